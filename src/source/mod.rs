@@ -1,0 +1,238 @@
+//! Where a video's bytes are.
+
+mod local;
+#[cfg(feature = "remote")]
+mod remote;
+
+use std::fmt;
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+/// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
+///
+/// Strings and paths convert into it. Those that start with `s3://`, `http://` or `https://` are
+/// URLs, which need the `remote` feature; anything else is a file's path, taken literally.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Source(Origin);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Origin {
+    Path(Arc<Path>),
+    Url(Arc<str>),
+    Given(Given),
+    Member(Arc<Member>),
+}
+
+/// Storage handed over by the user. It equals only its own clones.
+#[derive(Clone)]
+struct Given {
+    name: Arc<str>,
+    storage: Arc<dyn Storage>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Member {
+    archive: Source,
+    name: String,
+    bytes: Range<u64>,
+}
+
+/// Tells one state of a file from another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub len: u64,
+    /// When the contents were last written, in nanoseconds since 1970.
+    pub modified: i128,
+    /// The inode, or a hash of the entity tag.
+    pub identity: u64,
+}
+
+/// An opened source. Reads carry their own offset, so several demuxers can share it.
+pub(crate) trait Storage: Send + Sync {
+    /// The state at opening.
+    fn stamp(&self) -> Stamp;
+
+    /// Reads some bytes; none only at the end.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
+
+    /// Fails if the contents were altered after opening.
+    fn check_unchanged(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Says that these bytes will be read soon, so that slow storage can fetch them at once.
+    fn warm(&self, _bytes: Range<u64>) -> Result<()> {
+        Ok(())
+    }
+
+    fn len(&self) -> u64 {
+        self.stamp().len
+    }
+
+    /// Fills the buffer as far as the source goes, and returns the number of bytes read.
+    fn read_fully(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            crate::interrupt::check()?;
+            match self.read_at(offset + filled as u64, &mut buffer[filled..])? {
+                0 => break,
+                count => filled += count,
+            }
+        }
+        Ok(filled)
+    }
+}
+
+impl Source {
+    /// A video in memory. The name appears in errors and reports.
+    pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Origin::Given(Given { name: name.into(), storage: Arc::new(local::Memory(bytes)) }))
+    }
+
+    /// A video behind any reader, from its offset 0. The name appears in errors and reports.
+    ///
+    /// # Errors
+    ///
+    /// If the reader cannot seek to its end.
+    pub fn from_reader(name: &str, reader: impl Read + Seek + Send + 'static) -> Result<Self> {
+        let storage = local::UserReader::new(reader).map_err(|error| error.in_file(name))?;
+        Ok(Self(Origin::Given(Given { name: name.into(), storage: Arc::new(storage) })))
+    }
+
+    /// A byte range of an uncompressed archive.
+    pub(crate) fn member(archive: Source, name: String, bytes: Range<u64>) -> Self {
+        Self(Origin::Member(Arc::new(Member { archive, name, bytes })))
+    }
+
+    /// The path, if this is a whole local file.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Origin::Path(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The name used in errors and reports. A URL's name leaves out its credentials and query.
+    pub fn name(&self) -> String {
+        self.to_string()
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        match &self.0 {
+            Origin::Url(_) => true,
+            Origin::Member(member) => member.archive.is_remote(),
+            Origin::Path(_) | Origin::Given(_) => false,
+        }
+    }
+
+    /// A name that means the same file to every process, if there is one.
+    pub(crate) fn lasting_name(&self) -> Option<Vec<u8>> {
+        match &self.0 {
+            Origin::Path(path) => Some(path.canonicalize().ok()?.into_os_string().into_encoded_bytes()),
+            Origin::Url(url) => Some(without_secrets(url).into_bytes()),
+            Origin::Member(member) => {
+                Some([member.archive.lasting_name()?, format!("\0{:?}", member.bytes).into_bytes()].concat())
+            }
+            Origin::Given(_) => None,
+        }
+    }
+
+    pub(crate) fn open(&self) -> Result<Arc<dyn Storage>> {
+        let opened: Result<Arc<dyn Storage>> = match &self.0 {
+            Origin::Path(path) => local::LocalFile::open(path).map(|file| Arc::new(file) as _),
+            Origin::Url(url) => open_url(url),
+            Origin::Given(given) => Ok(given.storage.clone()),
+            Origin::Member(member) => {
+                let slice = |archive| local::Slice::new(archive, member.bytes.clone());
+                member.archive.open().and_then(slice).map(|slice| Arc::new(slice) as _)
+            }
+        };
+        opened.map_err(|error| error.in_file(self))
+    }
+
+    /// The whole contents, for lists and other small files.
+    pub(crate) fn read_all(&self) -> Result<Vec<u8>> {
+        const LONGEST: u64 = 8 << 30;
+        let storage = self.open()?;
+        if storage.len() > LONGEST {
+            return Err(Error::data("the file is too large to be a list").in_file(self));
+        }
+        let mut bytes = vec![0; storage.len() as usize];
+        let count = storage.read_fully(0, &mut bytes).map_err(|error| error.in_file(self))?;
+        bytes.truncate(count);
+        Ok(bytes)
+    }
+}
+
+#[cfg(feature = "remote")]
+use remote::open as open_url;
+
+#[cfg(not(feature = "remote"))]
+fn open_url(_url: &str) -> Result<Arc<dyn Storage>> {
+    Err(Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
+}
+
+pub(crate) fn is_url(text: &str) -> bool {
+    ["s3://", "http://", "https://"].iter().any(|scheme| text.starts_with(scheme))
+}
+
+/// Passwords come before the host, and signatures after the `?`.
+fn without_secrets(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    let rest = if scheme == "s3" { rest } else { rest.split(['?', '#']).next().unwrap_or_default() };
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
+}
+
+impl<P: AsRef<Path>> From<P> for Source {
+    fn from(location: P) -> Self {
+        let path = location.as_ref();
+        match path.to_str().filter(|text| is_url(text)) {
+            Some(url) => Self(Origin::Url(url.into())),
+            None => Self(Origin::Path(path.into())),
+        }
+    }
+}
+
+impl From<&Source> for Source {
+    fn from(source: &Source) -> Self {
+        source.clone()
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Origin::Path(path) => path.display().fmt(f),
+            Origin::Url(url) => without_secrets(url).fmt(f),
+            Origin::Given(given) => given.name.fmt(f),
+            Origin::Member(member) => write!(f, "{}/{}", member.archive, member.name),
+        }
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Source({:?})", self.name())
+    }
+}
+
+impl PartialEq for Given {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+    }
+}
+
+impl Eq for Given {}
+
+impl std::hash::Hash for Given {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.storage).cast::<()>().hash(state);
+    }
+}
