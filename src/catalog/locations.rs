@@ -1,0 +1,181 @@
+//! Where each row's video is, stored as a shared folder and a name.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use super::names::{split_extension, split_folder};
+use super::paths::{self, Location};
+use super::strings::Strings;
+use crate::source::Source;
+
+/// The folder of a source that is neither a file nor a URL.
+const NO_FOLDER: u32 = u32::MAX;
+const NO_MIXING: &str = "a dataset cannot have both shards and single files";
+
+#[derive(Default)]
+pub(super) struct Locations {
+    folder_of: Vec<u32>,
+    names: Strings,
+    /// Paths or URLs: of folders, or of tar files if there are `members`.
+    folders: Strings,
+    relative_folders: Strings,
+    /// Empty, or the bytes of every row in its tar file.
+    members: Vec<Range<u64>>,
+    /// The sources that their names cannot bring back, in the order of their rows.
+    given: Vec<(usize, Source)>,
+}
+
+impl Locations {
+    pub fn len(&self) -> usize {
+        self.folder_of.len()
+    }
+
+    pub fn source(&self, row: usize) -> Source {
+        if let Some(source) = self.given(row) {
+            return source.clone();
+        }
+        let (folder, name) = (self.folders.get(self.folder_of[row] as usize), self.names.get(row));
+        match self.members.get(row) {
+            Some(bytes) => {
+                Source::member(paths::as_path(folder).into(), String::from_utf8_lossy(name).into(), bytes.clone())
+            }
+            None => paths::as_path(&[folder, name].concat()).into(),
+        }
+    }
+
+    pub fn relative_path(&self, row: usize) -> PathBuf {
+        let (folder, name) = (self.folder_of[row], self.names.get(row));
+        if folder == NO_FOLDER {
+            return paths::confined(name);
+        }
+        let relative_folder = self.relative_folders.get(folder as usize);
+        if self.members.is_empty() && paths::is_http(self.folders.get(folder as usize)) {
+            return paths::confined(&[relative_folder, &paths::percent_decode(name)].concat());
+        }
+        paths::confined(&[relative_folder, name].concat())
+    }
+
+    /// A number that the members of one tar file share.
+    pub fn shard(&self, row: usize) -> Option<u32> {
+        self.members.get(row).map(|_| self.folder_of[row])
+    }
+
+    pub fn any_remote(&self, mut rows: impl Iterator<Item = usize>) -> bool {
+        let is_remote: Vec<bool> = self.folders.iter().map(paths::is_url).collect();
+        rows.any(|row| self.given(row).map_or_else(|| is_remote[self.folder_of[row] as usize], Source::is_remote))
+    }
+
+    fn given(&self, row: usize) -> Option<&Source> {
+        self.given.binary_search_by_key(&row, |&(row, _)| row).ok().map(|found| &self.given[found].1)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct LocationsBuilder {
+    locations: Locations,
+    known_folders: HashMap<Vec<u8>, u32>,
+    /// Folders that relative paths must start at or above.
+    roots: Vec<Location>,
+    /// Until a path is relative to one of the roots, they do not count.
+    uses_roots: bool,
+}
+
+impl LocationsBuilder {
+    pub fn len(&self) -> usize {
+        self.locations.len()
+    }
+
+    pub fn add_root(&mut self, root: &Location) {
+        if !self.roots.contains(root) {
+            self.roots.push(root.clone());
+        }
+    }
+
+    pub fn push_file(&mut self, root: &Location, path: &[u8]) -> Result<(), String> {
+        if !self.locations.members.is_empty() {
+            return Err(NO_MIXING.into());
+        }
+        if !paths::is_absolute(path) {
+            self.add_root(root);
+            self.uses_roots = true;
+        }
+        let location = root.join(path);
+        let folder = split_folder(paths::without_query(location.bytes())).0;
+        self.push(folder, &location.bytes()[folder.len()..])
+    }
+
+    pub fn push_member(&mut self, shard: &Location, name: &[u8], bytes: Range<u64>) -> Result<(), String> {
+        if self.locations.members.len() != self.len() {
+            return Err(NO_MIXING.into());
+        }
+        self.uses_roots = true;
+        self.locations.members.push(bytes);
+        self.push(shard.bytes(), name)
+    }
+
+    pub fn push_source(&mut self, source: &Source, relative_path: &[u8]) -> Result<(), String> {
+        if let Some(path) = source.path() {
+            return self.push_file(&Location::default(), path.as_os_str().as_encoded_bytes());
+        }
+        self.locations.given.push((self.len(), source.clone()));
+        let name = source.name();
+        if paths::is_url(name.as_bytes()) {
+            return self.push_file(&Location::default(), name.as_bytes());
+        }
+        self.locations.folder_of.push(NO_FOLDER);
+        self.locations.names.push(relative_path)
+    }
+
+    fn push(&mut self, folder: &[u8], name: &[u8]) -> Result<(), String> {
+        // With a folder for each video, remembering them all would cost more than it saves.
+        const REMEMBERED: usize = 1 << 16;
+        let id = match self.known_folders.get(folder) {
+            Some(&id) => id,
+            None => {
+                if self.known_folders.len() == REMEMBERED {
+                    self.known_folders.clear();
+                }
+                let id = self.locations.folders.len() as u32;
+                self.locations.folders.push(folder)?;
+                self.known_folders.insert(folder.to_vec(), id);
+                id
+            }
+        };
+        self.locations.folder_of.push(id);
+        self.locations.names.push(name)
+    }
+
+    /// Works out the relative paths, which start at the common ancestor of the roots and the folders.
+    pub fn finish(self) -> Result<Locations, String> {
+        let Self { mut locations, roots, uses_roots, .. } = self;
+        let working_directory = Location::new(std::env::current_dir().unwrap_or_default());
+        let hierarchy = |location: &[u8]| paths::hierarchy(location, working_directory.bytes());
+        let in_shards = !locations.members.is_empty();
+
+        let folders = locations.folders.iter();
+        let folders =
+            folders.map(|folder| if in_shards { split_folder(paths::without_query(folder)).0 } else { folder });
+        let roots = roots.iter().map(Location::bytes).filter(|_| uses_roots);
+        let ancestor = folders.chain(roots).map(hierarchy).reduce(common_ancestor).unwrap_or_default();
+
+        for folder in locations.folders.iter() {
+            let names = hierarchy(folder);
+            let below = names.get(ancestor.len()..).unwrap_or_default();
+            match below.strip_suffix(b"/").filter(|_| in_shards) {
+                Some(shard) => locations.relative_folders.push(&[split_extension(shard).0, b"/"].concat())?,
+                None => locations.relative_folders.push(below)?,
+            }
+        }
+        locations.folder_of.shrink_to_fit();
+        locations.names.shrink_to_fit();
+        locations.members.shrink_to_fit();
+        Ok(locations)
+    }
+}
+
+fn common_ancestor(mut first: Vec<u8>, second: Vec<u8>) -> Vec<u8> {
+    let shared = first.iter().zip(&second).take_while(|(a, b)| a == b).count();
+    first.truncate(split_folder(&first[..shared]).0.len());
+    first
+}

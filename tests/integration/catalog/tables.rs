@@ -1,0 +1,81 @@
+use tch_video::{Catalog, Result, TableOptions};
+
+use super::{Tree, assert_refused, assert_rows, open_text};
+
+fn csv(text: &str) -> Result<Catalog> {
+    open_text("clips.csv", text)
+}
+
+fn with(options: TableOptions, text: &str) -> Result<Catalog> {
+    Catalog::from_table(Tree::with(&[]).write("clips.csv", text), &options)
+}
+
+#[test]
+fn columns_are_found_by_their_usual_names() {
+    let catalog =
+        csv("path,label,source,split\nb/1.mp4,walk,3,train\na/2.mp4,run,9,train\nb/3.mp4,walk,9,Val\n").unwrap();
+    assert_rows(catalog.split("val"), &["b/3.mp4 1=walk @val"]);
+    assert_rows(csv("Start (s),End (s),MOS,File Name\n01:02.5,1:00:00,4,a.mp4\n"), &["a.mp4 4.0 62.5..3600.0"]);
+    assert_rows(csv("video,class\na.mp4,2.0\nb.mp4,\n"), &["a.mp4 2=2", "b.mp4"]);
+    assert_rows(
+        csv("path,labels\na.mp4,\"['b', \"\"a's, c\"\"]\"\nb.mp4,[]\nc.mp4,\n"),
+        &["a.mp4 [0, 1]", "b.mp4 []", "c.mp4"],
+    );
+}
+
+#[test]
+fn options_name_the_columns_the_root_and_the_kind() {
+    let text = "id,grade,t0,t1,part,label\na.mp4,3,1,2,dev,x|y\n";
+    let named = || TableOptions::new().path_column("id");
+    let options = named().label_column("Grade").segment_columns("t0", "t1").split_column("part").root("/data").scores();
+    let catalog = with(options, text).unwrap();
+    assert_eq!(catalog.get(0).unwrap().source().name(), "/data/a.mp4");
+    assert_rows(Ok(catalog), &["a.mp4 3.0 1.0..2.0 @dev"]);
+    assert_rows(with(named().multi_label().classes(["y", "z", "x"]), text), &["a.mp4 [0, 2]"]);
+    assert_rows(with(named().single_label(), text), &["a.mp4 0=x|y"]);
+    assert_rows(with(named().label_column(""), text), &["a.mp4"]);
+    assert_refused(with(named().label_column("garde"), text), &["`garde`", "`grade`"]);
+    assert_refused(with(named().classes(["x"]), text), &["line 2", "`x|y` is not among"]);
+}
+
+#[test]
+fn what_spreadsheets_and_keyboards_add_changes_nothing() {
+    let text =
+        "sep=;\nReport;;\n\nPath ;Label ;Split ;\na.mp4; long\u{a0}jump;train.;\n;;;\nb.mp4;long jump;ｔｒａｉｎ;\n";
+    assert_rows(csv(text), &["a.mp4 0=long jump @train", "b.mp4 0=long jump @train"]);
+    assert_rows(csv("```csv\npath,score\na.mp4,1.5E+00\npath,score\nb.mp4,−2\n```"), &["a.mp4 1.5", "b.mp4 -2.0"]);
+}
+
+#[test]
+fn json_may_be_lines_or_an_array() {
+    let (first, second) =
+        (r#"{"path": "a.mp4", "label": [2, 0], "start": 1, "end": 2.5}"#, "{\n\"Path\": \"b.mp4\"\n}");
+    for text in [format!("{first}\n\n{second}"), format!("// clips\n[{first},\n{second},\n]\n")] {
+        assert_rows(open_text("clips.jsonl", text), &["a.mp4 [0, 2] 1.0..2.5", "b.mp4"]);
+    }
+    assert_refused(open_text("clips.jsonl", format!("{first}\n\n{{\"path\": ")), &["line 3", "malformed"]);
+    assert_refused(open_text("clips.json", format!("[{first},\n")), &["line 2", "ends before"]);
+}
+
+#[test]
+fn doubtful_rows_are_named() {
+    for (text, fragments) in [
+        ("path,label\n\na.mp4,Run\n\n\nb.mp4,run\n", ["line 6", "look like one class"]),
+        ("path,label\na.mp4,run\nb.mp4,#N/A\n", ["line 3", "leave the label empty"]),
+        ("path,score\na.mp4,NaN\n", ["line 2", "not a number"]),
+        ("path,score\na.mp4,3,5\n", ["line 2", "3 cells"]),
+        ("path,score\na.mp4,\"1,234\"\n", ["line 2", "decimals or thousands"]),
+        ("path;score\na.mp4;2,5\nb.mp4;1.234\n", ["line 3", "decimal mark"]),
+        ("path,score\na.mp4,2\nTotal,2\n", ["line 3", "`Total`"]),
+        ("path,score\n,2\n", ["line 2", "path is empty"]),
+        ("path,note\na.mp4,\"oops\nb.mp4,x\n", ["line 2", "never closed"]),
+        ("path,start,end\na.mp4,5,2\n", ["line 2", "start < end"]),
+        ("path,start\na.mp4,5\n", ["line 2", "both a start and an end"]),
+        ("path,start_frame,end_frame\na.mp4,5,9\n", ["start_frame", "not in seconds"]),
+        ("name,label\na.mp4,1\n", ["line 1", "`name`"]),
+        ("left_file_name,right_file_name\na.mp4,b.mp4\n", ["`left_file_name`", "could each be"]),
+        ("path,label\n", ["clips.csv", "no videos"]),
+    ] {
+        assert_refused(csv(text), &fragments);
+    }
+}
