@@ -1,15 +1,62 @@
-//! Video for tch-rs training loops.
+//! Video for [tch](https://docs.rs/tch) training loops: fast on a CPU, exact, and honest about damage.
+//!
+//! - [`EncodedVideo`] reads clips, frames and audio from one video.
+//! - [`ClipDataset`] loads batches ahead on worker threads, from a [`Catalog`] of videos. A
+//!   [`Sampler`] says where clips start, [`Frames`] which frames they have, and a [`Transform`] what
+//!   is done to their pixels.
+//! - [`Preparation`] re-encodes a dataset into the shape that loads fastest.
+//!
+//! The README covers setting up, and the manual is in the repository's `docs` folder.
+//!
+//! # Features
+//!
+//! - `remote`: videos, shards and lists on S3-compatible stores and HTTP(S) servers.
+//! - `cli`: the `tch-video` command.
+
+// In layers: a module uses only those in its own group or above.
 
 mod atomic_file;
 mod error;
 mod interrupt;
 mod limits;
 mod source;
+mod stats;
 mod time;
 mod tolerance;
 
+mod bitstream;
+mod catalog;
+mod draws;
+mod index;
+mod plan;
+mod sample;
+mod settings;
+mod transform;
+
+mod av;
+mod buffer;
+mod pixels;
+
+mod decode;
+mod render;
+mod video;
+
+mod dataset;
+mod prefetch;
+
+pub use catalog::{Catalog, Entry, Label, TableOptions};
+pub use dataset::{
+    Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Fault, ResumeState, Sample,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
+pub use sample::{AnchorWindows, ClipSampler, Frames, Rank, Sampler, SamplerInput, ShortVideo};
+pub use settings::Mode;
 pub use source::Source;
+pub use stats::Stats;
 pub use tch;
 pub use tolerance::Tolerance;
+pub use transform::{
+    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
+};
+pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};

@@ -24,6 +24,17 @@ pub enum Label {
     Score(f64),
 }
 
+impl Label {
+    /// The class or classes; none for a score.
+    pub fn classes(&self) -> &[usize] {
+        match self {
+            Self::Class(class) => std::slice::from_ref(class),
+            Self::Classes(classes) => classes,
+            Self::None | Self::Score(_) => &[],
+        }
+    }
+}
+
 /// The kind of label that a catalog's labelled entries share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum LabelKind {

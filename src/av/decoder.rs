@@ -1,0 +1,169 @@
+//! Turns packets into frames.
+
+use std::ffi::c_int;
+use std::ptr;
+
+use ffmpeg_next::ffi::{self, AVCodecID};
+
+use super::{EAGAIN, Frame, Packet, Stream, allocated, check};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::Limits;
+use crate::time::TimeBase;
+
+/// An owned `AVCodecContext`.
+pub(super) struct CodecContext(pub *mut ffi::AVCodecContext);
+
+// SAFETY: FFmpeg lets a codec context move between threads, as long as one uses it at a time.
+unsafe impl Send for CodecContext {}
+
+impl CodecContext {
+    /// # Safety
+    ///
+    /// `codec` is null or one of FFmpeg's codecs.
+    pub unsafe fn new(codec: *const ffi::AVCodec) -> Result<Self> {
+        // SAFETY: guaranteed by the caller.
+        allocated(unsafe { ffi::avcodec_alloc_context3(codec) }).map(Self)
+    }
+
+    pub fn describe(&mut self, stream: &Stream) -> Result<()> {
+        // SAFETY: both are live.
+        check(unsafe { ffi::avcodec_parameters_to_context(self.0, stream.parameters()) }, "set up the codec").map(drop)
+    }
+}
+
+impl Drop for CodecContext {
+    fn drop(&mut self) {
+        // SAFETY: allocated in `new` and not freed before.
+        unsafe { ffi::avcodec_free_context(&mut self.0) };
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct DecoderSettings<'a> {
+    /// 0 counts as 1.
+    pub threads: usize,
+    pub limits: Limits,
+    /// Told in advance, since the H.264 decoder drops a frame each time it has to find this out.
+    pub reorder_depth: u32,
+    /// Old x264 versions need workarounds, and name themselves in the first packet only.
+    pub x264_build: Option<u32>,
+    /// Replaces the stream's own.
+    pub extradata: Option<&'a [u8]>,
+}
+
+enum Received {
+    Frame(Frame),
+    NeedsInput,
+    Ended,
+    /// Some packet could not be decoded.
+    Failed,
+}
+
+pub(crate) struct Decoder(CodecContext);
+
+impl Decoder {
+    pub fn open(stream: &Stream, settings: &DecoderSettings) -> Result<Self> {
+        // SAFETY: FFmpeg's codecs are static, and the context is fresh and not yet open.
+        unsafe {
+            let codec = ffi::avcodec_find_decoder(stream.codec_id());
+            if codec.is_null() {
+                let message = format!("this FFmpeg has no decoder for the codec `{}`", stream.codec_name());
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+            let mut context = CodecContext::new(codec)?;
+            context.describe(stream)?;
+            let raw = context.0;
+            (*raw).thread_count = settings.threads.clamp(1, 64) as c_int;
+            // Slice threads would turn off H.264's error concealment, and the flags that come with it.
+            (*raw).thread_type = ffi::FF_THREAD_FRAME;
+            // FFmpeg counts row padding against this; the exact limit is applied to each frame.
+            (*raw).max_pixels = settings.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64;
+            // Audio is placed by timestamp, so priming samples must not be cut off.
+            (*raw).flags2 |= ffi::AV_CODEC_FLAG2_SKIP_MANUAL;
+            // The concealment flags of H.264 can get lost between threads; errors do not.
+            (*raw).err_recognition |= if settings.threads > 1 { ffi::AV_EF_EXPLODE } else { 0 };
+            match stream.codec_id() {
+                AVCodecID::AV_CODEC_ID_H264 => {
+                    (*raw).has_b_frames = settings.reorder_depth.min(15) as c_int;
+                    if let Some(build) = settings.x264_build {
+                        ffi::av_opt_set_int((*raw).priv_data, c"x264_build".as_ptr(), build.into(), 0);
+                    }
+                }
+                // These swallow errors otherwise, and flag no frame.
+                AVCodecID::AV_CODEC_ID_HEVC | AVCodecID::AV_CODEC_ID_MJPEG => {
+                    (*raw).err_recognition |= ffi::AV_EF_EXPLODE;
+                }
+                _ => {}
+            }
+            if let Some(bytes) = settings.extradata {
+                let copy = allocated(ffi::av_mallocz(bytes.len() + ffi::AV_INPUT_BUFFER_PADDING_SIZE as usize))?;
+                copy.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                ffi::av_free((*raw).extradata.cast());
+                ((*raw).extradata, (*raw).extradata_size) = (copy.cast(), bytes.len() as c_int);
+            }
+            check(ffi::avcodec_open2(raw, codec, ptr::null_mut()), "start the decoder")?;
+            Ok(Self(context))
+        }
+    }
+
+    /// Whether the decoder accepted the packet. All frames must have been received before.
+    fn send(&mut self, packet: &Packet) -> bool {
+        // SAFETY: the decoder is open and the packet live. An empty one would end the stream.
+        packet.size() > 0 && unsafe { ffi::avcodec_send_packet(self.0.0, packet.0) } >= 0
+    }
+
+    /// Asks for the frames that are held back. `false` if some packet turned out to be undecodable.
+    fn send_end(&mut self) -> bool {
+        // SAFETY: the decoder is open.
+        matches!(unsafe { ffi::avcodec_send_packet(self.0.0, ptr::null()) }, 0.. | ffi::AVERROR_EOF)
+    }
+
+    fn receive(&mut self) -> Result<Received> {
+        let frame = Frame::empty()?;
+        // SAFETY: the decoder is open and the frame live.
+        Ok(match unsafe { ffi::avcodec_receive_frame(self.0.0, frame.0) } {
+            0.. => Received::Frame(frame),
+            EAGAIN => Received::NeedsInput,
+            ffi::AVERROR_EOF => Received::Ended,
+            _ => Received::Failed,
+        })
+    }
+
+    /// Sends a packet, or the end, and collects what comes out. The flag says whether all went well.
+    pub fn decode(&mut self, packet: Option<&Packet>) -> Result<(Vec<Frame>, bool)> {
+        const MOST_FAILURES: usize = 64;
+        let accepted = match packet {
+            Some(packet) => self.send(packet),
+            None => self.send_end(),
+        };
+        let (mut frames, mut failures) = (Vec::new(), usize::from(!accepted));
+        while failures < MOST_FAILURES {
+            crate::interrupt::check()?;
+            match self.receive()? {
+                Received::Frame(frame) => frames.push(frame),
+                Received::Failed => failures += 1,
+                Received::NeedsInput | Received::Ended => break,
+            }
+        }
+        Ok((frames, failures == 0))
+    }
+
+    /// Forgets all frames, to go on from a keyframe.
+    pub fn reset(&mut self) {
+        // SAFETY: the decoder is open.
+        unsafe { ffi::avcodec_flush_buffers(self.0.0) };
+    }
+
+    /// Whether the stream's headers say that frames may be shown out of decoding order.
+    pub fn may_reorder(&self) -> bool {
+        // SAFETY: the context is live.
+        unsafe { (*self.0.0).has_b_frames > 0 }
+    }
+
+    /// The length of a frame according to the stream's headers.
+    pub fn frame_period(&self) -> Option<TimeBase> {
+        // SAFETY: the context is live.
+        let rate = unsafe { (*self.0.0).framerate };
+        TimeBase::new(rate.den, rate.num)
+    }
+}

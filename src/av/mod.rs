@@ -1,0 +1,96 @@
+//! Safe wrappers around FFmpeg.
+//!
+//! They use the raw bindings because ffmpeg-next's own wrappers hide read errors, packet flags and
+//! where a seek landed. Only calls that exist unchanged from FFmpeg 5.1 to 9 appear here.
+#![allow(unsafe_code)]
+
+mod decoder;
+mod demuxer;
+mod frame;
+mod io;
+mod log;
+mod packet;
+mod parser;
+mod resampler;
+mod scaler;
+mod stream;
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::OnceLock;
+
+use ffmpeg_next::ffi;
+
+pub(crate) use decoder::{Decoder, DecoderSettings};
+pub(crate) use demuxer::{Container, Demuxer, Read};
+pub(crate) use frame::Frame;
+pub(crate) use packet::Packet;
+pub(crate) use parser::Parser;
+pub(crate) use resampler::resample;
+pub(crate) use scaler::Scaler;
+pub(crate) use stream::{Media, Stream};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const EAGAIN: c_int = -libc::EAGAIN;
+
+/// Silences FFmpeg, and refuses libraries other than the ones this crate was compiled against.
+fn initialise() -> Result<()> {
+    static MATCHES: OnceLock<bool> = OnceLock::new();
+    let matches = MATCHES.get_or_init(|| {
+        log::install();
+        format_version() == ffi::LIBAVFORMAT_VERSION_MAJOR as u32
+            && ffmpeg_next::codec::version() >> 16 == ffi::LIBAVCODEC_VERSION_MAJOR as u32
+    });
+    let mismatch = "the FFmpeg libraries found at run time differ in version from those used for building";
+    if *matches { Ok(()) } else { Err(Error::new(ErrorKind::Unsupported, mismatch)) }
+}
+
+/// The major version of libavformat. Versions can split a file into packets differently.
+pub(crate) fn format_version() -> u32 {
+    ffmpeg_next::format::version() >> 16
+}
+
+/// Turns a negative status into an error. `action` completes "cannot ...".
+fn check(status: c_int, action: &str) -> Result<c_int> {
+    if status >= 0 {
+        return Ok(status);
+    }
+    let mut buffer = [0 as c_char; 128];
+    // SAFETY: FFmpeg writes a terminated string of at most the given length.
+    let cause = unsafe {
+        ffi::av_strerror(status, buffer.as_mut_ptr(), buffer.len());
+        text(buffer.as_ptr())
+    };
+    Err(Error::data(format!("cannot {action}: {}", cause.to_lowercase())))
+}
+
+fn allocated<T>(pointer: *mut T) -> Result<*mut T> {
+    if pointer.is_null() { Err(Error::new(ErrorKind::LimitExceeded, "out of memory")) } else { Ok(pointer) }
+}
+
+/// # Safety
+///
+/// `pointer` is null or a terminated string.
+unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: guaranteed by the caller.
+    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+///
+/// `data` is null or points to `len` values that outlive the slice.
+unsafe fn slice<'a, T>(data: *const T, len: usize) -> &'a [T] {
+    // SAFETY: guaranteed by the caller.
+    if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
+}
+
+/// Reads a C enum as a number: a file can put values there that the Rust enum lacks.
+///
+/// # Safety
+///
+/// `field` points to a live C enum.
+unsafe fn enum_value<T>(field: *const T) -> c_int {
+    const { assert!(size_of::<T>() == size_of::<c_int>()) };
+    // SAFETY: guaranteed by the caller, and the sizes agree.
+    unsafe { field.cast::<c_int>().read() }
+}

@@ -1,0 +1,86 @@
+//! A tensor that nobody can see yet, split into slots that threads fill.
+//!
+//! Buffers are never reused: tch cannot tell whether a view or autograd still holds a tensor.
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tch::{Device, Kind, Tensor};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::transform::Element;
+
+/// The mutex only makes the tensor shareable; the slots are written without it.
+type Shared = Arc<Mutex<Tensor>>;
+
+pub(crate) struct Buffer(Shared);
+
+/// The memory at one index of a buffer's first dimension.
+pub(crate) struct Slot {
+    _keeps_alive: Shared,
+    start: *mut MaybeUninit<u8>,
+    len: usize,
+}
+
+// SAFETY: a slot is the only way to its bytes, and keeps them alive.
+unsafe impl Send for Slot {}
+
+impl Buffer {
+    /// A tensor of shape `[slots, ..shape]`. With a CUDA device, its memory is pinned for that.
+    pub fn new(slots: usize, shape: [usize; 4], element: Element, destination: Device) -> Result<(Self, Vec<Slot>)> {
+        let kind = match element {
+            Element::U8 => Kind::Uint8,
+            Element::F16 => Kind::Half,
+            Element::Bf16 => Kind::BFloat16,
+            Element::F32 => Kind::Float,
+        };
+        let dimensions: Vec<i64> = [slots].iter().chain(&shape).map(|&len| len as i64).collect();
+        let tensor = match destination {
+            Device::Cuda(_) => empty_pinned(&dimensions, kind, destination)?,
+            _ => Tensor::f_empty(&dimensions, (kind, Device::Cpu))?,
+        };
+        let (start, len) =
+            (tensor.data_ptr().cast::<MaybeUninit<u8>>(), shape.iter().product::<usize>() * element.bytes());
+        if !destination.is_cuda() {
+            prefer_huge_pages(start, slots * len);
+        }
+        let shared = Arc::new(Mutex::new(tensor));
+        let slot = |number: usize| Slot { _keeps_alive: shared.clone(), start: start.wrapping_add(number * len), len };
+        Ok((Self(shared.clone()), (0..slots).map(slot).collect()))
+    }
+
+    /// The tensor, once every slot is dropped. A slot that was not filled holds arbitrary values.
+    pub fn publish(self) -> Result<Tensor> {
+        let tensor =
+            Arc::into_inner(self.0).ok_or_else(|| Error::new(ErrorKind::Panicked, "a batch is still being written"))?;
+        Ok(tensor.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Slot {
+    pub fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
+        // SAFETY: slots are disjoint parts of a contiguous tensor, which is unpublished while any exists.
+        if self.len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.start, self.len) } }
+    }
+}
+
+/// tch has no pinned `empty`, and pinning copies. But a non-blocking copy from the GPU lands in pinned
+/// memory, and growing that tensor keeps its allocator, which also recycles safely.
+pub(crate) fn empty_pinned(dimensions: &[i64], kind: Kind, device: Device) -> Result<Tensor> {
+    let mut seed = Tensor::f_empty([0], (kind, device))?.f_to_device_(Device::Cpu, kind, true, true)?;
+    Ok(seed.f_resize_(dimensions)?)
+}
+
+/// A fresh batch costs some 19,000 page faults with small pages, and 40 with huge ones.
+fn prefer_huge_pages(start: *mut MaybeUninit<u8>, len: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = start.align_offset(HUGE_PAGE).min(len);
+    let whole = (len - skipped) / HUGE_PAGE * HUGE_PAGE;
+    #[cfg(target_os = "linux")]
+    if whole > 0 {
+        // SAFETY: the range lies within the tensor, and this advice leaves its contents alone.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+    let _ = whole;
+}

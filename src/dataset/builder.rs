@@ -1,0 +1,171 @@
+//! The settings of a dataset, before they are checked.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tch::Device;
+
+use super::recipe::Hook;
+use super::{ClipDataset, ClipRequest, Sample};
+use crate::catalog::Catalog;
+use crate::decode::ReadSettings;
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::sample::{Frames, Rank, Sampler};
+use crate::settings::{FixedAudio, LoaderSettings, Mode};
+use crate::tolerance::Tolerance;
+use crate::transform::Transform;
+
+#[derive(Clone)]
+pub(super) enum Videos {
+    Catalog(Catalog),
+    Requests(Vec<ClipRequest>),
+}
+
+/// Sets up a [`ClipDataset`]. What is set here overrides the `loader` tables of `datasets.toml`.
+#[derive(Clone)]
+#[must_use]
+pub struct ClipDatasetBuilder {
+    pub(super) videos: Videos,
+    pub(super) settings: LoaderSettings,
+    pub(super) weights: Option<Vec<f64>>,
+    pub(super) rank: Rank,
+    pub(super) device: Device,
+    pub(super) hook: Option<Hook>,
+    pub(super) check_files: Option<bool>,
+    pub(super) read: ReadSettings,
+}
+
+/// Declares methods that each set the loader setting of their name.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty);)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $argument: $type) -> Self {
+            self.settings.$name = Some($argument);
+            self
+        }
+    )*};
+}
+
+impl ClipDatasetBuilder {
+    pub(super) fn new(videos: Videos, settings: LoaderSettings) -> Self {
+        let (rank, read) = Default::default();
+        Self { videos, settings, weights: None, rank, device: Device::Cpu, hook: None, check_files: None, read }
+    }
+
+    setters! {
+        /// Training (the default) or evaluation.
+        mode(mode: Mode);
+        /// Which frames make up a clip. The default is `Frames::strided(16, 4)`, and all frames for requests.
+        frames(frames: Frames);
+        /// Where clips start. The default is one random clip a video in training, and the middle one in evaluation.
+        sampler(sampler: Sampler);
+        /// What is done to the pixels. The default is nothing, which needs videos of one size.
+        transform(transform: Transform);
+        /// Moves each clip back to the keyframe before it, if that is at most this many seconds away
+        /// (`f64::INFINITY` for any). This saves much decoding, and narrows the sampling.
+        align_keyframes(max_shift_sec: f64);
+        /// Clips in a batch. The default is 1.
+        batch_size(clips: usize);
+        /// Leaves out a last batch that is not full. The default is `false`.
+        drop_last(on: bool);
+        /// Visits videos in a new random order in each epoch. The default is `true` for a catalog in training.
+        shuffle(on: bool);
+        /// Draws videos with replacement, so that every class is equally likely.
+        class_balanced(on: bool);
+        /// When shuffling, the clips of one video are spread over this many positions in the epoch.
+        /// The default puts about one in each batch, up to 8 batches; 0 keeps them together.
+        shuffle_buffer(clips: usize);
+        /// What all random choices depend on, beside the epoch. The default is 0. Give all ranks the same.
+        seed(seed: u64);
+        /// Threads that decode. The default is one for each core. The batches do not depend on it.
+        workers(threads: usize);
+        /// Batches that are loaded ahead. The default is enough to keep the workers busy, and at least 3.
+        prefetch(batches: usize);
+        /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
+        clip_tolerance(tolerance: Tolerance);
+        /// How many of an epoch's clips may fail on this rank before it ends with an error. The default is 5%.
+        failure_budget(tolerance: Tolerance);
+    }
+
+    /// Delivers this many seconds of mono audio with each clip, from the time of its first frame.
+    pub fn audio(mut self, seconds: f64, sample_rate: u32) -> Self {
+        self.settings.audio = Some(FixedAudio { seconds, sample_rate });
+        self
+    }
+
+    /// How long one clip may take before it counts as failed. The default is five minutes.
+    pub fn deadline(mut self, deadline: Duration) -> Self {
+        self.settings.deadline = Some(deadline.as_secs_f64());
+        self
+    }
+
+    /// Draws videos with replacement, in proportion to these weights, one for each entry.
+    pub fn weights(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.weights = Some(weights.into_iter().collect());
+        self
+    }
+
+    /// Loads only this rank's share of each epoch; see [`Rank::from_env`].
+    pub fn rank(mut self, rank: Rank) -> Self {
+        self.rank = rank;
+        self
+    }
+
+    /// Where batches are delivered. To a CUDA device they go from pinned memory, without blocking.
+    pub fn device(mut self, device: Device) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Runs your code on each clip, in the worker, after the transform. An error fails that clip.
+    ///
+    /// Clips are then copied into their batch, and not written straight into it.
+    pub fn hook(
+        mut self,
+        hook: impl Fn(&mut Sample) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Self {
+        self.hook = Some(Arc::new(hook));
+        self
+    }
+
+    /// Whether [`build`](Self::build) looks for missing files. By default it does, unless all ranks
+    /// together would look up more than a million.
+    pub fn check_files(mut self, on: bool) -> Self {
+        self.check_files = Some(on);
+        self
+    }
+
+    /// Bounds on frame size, frame count and the bytes of one batch.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.read.limits = limits;
+        self
+    }
+
+    /// Keeps indexes in this folder, so that each file is scanned only once. Processes can share it.
+    pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.read.cache_folder = Some(folder.into());
+        self
+    }
+
+    /// Checks the settings and makes the dataset.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range or contradicts another, there are no videos, the device is not
+    /// available, or more files are missing than the failure budget allows.
+    pub fn build(self) -> Result<ClipDataset> {
+        super::assemble::assemble(self).map(|parts| ClipDataset(Arc::new(parts)))
+    }
+}
+
+impl fmt::Debug for ClipDatasetBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClipDatasetBuilder")
+            .field("settings", &self.settings)
+            .field("rank", &self.rank)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,71 @@
+//! Clips that the user names one by one.
+
+use crate::catalog::{Catalog, Entry, Label};
+use crate::error::{Result, require};
+use crate::source::Source;
+use crate::transform::{Size, Step};
+
+/// One clip for [`ClipDataset::from_requests`](crate::ClipDataset::from_requests).
+#[derive(Clone, Debug)]
+pub struct ClipRequest {
+    entry: Entry,
+    details: Details,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Details {
+    pub frames: Option<Vec<usize>>,
+    pub crop: Option<Step>,
+}
+
+impl ClipRequest {
+    /// Exactly these frames, in any order and with any repeats.
+    pub fn frames(source: impl Into<Source>, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self { entry: Entry::new(source), details: Details { frames: Some(indices.into_iter().collect()), crop: None } }
+    }
+
+    /// The frames in `[start_sec, end_sec)`: all of them, or those that the dataset's
+    /// [`Frames`](crate::Frames) pick there.
+    pub fn times(source: impl Into<Source>, start_sec: f64, end_sec: f64) -> Self {
+        Self { entry: Entry::new(source).with_segment(start_sec, end_sec), details: Details::default() }
+    }
+
+    /// Keeps only this box, before the dataset's transform.
+    pub fn with_crop(mut self, x: usize, y: usize, size: impl Into<Size>) -> Self {
+        self.details.crop = Some(Step::Crop([x, y], size.into().0));
+        self
+    }
+
+    /// The clip's label.
+    pub fn with_label(mut self, label: Label) -> Self {
+        self.entry = self.entry.with_label(label);
+        self
+    }
+}
+
+/// What requests say beyond the catalog that is made of them.
+pub(super) struct Requests {
+    pub details: Vec<Details>,
+    /// The first request of each run that is loaded in one pass, and then the number of requests.
+    pub run_starts: Vec<usize>,
+}
+
+impl Requests {
+    /// With `join`, neighbours that name one video form a run.
+    pub fn new(requests: Vec<ClipRequest>, join: bool) -> Result<(Catalog, Self)> {
+        for (number, request) in requests.iter().enumerate() {
+            require!(
+                request.details.frames.as_ref().is_none_or(|it| !it.is_empty()),
+                "request {number} names no frame"
+            );
+            request.details.crop.as_ref().map(Step::check).transpose()?;
+        }
+        let continues = |number: usize| {
+            join && number > 0 && requests[number - 1].entry.source() == requests[number].entry.source()
+        };
+        let run_starts = (0..requests.len()).filter(|&number| !continues(number)).chain([requests.len()]).collect();
+        let (entries, details): (Vec<_>, _) =
+            requests.into_iter().map(|request| (request.entry, request.details)).unzip();
+        Ok((Catalog::from_entries(entries)?, Self { details, run_starts }))
+    }
+}

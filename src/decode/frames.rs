@@ -1,0 +1,214 @@
+//! Delivers frames by index: chooses where decoding starts, and stands in for frames that are lost.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::ledger::Outcome;
+use super::pass::{Pass, Setup};
+use super::track::Track;
+use crate::av::{Frame, Packet};
+use crate::bitstream::{Codec, Inspector};
+use crate::error::{Error, Result};
+use crate::index::VideoIndex;
+use crate::plan::Plan;
+
+pub(crate) struct Delivered {
+    pub picture: Arc<Frame>,
+    pub is_damaged: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Harm {
+    /// There is a picture, but it is or may be wrong.
+    Spoiled,
+    Lost,
+}
+
+pub(super) struct FrameReader {
+    index: Arc<VideoIndex>,
+    track: Track,
+    setup: Setup,
+    pass: Option<Pass>,
+    /// Packets flagged as keyframes from which decoding turned out not to be exact.
+    false_entries: HashSet<usize>,
+    /// Set at the first sign of damage. One thread and no skipping make its extent, and the
+    /// decoder's concealment, the same however the frame is reached.
+    is_careful: bool,
+    harmed: HashMap<usize, Harm>,
+    last_good: Option<(usize, Arc<Frame>)>,
+    /// A good frame, and the damaged ones that it stands in for.
+    stand_in: Option<(RangeInclusive<usize>, Arc<Frame>)>,
+    pub frames_decoded: u64,
+}
+
+impl FrameReader {
+    pub fn new(index: Arc<VideoIndex>, track: Track, setup: Setup) -> Self {
+        Self {
+            index,
+            track,
+            setup,
+            pass: None,
+            false_entries: HashSet::new(),
+            is_careful: false,
+            harmed: HashMap::new(),
+            last_good: None,
+            stand_in: None,
+            frames_decoded: 0,
+        }
+    }
+
+    /// Cheapest when called for the plan's frames in rising order.
+    pub fn frame(&mut self, plan: &Plan, frame: usize) -> Result<Delivered> {
+        let delivered = self.outcome(Some(plan), frame).and_then(|Outcome { picture, is_damaged }| {
+            Ok(Delivered { picture: picture.map_or_else(|| self.stand_in_for(frame), Ok)?, is_damaged })
+        });
+        delivered.map_err(|error| {
+            self.pass = None;
+            error.at(self.index.time(frame))
+        })
+    }
+
+    fn outcome(&mut self, plan: Option<&Plan>, frame: usize) -> Result<Outcome<Arc<Frame>>> {
+        let Some(packet) = self.index.packet_of(frame).filter(|_| self.harm(frame) != Some(Harm::Lost)) else {
+            return Ok(Outcome { picture: None, is_damaged: true });
+        };
+        loop {
+            let mut pass = self.pass_for(frame, packet)?;
+            let outcome = self.run(&mut pass, plan, frame, packet)?;
+            if let Some(outcome) = outcome {
+                self.note(frame, &outcome);
+                self.pass = Some(pass);
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// `None` if the pass must be given up for a more careful one.
+    fn run(
+        &mut self,
+        pass: &mut Pass,
+        plan: Option<&Plan>,
+        frame: usize,
+        packet: usize,
+    ) -> Result<Option<Outcome<Arc<Frame>>>> {
+        loop {
+            let is_alarmed = pass.ledger.has_damaged_frames || pass.has_failures && self.setup.threads > 1;
+            if is_alarmed && !self.is_careful {
+                (self.is_careful, self.setup.threads) = (true, 1);
+                return Ok(None);
+            }
+            // A damaged keyframe is concealed from the frames before it, as in sequential reading.
+            if pass.ledger.first_fault == Some(pass.entry)
+                && pass.entry > 0
+                && self.track.stream.codec() != Codec::IntraOnly
+            {
+                self.false_entries.insert(pass.entry);
+                return Ok(None);
+            }
+            while let Some((earlier, outcome)) = pass.ledger.take_before(frame) {
+                self.note(earlier, &outcome);
+            }
+            if let Some(outcome) = pass.ledger.outcome(frame) {
+                return Ok(Some(outcome.clone()));
+            }
+            if pass.has_ended {
+                return Err(Error::data(format!("frame {frame} is not where the index has it")));
+            }
+            let plan = plan.filter(|_| !self.is_careful);
+            if pass.next == self.index.places.len() || pass.next > packet && self.ends_run(plan, pass.next) {
+                pass.end()?;
+            } else {
+                self.frames_decoded += u64::from(pass.feed(&mut self.track, &self.index, plan)?);
+            }
+        }
+    }
+
+    fn ends_run(&self, plan: Option<&Plan>, packet: usize) -> bool {
+        // The next keyframe may be false too, and a second field belongs to the frame before it.
+        let may_stop = self.false_entries.is_empty() && !self.index.codec_state.is_irregular;
+        may_stop && plan.is_some_and(|plan| plan.ends_run(&self.index, packet, self.reach()))
+    }
+
+    /// How many packets are cheaper to go through than to seek past.
+    fn reach(&self) -> usize {
+        match self.track.stream.codec() {
+            Codec::IntraOnly if !self.is_careful => 32,
+            _ => self.setup.threads - 1,
+        }
+    }
+
+    /// The current pass if it is on the way to this frame, or else a new one.
+    fn pass_for(&mut self, frame: usize, packet: usize) -> Result<Pass> {
+        let mut current = self.pass.take();
+        if let Some(pass) = current.take_if(|pass| pass.ledger.holds(frame)) {
+            return Ok(pass);
+        }
+        let (index, reach) = (self.index.clone(), self.reach());
+        let mut start = (0, None);
+        for entry in index.entries_for(packet) {
+            let passes_entry =
+                |pass: &mut Pass| (pass.entry..=pass.next + reach).contains(&entry) && pass.next <= packet;
+            if let Some(pass) = current.take_if(|pass| !pass.has_ended && passes_entry(pass)) {
+                return Ok(pass);
+            }
+            if let Some(first) = self.true_entry(entry)? {
+                start = (entry, Some(first));
+                break;
+            }
+        }
+        // Some demuxers send what the decoder needs, a palette say, only once.
+        if start.0 == 0 && index.codec_state.is_irregular {
+            self.track.rewind()?;
+        }
+        Pass::start(&self.track, &index, start, self.setup, current.filter(|_| !self.is_careful))
+    }
+
+    /// The packet, if its data confirms that decoding can start there.
+    fn true_entry(&mut self, entry: usize) -> Result<Option<Packet>> {
+        if entry == 0 || self.false_entries.contains(&entry) || self.index.role(entry).is_absent {
+            return Ok(None);
+        }
+        let packet = self.track.packet(&self.index.places, entry)?;
+        if Inspector::new(self.track.stream.codec(), self.track.stream.extradata()).inspect(packet.data()).is_entry {
+            return Ok(Some(packet));
+        }
+        self.false_entries.insert(entry);
+        Ok(None)
+    }
+
+    fn note(&mut self, frame: usize, outcome: &Outcome<Arc<Frame>>) {
+        match outcome {
+            _ if !self.is_careful => {}
+            Outcome { picture: Some(picture), is_damaged: false } => self.last_good = Some((frame, picture.clone())),
+            Outcome { picture: Some(_), .. } => drop(self.harmed.insert(frame, Harm::Spoiled)),
+            Outcome { picture: None, .. } => drop(self.harmed.insert(frame, Harm::Lost)),
+        }
+    }
+
+    fn harm(&self, frame: usize) -> Option<Harm> {
+        let is_gone = self.index.packet_of(frame).is_none_or(|packet| self.index.role(packet).is_absent);
+        if is_gone { Some(Harm::Lost) } else { self.harmed.get(&frame).copied() }
+    }
+
+    /// The last good frame before this one, or else the first good frame of the video.
+    fn stand_in_for(&mut self, lost: usize) -> Result<Arc<Frame>> {
+        for frame in (0..=lost).rev().chain(lost + 1..self.index.frame_count()) {
+            let found = match (&self.stand_in, &self.last_good) {
+                (Some((served, picture)), _) if served.contains(&frame) => Some((*served.start(), picture.clone())),
+                (_, Some((good, picture))) if *good == frame => Some((frame + 1, picture.clone())),
+                _ if self.harm(frame).is_some() => None,
+                _ => {
+                    let Outcome { picture, is_damaged } = self.outcome(None, frame)?;
+                    picture.filter(|_| !is_damaged).map(|picture| (frame + 1, picture))
+                }
+            };
+            if let Some((first_served, picture)) = found {
+                let served = if frame > lost { 0..=frame - 1 } else { first_served..=lost };
+                self.stand_in = Some((served, picture.clone()));
+                return Ok(picture);
+            }
+        }
+        Err(Error::data("no frame of the video can be decoded without damage"))
+    }
+}

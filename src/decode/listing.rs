@@ -1,0 +1,233 @@
+//! Lists a video stream's packets, with what the container and their headers say about them.
+
+use std::borrow::Cow;
+
+use super::track::Track;
+use crate::av::{Container, Packet, Parser, Read};
+use crate::bitstream::{self, Codec, Inspector, Shows, Traits, Unpacker};
+use crate::error::Result;
+use crate::index::{Change, CodecState, Listed, Place, Role};
+use crate::limits::Limits;
+
+/// Packets that are read even from an MP4, to see whether its tables can be believed.
+const SPOT_CHECKED: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// An MP4's tables, if its first packets raise no doubt.
+    Tables,
+    /// Every packet's data.
+    Packets,
+}
+
+pub(super) struct Listing {
+    pub packets: Vec<Listed>,
+    pub places: Vec<Place>,
+    pub codec_state: CodecState,
+    pub depth: Depth,
+    /// The first keyframe that its own data does not contradict.
+    pub first_entry: Option<usize>,
+    /// The size in the first headers.
+    pub coded_size: Option<(usize, usize)>,
+    /// The codec and its profile allow reordering, and number their pictures.
+    pub has_picture_order: bool,
+    pub has_fields: bool,
+    /// Only decoding can tell which packets give frames, or in what order.
+    pub needs_decoding: bool,
+}
+
+/// Puts a stream's packets into the form that is decoded, and inspects them.
+pub(super) struct Preparer {
+    inspector: Inspector,
+    unpacker: Option<Unpacker>,
+}
+
+impl Preparer {
+    pub fn new(codec: Codec, extradata: &[u8]) -> Self {
+        Self { inspector: Inspector::new(codec, extradata), unpacker: (codec == Codec::Mpeg4).then(Unpacker::default) }
+    }
+
+    pub fn prepare(&mut self, packet: Packet) -> Result<(Packet, Traits)> {
+        let packet = match self.unpacker.as_mut().map(|unpacker| unpacker.unpack(packet.data())) {
+            Some(Cow::Owned(data)) => packet.with_data(&[&data])?,
+            _ => packet,
+        };
+        let traits = self.inspector.inspect(packet.data());
+        Ok((packet, traits))
+    }
+}
+
+struct Lister {
+    listing: Listing,
+    codec: Codec,
+    container: Container,
+    preparer: Preparer,
+    parser: Option<Parser>,
+    /// The timestamp and picture order count of the last picture.
+    previous: Option<(Option<i64>, i32)>,
+    distrusts_keys: bool,
+}
+
+impl Listing {
+    pub fn read(track: &mut Track, limits: Limits, depth: Depth) -> Result<Self> {
+        let mut lister = Lister::new(track, depth)?;
+        let (mut lists_only, mut has_palette) = (false, false);
+        while let Read::Packet { packet, after_loss } = track.read()? {
+            let (number, place) = (lister.listing.packets.len(), track.place_of(&packet));
+            limits.check_frame_count(number + 1)?;
+            has_palette |= packet.has_palette();
+            let mut listed = lister.as_stated(&packet, after_loss, track.lacks(&place));
+            record(&mut lister.listing.codec_state.extradata, number, packet.new_extradata());
+            if lists_only || listed.role.is_absent {
+                lister.consider_unread(&place);
+            } else {
+                lister.examine(packet, &mut listed)?;
+            }
+            lister.listing.packets.push(listed);
+            lister.listing.places.push(place);
+            if number + 1 == SPOT_CHECKED {
+                lists_only = lister.trusts_tables();
+                if lists_only {
+                    track.list_only(true);
+                }
+            }
+        }
+        let mut listing = lister.listing;
+        if lists_only {
+            track.list_only(false);
+        } else {
+            listing.depth = Depth::Packets;
+        }
+        if track.container() == Container::TransportStream {
+            locate_transport_losses(&mut listing.packets);
+        }
+        if has_palette {
+            // A palette is sent once, so decoding can start only at the beginning.
+            listing.packets.iter_mut().skip(1).for_each(|packet| packet.role.is_key = false);
+            (listing.needs_decoding, listing.codec_state.is_irregular) = (true, true);
+        }
+        listing.first_entry = listing
+            .first_entry
+            .or_else(|| listing.packets.iter().position(|it| it.role.is_key).filter(|&it| it >= SPOT_CHECKED));
+        listing.places.shrink_to_fit();
+        Ok(listing)
+    }
+}
+
+impl Lister {
+    fn new(track: &Track, depth: Depth) -> Result<Self> {
+        const H264_BASELINE: u8 = 66;
+        let (codec, container, extradata) = (track.stream.codec(), track.container(), track.stream.extradata());
+        let listing = Listing {
+            packets: Vec::new(),
+            places: Vec::new(),
+            codec_state: CodecState::default(),
+            depth,
+            first_entry: None,
+            coded_size: None,
+            has_picture_order: codec == Codec::Hevc
+                || codec == Codec::H264 && !extradata.starts_with(&[1, H264_BASELINE]),
+            has_fields: false,
+            needs_decoding: codec == Codec::Other,
+        };
+        let parser = if matches!(codec, Codec::IntraOnly | Codec::Other) { None } else { Parser::new(&track.stream)? };
+        let preparer = Preparer::new(codec, extradata);
+        Ok(Self { listing, codec, container, preparer, parser, previous: None, distrusts_keys: false })
+    }
+
+    fn as_stated(&self, packet: &Packet, follows_loss: bool, is_absent: bool) -> Listed {
+        let role = Role {
+            is_key: packet.is_key() || self.codec == Codec::IntraOnly,
+            is_trimmed: packet.is_discarded(),
+            is_corrupt: packet.is_corrupt(),
+            is_absent,
+            follows_loss,
+            ..Role::default()
+        };
+        let (pts, dts, duration) = match self.container {
+            Container::Raw => (None, None, 1),
+            Container::Avi => (None, packet.dts(), packet.duration()),
+            _ => (packet.pts(), packet.dts(), packet.duration()),
+        };
+        Listed { pts, dts, duration, role, has_picture: packet.size() > 0, is_b_frame: false }
+    }
+
+    fn trusts_tables(&self) -> bool {
+        let Listing { depth, needs_decoding, packets, .. } = &self.listing;
+        let is_plain = packets.iter().all(|packet| packet.has_picture) && !needs_decoding && !self.distrusts_keys;
+        self.container == Container::Mp4 && *depth == Depth::Tables && self.codec != Codec::Vp8 && is_plain
+    }
+
+    fn consider_unread(&mut self, place: &Place) {
+        self.listing.needs_decoding |=
+            self.codec == Codec::Mpeg4 && place.size as usize <= bitstream::LARGEST_PLACEHOLDER;
+    }
+
+    fn examine(&mut self, packet: Packet, listed: &mut Listed) -> Result<()> {
+        let number = self.listing.packets.len();
+        let (packet, traits) = self.preparer.prepare(packet)?;
+        listed.has_picture = traits.shows != Shows::Nothing;
+        listed.is_b_frame = matches!(self.codec, Codec::Mpeg2 | Codec::Mpeg4) && traits.is_disposable;
+        self.listing.needs_decoding |= traits.shows == Shows::Unsure;
+        record(&mut self.listing.codec_state.headers, number, &traits.headers);
+        if number == 0 && self.codec == Codec::H264 {
+            self.listing.codec_state.x264_build = bitstream::x264_build(packet.data());
+        }
+
+        // A keyframe that was overwritten stays one: it marks where frames begin.
+        let is_false_key = listed.role.is_key && !traits.is_entry && traits.shows != Shows::Garbage;
+        if listed.role.is_key && !is_false_key {
+            self.listing.first_entry.get_or_insert(number);
+        }
+        // An MP4's flags are left as its tables have them, unless they are wrong from the start.
+        self.distrusts_keys |= is_false_key && (self.container != Container::Mp4 || number < SPOT_CHECKED);
+        listed.role.is_key &= !(is_false_key && self.distrusts_keys);
+
+        let counts_pictures = matches!(self.codec, Codec::H264 | Codec::Hevc);
+        let is_wanted = counts_pictures || self.listing.coded_size.is_none() && number < SPOT_CHECKED;
+        let Some(parsed) = self.parser.as_mut().filter(|_| is_wanted).map(|parser| parser.parse(&packet)) else {
+            return Ok(());
+        };
+        self.listing.coded_size = self.listing.coded_size.or(Some(parsed.size).filter(|size| size.0 > 0 && size.1 > 0));
+        if counts_pictures && traits.shows == Shows::Frame {
+            self.listing.has_fields |= parsed.is_field && self.codec == Codec::H264;
+            let contradicts = self.contradicts_timestamps(listed, parsed.picture_order, traits.is_entry);
+            self.listing.needs_decoding |= contradicts || self.listing.has_fields;
+        }
+        Ok(())
+    }
+
+    /// Whether the codec orders this picture and the last one otherwise than their timestamps do.
+    fn contradicts_timestamps(&mut self, listed: &Listed, picture_order: i32, is_entry: bool) -> bool {
+        let previous = self.previous.replace((listed.pts, picture_order));
+        // The count starts afresh at some keyframes, and means nothing across a loss.
+        let Some((last_pts, last_order)) = previous.filter(|_| !is_entry && !listed.role.follows_loss) else {
+            return false;
+        };
+        let goes_back = listed.pts.zip(last_pts).is_some_and(|(pts, last)| pts < last);
+        self.listing.first_entry.is_some() && goes_back != (picture_order < last_order)
+    }
+}
+
+fn record(changes: &mut Vec<Change>, packet: usize, bytes: &[u8]) {
+    if !bytes.is_empty() && changes.last().is_none_or(|last| last.bytes != bytes) {
+        changes.push(Change { packet, bytes: bytes.to_vec() });
+    }
+}
+
+/// FFmpeg's parser holds each picture back until the next begins, so the flag for a loss lands one
+/// packet early. The loss itself lies in or after the packet that it belongs to.
+fn locate_transport_losses(packets: &mut [Listed]) {
+    for flagged in (0..packets.len()).rev() {
+        if !std::mem::take(&mut packets[flagged].role.is_corrupt) {
+            continue;
+        }
+        let hit = (flagged + 1).min(packets.len() - 1);
+        // Joined files break the count of transport packets too, always just before a keyframe.
+        let may_be_join = packets.get(hit + 1).is_some_and(|next| next.role.is_key);
+        packets[hit].role.is_corrupt = !may_be_join;
+        if let Some(next) = packets.get_mut(hit + 1) {
+            next.role.follows_loss = true;
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Reads one video on one thread: frames by index, and audio by sample.
+
+mod audio;
+mod cache;
+mod frames;
+mod ledger;
+mod listing;
+mod pass;
+mod scan;
+mod survey;
+mod track;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use audio::{Sound, check_sample_rate};
+pub(crate) use cache::create_cache_folder;
+pub(crate) use frames::Delivered;
+
+use self::audio::AudioReader;
+use self::frames::FrameReader;
+use self::track::Track;
+use crate::av::Media;
+use crate::error::{Error, Result};
+use crate::index::{AudioIndex, VideoIndex};
+use crate::limits::Limits;
+use crate::plan::Plan;
+use crate::source::{Source, Stamp, Storage};
+use crate::stats::{Stats, timed};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ReadSettings {
+    /// 0 counts as 1.
+    pub threads: usize,
+    pub video_stream: Option<usize>,
+    pub audio_stream: Option<usize>,
+    pub limits: Limits,
+    pub cache_folder: Option<PathBuf>,
+}
+
+/// What was learnt about a file, which spares the next reader a scan.
+pub(crate) struct Indexes {
+    pub stamp: Stamp,
+    pub video: Arc<VideoIndex>,
+    audio: OnceLock<Option<Arc<AudioIndex>>>,
+}
+
+impl Indexes {
+    pub fn heap_bytes(&self) -> usize {
+        self.video.heap_bytes() + self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes())
+    }
+}
+
+pub(crate) struct Reader {
+    file: OpenFile,
+    indexes: Arc<Indexes>,
+    frames: FrameReader,
+    audio: Option<AudioReader>,
+    pub stats: Stats,
+}
+
+struct OpenFile {
+    source: Source,
+    storage: Arc<dyn Storage>,
+    settings: ReadSettings,
+}
+
+impl OpenFile {
+    fn track(&self, media: Media, choice: Option<usize>) -> Result<Option<Track>> {
+        Track::open(&self.storage, media, choice, self.settings.limits)
+    }
+
+    /// An index from the cache on disk, or else from `scan`.
+    fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        subject: &str,
+        is_sound: impl Fn(&T) -> bool,
+        scan: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let folder = self.settings.cache_folder.as_deref();
+        let record = folder.map(|folder| cache::Record::locate(folder, &self.source, &*self.storage, subject));
+        let record = record.transpose()?.flatten();
+        if let Some(index) = record.as_ref().and_then(cache::Record::load).filter(is_sound) {
+            return Ok(index);
+        }
+        let index = scan();
+        // A scan of a changing file finds nonsense, so this is the better explanation.
+        self.storage.check_unchanged()?;
+        index.inspect(|index| record.iter().for_each(|record| record.store(index)))
+    }
+
+    fn open_video(&self, known: Option<Arc<Indexes>>) -> Result<(Track, Arc<Indexes>)> {
+        let ReadSettings { video_stream, limits, .. } = self.settings;
+        let track = self.track(Media::Video, video_stream)?;
+        let mut track = track.ok_or_else(|| Error::data("the file has no video stream"))?;
+        if let Some(known) = known {
+            return Ok((track, known));
+        }
+        let subject = format!("video {}", track.stream.number);
+        let scan = || scan::index_video(&mut track, limits, listing::Depth::Tables);
+        let video = self.cached(&subject, VideoIndex::is_consistent, scan)?;
+        limits.check_frame_size(video.size[0], video.size[1])?;
+        limits.check_frame_count(video.frame_count())?;
+        Ok((track, Arc::new(Indexes { stamp: self.storage.stamp(), video: Arc::new(video), audio: OnceLock::new() })))
+    }
+
+    fn open_audio(&self, indexes: &Indexes) -> Result<Option<AudioReader>> {
+        let ReadSettings { video_stream, audio_stream, limits, .. } = self.settings;
+        let Some(mut track) = self.track(Media::Audio, audio_stream)? else { return Ok(None) };
+        let index = match indexes.audio.get() {
+            Some(known) => known.clone(),
+            None => {
+                let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
+                let is_sound = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
+                let index = self
+                    .cached(&subject, is_sound, || audio::index_audio(&mut track, &indexes.video.timeline, limits))?;
+                indexes.audio.get_or_init(|| index.map(Arc::new)).clone()
+            }
+        };
+        Ok(index.map(|index| AudioReader { index, track }))
+    }
+}
+
+impl Reader {
+    /// `known` must describe the file as `storage` has it.
+    pub fn open(
+        source: &Source,
+        storage: Arc<dyn Storage>,
+        settings: &ReadSettings,
+        known: Option<Arc<Indexes>>,
+    ) -> Result<Self> {
+        let file = OpenFile { source: source.clone(), storage, settings: settings.clone() };
+        let mut stats = Stats::default();
+        let (track, indexes) =
+            timed(&mut stats.open, || file.open_video(known)).map_err(|error| error.in_file(source))?;
+        let setup = pass::Setup { threads: settings.threads.max(1), limits: settings.limits };
+        Ok(Self { frames: FrameReader::new(indexes.video.clone(), track, setup), file, indexes, audio: None, stats })
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.file.source
+    }
+
+    pub fn indexes(&self) -> &Arc<Indexes> {
+        &self.indexes
+    }
+
+    pub fn index(&self) -> &Arc<VideoIndex> {
+        &self.indexes.video
+    }
+
+    /// Cheapest when called for the plan's frames in rising order.
+    pub fn frame(&mut self, plan: &Plan, frame: usize) -> Result<Delivered> {
+        let delivered = timed(&mut self.stats.decode, || self.frames.frame(plan, frame));
+        self.stats.frames_decoded += std::mem::take(&mut self.frames.frames_decoded);
+        self.checked(delivered)
+    }
+
+    /// Has slow storage fetch the plan's packets now.
+    pub fn warm(&self, plan: &Plan) -> Result<()> {
+        self.checked(plan.byte_ranges(self.index()).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
+    }
+
+    /// The sample rate and the number of channels; `None` without audio.
+    pub fn audio_format(&mut self) -> Result<Option<(u32, usize)>> {
+        if self.audio.is_none() && self.index().has_audio && !matches!(self.indexes.audio.get(), Some(None)) {
+            let opened = timed(&mut self.stats.open, || self.file.open_audio(&self.indexes));
+            self.audio = self.checked(opened)?;
+        }
+        Ok(self.audio.as_ref().map(|audio| (audio.index.sample_rate, audio.index.channels)))
+    }
+
+    /// `samples` count at `rate` from the first frame.
+    pub fn audio(&mut self, samples: Range<i64>, rate: u32, mono: bool) -> Result<Option<Sound>> {
+        let Some((native_rate, channels)) = self.audio_format()? else { return Ok(None) };
+        let longest = (samples.end - samples.start) as f64 * f64::from(native_rate.max(rate)) / f64::from(rate);
+        let factors = [longest as usize, if mono { 1 } else { channels }, size_of::<f32>()];
+        self.checked(self.file.settings.limits.check_output(&factors, "ask for a shorter stretch of audio"))?;
+        let sound = timed(&mut self.stats.decode, || self.audio.as_mut().map(|audio| audio.read(samples, rate, mono)));
+        self.checked(sound.transpose())
+    }
+
+    /// Names the file in an error, and refuses what was read from a file that has changed.
+    fn checked<T>(&self, result: Result<T>) -> Result<T> {
+        self.file.storage.check_unchanged().and(result).map_err(|error| error.in_file(self.source()))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,97 @@
+//! Decodes a stream from its start, to learn what its headers cannot tell.
+
+use std::collections::HashSet;
+
+use super::listing::{Listing, Preparer};
+use super::track::Track;
+use crate::av::{Decoder, DecoderSettings, Frame};
+use crate::bitstream::{Codec, Shows};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+use crate::time::TimeBase;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The packets that gave a frame, in display order.
+    order: Vec<usize>,
+    pub came_out: HashSet<usize>,
+    /// Packets that hold a picture by their headers, or that the decoder refused.
+    expected: HashSet<usize>,
+    predicted: Vec<usize>,
+    /// Of the first frame.
+    pub size: (usize, usize),
+    pub pixel_aspect: Option<(i32, i32)>,
+    pub may_reorder: bool,
+    pub frame_period: Option<TimeBase>,
+}
+
+/// Decodes everything, or only up to the first frame.
+pub(super) fn decode(track: &mut Track, listing: &Listing, limits: Limits, everything: bool) -> Result<Survey> {
+    // A deep buffer makes H.264 give every frame in order, however far it is reordered.
+    let settings = DecoderSettings { limits, reorder_depth: if everything { 15 } else { 0 }, ..Default::default() };
+    let mut decoder = Decoder::open(&track.stream, &settings)?;
+    let mut preparer = Preparer::new(track.stream.codec(), track.stream.extradata());
+    let mut survey = Survey::default();
+    if listing.needs_decoding {
+        track.rewind()?;
+    }
+    for number in (0..listing.packets.len()).filter(|&number| !listing.packets[number].role.is_absent) {
+        let (mut packet, traits) = preparer.prepare(track.packet(&listing.places, number)?)?;
+        packet.tag(number);
+        let (frames, is_sound) = decoder.decode(Some(&packet))?;
+        if traits.shows != Shows::Nothing && (!is_sound || traits.shows == Shows::Frame && !listing.has_fields) {
+            survey.expected.insert(number);
+        }
+        survey.note(frames, number, limits)?;
+        if !everything && !survey.order.is_empty() {
+            break;
+        }
+    }
+    if everything || survey.order.is_empty() {
+        survey.note(decoder.decode(None)?.0, listing.packets.len() - 1, limits)?;
+    }
+    if survey.order.is_empty() {
+        let (width, height) = listing.coded_size.unwrap_or_default();
+        limits.check_frame_size(width, height)?;
+        return Err(Error::data("no frame of the video can be decoded"));
+    }
+    Ok(Survey { may_reorder: decoder.may_reorder(), frame_period: decoder.frame_period(), ..survey })
+}
+
+impl Survey {
+    fn note(&mut self, frames: Vec<Frame>, last_sent: usize, limits: Limits) -> Result<()> {
+        for frame in frames {
+            let Some(packet) = frame.tag().filter(|&packet| packet <= last_sent) else { continue };
+            limits.check_frame_size(frame.size().0, frame.size().1)?;
+            if self.order.is_empty() {
+                (self.size, self.pixel_aspect) = (frame.size(), frame.pixel_aspect());
+            }
+            if self.came_out.insert(packet) {
+                self.order.push(packet);
+                self.predicted.extend(frame.is_predicted().then_some(packet));
+            }
+        }
+        Ok(())
+    }
+
+    /// Corrects the listing, and gives the display order. A packet that should have given a frame
+    /// and did not is a damaged frame, and keeps its place in the `presumed` order.
+    pub fn settle(&self, listing: &mut Listing, presumed: &[usize], codec: Codec) -> Vec<usize> {
+        let is_start = |&packet: &usize| self.came_out.contains(&packet) || Some(packet) == listing.first_entry;
+        let start = presumed.iter().position(is_start).unwrap_or(0);
+        let mut decoded = self.order.iter().copied().filter(|&packet| !listing.packets[packet].role.is_trimmed);
+        let mut order = Vec::new();
+        for &packet in &presumed[start..] {
+            if self.came_out.contains(&packet) {
+                order.extend(decoded.next());
+            } else if self.expected.contains(&packet) || listing.packets[packet].role.is_absent {
+                order.push(packet);
+            }
+        }
+        order.extend(decoded);
+        if codec == Codec::Other {
+            self.predicted.iter().for_each(|&packet| listing.packets[packet].role.is_key = false);
+        }
+        order
+    }
+}

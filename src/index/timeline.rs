@@ -1,0 +1,276 @@
+//! From packets in decoding order, with whatever timestamps they have, to frames in display order.
+
+use serde::{Deserialize, Serialize};
+
+use super::Role;
+use crate::time::TimeBase;
+
+/// No codec shows a picture further than this from its place in decoding order.
+const FURTHEST_REORDERING: usize = 64;
+
+/// A packet as the scan found it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Listed {
+    pub pts: Option<i64>,
+    pub dts: Option<i64>,
+    pub duration: i64,
+    pub role: Role,
+    /// Decoding it gives a picture.
+    pub has_picture: bool,
+    /// An MPEG B-frame, which is shown as soon as it is decoded.
+    pub is_b_frame: bool,
+}
+
+impl Listed {
+    pub fn is_shown(&self) -> bool {
+        self.has_picture && !self.role.is_trimmed
+    }
+}
+
+/// How a container's clock may misbehave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Clock {
+    Steady,
+    /// Joined files start again from an earlier time.
+    MayRestart,
+    /// Broadcasts also leap ahead.
+    MayJump,
+}
+
+impl Clock {
+    /// Makes timestamps continuous, and returns the offset that was added after each break.
+    pub fn splice(self, packets: &mut [Listed], time_base: TimeBase) -> Vec<i64> {
+        let mut offsets = Vec::new();
+        if self == Self::Steady {
+            return offsets;
+        }
+        let step = usual_step(packets.iter().filter_map(|packet| packet.dts.or(packet.pts))).unwrap_or(1);
+        let longest_gap = (time_base.ticks(10.0) as i64).max(step.saturating_mul(50));
+        let (mut offset, mut last_clock, mut latest) = (0i64, None::<i64>, None::<i64>);
+        for number in 0..packets.len() {
+            let packet = packets[number];
+            let (pts, dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
+            let Some(clock) = dts.or(pts) else { continue };
+            let went_back = match dts {
+                Some(dts) => last_clock.is_some_and(|last| dts < last - step),
+                None => packet.role.is_key && latest.is_some_and(|latest| clock < latest),
+            };
+            let leapt = self == Self::MayJump && last_clock.is_some_and(|last| clock - last > longest_gap);
+            if went_back || leapt {
+                let shift = match (pts, latest) {
+                    (Some(pts), Some(latest)) => latest + step - pts,
+                    _ => last_clock.unwrap_or(clock) + step - clock,
+                };
+                offset = (offset + shift).clamp(-(1 << 59), 1 << 59);
+                offsets.push(offset);
+            }
+            let packet = &mut packets[number];
+            (packet.pts, packet.dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
+            (last_clock, latest) = (packet.dts.or(packet.pts), latest.max(packet.pts));
+        }
+        offsets
+    }
+}
+
+/// The median distance between distinct neighbouring times.
+fn usual_step(times: impl Iterator<Item = i64>) -> Option<i64> {
+    let mut times: Vec<i64> = times.collect();
+    times.sort_unstable();
+    let mut steps: Vec<i64> = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0).collect();
+    let middle = steps.len().checked_sub(1)? / 2;
+    Some(*steps.select_nth_unstable(middle).1)
+}
+
+/// The shown packets in display order: by timestamp, or else by the rule for MPEG B-frames.
+pub(crate) fn display_order(packets: &[Listed]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..packets.len()).filter(|&number| packets[number].is_shown()).collect();
+    if order.iter().all(|&number| packets[number].pts.is_some()) {
+        order.sort_by_key(|&number| packets[number].pts);
+    } else {
+        // Each reference waits for the B-frames that follow it.
+        order.chunk_by_mut(|_, &next| packets[next].is_b_frame).for_each(|group| {
+            group.rotate_left(usize::from(!packets[group[0]].is_b_frame));
+        });
+    }
+    order
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Timeline {
+    pub time_base: TimeBase,
+    /// The container's time for the first frame.
+    pub origin: i64,
+    /// What was added to the container's times after each break in its clock.
+    pub splices: Vec<i64>,
+    /// Each frame's start, from 0, and then the end of the last.
+    pub times: Vec<i64>,
+    /// Each frame's packet.
+    pub packets: Vec<Option<u32>>,
+    /// Each packet's role.
+    pub roles: Vec<Role>,
+    /// The packets flagged as keyframes.
+    pub keys: Vec<u32>,
+    /// The most pictures that are decoded before one, and shown after it.
+    pub reorder_depth: u32,
+}
+
+impl Timeline {
+    /// `order` lists packets in display order; its first `unshown` never come out of a decoder.
+    /// `None` if that leaves no frame.
+    pub fn new(
+        mut listed: Vec<Listed>,
+        order: &[usize],
+        unshown: usize,
+        time_base: TimeBase,
+        splices: Vec<i64>,
+    ) -> Option<Self> {
+        let mut ranks = vec![None; listed.len()];
+        order.iter().enumerate().for_each(|(rank, &packet)| ranks[packet] = Some(rank));
+        mark_leading(&mut listed, &ranks);
+        let reorder_depth = reorder_depth(&ranks.iter().flatten().copied().collect::<Vec<_>>());
+        let shown = order.get(unshown..).filter(|shown| !shown.is_empty())?;
+
+        let starts = frame_starts(&listed, shown, reorder_depth);
+        let step = usual_step(starts.iter().copied());
+        let mut frames: Vec<(i64, Option<u32>)> =
+            starts.into_iter().zip(shown.iter().map(|&it| Some(it as u32))).collect();
+        if let Some(step) = step {
+            frames = with_lost_frames(frames, &listed, step);
+        }
+
+        let (origin, last) = (frames[0].0, frames[frames.len() - 1].0);
+        let last_step = frames.iter().rev().map(|(time, _)| last - time).find(|&step| step > 0);
+        let stated = Some(listed[shown[shown.len() - 1]].duration).filter(|&duration| duration > 0);
+        let end = last + stated.or(last_step).unwrap_or((time_base.ticks(0.04) as i64).max(1));
+
+        let mut roles: Vec<Role> = listed.iter().map(|packet| packet.role).collect();
+        for (frame, packet) in frames.iter().enumerate().filter_map(|(frame, (_, packet))| Some((frame, (*packet)?))) {
+            roles[packet as usize].frame = Some(frame as u32);
+        }
+        Some(Self {
+            time_base,
+            origin,
+            splices,
+            times: frames.iter().map(|(time, _)| *time).chain([end]).map(|time| time - origin).collect(),
+            packets: frames.iter().map(|(_, packet)| *packet).collect(),
+            keys: (0..roles.len() as u32).filter(|&packet| roles[packet as usize].is_key).collect(),
+            roles,
+            reorder_depth: reorder_depth as u32,
+        })
+    }
+}
+
+fn mark_leading(listed: &mut [Listed], ranks: &[Option<usize>]) {
+    let mut key = None;
+    for number in 0..listed.len() {
+        match key {
+            _ if listed[number].role.is_key => key = Some(number),
+            Some(key) => {
+                listed[number].role.is_leading = match (ranks[number], ranks[key]) {
+                    (Some(rank), Some(key_rank)) => rank < key_rank,
+                    _ => listed[number].pts.zip(listed[key].pts).is_some_and(|(pts, key_pts)| pts < key_pts),
+                };
+            }
+            None => {}
+        }
+    }
+}
+
+fn reorder_depth(ranks: &[usize]) -> usize {
+    let overtaken = |at: usize| {
+        let earlier = &ranks[at.saturating_sub(FURTHEST_REORDERING)..at];
+        earlier.iter().filter(|&&rank| rank > ranks[at]).count()
+    };
+    (0..ranks.len()).map(overtaken).max().unwrap_or(0)
+}
+
+/// The container's time for each shown packet, never decreasing.
+fn frame_starts(listed: &[Listed], shown: &[usize], reorder_depth: usize) -> Vec<i64> {
+    if let Some(mut starts) = shown.iter().map(|&packet| listed[packet].pts).collect::<Option<Vec<_>>>() {
+        // Sorted already, unless a muxer wrote decoding times in their place.
+        starts.sort_unstable();
+        return starts;
+    }
+    // A frame is shown when the decoder lets it go, `reorder_depth` packets after its turn.
+    let mut decoded = shown.to_vec();
+    decoded.sort_unstable();
+    let released = |frame: usize| decoded.get(frame + reorder_depth).and_then(|&packet| listed[packet].dts);
+    let step = usual_step((0..shown.len()).filter_map(released));
+    let step = step.unwrap_or(listed[shown[0]].duration).clamp(1, 1 << 32);
+    let first = (0..shown.len()).find_map(|frame| Some(released(frame)? - frame as i64 * step));
+    let mut previous = first.unwrap_or(0) - step;
+    let next = |frame| {
+        previous = released(frame).unwrap_or(previous + step).max(previous);
+        previous
+    };
+    (0..shown.len()).map(next).collect()
+}
+
+/// Where the container reports a loss in a constant-rate video, the gaps are frames.
+fn with_lost_frames(frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step: i64) -> Vec<(i64, Option<u32>)> {
+    const NEARBY_PACKETS: usize = 8;
+    const MOST_LOST: i64 = 1 << 16;
+    let is_usual = |pair: &[(i64, _)]| (pair[1].0 - pair[0].0 - step).abs() <= (step / 10).max(1);
+    if !listed.iter().any(|packet| packet.role.follows_loss)
+        || frames.windows(2).filter(|pair| is_usual(pair)).count() * 5 < frames.len() * 4
+    {
+        return frames;
+    }
+    let is_near_loss = |packet: Option<u32>| {
+        let packet = packet.unwrap_or(0) as usize;
+        let nearby = packet.saturating_sub(NEARBY_PACKETS)..listed.len().min(packet + NEARBY_PACKETS);
+        listed[nearby].iter().any(|packet| packet.role.follows_loss)
+    };
+    let (mut complete, mut allowance) = (vec![frames[0]], MOST_LOST);
+    for pair in frames.windows(2) {
+        let gap = pair[1].0 - pair[0].0;
+        let lost = (gap + step / 2) / step - 1;
+        if (1..=allowance).contains(&lost) && is_near_loss(pair[1].1) {
+            let time = |nth: i64| pair[0].0 + (i128::from(gap) * i128::from(nth) / i128::from(lost + 1)) as i64;
+            complete.extend((1..=lost).map(|nth| (time(nth), None)));
+            allowance -= lost;
+        }
+        complete.push(pair[1]);
+    }
+    complete
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn timeline(mut listed: Vec<Listed>, clock: Clock) -> Timeline {
+        let time_base = TimeBase::new(1, 25).unwrap();
+        let splices = clock.splice(&mut listed, time_base);
+        let order = display_order(&listed);
+        Timeline::new(listed, &order, 0, time_base, splices).unwrap()
+    }
+
+    fn at(time: i64) -> Listed {
+        Listed { pts: Some(time), dts: Some(time), has_picture: true, ..Listed::default() }
+    }
+
+    #[test]
+    fn a_clock_that_restarts_or_leaps_is_made_continuous() {
+        let joined = timeline([100, 101, 102, 7, 8, 9, 90_000, 90_001].map(at).into(), Clock::MayJump);
+        assert_eq!(joined.times, (0..=8).collect::<Vec<_>>());
+        assert_eq!(joined.packets, (0..8).map(Some).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn b_frames_without_timestamps_are_shown_before_their_reference() {
+        let listed =
+            "IPBBPB".chars().zip(0..).map(|(kind, dts)| Listed { pts: None, is_b_frame: kind == 'B', ..at(dts) });
+        let timeline = timeline(listed.collect(), Clock::Steady);
+        assert_eq!(timeline.packets, [0, 2, 3, 1, 5, 4].map(Some));
+        assert_eq!((timeline.reorder_depth, timeline.times), (1, (0..=6).collect()));
+    }
+
+    #[test]
+    fn a_gap_holds_frames_only_where_a_loss_was_reported() {
+        let mut listed: Vec<Listed> = (0..10).chain(13..20).map(at).collect();
+        assert_eq!(timeline(listed.clone(), Clock::Steady).packets.len(), 17);
+        listed[10].role.follows_loss = true;
+        assert_eq!(timeline(listed, Clock::Steady).packets[9..14], [Some(9), None, None, None, Some(10)]);
+    }
+}

@@ -1,0 +1,115 @@
+//! [`Lanes`] with AVX2, FMA and F16C.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::kernel::{self, Job};
+use super::lanes::{LANES, Lanes};
+
+/// Proof that the CPU has the instructions.
+#[derive(Clone, Copy)]
+pub(super) struct Avx2(());
+
+impl Avx2 {
+    pub fn detect() -> Option<Self> {
+        let has_all =
+            is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("f16c");
+        has_all.then_some(Self(()))
+    }
+
+    pub fn paint(self, job: Job) {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn compiled_for_avx2(lanes: Avx2, job: Job) {
+            kernel::paint(lanes, job);
+        }
+        // SAFETY: `self` exists only after detection.
+        unsafe { compiled_for_avx2(self, job) }
+    }
+}
+
+/// Each method's body is one `unsafe` block, for one reason.
+macro_rules! methods {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($argument: $type),*) -> $result {
+            // SAFETY: `self` proves that the instructions exist. Loads take references to arrays of
+            // their own width, and transmutes are between plain numbers of equal size.
+            unsafe { $body }
+        }
+    )*};
+}
+
+impl Lanes for Avx2 {
+    type Vector = __m256;
+
+    methods! {
+        fn splat(value: f32) -> __m256 {
+            _mm256_set1_ps(value)
+        }
+
+        fn load(values: &[f32; LANES]) -> __m256 {
+            _mm256_loadu_ps(values.as_ptr())
+        }
+
+        fn load_u8(bytes: &[u8; LANES]) -> __m256 {
+            _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(bytes.as_ptr().cast())))
+        }
+
+        fn load_u16(bytes: &[u8; 2 * LANES]) -> __m256 {
+            _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128(bytes.as_ptr().cast())))
+        }
+
+        fn mul_add(a: __m256, b: __m256, c: __m256) -> __m256 {
+            _mm256_fmadd_ps(a, b, c)
+        }
+
+        fn clamp(vector: __m256) -> __m256 {
+            _mm256_min_ps(_mm256_max_ps(vector, _mm256_setzero_ps()), _mm256_set1_ps(255.0))
+        }
+
+        fn transpose(rows: [__m256; LANES]) -> [__m256; LANES] {
+            let [r0, r1, r2, r3, r4, r5, r6, r7] = rows;
+            let (a0, a1) = (_mm256_unpacklo_ps(r0, r1), _mm256_unpackhi_ps(r0, r1));
+            let (a2, a3) = (_mm256_unpacklo_ps(r2, r3), _mm256_unpackhi_ps(r2, r3));
+            let (a4, a5) = (_mm256_unpacklo_ps(r4, r5), _mm256_unpackhi_ps(r4, r5));
+            let (a6, a7) = (_mm256_unpacklo_ps(r6, r7), _mm256_unpackhi_ps(r6, r7));
+            let (b0, b1) = (_mm256_shuffle_ps::<0x44>(a0, a2), _mm256_shuffle_ps::<0xee>(a0, a2));
+            let (b2, b3) = (_mm256_shuffle_ps::<0x44>(a1, a3), _mm256_shuffle_ps::<0xee>(a1, a3));
+            let (b4, b5) = (_mm256_shuffle_ps::<0x44>(a4, a6), _mm256_shuffle_ps::<0xee>(a4, a6));
+            let (b6, b7) = (_mm256_shuffle_ps::<0x44>(a5, a7), _mm256_shuffle_ps::<0xee>(a5, a7));
+            [
+                _mm256_permute2f128_ps::<0x20>(b0, b4),
+                _mm256_permute2f128_ps::<0x20>(b1, b5),
+                _mm256_permute2f128_ps::<0x20>(b2, b6),
+                _mm256_permute2f128_ps::<0x20>(b3, b7),
+                _mm256_permute2f128_ps::<0x31>(b0, b4),
+                _mm256_permute2f128_ps::<0x31>(b1, b5),
+                _mm256_permute2f128_ps::<0x31>(b2, b6),
+                _mm256_permute2f128_ps::<0x31>(b3, b7),
+            ]
+        }
+
+        fn to_f32(vector: __m256) -> [f32; LANES] {
+            transmute::<__m256, [f32; LANES]>(vector)
+        }
+
+        fn to_u8(vector: __m256) -> [u8; LANES] {
+            let whole = _mm256_cvtps_epi32(vector);
+            let words = _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256::<1>(whole));
+            _mm_cvtsi128_si64(_mm_packus_epi16(words, words)).to_le_bytes()
+        }
+
+        fn to_f16(vector: __m256) -> [u16; LANES] {
+            transmute::<__m128i, [u16; LANES]>(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(vector))
+        }
+
+        fn to_bf16(vector: __m256) -> [u16; LANES] {
+            // The upper half of each float, rounded half to even.
+            let bits = _mm256_castps_si256(vector);
+            let odd = _mm256_and_si256(_mm256_srli_epi32::<16>(bits), _mm256_set1_epi32(1));
+            let upper = _mm256_srli_epi32::<16>(_mm256_add_epi32(bits, _mm256_add_epi32(odd, _mm256_set1_epi32(0x7fff))));
+            let words = _mm_packus_epi32(_mm256_castsi256_si128(upper), _mm256_extracti128_si256::<1>(upper));
+            transmute::<__m128i, [u16; LANES]>(words)
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The fused pass: resamples the planes a few rows at a time, converts them to RGB while they are in
+//! the cache, and stores the result in its place in the tensor.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::lanes::{LANES, Lanes};
+use super::picture::Plane;
+use super::resample;
+use super::taps::Taps;
+use crate::transform::{ColourMap, Element, GRAY_WEIGHTS};
+
+/// What is done to a pixel after resampling.
+#[derive(Clone, Copy)]
+pub(super) struct Colours {
+    pub to_rgb: ColourMap,
+    pub jitter: Option<ColourMap>,
+    /// A gain and an offset for each output channel.
+    pub scaling: [[f32; 2]; 3],
+    pub is_gray: bool,
+}
+
+/// One frame's place in a clip. Offsets and strides count elements.
+pub(super) struct Target<'a> {
+    pub clip: &'a mut [MaybeUninit<u8>],
+    pub element: Element,
+    pub offset: usize,
+    pub channel_stride: usize,
+    pub row_stride: usize,
+    pub pixel_stride: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    resample: resample::Scratch,
+    rows: [Vec<f32>; 3],
+}
+
+pub(super) struct Job<'a> {
+    /// Without any, the area is filled with the offsets of `colours.to_rgb`.
+    pub planes: &'a [(Plane<'a>, &'a [Taps; 2])],
+    pub sample_bytes: usize,
+    /// The output's columns and rows.
+    pub area: [Range<usize>; 2],
+    pub colours: Colours,
+    pub target: Target<'a>,
+    pub scratch: &'a mut Scratch,
+}
+
+#[inline(always)]
+pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
+    let (width, height) = (job.area[0].len(), job.area[1].len());
+    let row_len = width.next_multiple_of(LANES);
+    for rows in &mut job.scratch.rows {
+        rows.resize(LANES * row_len, 0.0);
+    }
+    for top in (0..height).step_by(LANES) {
+        for ((plane, taps), rows) in job.planes.iter().zip(&mut job.scratch.rows) {
+            match job.sample_bytes {
+                1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows),
+                _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows),
+            }
+        }
+        for row in 0..LANES.min(height - top) {
+            let [first, second, third] = &job.scratch.rows;
+            let within = row * row_len..(row + 1) * row_len;
+            let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
+            let target = &mut job.target;
+            let start = target.offset
+                + (job.area[1].start + top + row) * target.row_stride
+                + job.area[0].start * target.pixel_stride;
+            match target.element {
+                Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colours, target, start, width),
+                Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colours, target, start, width),
+                Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colours, target, start, width),
+                Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colours, target, start, width),
+            }
+        }
+    }
+}
+
+trait Encoding {
+    type Value: Copy;
+
+    fn encode<L: Lanes>(lanes: L, vector: L::Vector) -> [Self::Value; LANES];
+}
+
+macro_rules! encodings {
+    ($($name:ident: $value:ty = $method:ident;)*) => {$(
+        struct $name;
+
+        impl Encoding for $name {
+            type Value = $value;
+
+            #[inline(always)]
+            fn encode<L: Lanes>(lanes: L, vector: L::Vector) -> [$value; LANES] {
+                lanes.$method(vector)
+            }
+        }
+    )*};
+}
+
+encodings! {
+    AsF32: f32 = to_f32;
+    AsU8: u8 = to_u8;
+    AsF16: u16 = to_f16;
+    AsBf16: u16 = to_bf16;
+}
+
+#[inline(always)]
+fn finish_row<L: Lanes, E: Encoding>(
+    lanes: L,
+    sources: [&[f32]; 3],
+    colours: &Colours,
+    target: &mut Target,
+    start: usize,
+    width: usize,
+) {
+    let channels = if colours.is_gray { 1 } else { 3 };
+    let (channel_stride, pixel_stride) = (target.channel_stride, target.pixel_stride);
+    let last = start + (channels - 1) * channel_stride + (width - 1) * pixel_stride;
+    assert!((last + 1) * size_of::<E::Value>() <= target.clip.len());
+    let row = target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
+    // A copy, so that the compiler knows that the stores leave it alone.
+    let colours = *colours;
+    let [first, second, third] = [sources[0].as_chunks().0, sources[1].as_chunks().0, sources[2].as_chunks().0];
+
+    // The usual case gets a loop of its own, free of branches.
+    let is_usual = pixel_stride == 1 && !colours.is_gray && colours.jitter.is_none();
+    let done = if is_usual { width / LANES } else { 0 };
+    for (chunk, ((first, second), third)) in first[..done].iter().zip(second).zip(third).enumerate() {
+        let rgb = mapped(lanes, &colours.to_rgb, [lanes.load(first), lanes.load(second), lanes.load(third)]);
+        for (channel, value) in rgb.into_iter().enumerate() {
+            let values = E::encode(lanes, scaled(lanes, value, colours.scaling[channel]));
+            // SAFETY: the chunk is within the row, whose last element was checked above.
+            unsafe {
+                row.add(channel * channel_stride + chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values)
+            };
+        }
+    }
+
+    for chunk in done..width.div_ceil(LANES) {
+        let planes = [lanes.load(&first[chunk]), lanes.load(&second[chunk]), lanes.load(&third[chunk])];
+        let mut rgb = mapped(lanes, &colours.to_rgb, planes);
+        if let Some(jitter) = &colours.jitter {
+            rgb = mapped(lanes, jitter, rgb);
+        }
+        if colours.is_gray {
+            rgb[0] = weighted(lanes, &[GRAY_WEIGHTS[0], GRAY_WEIGHTS[1], GRAY_WEIGHTS[2], 0.0], rgb);
+        }
+        let count = LANES.min(width - chunk * LANES);
+        for (channel, value) in rgb.into_iter().enumerate().take(channels) {
+            let values = E::encode(lanes, scaled(lanes, value, colours.scaling[channel]));
+            // SAFETY: these `count` pixels are within the row, whose last element was checked above.
+            unsafe {
+                let first = row.add(channel * channel_stride + chunk * LANES * pixel_stride);
+                if pixel_stride == 1 && count == LANES {
+                    first.cast::<[E::Value; LANES]>().write_unaligned(values);
+                } else {
+                    for (lane, value) in values.into_iter().enumerate().take(count) {
+                        first.add(lane * pixel_stride).write_unaligned(value);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn mapped<L: Lanes>(lanes: L, map: &ColourMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
+    [weighted(lanes, &map[0], inputs), weighted(lanes, &map[1], inputs), weighted(lanes, &map[2], inputs)]
+}
+
+#[inline(always)]
+fn weighted<L: Lanes>(lanes: L, weights: &[f32; 4], [first, second, third]: [L::Vector; 3]) -> L::Vector {
+    let sum = lanes.mul_add(first, lanes.splat(weights[0]), lanes.splat(weights[3]));
+    let sum = lanes.mul_add(second, lanes.splat(weights[1]), sum);
+    lanes.clamp(lanes.mul_add(third, lanes.splat(weights[2]), sum))
+}
+
+#[inline(always)]
+fn scaled<L: Lanes>(lanes: L, value: L::Vector, [gain, offset]: [f32; 2]) -> L::Vector {
+    lanes.mul_add(value, lanes.splat(gain), lanes.splat(offset))
+}

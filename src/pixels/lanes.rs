@@ -1,0 +1,89 @@
+//! Eight floats at a time. The kernel is written once over this trait.
+
+use half::{bf16, f16};
+
+pub(super) const LANES: usize = 8;
+
+/// A value of a type that implements this exists only where the CPU can run its methods.
+pub(super) trait Lanes: Copy {
+    type Vector: Copy;
+
+    fn splat(self, value: f32) -> Self::Vector;
+    fn load(self, values: &[f32; LANES]) -> Self::Vector;
+    fn load_u8(self, bytes: &[u8; LANES]) -> Self::Vector;
+    /// Little-endian.
+    fn load_u16(self, bytes: &[u8; 2 * LANES]) -> Self::Vector;
+    /// `a * b + c`
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+    /// To 0..=255.
+    fn clamp(self, vector: Self::Vector) -> Self::Vector;
+    fn transpose(self, rows: [Self::Vector; LANES]) -> [Self::Vector; LANES];
+    fn to_f32(self, vector: Self::Vector) -> [f32; LANES];
+    /// Rounded to the nearest, from 0..=255.
+    fn to_u8(self, vector: Self::Vector) -> [u8; LANES];
+    fn to_f16(self, vector: Self::Vector) -> [u16; LANES];
+    fn to_bf16(self, vector: Self::Vector) -> [u16; LANES];
+}
+
+/// Plain Rust, for every CPU.
+#[derive(Clone, Copy)]
+pub(super) struct Portable;
+
+impl Lanes for Portable {
+    type Vector = [f32; LANES];
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> Self::Vector {
+        [value; LANES]
+    }
+
+    #[inline(always)]
+    fn load(self, values: &[f32; LANES]) -> Self::Vector {
+        *values
+    }
+
+    #[inline(always)]
+    fn load_u8(self, bytes: &[u8; LANES]) -> Self::Vector {
+        bytes.map(f32::from)
+    }
+
+    #[inline(always)]
+    fn load_u16(self, bytes: &[u8; 2 * LANES]) -> Self::Vector {
+        std::array::from_fn(|lane| f32::from(u16::from_le_bytes([bytes[2 * lane], bytes[2 * lane + 1]])))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+        std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
+    }
+
+    #[inline(always)]
+    fn clamp(self, vector: Self::Vector) -> Self::Vector {
+        vector.map(|value| value.clamp(0.0, 255.0))
+    }
+
+    #[inline(always)]
+    fn transpose(self, rows: [Self::Vector; LANES]) -> [Self::Vector; LANES] {
+        std::array::from_fn(|column| std::array::from_fn(|row| rows[row][column]))
+    }
+
+    #[inline(always)]
+    fn to_f32(self, vector: Self::Vector) -> [f32; LANES] {
+        vector
+    }
+
+    #[inline(always)]
+    fn to_u8(self, vector: Self::Vector) -> [u8; LANES] {
+        vector.map(|value| (value + 0.5) as u8)
+    }
+
+    #[inline(always)]
+    fn to_f16(self, vector: Self::Vector) -> [u16; LANES] {
+        vector.map(|value| f16::from_f32(value).to_bits())
+    }
+
+    #[inline(always)]
+    fn to_bf16(self, vector: Self::Vector) -> [u16; LANES] {
+        vector.map(|value| bf16::from_f32(value).to_bits())
+    }
+}

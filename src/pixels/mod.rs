@@ -1,0 +1,170 @@
+//! From decoded planes to a tensor's memory, in one pass.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod kernel;
+mod lanes;
+mod picture;
+mod resample;
+mod taps;
+
+use std::mem::MaybeUninit;
+
+pub(crate) use picture::{ColourModel, Picture, Plane};
+
+use self::kernel::{Colours, Job, Target};
+use self::lanes::{LANES, Portable};
+use self::taps::{SourceAxis, Taps};
+use crate::index::Orientation;
+use crate::transform::{Layout, PixelFormat, View};
+
+/// Working memory, which any number of painters on one thread can share.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    kernel: kernel::Scratch,
+    copies: [Vec<u8>; 3],
+    /// Lets tests run the portable kernel on any CPU.
+    is_portable: bool,
+}
+
+/// Paints frames as one view shows them.
+pub(crate) struct Painter {
+    view: View,
+    format: PixelFormat,
+    orientation: Orientation,
+    /// For luma and for chroma, and the sources that they were made for.
+    taps: Vec<([SourceAxis; 2], [Taps; 2])>,
+}
+
+impl Painter {
+    pub fn new(view: View, format: PixelFormat, orientation: Orientation) -> Self {
+        Self { view, format, orientation, taps: Vec::new() }
+    }
+
+    pub fn format(&self) -> PixelFormat {
+        self.format
+    }
+
+    pub fn shape(&self, frames: usize) -> [usize; 4] {
+        self.format.shape(frames, self.view.size())
+    }
+
+    /// Writes every element of frame number `frame` of a clip.
+    pub fn paint(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+        let ([width, height], area) = (self.view.size(), self.view.axes.each_ref().map(|axis| axis.content.clone()));
+        let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
+        let is_portable = scratch.is_portable;
+        if area != [0..width, 0..height] {
+            let to_rgb = self.view.padding_colour.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
+            let (colours, target) = (Colours { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
+            let area = [0..width, 0..height];
+            run(Job { planes: &[], sample_bytes, area, colours, target, scratch: &mut scratch.kernel }, is_portable);
+        }
+        if area.iter().any(|range| range.is_empty()) {
+            return;
+        }
+        self.prepare_taps(picture);
+        let planes = picture.planes.iter().zip(&mut scratch.copies).enumerate().map(|(number, (plane, copy))| {
+            (readable(plane, sample_bytes, self.orientation.transpose, copy), &self.taps[number.min(1)].1)
+        });
+        let planes: Vec<_> = planes.collect();
+        let colours = Colours { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
+        let target = self.target(clip, frame);
+        run(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }, is_portable);
+    }
+
+    fn prepare_taps(&mut self, picture: &Picture) {
+        for (number, plane) in picture.planes.iter().enumerate().take(2) {
+            let sources = [0, 1].map(|upright| {
+                let stored = upright ^ usize::from(self.orientation.transpose);
+                SourceAxis {
+                    nominal_len: self.view.source_size[upright],
+                    len: picture.planes[0].size[stored],
+                    is_reversed: self.orientation.flip[upright],
+                    shift: plane.shift[stored],
+                    siting: picture.chroma_siting[stored],
+                }
+            });
+            if self.taps.get(number).is_none_or(|(known, _)| *known != sources) {
+                self.taps.truncate(number);
+                self.taps.push((
+                    sources,
+                    [0, 1].map(|axis| Taps::new(&self.view.axes[axis], self.view.filter, sources[axis])),
+                ));
+            }
+        }
+    }
+
+    fn scaling(&self) -> [[f32; 2]; 3] {
+        let Some(normalization) = self.view.normalization else { return [[1.0, 0.0]; 3] };
+        let per_channel =
+            |values: [f32; 3]| if self.format.is_gray { [values.iter().sum::<f32>() / 3.0; 3] } else { values };
+        let (mean, std) = (per_channel(normalization.mean), per_channel(normalization.std));
+        std::array::from_fn(|channel| [1.0 / (255.0 * std[channel]), -mean[channel] / std[channel]])
+    }
+
+    fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> Target<'a> {
+        let ([width, height], channels, element) = (self.view.size(), self.format.channels(), self.format.element);
+        let (plane, elements) = (width * height, clip.len() / element.bytes());
+        let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
+            Layout::Cthw => (plane, elements / channels, 1),
+            Layout::Tchw => (plane * channels, plane, 1),
+            Layout::Thwc => (plane * channels, 1, channels),
+        };
+        Target {
+            clip,
+            element,
+            offset: frame * frame_stride,
+            channel_stride,
+            row_stride: width * pixel_stride,
+            pixel_stride,
+        }
+    }
+}
+
+fn run(job: Job, is_portable: bool) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = avx2::Avx2::detect().filter(|_| !is_portable) {
+        return avx2.paint(job);
+    }
+    let _ = is_portable;
+    kernel::paint(Portable, job);
+}
+
+/// The plane itself or, if it lies on its side or is narrower than a vector, a copy that does not.
+fn readable<'a>(plane: &Plane<'a>, sample_bytes: usize, transpose: bool, copy: &'a mut Vec<u8>) -> Plane<'a> {
+    if !transpose && plane.size[0] >= LANES {
+        return *plane;
+    }
+    let [width, height] = if transpose { [plane.size[1], plane.size[0]] } else { plane.size };
+    let steps = if transpose { [plane.stride, sample_bytes] } else { [sample_bytes, plane.stride] };
+    let stride = width.max(LANES) * sample_bytes;
+    copy.resize(stride * height, 0);
+    match sample_bytes {
+        1 => copy_samples::<1>(plane.data, steps, width, copy, stride),
+        _ => copy_samples::<2>(plane.data, steps, width, copy, stride),
+    }
+    Plane { data: copy, stride, size: [width.max(LANES), height], shift: plane.shift }
+}
+
+/// In strips, so that the source rows being read stay in the cache.
+fn copy_samples<const BYTES: usize>(
+    source: &[u8],
+    [across, down]: [usize; 2],
+    width: usize,
+    copy: &mut [u8],
+    stride: usize,
+) {
+    const STRIP: usize = 64;
+    for left in (0..width).step_by(STRIP) {
+        for (y, row) in copy.chunks_exact_mut(stride).enumerate() {
+            for (x, sample) in row.as_chunks_mut::<BYTES>().0[..width].iter_mut().enumerate().skip(left).take(STRIP) {
+                sample.copy_from_slice(&source[x * across + y * down..][..BYTES]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,78 @@
+//! A decoded picture as the kernel reads it, and what its numbers mean.
+
+use crate::transform::ColourMap;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Plane<'a> {
+    /// Samples of one byte, or of two in little-endian order.
+    pub data: &'a [u8],
+    /// Bytes from one row to the next.
+    pub stride: usize,
+    /// Width and height in samples.
+    pub size: [usize; 2],
+    /// The plane is subsampled by two to these powers.
+    pub shift: [u8; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ColourModel {
+    Grey,
+    Rgb,
+    /// With the weights of red and blue in luma.
+    YCbCr(f32, f32),
+    YCgCo,
+}
+
+impl ColourModel {
+    /// By the codes of H.273. Untagged video is BT.601, as in FFmpeg.
+    pub fn from_matrix_code(code: i32) -> Self {
+        match code {
+            1 => Self::YCbCr(0.2126, 0.0722),
+            4 => Self::YCbCr(0.30, 0.11),
+            7 => Self::YCbCr(0.212, 0.087),
+            8 => Self::YCgCo,
+            9 | 10 => Self::YCbCr(0.2627, 0.0593),
+            _ => Self::YCbCr(0.299, 0.114),
+        }
+    }
+}
+
+pub(crate) struct Picture<'a> {
+    /// One for grey, or else three.
+    pub planes: Vec<Plane<'a>>,
+    pub depth: u8,
+    pub model: ColourModel,
+    pub full_range: bool,
+    /// Where a chroma sample lies among the luma samples that it covers: 0 on the first, 1 on the last.
+    pub chroma_siting: [f64; 2],
+}
+
+impl Picture<'_> {
+    pub(super) fn sample_bytes(&self) -> usize {
+        if self.depth > 8 { 2 } else { 1 }
+    }
+
+    /// From the planes' samples to RGB in 0..=255.
+    pub(super) fn to_rgb(&self) -> ColourMap {
+        let unit = (1u32 << (self.depth - 8)) as f32;
+        let (luma_gain, chroma_gain, black) = match self.full_range {
+            true => (255.0 / (256.0 * unit - 1.0), 255.0 / (256.0 * unit - 1.0), 0.0),
+            false => (255.0 / (219.0 * unit), 255.0 / (224.0 * unit), 16.0 * unit),
+        };
+        let chroma = match self.model {
+            ColourModel::Rgb => {
+                return [[luma_gain, 0.0, 0.0, 0.0], [0.0, luma_gain, 0.0, 0.0], [0.0, 0.0, luma_gain, 0.0]];
+            }
+            ColourModel::Grey => [[0.0; 2]; 3],
+            ColourModel::YCgCo => [[-1.0, 1.0], [1.0, 0.0], [-1.0, -1.0]],
+            ColourModel::YCbCr(red, blue) => {
+                let (from_cr, from_cb, green) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue), 1.0 - red - blue);
+                [[0.0, from_cr], [-from_cb * blue / green, -from_cr * red / green], [from_cb, 0.0]]
+            }
+        };
+        chroma.map(|weights| {
+            let [first, second] = weights.map(|weight| weight * chroma_gain);
+            [luma_gain, first, second, -luma_gain * black - (first + second) * 128.0 * unit]
+        })
+    }
+}

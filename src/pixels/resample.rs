@@ -1,0 +1,114 @@
+//! Resamples one plane, eight output rows at a time.
+//!
+//! The vertical taps are summed first. The eight rows are then transposed, so that a horizontal
+//! tap is one multiplication for all of them, whatever the filter, scale or direction.
+//!
+//! Nothing here uses closures: one that is not inlined would be compiled without the CPU's features.
+
+use super::lanes::{LANES, Lanes};
+use super::picture::Plane;
+use super::taps::Taps;
+
+/// Buffers that a painter keeps between frames.
+#[derive(Default)]
+pub(super) struct Scratch {
+    columns: Vec<[f32; LANES]>,
+    /// For each tap and row: the offset of the source row, and its weight.
+    sources: Vec<([usize; LANES], [f32; LANES])>,
+}
+
+/// Writes output rows `top..top + LANES` into `rows`, each `across.starts.len()` long.
+/// The plane is at least `LANES` wide.
+#[inline(always)]
+pub(super) fn block<L: Lanes, const BYTES: usize>(
+    lanes: L,
+    plane: &Plane,
+    [across, down]: &[Taps; 2],
+    top: usize,
+    scratch: &mut Scratch,
+    rows: &mut [f32],
+) {
+    let (width, row_len) = (plane.size[0], across.starts.len());
+    // What the unchecked accesses below rely on.
+    assert!(width >= LANES && across.span.end <= width && rows.len() == LANES * row_len);
+    assert!(down.span.end > 0 && (down.span.end - 1) * plane.stride + width * BYTES <= plane.data.len());
+
+    scratch.sources.resize(down.count, Default::default());
+    for (tap, (offsets, weights)) in scratch.sources.iter_mut().enumerate() {
+        for row in 0..LANES {
+            offsets[row] = (down.starts[top + row] + tap) * plane.stride;
+            weights[row] = down.weights[(top + row) * down.count + tap];
+        }
+    }
+    let span = &across.span;
+    if across.is_copy && span.len() >= LANES {
+        for x in span.clone().step_by(LANES) {
+            let x = x.min(span.end - LANES);
+            // SAFETY: the rows and the columns are within the plane, as asserted.
+            let sums = unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+            store_rows(lanes, sums, rows, row_len, x - span.start);
+        }
+        return;
+    }
+
+    scratch.columns.resize(scratch.columns.len().max(width), [0.0; LANES]);
+    for x in span.clone().step_by(LANES) {
+        let x = x.min(width - LANES);
+        // SAFETY: as above.
+        let columns = lanes.transpose(unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) });
+        let stored = &mut scratch.columns[x..x + LANES];
+        for column in 0..LANES {
+            stored[column] = lanes.to_f32(columns[column]);
+        }
+    }
+    let groups = across.starts.as_chunks::<LANES>().0.iter().zip(across.weights.chunks_exact(LANES * across.count));
+    for (group, (starts, weights)) in groups.enumerate() {
+        let mut sums = [lanes.splat(0.0); LANES];
+        for tap in 0..across.count {
+            for output in 0..LANES {
+                // SAFETY: every tap lies in `span`, which `columns` covers, and each output has `count` weights.
+                let (column, weight) = unsafe {
+                    (
+                        scratch.columns.get_unchecked(starts[output] + tap),
+                        weights.get_unchecked(output * across.count + tap),
+                    )
+                };
+                sums[output] = lanes.mul_add(lanes.load(column), lanes.splat(*weight), sums[output]);
+            }
+        }
+        store_rows(lanes, lanes.transpose(sums), rows, row_len, group * LANES);
+    }
+}
+
+/// # Safety
+///
+/// `data` holds `LANES` samples from column `x` of every source row.
+#[inline(always)]
+unsafe fn sum_down<L: Lanes, const BYTES: usize>(
+    lanes: L,
+    data: &[u8],
+    sources: &[([usize; LANES], [f32; LANES])],
+    x: usize,
+) -> [L::Vector; LANES] {
+    let mut sums = [lanes.splat(0.0); LANES];
+    for (offsets, weights) in sources {
+        for row in 0..LANES {
+            // SAFETY: guaranteed by the caller. Byte arrays need no alignment.
+            let samples = unsafe {
+                let first = data.as_ptr().add(x * BYTES).add(offsets[row]);
+                if BYTES == 1 { lanes.load_u8(&*first.cast()) } else { lanes.load_u16(&*first.cast()) }
+            };
+            sums[row] = lanes.mul_add(samples, lanes.splat(weights[row]), sums[row]);
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn store_rows<L: Lanes>(lanes: L, vectors: [L::Vector; LANES], rows: &mut [f32], row_len: usize, x: usize) {
+    assert!(x + LANES <= row_len && rows.len() == LANES * row_len);
+    for (row, vector) in vectors.into_iter().enumerate() {
+        // SAFETY: within `rows`, as asserted.
+        unsafe { rows.as_mut_ptr().add(row * row_len + x).cast::<[f32; LANES]>().write(lanes.to_f32(vector)) };
+    }
+}

@@ -1,0 +1,279 @@
+//! A dataset's loader settings, and how `datasets.toml` spells them.
+
+use serde::{Deserialize, Deserializer};
+use tch::Kind;
+
+use crate::error::Result;
+use crate::sample::{AnchorWindows, Frames, Sampler, ShortVideo};
+use crate::tolerance::Tolerance;
+use crate::transform::{
+    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
+};
+
+/// What an epoch is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Every rank gets as many batches, and a clip that fails is replaced by another. By default
+    /// videos are shuffled, and each gives one random clip.
+    #[default]
+    Training,
+    /// Every clip comes exactly once over all ranks, and one that fails is left out. By default
+    /// videos come in order, and each gives its middle clip.
+    Evaluation,
+}
+
+/// Mono audio of one length for every clip, from the time of its first frame.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FixedAudio {
+    pub seconds: f64,
+    pub sample_rate: u32,
+}
+
+impl FixedAudio {
+    pub fn samples(self) -> usize {
+        (self.seconds * f64::from(self.sample_rate)).round() as usize
+    }
+}
+
+/// Declares the settings, each of which may be left unsaid.
+macro_rules! settings {
+    ($($(#[$attribute:meta])* $name:ident: $type:ty,)*) => {
+        #[derive(Clone, Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(crate) struct LoaderSettings {
+            $($(#[$attribute])* pub $name: Option<$type>,)*
+        }
+
+        impl LoaderSettings {
+            /// These settings, where `split` does not say otherwise.
+            pub fn overlaid(&self, split: &Self) -> Self {
+                let (own, split) = (self.clone(), split.clone());
+                Self { $($name: split.$name.or(own.$name),)* }
+            }
+        }
+    };
+}
+
+settings! {
+    mode: Mode,
+    #[serde(deserialize_with = "frames")]
+    frames: Frames,
+    #[serde(deserialize_with = "sampler")]
+    sampler: Sampler,
+    #[serde(deserialize_with = "transform")]
+    transform: Transform,
+    audio: FixedAudio,
+    align_keyframes: f64,
+    batch_size: usize,
+    drop_last: bool,
+    shuffle: bool,
+    class_balanced: bool,
+    shuffle_buffer: usize,
+    seed: u64,
+    workers: usize,
+    prefetch: usize,
+    clip_tolerance: Tolerance,
+    failure_budget: Tolerance,
+    deadline: f64,
+}
+
+/// A value is checked as it is read, so that the error has its line.
+fn checked<T, E: serde::de::Error>(value: T, check: impl FnOnce(&T) -> Result<()>) -> Result<Option<T>, E> {
+    check(&value).map_err(E::custom)?;
+    Ok(Some(value))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenFrames {
+    strided: Option<Strided>,
+    at_fps: Option<AtFps>,
+    all: Option<Nothing>,
+    uniform: Option<Count>,
+    segments: Option<Count>,
+    keyframes: Option<Count>,
+    video_llm: Option<VideoLlm>,
+    anchor_windows: Option<Anchors>,
+    within: Option<f64>,
+    when_short: Option<ShortVideo>,
+    slow_pathway: Option<usize>,
+}
+
+macro_rules! tables {
+    ($($name:ident { $($field:ident: $type:ty),* })*) => {$(
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct $name { $($field: $type),* }
+    )*};
+}
+
+tables! {
+    Nothing {}
+    Count { count: usize }
+    Strided { count: usize, stride: usize }
+    AtFps { count: usize, fps: f64 }
+    VideoLlm { fps: f64, min: usize, max: usize }
+    Anchors { anchors: usize, window: usize, step: usize }
+    Figures { mean: [f32; 3], std: [f32; 3] }
+}
+
+fn frames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Frames>, D::Error> {
+    let written = WrittenFrames::deserialize(deserializer)?;
+    let rules = [
+        written.strided.map(|it| Frames::strided(it.count, it.stride)),
+        written.at_fps.map(|it| Frames::at_fps(it.count, it.fps)),
+        written.all.map(|Nothing {}| Frames::all()),
+        written.uniform.map(|it| Frames::uniform(it.count)),
+        written.segments.map(|it| Frames::segments(it.count)),
+        written.keyframes.map(|it| Frames::keyframes(it.count)),
+        written.video_llm.map(|it| Frames::video_llm(it.fps, it.min, it.max)),
+        written.anchor_windows.map(|it| Frames::anchor_windows(AnchorWindows::new(it.anchors, it.window, it.step))),
+    ];
+    let Ok([frames]) = <[Frames; 1]>::try_from(rules.into_iter().flatten().collect::<Vec<_>>()) else {
+        return Err(serde::de::Error::custom(
+            "`frames` needs exactly one rule, such as strided = { count = 16, stride = 4 }",
+        ));
+    };
+    let frames = written.within.into_iter().fold(frames, Frames::within);
+    let frames = written.slow_pathway.into_iter().fold(frames, Frames::slow_pathway);
+    checked(frames.when_short(written.when_short.unwrap_or_default()), Frames::check)
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum WrittenSampler {
+    Random { clips: usize },
+    Evenly { clips: usize },
+    Center,
+    WholeVideo,
+    Tiled { stride: Option<f64>, backpad: Option<bool> },
+}
+
+fn sampler<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sampler>, D::Error> {
+    let sampler = match WrittenSampler::deserialize(deserializer)? {
+        WrittenSampler::Random { clips } => Sampler::random(clips),
+        WrittenSampler::Evenly { clips } => Sampler::evenly(clips),
+        WrittenSampler::Center => Sampler::center(),
+        WrittenSampler::WholeVideo => Sampler::whole_video(),
+        WrittenSampler::Tiled { stride, backpad } => {
+            stride.into_iter().fold(Sampler::tiled(), Sampler::stride).backpad(backpad.unwrap_or(false))
+        }
+    };
+    checked(sampler, |sampler| sampler.check(crate::sample::Length::Whole))
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a size: one number, or [width, height]")]
+enum WrittenSize {
+    Square(usize),
+    Sides(usize, usize),
+}
+
+impl From<WrittenSize> for Size {
+    fn from(size: WrittenSize) -> Self {
+        match size {
+            WrittenSize::Square(side) => side.into(),
+            WrittenSize::Sides(width, height) => (width, height).into(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Preset {
+    Kinetics,
+    Imagenet,
+    OpenaiClip,
+    UnitRange,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected \"kinetics\", \"imagenet\", \"openai_clip\", \"unit_range\", or a table of mean and std"
+)]
+enum WrittenNormalization {
+    Preset(Preset),
+    Figures(Figures),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Dtype {
+    F32,
+    F16,
+    Bf16,
+    U8,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum WrittenStep {
+    SquarePixels,
+    Resize(WrittenSize),
+    ShortSide(usize),
+    RandomShortSide([usize; 2]),
+    Letterbox(WrittenSize),
+    PaddingColor([u8; 3]),
+    Crop { x: usize, y: usize, size: WrittenSize },
+    CenterCrop(WrittenSize),
+    RandomCrop(WrittenSize),
+    ThreeCrop(WrittenSize),
+    RandomResizedCrop(WrittenSize),
+    RandomResizedCropWith { size: WrittenSize, area: [f64; 2], aspect: [f64; 2] },
+    RandomFlip(f64),
+    ColorJitter { brightness: f64, contrast: f64, saturation: f64 },
+    Normalize(WrittenNormalization),
+    Filter(Filter),
+    Color(Color),
+    Layout(Layout),
+    Dtype(Dtype),
+}
+
+fn transform<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Transform>, D::Error> {
+    let transform = Vec::<WrittenStep>::deserialize(deserializer)?.into_iter().fold(Transform::new(), add_step);
+    checked(transform, |transform| transform.checked_format().map(drop))
+}
+
+fn add_step(transform: Transform, step: WrittenStep) -> Transform {
+    use WrittenStep as Step;
+    match step {
+        Step::SquarePixels => transform.square_pixels(),
+        Step::Resize(size) => transform.resize(size),
+        Step::ShortSide(length) => transform.short_side(length),
+        Step::RandomShortSide([least, most]) => transform.random_short_side(least..=most),
+        Step::Letterbox(size) => transform.letterbox(size),
+        Step::PaddingColor(rgb) => transform.padding_color(rgb),
+        Step::Crop { x, y, size } => transform.crop(x, y, size),
+        Step::CenterCrop(size) => transform.center_crop(size),
+        Step::RandomCrop(size) => transform.random_crop(size),
+        Step::ThreeCrop(size) => transform.three_crop(size),
+        Step::RandomResizedCrop(size) => transform.random_resized_crop(size),
+        Step::RandomResizedCropWith { size, area, aspect } => {
+            transform.random_resized_crop_with(size, area[0]..=area[1], aspect[0]..=aspect[1])
+        }
+        Step::RandomFlip(probability) => transform.random_flip(probability),
+        Step::ColorJitter { brightness, contrast, saturation } => {
+            transform.color_jitter(brightness, contrast, saturation)
+        }
+        Step::Normalize(written) => transform.normalize(match written {
+            WrittenNormalization::Preset(Preset::Kinetics) => KINETICS,
+            WrittenNormalization::Preset(Preset::Imagenet) => IMAGENET,
+            WrittenNormalization::Preset(Preset::OpenaiClip) => OPENAI_CLIP,
+            WrittenNormalization::Preset(Preset::UnitRange) => UNIT_RANGE,
+            WrittenNormalization::Figures(Figures { mean, std }) => Normalization::new(mean, std),
+        }),
+        Step::Filter(filter) => transform.filter(filter),
+        Step::Color(color) => transform.color(color),
+        Step::Layout(layout) => transform.layout(layout),
+        Step::Dtype(dtype) => transform.dtype(match dtype {
+            Dtype::F32 => Kind::Float,
+            Dtype::F16 => Kind::Half,
+            Dtype::Bf16 => Kind::BFloat16,
+            Dtype::U8 => Kind::Uint8,
+        }),
+    }
+}

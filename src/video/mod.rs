@@ -1,0 +1,335 @@
+//! One video, read on demand.
+
+mod options;
+mod output;
+mod results;
+mod stream;
+
+use std::fmt;
+use std::io::{Read, Seek};
+use std::ops::{Bound, RangeBounds};
+
+use tch::Tensor;
+
+pub use options::VideoOptions;
+pub use results::{AnchorClip, Clip, Frame};
+pub use stream::FrameIter;
+
+use self::output::{Output, Painters};
+use crate::decode::{self, Reader, Sound};
+use crate::error::{Error, Result, require};
+use crate::index::VideoIndex;
+use crate::pixels::Painter;
+use crate::plan::{Afterwards, Plan};
+use crate::sample::{AnchorWindows, Extent, Frames, Picked, Start};
+use crate::source::Source;
+use crate::stats::Stats;
+use crate::time::SNAP_SECONDS;
+use crate::transform::{Element, Filter, Layout, PixelFormat};
+
+/// A video that is decoded on demand. An idle one does no work and does not grow.
+///
+/// The first frame shown is index 0, at time 0. However a frame is reached, its pixels are the same.
+///
+/// ```no_run
+/// let mut video = tch_video::EncodedVideo::open("clip.mp4")?;
+/// let clip = video.get_clip(1.0, 3.0)?;
+/// println!("{:?} from {} s of video", clip.video.size(), video.duration());
+/// # Ok::<(), tch_video::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Every method that reads can fail because the source does, because the file changes, or because
+/// the [`Limits`](crate::Limits) or the [`Tolerance`](crate::Tolerance) would be exceeded.
+pub struct EncodedVideo {
+    name: String,
+    options: VideoOptions,
+    output: Output,
+    painters: Painters,
+}
+
+impl EncodedVideo {
+    /// Opens a path, a URL or a [`Source`] with the default options.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or holds no video.
+    pub fn open(source: impl Into<Source>) -> Result<Self> {
+        Self::open_with(source, &VideoOptions::new())
+    }
+
+    /// Opens a video in memory. The name appears in errors.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open).
+    pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        Self::open(Source::from_bytes(name, bytes))
+    }
+
+    /// Opens a video behind any reader. The name appears in errors.
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open).
+    pub fn from_reader(name: &str, reader: impl Read + Seek + Send + 'static) -> Result<Self> {
+        Self::open(Source::from_reader(name, reader)?)
+    }
+
+    /// Opens a path, a URL or a [`Source`].
+    ///
+    /// # Errors
+    ///
+    /// As [`open`](Self::open), and if an option is out of range.
+    pub fn open_with(source: impl Into<Source>, options: &VideoOptions) -> Result<Self> {
+        const MOST_THREADS: usize = 16;
+        let (source, mut options) = (source.into(), options.clone());
+        let tolerance = options.tolerance.validated()?;
+        options.sample_rate.map(decode::check_sample_rate).transpose()?;
+        options.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
+        if options.read.threads == 0 {
+            options.read.threads = crate::prefetch::cores().min(MOST_THREADS);
+        }
+        let reader = Reader::open(&source, source.open()?, &options.read, None)?;
+        let painters =
+            Painters::new(&options.whole_transform(), reader.index()).map_err(|error| error.in_file(&source))?;
+        Ok(Self { name: source.name(), output: Output::new(reader, options.read.limits, tolerance), options, painters })
+    }
+
+    fn index(&self) -> &VideoIndex {
+        self.output.reader.index()
+    }
+
+    /// The path, or the name given on opening.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The end of the last frame, in seconds.
+    pub fn duration(&self) -> f64 {
+        self.index().duration()
+    }
+
+    /// The number of frames that are shown.
+    pub fn frame_count(&self) -> usize {
+        self.index().frame_count()
+    }
+
+    /// The average frame rate: frames over duration.
+    pub fn fps(&self) -> f64 {
+        self.index().fps()
+    }
+
+    /// The width of the video, upright and before any resizing.
+    pub fn width(&self) -> usize {
+        self.index().size[0]
+    }
+
+    /// The height of the video, upright and before any resizing.
+    pub fn height(&self) -> usize {
+        self.index().size[1]
+    }
+
+    /// FFmpeg's name for the video codec, such as `h264`.
+    pub fn codec(&self) -> &str {
+        &self.index().codec_name
+    }
+
+    /// Whether the file has an audio stream.
+    pub fn has_audio(&self) -> bool {
+        self.index().has_audio
+    }
+
+    /// The rate at which audio is delivered; `None` if there is none.
+    pub fn sample_rate(&mut self) -> Result<Option<u32>> {
+        Ok(self.output.reader.audio_format()?.map(|(native, _)| self.options.sample_rate.unwrap_or(native)))
+    }
+
+    /// Every frame's time in seconds.
+    pub fn frame_times(&self) -> Vec<f64> {
+        (0..self.frame_count()).map(|frame| self.index().time(frame)).collect()
+    }
+
+    /// The indices of the keyframes.
+    pub fn keyframes(&self) -> Vec<usize> {
+        self.index().keyframes()
+    }
+
+    /// The work done since opening.
+    pub fn stats(&self) -> Stats {
+        self.output.reader.stats
+    }
+
+    /// The frames whose time is in `[start_sec, end_sec)`, and the audio of that stretch.
+    ///
+    /// `end_sec` is clamped to the duration. A stretch in which no frame starts gives `[3, 0, H, W]`.
+    ///
+    /// # Errors
+    ///
+    /// If a time is negative or NaN, or the start is after the end or the duration.
+    pub fn get_clip(&mut self, start_sec: f64, end_sec: f64) -> Result<Clip> {
+        self.check_stretch(start_sec, end_sec)?;
+        let indices: Vec<usize> = self.index().frames_between(start_sec, end_sec).collect();
+        let mut clip = self.get_frames(&indices)?;
+        if self.options.audio {
+            (clip.audio, clip.audio_damaged) = self.read_audio(start_sec, end_sec)?;
+        }
+        Ok(clip)
+    }
+
+    /// The audio that [`get_clip`](Self::get_clip) would give, without decoding any frame.
+    ///
+    /// # Errors
+    ///
+    /// As `get_clip`.
+    pub fn get_audio(&mut self, start_sec: f64, end_sec: f64) -> Result<Option<Tensor>> {
+        self.check_stretch(start_sec, end_sec)?;
+        Ok(self.read_audio(start_sec, end_sec)?.0)
+    }
+
+    /// The frames with these indices, in any order and with any repeats. Each is decoded once.
+    ///
+    /// # Errors
+    ///
+    /// If an index is not below the frame count.
+    pub fn get_frames(&mut self, indices: &[usize]) -> Result<Clip> {
+        if let Some(index) = indices.iter().find(|&&index| index >= self.frame_count()) {
+            return Err(self.refusal(format!("there is no frame {index}: the video has {}", self.frame_count())));
+        }
+        let plan = Plan::new(self.index(), indices.iter().copied(), Afterwards::PerhapsMore);
+        Ok(self.output.clip(&plan, indices, &mut self.painters, None)?.0)
+    }
+
+    /// The frames that are on screen at these times.
+    ///
+    /// # Errors
+    ///
+    /// If a time is not in `[0, duration)`.
+    pub fn get_frames_shown_at(&mut self, seconds: &[f64]) -> Result<Clip> {
+        let shown = |&time: &f64| match (-SNAP_SECONDS..self.duration()).contains(&time) {
+            true => Ok(self.index().frame_on_screen(time)),
+            false => {
+                Err(self.refusal(format!("nothing is on screen at {time} s: the video lasts {} s", self.duration())))
+            }
+        };
+        self.get_frames(&seconds.iter().map(shown).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The frames whose times are nearest to these.
+    ///
+    /// # Errors
+    ///
+    /// If one is further than `tolerance_sec` from the time asked for.
+    pub fn get_frames_nearest(&mut self, seconds: &[f64], tolerance_sec: f64) -> Result<Clip> {
+        let nearest = |&time: &f64| {
+            let frame = self.index().frame_nearest(time);
+            match self.index().time(frame) {
+                found if (found - time).abs() <= tolerance_sec + 1e-9 => Ok(frame),
+                found => Err(self
+                    .refusal(format!("no frame is within {tolerance_sec} s of {time} s; the nearest is at {found} s"))),
+            }
+        };
+        self.get_frames(&seconds.iter().map(nearest).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The frames that a rule picks from the start of the video, or over all of it.
+    ///
+    /// # Errors
+    ///
+    /// If the rule's arguments are out of range, or it rejects a short video. Slow pathways and
+    /// anchor windows are refused, since a [`Clip`] has no place for them.
+    pub fn sample_frames(&mut self, frames: &Frames) -> Result<Clip> {
+        let picked = self.pick(frames)?;
+        require!(picked.slow.is_empty(), "a slow pathway needs a ClipDataset");
+        require!(picked.windows.is_empty(), "use EncodedVideo::anchor_windows for anchor windows");
+        self.get_frames(&picked.frames)
+    }
+
+    /// The anchors, and every window in grey. Each frame is decoded once. Resizing is by area,
+    /// unless the transform names a filter.
+    ///
+    /// # Errors
+    ///
+    /// If the number of anchors, the window or the step is zero.
+    pub fn anchor_windows(&mut self, windows: AnchorWindows) -> Result<AnchorClip> {
+        let picked = self.pick(&Frames::anchor_windows(windows))?;
+        let mut transform = self.options.whole_transform();
+        transform.filter.get_or_insert(Filter::Area);
+        let mut painters = Painters::new(&transform, self.index())?;
+        let format = PixelFormat { is_gray: true, element: Element::F32, layout: Layout::Cthw };
+        let mut gray = Painter::new(painters.view.clone(), format, self.index().orientation);
+        let plan = Plan::new(self.index(), picked.windows.iter().copied(), Afterwards::Nothing);
+        let (anchors, tensor, damaged) =
+            self.output.clip(&plan, &picked.frames, &mut painters, Some((&picked.windows, &mut gray)))?;
+        let ([width, height], window_len) = (painters.view.size(), windows.window_len());
+        let shape = [picked.frames.len(), window_len, height, width].map(|len| len as i64);
+        Ok(AnchorClip {
+            anchors,
+            windows: tensor.unwrap_or_default().f_view(shape)?,
+            window_indices: picked.windows.chunks(window_len).map(<[usize]>::to_vec).collect(),
+            window_damaged: picked.windows.chunks(window_len).map(|window| damaged.mask(window)).collect(),
+        })
+    }
+
+    /// Every `step`-th frame in a range of indices, one at a time and at constant memory. The range
+    /// is clamped to the video. It seeks only to pass over whole groups of frames.
+    ///
+    /// # Errors
+    ///
+    /// If `step` is zero.
+    pub fn iter_frames(&mut self, indices: impl RangeBounds<usize>, step: usize) -> Result<FrameIter<'_>> {
+        require!(step > 0, "the step must be at least 1");
+        let start = match indices.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match indices.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => usize::MAX,
+        };
+        let indices = (start..end.min(self.frame_count())).step_by(step);
+        Ok(FrameIter { plan: Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore), indices, video: self })
+    }
+
+    fn refusal(&self, message: String) -> Error {
+        Error::argument(message).in_file(&self.name)
+    }
+
+    fn check_stretch(&self, start: f64, end: f64) -> Result<()> {
+        let problem = match () {
+            () if start.is_nan() || end.is_nan() || start < 0.0 => "times must be numbers from 0 on".to_owned(),
+            () if start > end => "it starts after it ends".to_owned(),
+            () if start > self.duration() + SNAP_SECONDS => format!("the video lasts {} s", self.duration()),
+            () => return Ok(()),
+        };
+        Err(self.refusal(format!("there is no clip from {start} s to {end} s: {problem}")))
+    }
+
+    fn pick(&self, frames: &Frames) -> Result<Picked> {
+        frames.check()?;
+        frames.pick(&Extent::new(self.index(), None)?, Start::Frame(0), None).map_err(|error| error.in_file(&self.name))
+    }
+
+    /// The audio, and whether it is damaged.
+    fn read_audio(&mut self, start: f64, end: f64) -> Result<(Option<Tensor>, bool)> {
+        let Some(rate) = self.sample_rate()? else { return Ok((None, false)) };
+        let [start, end] = [start, end].map(|time| (time.min(self.duration()) * f64::from(rate)).round() as i64);
+        let Some(Sound { channels, is_damaged }) = self.output.reader.audio(start..end, rate, self.options.mono)?
+        else {
+            return Ok((None, false));
+        };
+        let samples = Tensor::f_from_slice(&channels.concat())?;
+        let shaped = if self.options.mono { samples } else { samples.f_view([channels.len() as i64, end - start])? };
+        Ok((Some(shaped), is_damaged))
+    }
+}
+
+impl fmt::Debug for EncodedVideo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (width, height, frames) = (self.width(), self.height(), self.frame_count());
+        write!(f, "EncodedVideo({:?}, {width}x{height}, {frames} frames)", self.name)
+    }
+}

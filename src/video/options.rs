@@ -1,0 +1,139 @@
+//! How a video is opened.
+
+use std::path::PathBuf;
+
+use crate::decode::ReadSettings;
+use crate::limits::Limits;
+use crate::tolerance::Tolerance;
+use crate::transform::{Step, Transform};
+
+/// Options for [`EncodedVideo::open_with`](crate::EncodedVideo::open_with). They are checked on opening.
+///
+/// ```
+/// use tch_video::{Tolerance, VideoOptions};
+///
+/// let options = VideoOptions::new().width(320).sample_rate(16_000).tolerance(Tolerance::Strict);
+/// ```
+#[derive(Clone, Debug)]
+pub struct VideoOptions {
+    pub(super) audio: bool,
+    pub(super) sample_rate: Option<u32>,
+    pub(super) mono: bool,
+    width: Option<usize>,
+    height: Option<usize>,
+    transform: Transform,
+    pub(super) tolerance: Tolerance,
+    pub(super) read: ReadSettings,
+}
+
+impl Default for VideoOptions {
+    fn default() -> Self {
+        Self {
+            audio: true,
+            sample_rate: Some(44_100),
+            mono: true,
+            width: None,
+            height: None,
+            transform: Transform::new(),
+            tolerance: Tolerance::Unlimited,
+            read: ReadSettings::default(),
+        }
+    }
+}
+
+impl VideoOptions {
+    /// The defaults: full-size `f32` RGB frames, and mono audio at 44,100 Hz.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether `get_clip` delivers audio.
+    pub fn audio(mut self, on: bool) -> Self {
+        self.audio = on;
+        self
+    }
+
+    /// Audio samples a second.
+    pub fn sample_rate(mut self, hertz: u32) -> Self {
+        self.sample_rate = Some(hertz);
+        self
+    }
+
+    /// Leaves audio at the file's own rate.
+    pub fn native_sample_rate(mut self) -> Self {
+        self.sample_rate = None;
+        self
+    }
+
+    /// With `true`, audio is `[S]`, the mean of all channels. With `false` it is `[C, S]`.
+    pub fn mono(mut self, on: bool) -> Self {
+        self.mono = on;
+        self
+    }
+
+    /// Scales frames to this width. Without a height, the aspect ratio is kept.
+    pub fn width(mut self, pixels: usize) -> Self {
+        self.width = Some(pixels);
+        self
+    }
+
+    /// Scales frames to this height. Without a width, the aspect ratio is kept.
+    pub fn height(mut self, pixels: usize) -> Self {
+        self.height = Some(pixels);
+        self
+    }
+
+    /// Crops, normalisation and the output's type. It may have no random step, and its geometry
+    /// applies before [`width`](Self::width) and [`height`](Self::height).
+    pub fn transform(mut self, transform: Transform) -> Self {
+        self.transform = transform;
+        self
+    }
+
+    /// Decoder threads. The default, 0, is one for each core, up to 16. The frames do not depend on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.read.threads = threads;
+        self
+    }
+
+    /// Which of the file's video streams to read, from 0; cover art does not count. The default is
+    /// the one that the file marks as such, and the largest of several.
+    pub fn video_stream(mut self, number: usize) -> Self {
+        self.read.video_stream = Some(number);
+        self
+    }
+
+    /// Which of the file's audio streams to read, from 0. The default is the first that the file marks as such.
+    pub fn audio_stream(mut self, number: usize) -> Self {
+        self.read.audio_stream = Some(number);
+        self
+    }
+
+    /// How many distinct damaged frames the reader may deliver in its life, against the video's
+    /// length. The default is unlimited; they are marked in any case.
+    pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
+    /// Bounds on frame size, frame count and the bytes that one call returns.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.read.limits = limits;
+        self
+    }
+
+    /// Keeps indexes in this folder, so that a file is scanned only once. Processes can share it.
+    pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.read.cache_folder = Some(folder.into());
+        self
+    }
+
+    pub(super) fn whole_transform(&self) -> Transform {
+        let mut transform = self.transform.clone();
+        transform.steps.extend(match (self.width, self.height) {
+            (Some(width), Some(height)) => Some(Step::Resize([width, height])),
+            (width, height) => width.map(Step::Width).or(height.map(Step::Height)),
+        });
+        transform
+    }
+}

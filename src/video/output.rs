@@ -1,0 +1,109 @@
+//! Turns frame indices into tensors, and keeps count of the damage delivered.
+
+use std::collections::HashSet;
+
+use tch::Tensor;
+
+use super::Clip;
+use crate::decode::Reader;
+use crate::draws::{Purpose, Seed};
+use crate::error::{Error, ErrorKind, Result, require};
+use crate::index::VideoIndex;
+use crate::limits::Limits;
+use crate::pixels::Painter;
+use crate::plan::Plan;
+use crate::render::{Canvas, Damaged, OwnTensor, Renderer};
+use crate::tolerance::Tolerance;
+use crate::transform::{Color, PixelFormat, Transform, View};
+
+/// The painters for a clip's `video` and, if wanted, its `gray`.
+pub(super) struct Painters {
+    pub view: View,
+    pub video: Painter,
+    pub gray: Option<Painter>,
+}
+
+impl Painters {
+    pub fn new(transform: &Transform, index: &VideoIndex) -> Result<Self> {
+        let format = transform.checked_format()?;
+        require!(
+            transform.is_fixed(),
+            "random steps and three_crop need a ClipDataset; a lone video has one fixed view"
+        );
+        let view = View::new(
+            transform,
+            index.size,
+            index.pixel_aspect,
+            0,
+            &mut Seed::default().draws(Purpose::Transform, 0, 0),
+        )?;
+        let painter = |format| Painter::new(view.clone(), format, index.orientation);
+        let gray = (transform.color == Color::RgbAndGray).then(|| painter(PixelFormat { is_gray: true, ..format }));
+        Ok(Self { video: painter(format), gray, view })
+    }
+}
+
+pub(super) struct Output {
+    pub reader: Reader,
+    renderer: Renderer,
+    limits: Limits,
+    tolerance: Tolerance,
+    delivered_damage: HashSet<usize>,
+}
+
+impl Output {
+    pub fn new(reader: Reader, limits: Limits, tolerance: Tolerance) -> Self {
+        Self { reader, renderer: Renderer::default(), limits, tolerance, delivered_damage: HashSet::new() }
+    }
+
+    /// A clip without audio, and a tensor for `extra`, from one pass.
+    pub fn clip<'a>(
+        &mut self,
+        plan: &Plan,
+        indices: &'a [usize],
+        painters: &'a mut Painters,
+        extra: Option<(&'a [usize], &'a mut Painter)>,
+    ) -> Result<(Clip, Option<Tensor>, Damaged)> {
+        let has_gray = painters.gray.is_some();
+        let own =
+            [Some(&mut painters.video), painters.gray.as_mut()].into_iter().flatten().map(|painter| (indices, painter));
+        let mut wanted: Vec<(&[usize], &mut Painter)> = own.chain(extra).collect();
+        let tensors = wanted.iter().map(|(frames, painter)| OwnTensor::new(painter, frames.len(), &self.limits));
+        let mut tensors = tensors.collect::<Result<Vec<_>>>().map_err(|error| error.in_file(self.reader.source()))?;
+        let canvases = wanted.iter_mut().zip(&mut tensors).map(|((frames, painter), tensor)| Canvas {
+            frames,
+            painter,
+            slot: &mut tensor.slot,
+        });
+        let damaged = self.renderer.render(&mut self.reader, plan, &mut canvases.collect::<Vec<_>>())?;
+        self.tolerate(&damaged)?;
+
+        let mut tensors = tensors.into_iter().map(OwnTensor::publish).collect::<Result<Vec<_>>>()?;
+        let clip = Clip {
+            video: tensors.remove(0),
+            gray: has_gray.then(|| tensors.remove(0)),
+            audio: None,
+            audio_damaged: false,
+            indices: indices.to_vec(),
+            times: indices.iter().map(|&frame| self.reader.index().time(frame)).collect(),
+            damaged: damaged.mask(indices),
+        };
+        Ok((clip, tensors.pop(), damaged))
+    }
+
+    /// Frames of a refused call are not counted, since they are not delivered.
+    fn tolerate(&mut self, damaged: &Damaged) -> Result<()> {
+        let fresh: Vec<usize> =
+            damaged.0.iter().copied().filter(|frame| !self.delivered_damage.contains(frame)).collect();
+        let (count, index) = (self.delivered_damage.len() + fresh.len(), self.reader.index());
+        if !self.tolerance.allows(count, index.frame_count()) {
+            let (total, tolerance) = (index.frame_count(), self.tolerance);
+            let message = format!("{count} of {total} frames are damaged, which exceeds the tolerance ({tolerance})");
+            return Err(Error::new(ErrorKind::TooManyFaults, message)
+                .in_file(self.reader.source())
+                .at(index.time(fresh[0])));
+        }
+        self.delivered_damage.extend(fresh);
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! All integration tests, in one binary, because linking against libtorch is slow.
+
+mod audio;
+mod catalog;
+mod corpus;
+mod damage;
+mod real_videos;
+mod support;
