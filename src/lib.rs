@@ -44,12 +44,15 @@ mod video;
 mod dataset;
 mod prefetch;
 
+mod prepare;
+
 pub use catalog::{Catalog, Entry, Label, TableOptions};
 pub use dataset::{
     Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Fault, ResumeState, Sample,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
+pub use prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use sample::{AnchorWindows, ClipSampler, Frames, Rank, Sampler, SamplerInput, ShortVideo};
 pub use settings::Mode;
 pub use source::Source;

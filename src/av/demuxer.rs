@@ -124,6 +124,15 @@ impl Demuxer {
         self.container
     }
 
+    /// The file's comment tag, or nothing.
+    pub fn comment(&self) -> String {
+        // SAFETY: the context is open, and an entry's value is a terminated string.
+        unsafe {
+            let entry = ffi::av_dict_get((*self.context.as_ptr()).metadata, c"comment".as_ptr(), ptr::null(), 0);
+            entry.as_ref().map(|entry| text(entry.value)).unwrap_or_default()
+        }
+    }
+
     pub fn streams(&self, media: Media) -> Result<Vec<Stream>> {
         self.context.streams().filter_map(|stream| Stream::of_kind(&stream, media).transpose()).collect()
     }

@@ -6,7 +6,7 @@ use std::ptr;
 use ffmpeg_next::ffi::{self, AVSampleFormat};
 
 use super::stream::positive;
-use super::{allocated, enum_value, slice, text};
+use super::{ColourTags, allocated, enum_value, slice, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pixels::{ColourModel, Picture, Plane};
 
@@ -56,6 +56,18 @@ impl Frame {
         positive(field!(self, sample_aspect_ratio))
     }
 
+    pub fn colour_tags(&self) -> ColourTags {
+        // SAFETY: the frame is live.
+        unsafe {
+            ColourTags {
+                matrix: enum_value(&raw const (*self.0).colorspace),
+                primaries: enum_value(&raw const (*self.0).color_primaries),
+                transfer: enum_value(&raw const (*self.0).color_trc),
+                chroma_location: enum_value(&raw const (*self.0).chroma_location),
+            }
+        }
+    }
+
     /// The pixel format and its description. Found by search, so that no unknown number becomes an enum.
     pub(super) fn format(&self) -> Result<(ffi::AVPixelFormat, &'static ffi::AVPixFmtDescriptor)> {
         let number = field!(self, format);
@@ -90,10 +102,8 @@ impl Frame {
             return Err(Error::data("the decoder gave an empty picture"));
         }
         // SAFETY: the frame is live, and the format's name is static.
-        let (matrix, range, siting, name) = unsafe {
-            let (matrix, range) = (&raw const (*self.0).colorspace, &raw const (*self.0).color_range);
-            (enum_value(matrix), enum_value(range), enum_value(&raw const (*self.0).chroma_location), text(format.name))
-        };
+        let (range, name) = unsafe { (enum_value(&raw const (*self.0).color_range), text(format.name)) };
+        let ColourTags { matrix, chroma_location, .. } = self.colour_tags();
         let mut planes = Vec::with_capacity(3);
         for (number, component) in components.iter().enumerate() {
             let shift = if number == 0 { [0, 0] } else { [format.log2_chroma_w, format.log2_chroma_h] };
@@ -120,7 +130,7 @@ impl Frame {
             _ => range == ffi::AVColorRange::AVCOL_RANGE_JPEG as c_int || name.starts_with("yuvj"),
         };
         // By the codes of H.273, plus one: left, centre, top left, top, bottom left, bottom.
-        let chroma_siting = match siting {
+        let chroma_siting = match chroma_location {
             1 => [0.0, 0.5],
             3 => [0.0, 0.0],
             4 => [0.5, 0.0],

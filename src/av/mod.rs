@@ -6,9 +6,11 @@
 
 mod decoder;
 mod demuxer;
+mod encoder;
 mod frame;
 mod io;
 mod log;
+mod muxer;
 mod packet;
 mod parser;
 mod resampler;
@@ -22,7 +24,9 @@ use ffmpeg_next::ffi;
 
 pub(crate) use decoder::{Decoder, DecoderSettings};
 pub(crate) use demuxer::{Container, Demuxer, Read};
+pub(crate) use encoder::{ColourTags, Encoder, VideoEncoding};
 pub(crate) use frame::Frame;
+pub(crate) use muxer::Muxer;
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;
 pub(crate) use resampler::resample;

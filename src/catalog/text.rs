@@ -5,6 +5,8 @@ use std::fmt::Display;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::paths::Location;
+use unicode_normalization::UnicodeNormalization;
+
 use crate::error::{Error, ErrorKind, Result};
 
 /// Reads a file as text whose lines end in `\n`, and names the file in the errors of `parse`.
@@ -101,11 +103,6 @@ pub(super) const QUOTES: [(char, char); 3] = [('"', '"'), ('\'', '\''), ('“', 
 
 /// A name in lower case, without a final period and without what keyboards substitute for ASCII.
 pub(super) fn folded(name: &str) -> String {
-    const FULL_WIDTH_OFFSET: u32 = '！' as u32 - '!' as u32;
-    let plain = |character| match character {
-        '‘' | '’' => '\'',
-        '！'..='～' => char::from_u32(character as u32 - FULL_WIDTH_OFFSET).unwrap_or(character),
-        _ => character,
-    };
-    name.trim_end_matches('.').chars().map(plain).flat_map(char::to_lowercase).collect()
+    let plain = |character| if matches!(character, '‘' | '’') { '\'' } else { character };
+    name.trim_end_matches('.').nfkc().map(plain).flat_map(char::to_lowercase).collect()
 }

@@ -26,9 +26,10 @@ use self::builder::Videos;
 use self::resume::PlanIdentity;
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::sample::{Order, Scheme};
+use crate::sample::{Frames, Order, Scheme};
 use crate::settings::{LoaderSettings, Mode};
 use crate::tolerance::Tolerance;
+use crate::transform::Transform;
 
 /// Batches of clips, loaded ahead on worker threads. Cloning is cheap, and clones share their indexes.
 ///
@@ -108,6 +109,16 @@ impl ClipDataset {
     /// The videos, with their labels and class names.
     pub fn catalog(&self) -> &Catalog {
         &self.0.recipe.catalog
+    }
+
+    /// The rule for a clip's frames, as the builder or `datasets.toml` set it.
+    pub fn frames(&self) -> &Frames {
+        &self.0.recipe.frames
+    }
+
+    /// The transform, as the builder or `datasets.toml` set it.
+    pub fn transform(&self) -> &Transform {
+        &self.0.recipe.transform
     }
 
     /// The indices of the entries whose file was missing when the dataset was built.

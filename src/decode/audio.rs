@@ -27,7 +27,7 @@ pub(super) fn index_audio(track: &mut Track, video: &Timeline, limits: Limits) -
     let Some(time_base) = track.stream.time_base else { return Ok(None) };
     let mut decoder = Decoder::open(&track.stream, &DecoderSettings::default())?;
     let is_mp4 = track.container() == Container::Mp4;
-    let parser_knows_length = !is_mp4 && matches!(&*track.stream.codec_name(), "opus" | "vorbis");
+    let parser_knows_length = !is_mp4 && matches!(&*track.stream.codec_name(), "opus" | "vorbis" | "flac");
     let mut parser = if parser_knows_length { Parser::new(&track.stream)? } else { None };
     let (mut packets, mut durations, mut format) = (Vec::new(), Vec::new(), None);
     while let Read::Packet { packet, .. } = track.read()? {
@@ -62,8 +62,10 @@ pub(super) fn index_audio(track: &mut Track, video: &Timeline, limits: Limits) -
     };
     let is_fixed = track.stream.has_fixed_packet_length();
     for (packet, duration) in packets.iter_mut().zip(durations).filter(|(packet, _)| packet.samples == 0) {
-        packet.samples =
-            if is_fixed { first_length } else { (time_base.seconds(duration) * f64::from(rate)).round() as u32 };
+        // Durations are rounded to ticks, so one within a tick of the first packet's length is that length.
+        let [stated, tick] = [duration, 1].map(|ticks| time_base.seconds(ticks) * f64::from(rate));
+        let is_as_first = is_fixed || (stated - f64::from(first_length)).abs() < tick;
+        packet.samples = if is_as_first { first_length } else { stated.round() as u32 };
     }
     Ok(Some(AudioIndex::new(&packets, time_base, rate, channels, video)))
 }

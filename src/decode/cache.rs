@@ -4,7 +4,6 @@
 //! endian, and then the key and the index in postcard's encoding. Records are replaced by renaming,
 //! so processes can share a folder without locks.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -58,8 +57,7 @@ impl Record {
     pub fn store<T: Serialize>(&self, index: &T) {
         let Ok(body) = postcard::to_stdvec(&(&self.key, index)) else { return };
         let record = [MAGIC, &VERSION.to_le_bytes()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
-        let _ =
-            atomic_file::write(&self.path, |file| file.write_all(&record).map_err(|cause| Error::io("write", cause)));
+        let _ = atomic_file::write(&self.path, &record[..]);
     }
 }
 

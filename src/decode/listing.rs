@@ -149,7 +149,7 @@ impl Lister {
             Container::Avi => (None, packet.dts(), packet.duration()),
             _ => (packet.pts(), packet.dts(), packet.duration()),
         };
-        Listed { pts, dts, duration, role, has_picture: packet.size() > 0, is_b_frame: false }
+        Listed { pts, dts, duration, role, has_picture: packet.size() > 0, ..Listed::default() }
     }
 
     fn trusts_tables(&self) -> bool {
@@ -166,7 +166,7 @@ impl Lister {
     fn examine(&mut self, packet: Packet, listed: &mut Listed) -> Result<()> {
         let number = self.listing.packets.len();
         let (packet, traits) = self.preparer.prepare(packet)?;
-        listed.has_picture = traits.shows != Shows::Nothing;
+        (listed.has_picture, listed.is_garbage) = (traits.shows != Shows::Nothing, traits.shows == Shows::Garbage);
         listed.is_b_frame = matches!(self.codec, Codec::Mpeg2 | Codec::Mpeg4) && traits.is_disposable;
         self.listing.needs_decoding |= traits.shows == Shows::Unsure;
         record(&mut self.listing.codec_state.headers, number, &traits.headers);

@@ -79,12 +79,15 @@ impl Survey {
     pub fn settle(&self, listing: &mut Listing, presumed: &[usize], codec: Codec) -> Vec<usize> {
         let is_start = |&packet: &usize| self.came_out.contains(&packet) || Some(packet) == listing.first_entry;
         let start = presumed.iter().position(is_start).unwrap_or(0);
-        let mut decoded = self.order.iter().copied().filter(|&packet| !listing.packets[packet].role.is_trimmed);
+        let decoded: Vec<usize> =
+            self.order.iter().copied().filter(|&packet| !listing.packets[packet].role.is_trimmed).collect();
+        let mut decoded = decoded.into_iter();
         let mut order = Vec::new();
         for &packet in &presumed[start..] {
             if self.came_out.contains(&packet) {
                 order.extend(decoded.next());
             } else if self.expected.contains(&packet) || listing.packets[packet].role.is_absent {
+                listing.packets[packet].is_garbage = true;
                 order.push(packet);
             }
         }

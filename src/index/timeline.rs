@@ -19,6 +19,8 @@ pub(crate) struct Listed {
     pub has_picture: bool,
     /// An MPEG B-frame, which is shown as soon as it is decoded.
     pub is_b_frame: bool,
+    /// Its headers cannot be read.
+    pub is_garbage: bool,
 }
 
 impl Listed {
@@ -128,6 +130,7 @@ impl Timeline {
         order.iter().enumerate().for_each(|(rank, &packet)| ranks[packet] = Some(rank));
         mark_leading(&mut listed, &ranks);
         let reorder_depth = reorder_depth(&ranks.iter().flatten().copied().collect::<Vec<_>>());
+        distrust_uncertain_order(&mut listed, &ranks, reorder_depth);
         let shown = order.get(unshown..).filter(|shown| !shown.is_empty())?;
 
         let starts = frame_starts(&listed, shown, reorder_depth);
@@ -172,6 +175,19 @@ fn mark_leading(listed: &mut [Listed], ranks: &[Option<usize>]) {
                 };
             }
             None => {}
+        }
+    }
+}
+
+/// Without timestamps, an unreadable picture could belong before any that the decoder was holding
+/// back then. Those may be one place off, so they count as damaged.
+fn distrust_uncertain_order(listed: &mut [Listed], ranks: &[Option<usize>], reorder_depth: usize) {
+    for number in 0..listed.len() {
+        let Some(rank) = ranks[number].filter(|_| listed[number].is_garbage && listed[number].pts.is_none()) else {
+            continue;
+        };
+        for earlier in number.saturating_sub(FURTHEST_REORDERING)..number {
+            listed[earlier].role.is_corrupt |= ranks[earlier].is_some_and(|earlier| earlier + reorder_depth >= rank);
         }
     }
 }

@@ -74,6 +74,16 @@ impl Painter {
         run(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }, is_portable);
     }
 
+    /// The bytes of a clip of this one frame.
+    pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
+        let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
+        let mut bytes = Vec::with_capacity(len);
+        self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
+        // SAFETY: `paint` writes every element of a frame.
+        unsafe { bytes.set_len(len) };
+        bytes
+    }
+
     fn prepare_taps(&mut self, picture: &Picture) {
         for (number, plane) in picture.planes.iter().enumerate().take(2) {
             let sources = [0, 1].map(|upright| {

@@ -35,6 +35,19 @@ impl ColourModel {
             _ => Self::YCbCr(0.299, 0.114),
         }
     }
+
+    /// From RGB to 8-bit luma and chroma. Models other than YCbCr count as BT.601.
+    pub fn encoding(self, full_range: bool) -> ColourMap {
+        let Self::YCbCr(red, blue) = self else { return Self::from_matrix_code(0).encoding(full_range) };
+        let (luma_gain, chroma_gain, black) =
+            if full_range { (1.0, 0.5, 0.0) } else { (219.0 / 255.0, 112.0 / 255.0, 16.0) };
+        let (green, to_cb, to_cr) = (1.0 - red - blue, chroma_gain / (1.0 - blue), chroma_gain / (1.0 - red));
+        [
+            [red * luma_gain, green * luma_gain, blue * luma_gain, black],
+            [-red * to_cb, -green * to_cb, chroma_gain, 128.0],
+            [chroma_gain, -green * to_cr, -blue * to_cr, 128.0],
+        ]
+    }
 }
 
 pub(crate) struct Picture<'a> {

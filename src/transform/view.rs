@@ -1,8 +1,9 @@
 //! A transform with its random choices made: what one clip looks like.
 
 use super::{Axis, Filter, GRAY_WEIGHTS, Normalization, Step, Transform};
-use crate::draws::Draws;
+use crate::draws::{Draws, Purpose, Seed};
 use crate::error::{Result, require};
+use crate::index::VideoIndex;
 
 /// Maps RGB to RGB: a row of three weights and an offset for each channel.
 pub(crate) type ColourMap = [[f32; 4]; 3];
@@ -40,6 +41,15 @@ impl View {
             view.apply(step, pixel_aspect, crop, draws)?;
         }
         Ok(view)
+    }
+
+    /// The view of a transform that makes no random choice.
+    pub fn fixed(transform: &Transform, index: &VideoIndex) -> Result<Self> {
+        require!(
+            transform.is_fixed(),
+            "random steps and three_crop need a ClipDataset; a lone video has one fixed view"
+        );
+        Self::new(transform, index.size, index.pixel_aspect, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
     }
 
     pub fn size(&self) -> [usize; 2] {

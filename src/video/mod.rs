@@ -7,7 +7,7 @@ mod stream;
 
 use std::fmt;
 use std::io::{Read, Seek};
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use tch::Tensor;
 
@@ -233,17 +233,15 @@ impl EncodedVideo {
         self.get_frames(&seconds.iter().map(nearest).collect::<Result<Vec<_>>>()?)
     }
 
-    /// The frames that a rule picks from the start of the video, or over all of it.
+    /// The indices that a rule picks from `[start_sec, end_sec)`, for [`get_frames`](Self::get_frames).
+    /// A clip of fixed length starts at `start_sec`. Nothing is decoded.
     ///
     /// # Errors
     ///
-    /// If the rule's arguments are out of range, or it rejects a short video. Slow pathways and
-    /// anchor windows are refused, since a [`Clip`] has no place for them.
-    pub fn sample_frames(&mut self, frames: &Frames) -> Result<Clip> {
-        let picked = self.pick(frames)?;
-        require!(picked.slow.is_empty(), "a slow pathway needs a ClipDataset");
-        require!(picked.windows.is_empty(), "use EncodedVideo::anchor_windows for anchor windows");
-        self.get_frames(&picked.frames)
+    /// As [`get_clip`](Self::get_clip), and if the rule's arguments are out of range or it rejects a short stretch.
+    pub fn sample_indices(&self, frames: &Frames, start_sec: f64, end_sec: f64) -> Result<Vec<usize>> {
+        self.check_stretch(start_sec, end_sec)?;
+        Ok(self.pick(frames, Some(start_sec..end_sec))?.frames)
     }
 
     /// The anchors, and every window in grey. Each frame is decoded once. Resizing is by area,
@@ -253,7 +251,7 @@ impl EncodedVideo {
     ///
     /// If the number of anchors, the window or the step is zero.
     pub fn anchor_windows(&mut self, windows: AnchorWindows) -> Result<AnchorClip> {
-        let picked = self.pick(&Frames::anchor_windows(windows))?;
+        let picked = self.pick(&Frames::anchor_windows(windows), None)?;
         let mut transform = self.options.whole_transform();
         transform.filter.get_or_insert(Filter::Area);
         let mut painters = Painters::new(&transform, self.index())?;
@@ -308,9 +306,11 @@ impl EncodedVideo {
         Err(self.refusal(format!("there is no clip from {start} s to {end} s: {problem}")))
     }
 
-    fn pick(&self, frames: &Frames) -> Result<Picked> {
+    fn pick(&self, frames: &Frames, stretch: Option<Range<f64>>) -> Result<Picked> {
         frames.check()?;
-        frames.pick(&Extent::new(self.index(), None)?, Start::Frame(0), None).map_err(|error| error.in_file(&self.name))
+        let picked =
+            Extent::new(self.index(), stretch).and_then(|extent| frames.pick(&extent, Start::Seconds(0.0), None));
+        picked.map_err(|error| error.in_file(&self.name))
     }
 
     /// The audio, and whether it is damaged.

@@ -6,8 +6,7 @@ use tch::Tensor;
 
 use super::Clip;
 use crate::decode::Reader;
-use crate::draws::{Purpose, Seed};
-use crate::error::{Error, ErrorKind, Result, require};
+use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
 use crate::limits::Limits;
 use crate::pixels::Painter;
@@ -26,17 +25,7 @@ pub(super) struct Painters {
 impl Painters {
     pub fn new(transform: &Transform, index: &VideoIndex) -> Result<Self> {
         let format = transform.checked_format()?;
-        require!(
-            transform.is_fixed(),
-            "random steps and three_crop need a ClipDataset; a lone video has one fixed view"
-        );
-        let view = View::new(
-            transform,
-            index.size,
-            index.pixel_aspect,
-            0,
-            &mut Seed::default().draws(Purpose::Transform, 0, 0),
-        )?;
+        let view = View::fixed(transform, index)?;
         let painter = |format| Painter::new(view.clone(), format, index.orientation);
         let gray = (transform.color == Color::RgbAndGray).then(|| painter(PixelFormat { is_gray: true, ..format }));
         Ok(Self { video: painter(format), gray, view })

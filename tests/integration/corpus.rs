@@ -72,9 +72,11 @@ fn every_way_of_reaching_a_frame_gives_the_same_bits() {
             for _ in 0..if is_large { 1 } else { 12 } {
                 let indices: Vec<usize> =
                     (0..random.random_range(1..9)).map(|_| random.random_range(0..count)).collect();
+                let sparse = video.get_frames(&indices).unwrap();
                 assert!(
-                    is_part_of(&video.get_frames(&indices).unwrap(), &whole),
-                    "{name} frames {indices:?} with {threads} threads"
+                    is_part_of(&sparse, &whole),
+                    "{name} frames {indices:?} with {threads} threads: {:?}",
+                    sparse.damaged
                 );
             }
         }

@@ -1,0 +1,82 @@
+//! Writes encoded streams into an MP4.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::ptr;
+
+use ffmpeg_next::ffi;
+
+use super::{Encoder, Packet, allocated};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(crate) struct Muxer {
+    context: *mut ffi::AVFormatContext,
+    /// Those of the encoders, by stream.
+    time_bases: Vec<ffi::AVRational>,
+}
+
+fn check(status: i32) -> Result<()> {
+    super::check(status, "write the copy").map(drop).map_err(|error| Error::new(ErrorKind::Io, error.message()))
+}
+
+impl Muxer {
+    /// The streams are numbered as `encoders` are. The file may be one without a name.
+    pub fn start(file: &File, encoders: &[&Encoder], comment: &str) -> Result<Self> {
+        // By name and not through callbacks, because moving the index to the front opens the file again.
+        let url = CString::new(format!("file:/dev/fd/{}", file.as_raw_fd())).unwrap_or_default();
+        let comment = CString::new(comment).unwrap_or_default();
+        let mut muxer = Self { context: ptr::null_mut(), time_bases: Vec::new() };
+        // SAFETY: every call gets the live context, which `Drop` frees along with its file and streams.
+        unsafe {
+            check(ffi::avformat_alloc_output_context2(&mut muxer.context, ptr::null(), c"mp4".as_ptr(), url.as_ptr()))?;
+            let context = muxer.context;
+            for encoder in encoders.iter().map(|encoder| encoder.0.0) {
+                let stream = allocated(ffi::avformat_new_stream(context, ptr::null()))?;
+                check(ffi::avcodec_parameters_from_context((*stream).codecpar, encoder))?;
+                ((*stream).time_base, (*stream).sample_aspect_ratio) =
+                    ((*encoder).time_base, (*encoder).sample_aspect_ratio);
+                muxer.time_bases.push((*encoder).time_base);
+            }
+            check(ffi::av_dict_set(&raw mut (*context).metadata, c"comment".as_ptr(), comment.as_ptr(), 0))?;
+            check(ffi::av_opt_set((*context).priv_data, c"movflags".as_ptr(), c"+faststart".as_ptr(), 0))?;
+            // Edit lists are in these units, and the default of milliseconds would cut off a very short last frame.
+            let timescale = muxer.time_bases.first().map_or(1000, |video| video.den.into());
+            check(ffi::av_opt_set_int((*context).priv_data, c"movie_timescale".as_ptr(), timescale, 0))?;
+            check(ffi::avio_open(&raw mut (*context).pb, url.as_ptr(), ffi::AVIO_FLAG_WRITE))?;
+            check(ffi::avformat_write_header(context, ptr::null_mut()))?;
+        }
+        Ok(muxer)
+    }
+
+    /// `duration` replaces the packet's own, in its encoder's ticks.
+    pub fn write(&mut self, stream: usize, packet: Packet, duration: Option<i64>) -> Result<()> {
+        let time_base = self.time_bases[stream];
+        // SAFETY: the stream exists, as its time base does, and the packet is owned.
+        unsafe {
+            ((*packet.0).stream_index, (*packet.0).duration) = (stream as i32, duration.unwrap_or(packet.duration()));
+            ffi::av_packet_rescale_ts(packet.0, time_base, (**(*self.context).streams.add(stream)).time_base);
+            check(ffi::av_interleaved_write_frame(self.context, packet.0))
+        }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        // SAFETY: the header has been written.
+        unsafe {
+            check(ffi::av_write_trailer(self.context))?;
+            check(ffi::avio_closep(&raw mut (*self.context).pb))
+        }
+    }
+}
+
+impl Drop for Muxer {
+    fn drop(&mut self) {
+        if !self.context.is_null() {
+            // SAFETY: the context is owned, and closing a closed file does nothing.
+            unsafe {
+                ffi::avio_closep(&raw mut (*self.context).pb);
+                ffi::avformat_free_context(self.context);
+            }
+        }
+    }
+}

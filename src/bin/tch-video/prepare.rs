@@ -1,0 +1,89 @@
+//! `tch-video prepare`
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+use tch_video::{Preparation, PreparationReport, PreparedVideo, Tolerance};
+
+use crate::loader::{Dataset, positive};
+use crate::output::{progress_bar, say};
+
+#[derive(clap::Args)]
+#[command(after_help = "Copies keep their frames, times, colours, orientation and audio sync, and OUT opens as a \
+    dataset with the same labels. Originals are never touched. Run it again to resume.")]
+pub struct Arguments {
+    #[command(flatten)]
+    dataset: Dataset,
+    /// The folder for the copies, which keep their relative paths, as .mp4
+    out: PathBuf,
+    /// Scale larger videos down to this shorter side
+    #[arg(long, value_name = "N", value_parser = positive)]
+    short_side: Option<usize>,
+    /// x264's rate factor to try first, from 1 (best) to 51 [default: 20]
+    #[arg(long)]
+    crf: Option<f64>,
+    /// Encode a video again, at a higher quality, if its PSNR in RGB is below this [default: 38]
+    #[arg(long, value_name = "DB")]
+    min_psnr: Option<f64>,
+    /// Damaged frames to accept in a video, although its copy will not mark them: strict, unlimited, a count or a share
+    #[arg(long, default_value = "strict")]
+    tolerance: Tolerance,
+    /// Videos encoded at a time [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = positive)]
+    workers: Option<usize>,
+}
+
+pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
+    let catalog = arguments.dataset.open()?;
+    let (bar, start) = (progress_bar(catalog.len(), "videos"), Instant::now());
+    let shown = bar.clone();
+    let mut preparation = Preparation::new().tolerance(arguments.tolerance).on_progress(move |done, total| {
+        shown.set_length(total as u64);
+        shown.set_position(done as u64);
+    });
+    preparation = arguments.short_side.into_iter().fold(preparation, Preparation::short_side);
+    preparation = arguments.crf.into_iter().fold(preparation, Preparation::crf);
+    preparation = arguments.min_psnr.into_iter().fold(preparation, Preparation::min_psnr);
+    preparation = arguments.workers.into_iter().fold(preparation, Preparation::workers);
+    let report = preparation.run(&catalog, &arguments.out);
+    bar.finish_and_clear();
+    let report = report?;
+    print(&report, start.elapsed().as_secs_f64(), json)?;
+    match &report.failures[..] {
+        [] => Ok(()),
+        [only] => bail!("{only}"),
+        [first, rest @ ..] => bail!("{first}; {} more videos failed", rest.len()),
+    }
+}
+
+fn print(PreparationReport { videos, failures, .. }: &PreparationReport, seconds: f64, json: bool) -> Result<()> {
+    let total = |size: fn(&PreparedVideo) -> u64| videos.iter().map(size).sum::<u64>();
+    let (before, after) = (total(|video| video.source_bytes), total(|video| video.bytes));
+    let psnrs: Vec<f64> = videos.iter().filter_map(|video| video.psnr).collect();
+    let (made, kept, lowest) = (psnrs.len(), videos.len() - psnrs.len(), psnrs.iter().copied().reduce(f64::min));
+    let mean = lowest.map(|_| psnrs.iter().sum::<f64>() / made as f64);
+    if json {
+        let row = |it: &PreparedVideo| json!({ "source": it.source.name(), "path": it.path.to_string_lossy(), "bytes": it.bytes, "psnr": it.psnr });
+        let failures: Value =
+            failures.iter().map(|error| json!({ "path": error.file(), "cause": error.message() })).collect();
+        say!(
+            "{}",
+            json!({
+                "prepared": made, "already_prepared": kept, "seconds": seconds, "source_bytes": before, "bytes": after,
+                "min_psnr": lowest, "mean_psnr": mean, "videos": videos.iter().map(row).collect::<Value>(), "failures": failures,
+            })
+        );
+        return Ok(());
+    }
+    for error in failures {
+        say!("failed: {error}");
+    }
+    say!("{made} videos prepared in {seconds:.1} s, {kept} already prepared, {} failed", failures.len());
+    say!("size: {:.1} MB, from {:.1} MB", after as f64 / 1e6, before as f64 / 1e6);
+    if let (Some(lowest), Some(mean)) = (lowest, mean) {
+        say!("PSNR: {mean:.1} dB on average, {lowest:.1} dB at the lowest");
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! What a dataset's videos are like, and what that means for loading them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+use tch_video::{Catalog, EncodedVideo};
+
+pub struct Facts {
+    duration: f64,
+    size: (usize, usize),
+    codec: String,
+    keyframe_spacing: f64,
+    has_audio: bool,
+}
+
+impl Facts {
+    pub fn of(video: &EncodedVideo) -> Self {
+        Self {
+            duration: video.duration(),
+            size: (video.width(), video.height()),
+            codec: video.codec().to_owned(),
+            keyframe_spacing: video.frame_count() as f64 / video.keyframes().len().max(1) as f64,
+            has_audio: video.has_audio(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Spread {
+    min: f64,
+    median: f64,
+    max: f64,
+}
+
+impl Spread {
+    fn of(values: impl Iterator<Item = f64>) -> Option<Self> {
+        let mut values: Vec<f64> = values.collect();
+        values.sort_by(f64::total_cmp);
+        Some(Self { min: *values.first()?, median: values[values.len() / 2], max: *values.last()? })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    /// Entries in each.
+    classes: BTreeMap<String, usize>,
+    /// In seconds.
+    duration: Option<Spread>,
+    total_duration: f64,
+    sizes: BTreeMap<String, usize>,
+    codecs: BTreeMap<String, usize>,
+    /// In frames.
+    keyframe_spacing: Option<Spread>,
+    with_audio: usize,
+    advice: Vec<String>,
+}
+
+fn tally(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
+}
+
+impl Summary {
+    pub fn new(catalog: &Catalog, videos: &[Facts]) -> Self {
+        let classes = catalog.iter().flat_map(|entry| entry.label().classes().to_vec());
+        let mut summary = Self {
+            classes: tally(classes.map(|class| catalog.classes()[class].clone())),
+            duration: Spread::of(videos.iter().map(|video| video.duration)),
+            total_duration: videos.iter().map(|video| video.duration).sum(),
+            sizes: tally(videos.iter().map(|video| format!("{}x{}", video.size.0, video.size.1))),
+            codecs: tally(videos.iter().map(|video| video.codec.clone())),
+            keyframe_spacing: Spread::of(videos.iter().map(|video| video.keyframe_spacing)),
+            with_audio: videos.iter().filter(|video| video.has_audio).count(),
+            advice: Vec::new(),
+        };
+        summary.advice = summary.advise(videos);
+        summary
+    }
+
+    fn advise(&self, videos: &[Facts]) -> Vec<String> {
+        let mut advice = Vec::new();
+        if let Some(Spread { median, .. }) = self.keyframe_spacing.as_ref().filter(|spacing| spacing.median > 48.0) {
+            advice.push(format!(
+                "Keyframes are about {median:.0} frames apart, so most decoding is run-up. `tch-video prepare` removes \
+                 it; more clips a video, or aligned keyframes, lessen it."
+            ));
+        }
+        let short_sides = Spread::of(videos.iter().map(|video| video.size.0.min(video.size.1) as f64));
+        if let Some(Spread { median, .. }) = short_sides.filter(|sides| sides.median > 480.0) {
+            advice.push(format!("Frames are about {median} pixels on the short side. For a model that takes 224, use `tch-video prepare --short-side 360`."));
+        }
+        if videos.iter().filter(|video| ["hevc", "av1", "vp9", "vvc"].contains(&&*video.codec)).count() * 2
+            > videos.len()
+        {
+            advice.push("These codecs decode more slowly than the H.264 that `tch-video prepare` writes.".to_owned());
+        }
+        if self.sizes.len() > 1 {
+            advice.push("Sizes differ, so batches need a transform that resizes or crops.".to_owned());
+        }
+        if self.classes.values().max().zip(self.classes.values().min()).is_some_and(|(most, least)| *most > 10 * least)
+        {
+            advice.push(
+                "Some classes are over ten times as large as others. `class_balanced` evens that out.".to_owned(),
+            );
+        }
+        advice
+    }
+}
+
+/// The most frequent few.
+fn leading(counts: &BTreeMap<String, usize>) -> String {
+    const SHOWN: usize = 6;
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let rest = counts.get(SHOWN..).and_then(|rest| Some(format!("{} more, down to {}", rest.len(), rest.last()?.1)));
+    let parts: Vec<String> =
+        counts.iter().take(SHOWN).map(|(name, count)| format!("{name} ({count})")).chain(rest).collect();
+    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "classes    {}", leading(&self.classes))?;
+        if let (Some(duration), Some(spacing)) = (&self.duration, &self.keyframe_spacing) {
+            let (Spread { min, median, max }, minutes) = (duration, self.total_duration / 60.0);
+            write!(f, "\ndurations  {min:.1} s to {max:.1} s, median {median:.1} s, {minutes:.1} min in all")?;
+            write!(f, "\nsizes      {}\ncodecs     {}", leading(&self.sizes), leading(&self.codecs))?;
+            write!(
+                f,
+                "\nkeyframes  every {:.0} to {:.0} frames, median {:.0}",
+                spacing.min, spacing.max, spacing.median
+            )?;
+            write!(f, "\naudio      in {} videos", self.with_audio)?;
+        }
+        self.advice.iter().try_for_each(|advice| write!(f, "\nadvice     {advice}"))
+    }
+}

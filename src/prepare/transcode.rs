@@ -1,0 +1,211 @@
+//! Re-encodes one video, and checks the copy against it.
+
+use std::fs::File;
+
+use super::yuv::{BYTES, Converter};
+use crate::av::{Encoder, Muxer, Packet, Scaler, VideoEncoding};
+use crate::decode::{ReadSettings, Reader};
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::VideoIndex;
+use crate::pixels::{Painter, Scratch};
+use crate::plan::{Afterwards, Plan};
+use crate::source::Source;
+use crate::tolerance::Tolerance;
+use crate::transform::{Transform, View};
+
+/// A keyframe every 16 frames and two runs of disposable frames between: reaching any frame takes
+/// at most three others.
+const X264_PARAMETERS: &str = "keyint=16:min-keyint=16:scenecut=0:bframes=7:b-adapt=0:b-pyramid=none:ref=1:open-gop=0";
+
+#[derive(Clone, Copy)]
+pub(super) struct Quality {
+    pub crf: f64,
+    pub full_chroma: bool,
+}
+
+pub(super) struct Transcoder {
+    reader: Reader,
+    view: View,
+    settings: ReadSettings,
+    tolerance: Tolerance,
+}
+
+impl Transcoder {
+    pub fn new(
+        reader: Reader,
+        settings: ReadSettings,
+        short_side: Option<usize>,
+        tolerance: Tolerance,
+    ) -> Result<Self> {
+        let [width, height] = reader.index().size;
+        let mut transform = Transform::new();
+        if let Some(short) = short_side.filter(|&short| short < width.min(height)) {
+            let long = (width.max(height) as f64 / width.min(height) as f64 * short as f64 / 2.0).round() as usize * 2;
+            transform =
+                transform.resize(if width < height { (short, long.max(short)) } else { (long.max(short), short) });
+        }
+        Ok(Self { view: View::fixed(&transform, reader.index())?, reader, settings, tolerance })
+    }
+
+    pub fn encode(&mut self, file: &File, quality: Quality, comment: &str) -> Result<()> {
+        let index = self.reader.index().clone();
+        let (count, (ticks_per_second, times)) = (index.frame_count(), times_in_ticks(&index));
+        let plan = Plan::new(&index, 0..count, Afterwards::Nothing);
+        let mut converter = Converter::new(
+            &self.reader.frame(&plan, 0)?.picture,
+            self.view.clone(),
+            index.orientation,
+            quality.full_chroma,
+        )?;
+        let options = [
+            (c"preset", "veryfast".into()),
+            (c"tune", "fastdecode".into()),
+            (c"crf", quality.crf.to_string()),
+            (c"x264-params", X264_PARAMETERS.into()),
+        ];
+        let mut video = Encoder::h264(&VideoEncoding {
+            size: self.view.size(),
+            full_chroma: converter.full_chroma,
+            full_range: converter.full_range,
+            tags: converter.tags,
+            pixel_aspect: index.pixel_aspect,
+            ticks_per_second,
+            fps: index.fps(),
+            threads: self.settings.threads,
+            options: &options,
+        })?;
+        let mut audio =
+            self.reader.audio_format()?.map(|format| AudioTrack::new(format, index.duration())).transpose()?;
+        let encoders: Vec<&Encoder> = [&video].into_iter().chain(audio.as_ref().map(|audio| &audio.encoder)).collect();
+        let mut muxer = Muxer::start(file, &encoders, comment)?;
+        let write = |muxer: &mut Muxer, packets: Vec<Packet>| {
+            packets.into_iter().try_for_each(|packet| {
+                let frame = times.binary_search(&packet.pts().unwrap_or(0)).unwrap_or(0);
+                muxer.write(0, packet, Some(times[frame + 1] - times[frame]))
+            })
+        };
+
+        let mut damaged = 0;
+        for frame in 0..count {
+            let delivered = self.reader.frame(&plan, frame)?;
+            damaged += usize::from(delivered.is_damaged);
+            if !self.tolerance.allows(damaged, count) {
+                let message = format!(
+                    "more frames are damaged than the tolerance ({}) allows, and a copy would hide that",
+                    self.tolerance
+                );
+                return Err(Error::new(ErrorKind::TooManyFaults, message).at(index.time(frame)));
+            }
+            // An MP4 states the length of the last frame decoded, so that must be the last one shown.
+            let in_order = frame + 2 >= count && frame % 16 != 0;
+            write(
+                &mut muxer,
+                converter
+                    .with_planes(&delivered.picture, |planes| video.encode_picture(planes, times[frame], in_order))?,
+            )?;
+            if let Some(audio) = &mut audio {
+                audio.catch_up(&mut self.reader, &mut muxer, index.time(frame + 1))?;
+            }
+        }
+        write(&mut muxer, video.finish()?)?;
+        if let Some(audio) = &mut audio {
+            audio.encoder.finish()?.into_iter().try_for_each(|packet| muxer.write(1, packet, None))?;
+        }
+        muxer.finish()
+    }
+
+    /// Reads the copy back, checks its frames and times, and gives its PSNR in RGB over all frames.
+    pub fn verify(&mut self, file: &File) -> Result<f64> {
+        let source =
+            Source::from_reader("the copy", file.try_clone().map_err(|cause| Error::io("read the copy", cause))?)?;
+        let mut copy = Reader::open(&source, source.open()?, &self.settings, None)?;
+        let (index, copy_index) = (self.reader.index().clone(), copy.index().clone());
+        let count = index.frame_count();
+        if copy_index.frame_count() != count
+            || (0..=count).any(|frame| (index.time(frame) - copy_index.time(frame)).abs() > 5e-4)
+        {
+            return Err(Error::new(ErrorKind::Unsupported, "its frame times cannot be kept in an MP4"));
+        }
+        let copy_view = View::fixed(&Transform::new(), &copy_index)?;
+        let mut sides = [(&mut self.reader, self.view.clone()), (&mut copy, copy_view)].map(|(reader, view)| {
+            let (plan, orientation) =
+                (Plan::new(reader.index(), 0..count, Afterwards::Nothing), reader.index().orientation);
+            (reader, plan, Painter::new(view, BYTES, orientation))
+        });
+        let (mut scaler, mut scratch, mut squares, mut samples) = (Scaler::default(), Scratch::default(), 0, 0);
+        for frame in 0..count {
+            let [original, copied] = sides.each_mut().map(|(reader, plan, painter)| -> Result<Vec<u8>> {
+                Ok(painter.paint_alone(&scaler.picture(&reader.frame(plan, frame)?.picture)?, &mut scratch))
+            });
+            let (original, copied) = (original?, copied?);
+            squares +=
+                original.iter().zip(&copied).map(|(a, b)| u64::from(u16::from(a.abs_diff(*b)).pow(2))).sum::<u64>();
+            samples += original.len();
+        }
+        const IDENTICAL: f64 = 99.0;
+        Ok((10.0 * (255.0 * 255.0 * samples as f64 / squares as f64).log10()).min(IDENTICAL))
+    }
+}
+
+/// The ticks in a second, and each frame's start and then the end. An MP4 needs them all distinct.
+fn times_in_ticks(index: &VideoIndex) -> (i32, Vec<i64>) {
+    let base = index.timeline.time_base;
+    let ticks_per_second = if base.denominator > 2_000_000 {
+        1_000_000
+    } else {
+        base.denominator * (90_000 + base.denominator - 1).div_euclid(base.denominator)
+    };
+    let mut previous = -1;
+    let tick = |frame| {
+        previous = ((index.time(frame) * f64::from(ticks_per_second)).round() as i64).max(previous + 1);
+        previous
+    };
+    (ticks_per_second, (0..=index.frame_count()).map(tick).collect())
+}
+
+/// Audio is taken as the reader places it, so gaps and offsets become plain samples.
+struct AudioTrack {
+    encoder: Encoder,
+    rate: u32,
+    is_mono: bool,
+    written: i64,
+    total: i64,
+}
+
+impl AudioTrack {
+    fn new((rate, channels): (u32, usize), duration: f64) -> Result<Self> {
+        const AAC_RATES: [u32; 12] =
+            [8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 64_000, 88_200, 96_000];
+        let rate = AAC_RATES.into_iter().find(|&supported| supported >= rate).unwrap_or(96_000);
+        let channels = if matches!(channels, 1..=6 | 8) { channels } else { 1 };
+        let encoder = Encoder::aac(rate, channels, channels * (rate as usize * 2).min(80_000))?;
+        Ok(Self {
+            encoder,
+            rate,
+            is_mono: channels == 1,
+            written: 0,
+            total: (duration * f64::from(rate)).round() as i64,
+        })
+    }
+
+    fn catch_up(&mut self, reader: &mut Reader, muxer: &mut Muxer, seconds: f64) -> Result<()> {
+        const PACKET: usize = 1024;
+        const WINDOW: i64 = 256 * PACKET as i64;
+        while self.written < self.total.min((seconds * f64::from(self.rate)).round() as i64) {
+            let window = self.written..self.total.min(self.written + WINDOW);
+            let sound = reader
+                .audio(window.clone(), self.rate, self.is_mono)?
+                .ok_or_else(|| Error::data("the audio has vanished"))?;
+            for (offset, pts) in (0..).step_by(PACKET).zip(window.clone().step_by(PACKET)) {
+                let channels: Vec<&[f32]> =
+                    sound.channels.iter().map(|it| &it[offset..it.len().min(offset + PACKET)]).collect();
+                self.encoder
+                    .encode_samples(&channels, pts)?
+                    .into_iter()
+                    .try_for_each(|packet| muxer.write(1, packet, None))?;
+            }
+            self.written = window.end;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns a decoded frame into the upright 8-bit planes that the encoder takes.
+
+use crate::av::{ColourTags, Frame, Scaler};
+use crate::error::Result;
+use crate::index::Orientation;
+use crate::pixels::{ColourModel, Painter, Picture, Plane, Scratch};
+use crate::transform::{Element, Layout, PixelFormat, View};
+
+pub(super) const BYTES: PixelFormat = PixelFormat { is_gray: false, element: Element::U8, layout: Layout::Cthw };
+
+const BT601: i32 = 6;
+const CENTRED_CHROMA: i32 = 2;
+
+pub(super) struct Converter {
+    pub tags: ColourTags,
+    pub full_range: bool,
+    pub full_chroma: bool,
+    model: ColourModel,
+    size: [usize; 2],
+    /// The first frame needed no conversion, so others like it are passed through.
+    passed_siting: Option<[f64; 2]>,
+    painter: Painter,
+    scaler: Scaler,
+    scratch: Scratch,
+}
+
+impl Converter {
+    /// The copy keeps the matrix and the range of `first`, as far as H.264 in 8 bits can.
+    pub fn new(first: &Frame, mut view: View, orientation: Orientation, wants_full_chroma: bool) -> Result<Self> {
+        let (mut scaler, mut tags, size) = (Scaler::default(), first.colour_tags(), view.size());
+        let picture = scaler.picture(first)?;
+        let (model, full_range) = match picture.model {
+            model @ ColourModel::YCbCr(..) => (model, picture.full_range),
+            _ => {
+                tags.matrix = BT601;
+                (ColourModel::from_matrix_code(BT601), picture.model == ColourModel::Grey && picture.full_range)
+            }
+        };
+        let is_resized = size != view.source_size;
+        let has_full_chroma = picture.planes.get(1).is_some_and(|plane| plane.shift[1] == 0);
+        let full_chroma = wants_full_chroma || has_full_chroma && !is_resized || size.iter().any(|side| side % 2 == 1);
+        view.jitter = Some(model.encoding(full_range));
+        let (painter, passed_siting) = (Painter::new(view, BYTES, orientation), Some(picture.chroma_siting));
+        let mut converter = Self {
+            tags,
+            full_range,
+            full_chroma,
+            model,
+            size,
+            passed_siting,
+            painter,
+            scaler: Scaler::default(),
+            scratch: Scratch::default(),
+        };
+        if orientation != Orientation::default() || !converter.passes(&picture) {
+            (converter.passed_siting, converter.tags.chroma_location) = (None, CENTRED_CHROMA);
+        }
+        Ok(converter)
+    }
+
+    fn passes(&self, picture: &Picture) -> bool {
+        let shift = [u8::from(!self.full_chroma); 2];
+        (picture.model, picture.full_range, picture.depth) == (self.model, self.full_range, 8)
+            && (picture.planes[0].size, picture.planes[1].shift) == (self.size, shift)
+            && self.passed_siting == Some(picture.chroma_siting)
+    }
+
+    pub fn with_planes<T>(&mut self, frame: &Frame, take: impl FnOnce(&[Plane]) -> Result<T>) -> Result<T> {
+        let mut scaler = std::mem::take(&mut self.scaler);
+        let picture = scaler.picture(frame)?;
+        if self.passes(&picture) {
+            return take(&picture.planes);
+        }
+        let (bytes, [width, height]) = (self.painter.paint_alone(&picture, &mut self.scratch), self.size);
+        self.scaler = scaler;
+        let mut planes: Vec<Plane> = bytes
+            .chunks(width * height)
+            .map(|data| Plane { data, stride: width, size: self.size, shift: [0, 0] })
+            .collect();
+        let halves: Vec<Vec<u8>> =
+            planes[1..].iter().filter(|_| !self.full_chroma).map(|plane| halved(plane.data, width)).collect();
+        for (plane, data) in planes[1..].iter_mut().zip(&halves) {
+            *plane = Plane { data, stride: width / 2, size: [width / 2, height / 2], shift: [1, 1] };
+        }
+        take(&planes)
+    }
+}
+
+/// The mean of each square of four.
+fn halved(plane: &[u8], width: usize) -> Vec<u8> {
+    let mut half = Vec::with_capacity(plane.len() / 4);
+    for (upper, lower) in plane.chunks(2 * width).map(|rows| rows.split_at(width)) {
+        let pairs = upper.as_chunks::<2>().0.iter().zip(lower.as_chunks::<2>().0);
+        half.extend(
+            pairs.map(|(a, b)| ((u16::from(a[0]) + u16::from(a[1]) + u16::from(b[0]) + u16::from(b[1]) + 2) / 4) as u8),
+        );
+    }
+    half
+}
