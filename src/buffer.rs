@@ -84,3 +84,26 @@ fn prefer_huge_pages(start: *mut MaybeUninit<u8>, len: usize) {
     }
     let _ = whole;
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_are_the_tensors_rows_and_hold_it_back() {
+        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Device::Cpu).unwrap();
+        (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().fill(MaybeUninit::new(value)));
+        assert!(Buffer(buffer.0.clone()).publish().is_err());
+        drop(slots);
+        assert_eq!(Vec::<u8>::try_from(buffer.publish().unwrap().view([-1])).unwrap(), [7, 7, 7, 8, 8, 8]);
+    }
+
+    #[test]
+    fn a_buffer_is_pinned_when_it_is_bound_for_a_gpu() {
+        let device = Device::cuda_if_available();
+        let tensor =
+            Buffer::new(2, [3, 4, 50, 60], Element::F32, device).map(|(buffer, _)| buffer).unwrap().publish().unwrap();
+        assert_eq!((tensor.size(), tensor.device()), (vec![2, 3, 4, 50, 60], Device::Cpu));
+        assert!(!device.is_cuda() || tensor.is_pinned(device));
+    }
+}

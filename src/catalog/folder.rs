@@ -11,7 +11,7 @@ use super::names::{has_extension, is_litter, is_split_folder, is_video};
 use super::paths::Location;
 use super::strings::Strings;
 use super::text::listed;
-use super::{TableOptions, shards, table};
+use super::{TableOptions, class_file, shards, table};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) fn read(draft: &mut Draft, path: &Path, options: &TableOptions) -> Result<()> {
@@ -23,6 +23,10 @@ pub(super) fn read(draft: &mut Draft, path: &Path, options: &TableOptions) -> Re
     };
     draft.add_root(&root);
     if let Some(metadata) = metadata_in(&root) {
+        let class_names = root.join("classes.json");
+        if draft.classes.is_none() && class_names.is_file() {
+            draft.classes = Some(class_file::read(&class_names, 0)?);
+        }
         return table::read(draft, &metadata, &root, &TableOptions { splits_from_folders: true, ..options.clone() });
     }
     let videos = walk(folder, is_video)?;

@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 
 /// The state of the file that an index describes.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Key {
+pub(super) struct Key {
     stamp: Stamp,
     /// Of the first and last bytes, for tools that rewrite a file and restore its time.
     sample_hash: u64,
@@ -61,7 +61,7 @@ impl Record {
     }
 }
 
-fn decode<T: DeserializeOwned>(record: &[u8]) -> Option<(Key, T)> {
+pub(super) fn decode<T: DeserializeOwned>(record: &[u8]) -> Option<(Key, T)> {
     let (checksum, body) = record.strip_prefix(MAGIC)?.strip_prefix(&VERSION.to_le_bytes())?.split_first_chunk()?;
     (u64::from_le_bytes(*checksum) == xxh3_64(body)).then(|| postcard::from_bytes(body).ok())?
 }

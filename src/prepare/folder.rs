@@ -14,7 +14,7 @@ use crate::source::Source;
 /// Says that the label files beside it are ours to replace. It is also what a run locks.
 const MARKER: &str = ".tch-video-prepared";
 const LABELS: &str = "metadata.jsonl";
-const CLASSES: &str = "classes.txt";
+const CLASSES: &str = "classes.json";
 
 pub(super) struct OutputFolder {
     root: PathBuf,
@@ -73,7 +73,7 @@ impl OutputFolder {
 
         // Splits may be prepared one after another into one folder.
         let earlier: Vec<String> =
-            fs::read_to_string(root.join(CLASSES)).unwrap_or_default().lines().filter_map(class_name).collect();
+            serde_json::from_slice(&fs::read(root.join(CLASSES)).unwrap_or_default()).unwrap_or_default();
         let agrees = earlier.iter().zip(catalog.classes()).all(|(earlier, now)| earlier == now);
         require!(agrees, "{} holds a dataset with other classes; choose another output folder", root.display());
         let classes = if earlier.len() > catalog.classes().len() { earlier } else { catalog.classes().to_vec() };
@@ -90,10 +90,7 @@ impl OutputFolder {
         let row = |entry: Entry| {
             let mut row = json!({ "file_name": name_of(&entry) });
             match entry.label() {
-                Label::Class(class) => row["label"] = json!(self.classes[*class]),
-                Label::Classes(classes) => {
-                    row["label"] = classes.iter().map(|&class| json!(self.classes[class])).collect()
-                }
+                label @ (Label::Class(_) | Label::Classes(_)) => row["label"] = json!(label),
                 Label::Score(score) => row["score"] = json!(score),
                 Label::None => {}
             }
@@ -106,13 +103,8 @@ impl OutputFolder {
         let rows = catalog.iter().filter(|entry| made.contains(&*self.root.join(relative_output(entry)))).map(row);
         let labels: String = earlier.chain(rows).map(|row| format!("{row}\n")).collect();
         if !self.classes.is_empty() {
-            let classes: String = self.classes.iter().enumerate().map(|(id, name)| format!("{id} {name}\n")).collect();
-            atomic_file::write(&self.root.join(CLASSES), classes.as_bytes())?;
+            atomic_file::write(&self.root.join(CLASSES), json!(self.classes).to_string().as_bytes())?;
         }
         atomic_file::write(&self.root.join(LABELS), labels.as_bytes())
     }
-}
-
-fn class_name(line: &str) -> Option<String> {
-    Some(line.split_once(' ')?.1.to_owned())
 }

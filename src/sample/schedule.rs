@@ -188,3 +188,10 @@ impl Schedule {
         placed.map(|(at, sample)| (at, self.draw(sample))).collect()
     }
 }
+
+#[cfg(test)]
+impl Schedule {
+    pub fn table_bytes(&self) -> usize {
+        size_of_val(&self.visit_starts[..]) + size_of_val(&self.sample_at[..]) + size_of_val(&self.position_of[..])
+    }
+}

@@ -1,8 +1,20 @@
 //! All integration tests, in one binary, because linking against libtorch is slow.
 
 mod audio;
+mod bad_input;
 mod catalog;
+#[cfg(feature = "cli")]
+mod cli;
 mod corpus;
+mod cuda;
 mod damage;
+mod dataset;
+mod faults;
+mod formats;
+mod index_cache;
+mod prepare;
+mod reading;
 mod real_videos;
+mod sampling;
 mod support;
+mod transforms;

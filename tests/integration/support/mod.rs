@@ -9,9 +9,12 @@ use std::process::Command;
 pub use manifest::{Case, cases, frame_number, mean_colour};
 use rand::SeedableRng;
 use tch_video::tch::{Kind, Tensor};
-use tch_video::{Clip, EncodedVideo, Source, Transform, VideoOptions};
+use tch_video::{Catalog, Clip, EncodedVideo, Entry, Label, Source, Transform, VideoOptions};
 
 pub fn corpus(name: &str) -> PathBuf {
+    // Tests run side by side already, and torch's idle threads spin.
+    static ONE_THREAD: std::sync::Once = std::sync::Once::new();
+    ONE_THREAD.call_once(|| tch_video::tch::set_num_threads(1));
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus/files").join(name)
 }
 
@@ -63,12 +66,29 @@ pub fn ffmpeg(words: &str, paths: &[&Path]) -> Vec<u8> {
     run("ffmpeg", &format!("-nostdin -y {words}"), paths)
 }
 
-/// Every frame of a sequential decode with accurate conversion, as `[3, T, H, W]` bytes.
-pub fn ffmpeg_frames(path: &Path, width: usize, height: usize) -> Tensor {
-    let flags = "-sws_flags bilinear+accurate_rnd+full_chroma_int";
-    let pixels =
-        ffmpeg(&format!("-i {{}} -an -sn -fps_mode passthrough {flags} -pix_fmt rgb24 -f rawvideo -"), &[path]);
+/// Every `step`-th frame of a sequential decode, converted accurately, as `[3, T, H, W]` bytes.
+pub fn ffmpeg_frames(path: &Path, step: usize, width: usize, height: usize) -> Tensor {
+    let filters = format!("select=not(mod(n\\,{step})),scale=flags=bilinear+accurate_rnd+full_chroma_int,format=rgb24");
+    let pixels = ffmpeg(&format!("-i {{}} -an -sn -fps_mode passthrough -vf {filters} -f rawvideo -"), &[path]);
     Tensor::from_slice(&pixels).view([-1, height as i64, width as i64, 3]).permute([3, 0, 1, 2])
+}
+
+/// Encodes the corpus's 75 numbered frames anew, with these output options.
+pub fn recoded(folder: &Path, name: &str, options: &str) -> PathBuf {
+    let path = folder.join(name);
+    ffmpeg(&format!("-i {{}} {options} {{}}"), &[&corpus("h264_baseline.mp4"), &path]);
+    path
+}
+
+/// The numbers that the frames of a `[3, T, H, W]` clip show.
+pub fn frame_numbers(video: &Tensor) -> Vec<usize> {
+    video.unbind(1).iter().map(|image| frame_number(image).expect("a readable frame")).collect()
+}
+
+/// A catalog of these corpus files, each its own class.
+pub fn catalog_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Catalog {
+    let entry = |(class, name)| Entry::new(corpus(name)).with_label(Label::Class(class));
+    Catalog::from_entries(names.into_iter().enumerate().map(entry)).unwrap()
 }
 
 /// The offset and size of each video packet, in decoding order.
