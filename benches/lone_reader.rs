@@ -1,0 +1,73 @@
+//! How fast one `EncodedVideo` is. `benches/peers/lone.py` does the same jobs with other loaders.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use tch_video::tch::Kind;
+use tch_video::{AnchorWindows, Catalog, EncodedVideo, Transform, VideoOptions};
+
+#[derive(Parser)]
+struct Arguments {
+    /// A video or a folder of them [default: two minutes of generated 1080p]
+    #[arg(long)]
+    videos: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t = Job::Sequential)]
+    job: Job,
+    #[arg(long, default_value_t = 1)]
+    threads: usize,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Job {
+    /// Clips per second: open, and take 2 s with audio as floats, from 0.5, 2.5, 4.5 and 6.5 s
+    Clip,
+    /// Videos per second: open, and take 16 anchor windows of 8 frames at 224x224
+    Anchors,
+    /// Frames per second: the first 900 in order, as bytes
+    Sequential,
+    /// Frames per second: 24 from all over the video, one at a time, as bytes
+    Random,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let videos = Catalog::open(arguments.videos.map_or_else(|| support::looped("1920x1080", 12, 10), Ok)?)?;
+    let (options, start, mut count) = (VideoOptions::new().threads(arguments.threads), Instant::now(), 0);
+    for entry in videos.iter() {
+        count += entry.source().path().map_or(Ok(0), |path| run(arguments.job, path, options.clone()))?;
+    }
+    println!("tch-video\t{:.2}", count as f64 / start.elapsed().as_secs_f64());
+    Ok(())
+}
+
+/// The number of things read.
+fn run(job: Job, path: &Path, options: VideoOptions) -> Result<usize> {
+    let as_bytes = || EncodedVideo::open_with(path, &options.clone().transform(Transform::new().dtype(Kind::Uint8)));
+    Ok(match job {
+        Job::Clip => {
+            for start in [0.5, 2.5, 4.5, 6.5] {
+                EncodedVideo::open_with(path, &options)?.get_clip(start, start + 2.0)?;
+            }
+            4
+        }
+        Job::Anchors => {
+            EncodedVideo::open_with(path, &options.width(224).height(224))?.anchor_windows(AnchorWindows::new(16, 8, 1))?;
+            1
+        }
+        Job::Sequential => as_bytes()?.iter_frames(..900, 1)?.try_fold(0, |count, frame| frame.map(|_| count + 1))?,
+        Job::Random => {
+            let mut video = as_bytes()?;
+            for nth in 1..=24 {
+                video.get_frames(&[nth * 7919 % video.frame_count()])?;
+            }
+            24
+        }
+    })
+}
