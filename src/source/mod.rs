@@ -185,6 +185,10 @@ pub(crate) fn is_url(text: &str) -> bool {
 /// Passwords come before the host, and signatures after the `?`.
 fn without_secrets(url: &str) -> String {
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
+    // A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
+    let port = rest.split(['/', '?', '#']).next().and_then(|host| host.rsplit(['@', ']']).next()?.split_once(':'));
+    let is_password = port.is_some_and(|(_, port)| scheme == "s3" || port.parse::<u16>().is_err());
+    let rest = rest.split_once('@').filter(|_| is_password).map_or(rest, |(_, rest)| rest);
     let rest = if scheme == "s3" { rest } else { rest.split(['?', '#']).next().unwrap_or_default() };
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
