@@ -146,11 +146,15 @@ impl Source {
     pub(crate) fn open(&self) -> Result<Arc<dyn Storage>> {
         let opened: Result<Arc<dyn Storage>> = match &self.0 {
             Origin::Path(path) => local::LocalFile::open(path).map(|file| Arc::new(file) as _),
-            Origin::Url(url) => open_url(url),
+            Origin::Url(url) => open_url(url, 0..u64::MAX),
             Origin::Given(given) => Ok(given.storage.clone()),
             Origin::Member(member) => {
                 let slice = |archive| local::Slice::new(archive, member.bytes.clone());
-                member.archive.open().and_then(slice).map(|slice| Arc::new(slice) as _)
+                let archive = match &member.archive.0 {
+                    Origin::Url(url) => open_url(url, member.bytes.clone()),
+                    _ => member.archive.open(),
+                };
+                archive.and_then(slice).map(|slice| Arc::new(slice) as _)
             }
         };
         opened.map_err(|error| error.in_file(self))
@@ -174,7 +178,7 @@ impl Source {
 use remote::open as open_url;
 
 #[cfg(not(feature = "remote"))]
-fn open_url(_url: &str) -> Result<Arc<dyn Storage>> {
+fn open_url(_url: &str, _scope: Range<u64>) -> Result<Arc<dyn Storage>> {
     Err(Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
 }
 
