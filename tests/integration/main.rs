@@ -5,4 +5,6 @@ mod catalog;
 mod corpus;
 mod damage;
 mod real_videos;
+#[cfg(feature = "remote")]
+mod remote;
 mod support;
