@@ -1,0 +1,116 @@
+//! Clips per second from local disk and through a server with added latency, and the bytes that one clip costs.
+
+#[path = "../tests/integration/remote/footage.rs"]
+mod footage;
+#[allow(dead_code, reason = "only the tests inject faults")]
+#[path = "../tests/integration/remote/server.rs"]
+mod server;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use tch_video::{ClipDataset, ClipRequest, EncodedVideo, KINETICS, Source, Tolerance, Transform};
+
+use self::server::{Answer, Server};
+
+#[derive(Parser)]
+struct Arguments {
+    /// A clip a line: path, frame indices and crop box `x,y,w,h`, between tabs. The default is generated video
+    #[arg(long)]
+    plan: Option<PathBuf>,
+    #[arg(long, default_value_t = 1)]
+    workers: usize,
+    /// Added to each request
+    #[arg(long, default_value_t = 30)]
+    delay_ms: u64,
+    /// Times that each side is run, by turns. The best counts
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Passed by cargo
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+struct Job {
+    path: PathBuf,
+    frames: Vec<usize>,
+    crop: [usize; 4],
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let scratch = tempfile::tempdir()?;
+    let sample = scratch.path().join("sample.mp4");
+    footage::encode(&sample, "340x256", 10);
+    let jobs = arguments.plan.as_deref().map_or_else(|| generate_plan(&sample), read_plan)?;
+
+    // The server sees only these links, and so none of the machine's other files.
+    let (server, delay) = (Server::start(scratch.path()), Duration::from_millis(arguments.delay_ms));
+    let name_of = |path: &Path| format!("{:x}", xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()));
+    for job in &jobs {
+        let link = scratch.path().join(name_of(&job.path));
+        if !link.exists() {
+            std::os::unix::fs::symlink(job.path.canonicalize().context("a video of the plan is missing")?, link)?;
+        }
+    }
+    let (mut local, mut remote) = (0.0, 0.0);
+    for _ in 0..arguments.rounds {
+        server.behave(move |_| Answer::After(delay));
+        local = clips_per_second(&jobs, arguments.workers, |path| path.into())?.max(local);
+        remote = clips_per_second(&jobs, arguments.workers, |path| server.url(&name_of(path)).into())?.max(remote);
+    }
+    let (traffic, clips) = (server.traffic(), jobs.len() as f64);
+    println!("local disk\t{local:.1} clips/s");
+    println!("{delay:?} a request\t{remote:.1} clips/s");
+    println!("ratio\t{:.2}", remote / local);
+    println!("a clip\t{:.1} requests, {:.0} kB", traffic.requests as f64 / clips, traffic.bytes as f64 / clips / 1e3);
+
+    for (index_first, place) in [(true, "first"), (false, "last")] {
+        let long = scratch.path().join("long.mp4");
+        footage::repeat(&sample, 600, index_first, &long);
+        server.behave(|_| Answer::Normal);
+        EncodedVideo::open(server.url("long.mp4"))?.get_clip(301.0, 303.0)?;
+        let (traffic, len) = (server.traffic(), long.metadata()?.len() as f64);
+        let (share, requests) = (100.0 * traffic.bytes as f64 / len, traffic.requests);
+        println!("2 s of 10 minutes, index {place}\t{share:.1}% of {:.0} MB in {requests} requests", len / 1e6);
+    }
+    Ok(())
+}
+
+/// One cold epoch, opening included.
+fn clips_per_second(jobs: &[Job], workers: usize, source: impl Fn(&Path) -> Source) -> Result<f64> {
+    let start = Instant::now();
+    let requests = jobs.iter().map(|Job { path, frames, crop: [x, y, width, height] }| {
+        ClipRequest::frames(source(path), frames.clone()).with_crop(*x, *y, (*width, *height))
+    });
+    let dataset = ClipDataset::from_requests(requests)
+        .transform(Transform::new().resize(224).normalize(KINETICS))
+        .batch_size(8)
+        .workers(workers)
+        .failure_budget(Tolerance::Strict)
+        .build()?;
+    dataset.epoch(0).try_for_each(|batch| batch.map(drop))?;
+    Ok(jobs.len() as f64 / start.elapsed().as_secs_f64())
+}
+
+/// Each clip has a name of its own for the video, so that each is opened and indexed.
+fn generate_plan(video: &Path) -> Result<Vec<Job>> {
+    let job = |number: usize| {
+        let path = video.with_file_name(format!("{number}.mp4"));
+        std::fs::hard_link(video, &path)?;
+        Ok(Job { path, frames: (number * 37 % 230..).step_by(4).take(16).collect(), crop: [42, 0, 256, 256] })
+    };
+    (0..256).map(job).collect()
+}
+
+fn read_plan(plan: &Path) -> Result<Vec<Job>> {
+    let numbers = |text: &str| text.split(',').map(|number| number.parse().ok()).collect::<Option<Vec<usize>>>();
+    let job = |line: &str| {
+        let [path, frames, crop] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
+        Some(Job { path: plan.parent()?.join(path), frames: numbers(frames)?, crop: numbers(crop)?.try_into().ok()? })
+    };
+    let text = std::fs::read_to_string(plan).with_context(|| format!("cannot read {}", plan.display()))?;
+    text.lines().map(|line| job(line).with_context(|| format!("this is no line of a plan: {line}"))).collect()
+}
