@@ -4,6 +4,7 @@ mod audio;
 mod catalog;
 mod corpus;
 mod damage;
+mod launchers;
 mod real_videos;
 #[cfg(feature = "remote")]
 mod remote;
