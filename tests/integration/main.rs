@@ -12,9 +12,12 @@ mod dataset;
 mod faults;
 mod formats;
 mod index_cache;
+mod launchers;
 mod prepare;
 mod reading;
 mod real_videos;
+#[cfg(feature = "remote")]
+mod remote;
 mod sampling;
 mod support;
 mod transforms;
