@@ -58,7 +58,8 @@ fn run(job: Job, path: &Path, options: VideoOptions) -> Result<usize> {
             4
         }
         Job::Anchors => {
-            EncodedVideo::open_with(path, &options.width(224).height(224))?.anchor_windows(AnchorWindows::new(16, 8, 1))?;
+            EncodedVideo::open_with(path, &options.width(224).height(224))?
+                .anchor_windows(AnchorWindows::new(16, 8, 1))?;
             1
         }
         Job::Sequential => as_bytes()?.iter_frames(..900, 1)?.try_fold(0, |count, frame| frame.map(|_| count + 1))?,

@@ -23,7 +23,11 @@ fn main() -> Result<()> {
     let idle = measure("idle", &long)?;
     report("1080p, two frames read, then idle for 4 s: MB", idle[0], idle[1]);
     for scenario in ["streaming", "random"] {
-        report(&format!("1080p {scenario}, 12 s and 120 s of video: peak MB"), measure(scenario, &short)?[0], measure(scenario, &long)?[0]);
+        report(
+            &format!("1080p {scenario}, 12 s and 120 s of video: peak MB"),
+            measure(scenario, &short)?[0],
+            measure(scenario, &long)?[0],
+        );
     }
     let loader = measure("loader", &support::footage("160x120", 2)?)?;
     report("loader, the first and the last 1,000 of 10,000 clips: most MB", loader[0], loader[2]);
@@ -69,7 +73,8 @@ fn run(scenario: &str, path: &Path) -> Result<Vec<f64>> {
             return Ok(vec![before, megabytes("VmRSS:")?]);
         }
         "streaming" => video.iter_frames(.., 1)?.try_for_each(|frame| frame.map(drop))?,
-        "random" => (1..video.frame_count() / 45).try_for_each(|nth| video.get_frames(&[nth * 7919 % video.frame_count()]).map(drop))?,
+        "random" => (1..video.frame_count() / 45)
+            .try_for_each(|nth| video.get_frames(&[nth * 7919 % video.frame_count()]).map(drop))?,
         _ => bail!("there is no scenario {scenario}"),
     }
     Ok(vec![megabytes("VmHWM:")?])
@@ -80,7 +85,9 @@ fn loader(path: &Path) -> Result<Vec<f64>> {
     let copies: Vec<_> = (0..100).map(|number| folder.path().join(format!("{number}.mp4"))).collect();
     copies.iter().try_for_each(|copy| std::fs::copy(path, copy).map(drop))?;
     let catalog = Catalog::from_entries(copies.iter().cycle().take(1000).map(Entry::new))?;
-    let builder = ClipDataset::builder(catalog).frames(Frames::strided(8, 2)).transform(Transform::new().random_resized_crop(112));
+    let builder = ClipDataset::builder(catalog)
+        .frames(Frames::strided(8, 2))
+        .transform(Transform::new().random_resized_crop(112));
     let dataset = builder.audio(0.5, 16_000).batch_size(8).workers(2).build()?;
     let mut peaks = Vec::new();
     for epoch in 0..10 {

@@ -5,15 +5,17 @@ mod footage;
 #[allow(dead_code, reason = "only the tests inject faults")]
 #[path = "../tests/integration/remote/server.rs"]
 mod server;
+mod support;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use tch_video::{ClipDataset, ClipRequest, EncodedVideo, KINETICS, Source, Tolerance, Transform};
+use tch_video::{ClipDataset, EncodedVideo, KINETICS, Source, Tolerance, Transform};
 
 use self::server::{Answer, Server};
+use self::support::{PlannedClip, read_plan};
 
 #[derive(Parser)]
 struct Arguments {
@@ -31,12 +33,6 @@ struct Arguments {
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
-}
-
-struct Job {
-    path: PathBuf,
-    frames: Vec<usize>,
-    crop: [usize; 4],
 }
 
 fn main() -> Result<()> {
@@ -80,12 +76,9 @@ fn main() -> Result<()> {
 }
 
 /// One cold epoch, opening included.
-fn clips_per_second(jobs: &[Job], workers: usize, source: impl Fn(&Path) -> Source) -> Result<f64> {
+fn clips_per_second(jobs: &[PlannedClip], workers: usize, source: impl Fn(&Path) -> Source) -> Result<f64> {
     let start = Instant::now();
-    let requests = jobs.iter().map(|Job { path, frames, crop: [x, y, width, height] }| {
-        ClipRequest::frames(source(path), frames.clone()).with_crop(*x, *y, (*width, *height))
-    });
-    let dataset = ClipDataset::from_requests(requests)
+    let dataset = ClipDataset::from_requests(jobs.iter().map(|job| job.request(source(&job.path))))
         .transform(Transform::new().resize(224).normalize(KINETICS))
         .batch_size(8)
         .workers(workers)
@@ -96,21 +89,11 @@ fn clips_per_second(jobs: &[Job], workers: usize, source: impl Fn(&Path) -> Sour
 }
 
 /// Each clip has a name of its own for the video, so that each is opened and indexed.
-fn generate_plan(video: &Path) -> Result<Vec<Job>> {
+fn generate_plan(video: &Path) -> Result<Vec<PlannedClip>> {
     let job = |number: usize| {
         let path = video.with_file_name(format!("{number}.mp4"));
         std::fs::hard_link(video, &path)?;
-        Ok(Job { path, frames: (number * 37 % 230..).step_by(4).take(16).collect(), crop: [42, 0, 256, 256] })
+        Ok(PlannedClip { path, frames: (number * 37 % 230..).step_by(4).take(16).collect(), crop: [42, 0, 256, 256] })
     };
     (0..256).map(job).collect()
-}
-
-fn read_plan(plan: &Path) -> Result<Vec<Job>> {
-    let numbers = |text: &str| text.split(',').map(|number| number.parse().ok()).collect::<Option<Vec<usize>>>();
-    let job = |line: &str| {
-        let [path, frames, crop] = line.split('\t').collect::<Vec<_>>().try_into().ok()?;
-        Some(Job { path: plan.parent()?.join(path), frames: numbers(frames)?, crop: numbers(crop)?.try_into().ok()? })
-    };
-    let text = std::fs::read_to_string(plan).with_context(|| format!("cannot read {}", plan.display()))?;
-    text.lines().map(|line| job(line).with_context(|| format!("this is no line of a plan: {line}"))).collect()
 }

@@ -67,8 +67,12 @@ impl Loader {
             let mut reader = self.open(targets[0].entry)?;
             let choices =
                 targets.iter().filter_map(|target| self.recipe.choose(target, reader.index(), self.seed).ok());
-            reader.warm(&self.plan(&reader, choices.collect::<Vec<_>>().iter()))?;
-            self.recipe.audio.map(|_| reader.audio_format()).transpose()?;
+            let choices: Vec<Choice> = choices.collect();
+            reader.warm(&self.plan(&reader, choices.iter()))?;
+            for (audio, choice) in choices.iter().filter_map(|choice| Some((self.recipe.audio?, choice))) {
+                let start = reader.index().time(choice.picked.frames[0]);
+                reader.warm_audio(start..start + audio.seconds)?;
+            }
             Ok(reader)
         })
     }

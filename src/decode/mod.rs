@@ -165,6 +165,20 @@ impl Reader {
         self.checked(plan.byte_ranges(self.index()).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
     }
 
+    /// Has slow storage fetch the audio of this stretch now.
+    pub fn warm_audio(&mut self, seconds: Range<f64>) -> Result<()> {
+        self.audio_format()?;
+        let Some(AudioReader { index, .. }) = &self.audio else { return Ok(()) };
+        let [start, end] = [seconds.start, seconds.end].map(|time| (time * f64::from(index.sample_rate)) as i64);
+        let mut places = index.places[index.packets_for(&(start..end))].iter().filter(|place| place.position >= 0);
+        let (Some(first), Some(last)) = (places.next(), places.next_back()) else { return Ok(()) };
+        self.checked(
+            self.file
+                .storage
+                .warm(first.position as u64..last.position.max(first.position) as u64 + u64::from(last.size)),
+        )
+    }
+
     /// The sample rate and the number of channels; `None` without audio.
     pub fn audio_format(&mut self) -> Result<Option<(u32, usize)>> {
         if self.audio.is_none() && self.index().has_audio && !matches!(self.indexes.audio.get(), Some(None)) {

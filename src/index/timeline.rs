@@ -48,27 +48,22 @@ impl Clock {
         }
         let step = usual_step(packets.iter().filter_map(|packet| packet.dts.or(packet.pts))).unwrap_or(1);
         let longest_gap = (time_base.ticks(10.0) as i64).max(step.saturating_mul(50));
-        let (mut offset, mut last_clock, mut latest) = (0i64, None::<i64>, None::<i64>);
-        for number in 0..packets.len() {
-            let packet = packets[number];
+        let (mut offset, mut last_dts, mut latest) = (0i64, None::<i64>, None::<i64>);
+        for packet in packets {
             let (pts, dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
-            let Some(clock) = dts.or(pts) else { continue };
-            let went_back = match dts {
-                Some(dts) => last_clock.is_some_and(|last| dts < last - step),
-                None => packet.role.is_key && latest.is_some_and(|latest| clock < latest),
+            // Display times go back and forth between keyframes, so only like is compared with like.
+            let advance = match dts {
+                Some(dts) => last_dts.map(|last| dts - last),
+                None => pts.zip(latest).filter(|_| packet.role.is_key).map(|(pts, latest)| pts - latest),
             };
-            let leapt = self == Self::MayJump && last_clock.is_some_and(|last| clock - last > longest_gap);
-            if went_back || leapt {
-                let shift = match (pts, latest) {
-                    (Some(pts), Some(latest)) => latest + step - pts,
-                    _ => last_clock.unwrap_or(clock) + step - clock,
-                };
+            if let Some(advance) = advance.filter(|&it| it < -step || self == Self::MayJump && it > longest_gap) {
+                let shift = step - pts.zip(latest).map_or(advance, |(pts, latest)| pts - latest);
                 offset = (offset + shift).clamp(-(1 << 59), 1 << 59);
                 offsets.push(offset);
+                last_dts = None;
             }
-            let packet = &mut packets[number];
             (packet.pts, packet.dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
-            (last_clock, latest) = (packet.dts.or(packet.pts), latest.max(packet.pts));
+            (last_dts, latest) = (packet.dts.or(last_dts), latest.max(packet.pts));
         }
         offsets
     }
@@ -183,9 +178,10 @@ fn mark_leading(listed: &mut [Listed], ranks: &[Option<usize>]) {
 /// back then. Those may be one place off, so they count as damaged.
 fn distrust_uncertain_order(listed: &mut [Listed], ranks: &[Option<usize>], reorder_depth: usize) {
     for number in 0..listed.len() {
-        let Some(rank) = ranks[number].filter(|_| listed[number].is_garbage && listed[number].pts.is_none()) else {
+        if !listed[number].is_garbage || listed[number].pts.is_some() {
             continue;
-        };
+        }
+        let Some(&rank) = ranks[number..].iter().take(FURTHEST_REORDERING).flatten().min() else { continue };
         for earlier in number.saturating_sub(FURTHEST_REORDERING)..number {
             listed[earlier].role.is_corrupt |= ranks[earlier].is_some_and(|earlier| earlier + reorder_depth >= rank);
         }

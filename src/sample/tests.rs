@@ -124,7 +124,11 @@ fn random_sequences_never_change() {
         videos(Order::weighted([1.0; 8]).unwrap()),
         (draws.bits(), draws.up_to(1000), draws.between(0.0, 1.0)),
     );
-    assert_eq!(format!("{sequences:?}"), "GOLDEN");
+    assert_eq!(
+        format!("{sequences:?}"),
+        "([4, 5, 2, 6, 1, 3, 7, 0], [6, 7, 5, 4, 1, 3, 2, 0], [5, 3, 1, 7, 1, 7, 6, 1], \
+         (12594697691580912223, 524, 0.9728957624149517))"
+    );
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn every_way_of_reaching_a_frame_gives_the_same_bits() {
                     is_part_of(&video.get_frames(&[index]).unwrap(), &whole),
                     "{name} frame {index} with {threads} threads"
                 );
-                if threads == 1 || index % 4 == 0 {
+                if index % threads == 0 {
                     let alone = fresh(threads).get_frames(&[index]).unwrap();
                     assert!(
                         is_part_of(&alone, &whole),

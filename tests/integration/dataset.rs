@@ -87,7 +87,6 @@ fn a_state_of_version_1_resumes_with_the_same_clips_as_when_it_was_stored() {
 #[test]
 fn a_state_of_another_plan_is_refused_with_the_difference() {
     let state = augmenting().seed(7).build().unwrap().epoch(2).state();
-    println!("{}", serde_json::to_string(&state).unwrap());
     let refusal = |builder: ClipDatasetBuilder| builder.build().unwrap().resume(&state).unwrap_err().to_string();
     assert!(refusal(augmenting()).contains("the seed was"));
     assert!(refusal(augmenting().seed(7).batch_size(2)).contains("the batch size was 4 and is now 2"));
