@@ -20,7 +20,7 @@ const FPS: i64 = 25;
 /// Writes `SPLIT/CLASS/N.mp4` below `root`. The videos are the same each time, so a run can resume.
 pub fn moving_discs(root: &Path) -> Result<Catalog> {
     tch::manual_seed(0);
-    for (split, scenes) in [("train", 48), ("val", 24)] {
+    for (split, scenes) in [("train", 48), ("val", 48)] {
         let leftwards: Vec<Tensor> = (0..scenes).map(|nth| discs_moving_left(2 + nth % 2)).collect();
         let leftwards = Tensor::cat(&leftwards, 0);
         encode(&leftwards, &root.join(split).join("left"))?;

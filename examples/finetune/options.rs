@@ -43,8 +43,8 @@ pub struct Options {
     /// Mirrors half of the training clips. Leave it off if left and right matter to a class
     #[arg(long, requires = "dataset")]
     pub flip: bool,
-    /// Clips from each validation video. Each is seen in three crops
-    #[arg(long, value_name = "CLIPS", default_value_t = 2)]
+    /// Clips from each validation video. Each is seen in three crops [default: 2, or 1 for the generated videos]
+    #[arg(long, default_value = "1", default_value_if("dataset", IsPresent, "2"), hide_default_value = true)]
     pub val_clips: usize,
     /// Also validates with frames in random order, to show how much the model relies on it
     #[arg(long)]
