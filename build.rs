@@ -1,4 +1,5 @@
-//! Makes programs find libtorch and FFmpeg at run time, and keeps libtorch's CUDA library linked.
+//! Makes programs find libtorch and FFmpeg at run time, keeps libtorch's CUDA library linked, and
+//! compiles the crate's one C++ function.
 //!
 //! Cargo applies linker arguments to this package's own targets only, so they are also published
 //! as `DEP_TCH_VIDEO_LINK_ARGS` (separated by `;`) for the build script of a dependent crate.
@@ -6,11 +7,16 @@
 use std::env;
 use std::path::PathBuf;
 
+const ADOPT: &str = "src/buffer/adopt.cpp";
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=FFMPEG_DIR");
+    println!("cargo::rerun-if-changed={ADOPT}");
+    println!("cargo::rustc-check-cfg=cfg(has_adopt)");
     let mut arguments = Vec::new();
     if env::var_os("CARGO_CFG_UNIX").is_some() && env::var_os("DOCS_RS").is_none() {
+        compile_adopt();
         let torch = libtorch_folder();
         for folder in ffmpeg_folders().iter().chain(&torch) {
             arguments.push(format!("-Wl,-rpath,{}", folder.display()));
@@ -24,6 +30,27 @@ fn main() {
         println!("cargo::rustc-link-arg={argument}");
     }
     println!("cargo::metadata=link_args={}", arguments.join(";"));
+}
+
+/// The crate works without this, only more slowly, so missing headers are no error.
+fn compile_adopt() {
+    let Some(libraries) = env::var_os("DEP_TCH_LIBTORCH_LIB").map(PathBuf::from) else { return };
+    let prefix = env::var_os("LIBTORCH_INCLUDE").map(PathBuf::from).unwrap_or_else(|| libraries.with_file_name(""));
+    let abi = env::var("LIBTORCH_CXX11_ABI").unwrap_or_else(|_| "1".to_owned());
+    let compiles = |standard: &str| {
+        let mut build = cc::Build::new();
+        build.cpp(true).std(standard).warnings(false).cargo_warnings(false).opt_level(0).debug(false);
+        build
+            .include(prefix.join("include"))
+            .define("_GLIBCXX_USE_CXX11_ABI", &*abi)
+            .define("GLOG_USE_GLOG_EXPORT", None);
+        build.file(ADOPT).try_compile("tch_video_adopt").is_ok()
+    };
+    if compiles("c++17") || compiles("c++20") {
+        println!("cargo::rustc-cfg=has_adopt");
+    } else {
+        println!("cargo::warning=cannot compile against libtorch's headers, so batch memory will not be reused");
+    }
 }
 
 /// Links are followed, because libtorch finds its own dependencies beside the real file.

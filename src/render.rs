@@ -1,9 +1,9 @@
 //! Decodes each wanted frame once, and paints it wherever it is wanted.
 
-use tch::{Device, Tensor};
+use tch::Tensor;
 
 use crate::av::Scaler;
-use crate::buffer::{Buffer, Slot};
+use crate::buffer::{Buffer, Memory, Slot};
 use crate::decode::Reader;
 use crate::error::Result;
 use crate::limits::Limits;
@@ -72,7 +72,7 @@ impl OwnTensor {
         let (shape, element) = (painter.shape(frames), painter.format().element);
         let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
         limits.check_output(&[&shape[..], &[element.bytes()]].concat(), advice)?;
-        let (buffer, mut slots) = Buffer::new(1, shape, element, Device::Cpu)?;
+        let (buffer, mut slots) = Buffer::new(1, shape, element, Memory::Fresh)?;
         Ok(Self { buffer, slot: slots.remove(0) })
     }
 

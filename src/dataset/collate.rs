@@ -5,7 +5,7 @@ use tch::{Device, Kind, Tensor};
 use super::load::Loaded;
 use super::recipe::{OUTPUTS, Recipe};
 use super::{Batch, ClipInfo};
-use crate::buffer::{Buffer, Slot};
+use crate::buffer::{Buffer, Memory, Recycler, Slot};
 use crate::catalog::{Label, LabelKind};
 use crate::error::{Error, Result, require};
 
@@ -17,11 +17,12 @@ pub(super) type Slots = [Option<Slot>; OUTPUTS];
 pub(super) struct Buffers([Option<Buffer>; OUTPUTS]);
 
 impl Buffers {
-    pub fn new(recipe: &Recipe, clips: usize) -> Result<(Self, Vec<Slots>)> {
+    pub fn new(recipe: &Recipe, clips: usize, recycler: &Recycler) -> Result<(Self, Vec<Slots>)> {
+        let memory = if recipe.device.is_cuda() { Memory::Pinned(recipe.device) } else { Memory::Recycled(recycler) };
         let (mut buffers, mut slots) = (Self::default(), (0..clips).map(|_| Slots::default()).collect::<Vec<_>>());
         for (output, shape) in recipe.shapes.iter().enumerate().filter_map(|(output, shape)| Some((output, (*shape)?)))
         {
-            let (buffer, own) = Buffer::new(clips, shape, recipe.format.element, recipe.device)?;
+            let (buffer, own) = Buffer::new(clips, shape, recipe.format.element, memory)?;
             buffers.0[output] = Some(buffer);
             slots.iter_mut().zip(own).for_each(|(slots, slot)| slots[output] = Some(slot));
         }

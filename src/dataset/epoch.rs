@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use super::collate::{Buffers, Slots, collate};
 use super::load::{Filled, Loader, is_tolerable};
 use super::readers::Readers;
-use super::{Batch, ClipDataset, EpochReport, ResumeState};
+use super::recipe::OUTPUTS;
+use super::{Batch, ClipDataset, EpochReport, Parts, ResumeState};
+use crate::buffer::Recycler;
 use crate::draws::Seed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prefetch::{Pool, Ticket};
@@ -41,6 +43,7 @@ struct Running {
     jobs: VecDeque<Job>,
     /// From the next batch on.
     batches: VecDeque<OpenBatch>,
+    recycler: Recycler,
 }
 
 struct Job {
@@ -82,7 +85,7 @@ impl Epoch {
             failures_done,
             stats: Stats::default(),
         };
-        this.running = Some(Running::new(parts.workers, parts.fetchers).and_then(|mut running| {
+        this.running = Some(Running::new(parts).and_then(|mut running| {
             this.admit(&mut running)?;
             Ok(running)
         }));
@@ -122,7 +125,7 @@ impl Epoch {
             for (position, draw) in self.schedule.group_at(first_position, self.resumed_at) {
                 while running.batches.len() <= position / size - self.batches_done {
                     let clips = size.min(len - (self.batches_done + running.batches.len()) * size);
-                    let (buffers, slots) = Buffers::new(&self.loader.recipe, clips)?;
+                    let (buffers, slots) = Buffers::new(&self.loader.recipe, clips, &running.recycler)?;
                     running.batches.push_back(OpenBatch { buffers, slots, filled: (0..clips).map(|_| None).collect() });
                 }
                 slots.push(std::mem::take(
@@ -201,13 +204,14 @@ impl Epoch {
 }
 
 impl Running {
-    fn new(workers: usize, fetchers: usize) -> Result<Self> {
+    fn new(&Parts { workers, fetchers, prefetch, .. }: &Parts) -> Result<Self> {
         let fetchers = (fetchers > 0).then(|| Pool::new("tch-video-fetch", fetchers)).transpose()?;
         Ok(Self {
             workers: Pool::new("tch-video", workers)?,
             fetchers,
             jobs: VecDeque::new(),
             batches: VecDeque::new(),
+            recycler: Recycler::new(prefetch.max(OUTPUTS)),
         })
     }
 }

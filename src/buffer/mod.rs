@@ -1,15 +1,28 @@
 //! A tensor that nobody can see yet, split into slots that threads fill.
-//!
-//! Buffers are never reused: tch cannot tell whether a view or autograd still holds a tensor.
 #![allow(unsafe_code)]
+
+mod recycle;
 
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tch::{Device, Kind, Tensor};
 
+pub(crate) use recycle::Recycler;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::transform::Element;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Where a buffer's memory comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Memory<'a> {
+    Fresh,
+    Recycled(&'a Recycler),
+    /// For copying to this CUDA device.
+    Pinned(Device),
+}
 
 /// The mutex only makes the tensor shareable; the slots are written without it.
 type Shared = Arc<Mutex<Tensor>>;
@@ -27,8 +40,8 @@ pub(crate) struct Slot {
 unsafe impl Send for Slot {}
 
 impl Buffer {
-    /// A tensor of shape `[slots, ..shape]`. With a CUDA device, its memory is pinned for that.
-    pub fn new(slots: usize, shape: [usize; 4], element: Element, destination: Device) -> Result<(Self, Vec<Slot>)> {
+    /// A tensor of shape `[slots, ..shape]`.
+    pub fn new(slots: usize, shape: [usize; 4], element: Element, memory: Memory) -> Result<(Self, Vec<Slot>)> {
         let kind = match element {
             Element::U8 => Kind::Uint8,
             Element::F16 => Kind::Half,
@@ -36,15 +49,18 @@ impl Buffer {
             Element::F32 => Kind::Float,
         };
         let dimensions: Vec<i64> = [slots].iter().chain(&shape).map(|&len| len as i64).collect();
-        let tensor = match destination {
-            Device::Cuda(_) => empty_pinned(&dimensions, kind, destination)?,
-            _ => Tensor::f_empty(&dimensions, (kind, Device::Cpu))?,
+        let len = shape.iter().product::<usize>() * element.bytes();
+        let special = match memory {
+            Memory::Fresh => None,
+            Memory::Recycled(recycler) => recycler.empty(&dimensions, kind)?,
+            Memory::Pinned(device) => Some(empty_pinned(&dimensions, kind, device)?),
         };
-        let (start, len) =
-            (tensor.data_ptr().cast::<MaybeUninit<u8>>(), shape.iter().product::<usize>() * element.bytes());
-        if !destination.is_cuda() {
-            prefer_huge_pages(start, slots * len);
-        }
+        let fresh = || {
+            Tensor::f_empty(&dimensions, (kind, Device::Cpu))
+                .inspect(|it| prefer_huge_pages(it.data_ptr().cast(), slots * len))
+        };
+        let tensor = special.map_or_else(fresh, Ok)?;
+        let start = tensor.data_ptr().cast::<MaybeUninit<u8>>();
         let shared = Arc::new(Mutex::new(tensor));
         let slot = |number: usize| Slot { _keeps_alive: shared.clone(), start: start.wrapping_add(number * len), len };
         Ok((Self(shared.clone()), (0..slots).map(slot).collect()))
@@ -74,7 +90,6 @@ pub(crate) fn empty_pinned(dimensions: &[i64], kind: Kind, device: Device) -> Re
 
 /// A fresh batch costs some 19,000 page faults with small pages, and 40 with huge ones.
 fn prefer_huge_pages(start: *mut MaybeUninit<u8>, len: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
     let skipped = start.align_offset(HUGE_PAGE).min(len);
     let whole = (len - skipped) / HUGE_PAGE * HUGE_PAGE;
     #[cfg(target_os = "linux")]
@@ -91,7 +106,7 @@ mod tests {
 
     #[test]
     fn slots_are_the_tensors_rows_and_hold_it_back() {
-        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Device::Cpu).unwrap();
+        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Memory::Fresh).unwrap();
         (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().fill(MaybeUninit::new(value)));
         assert!(Buffer(buffer.0.clone()).publish().is_err());
         drop(slots);
@@ -101,8 +116,9 @@ mod tests {
     #[test]
     fn a_buffer_is_pinned_when_it_is_bound_for_a_gpu() {
         let device = Device::cuda_if_available();
+        let memory = if device.is_cuda() { Memory::Pinned(device) } else { Memory::Fresh };
         let tensor =
-            Buffer::new(2, [3, 4, 50, 60], Element::F32, device).map(|(buffer, _)| buffer).unwrap().publish().unwrap();
+            Buffer::new(2, [3, 4, 50, 60], Element::F32, memory).map(|(buffer, _)| buffer).unwrap().publish().unwrap();
         assert_eq!((tensor.size(), tensor.device()), (vec![2, 3, 4, 50, 60], Device::Cpu));
         assert!(!device.is_cuda() || tensor.is_pinned(device));
     }
