@@ -18,7 +18,16 @@ fn main() {
     if env::var_os("CARGO_CFG_UNIX").is_some() && env::var_os("DOCS_RS").is_none() {
         compile_adopt();
         let torch = libtorch_folder();
-        for folder in ffmpeg_folders().iter().chain(&torch) {
+        let mut folders: Vec<PathBuf> = ffmpeg_folders().into_iter().chain(torch.clone()).collect();
+        // A conda prefix can hold both libraries, and must not shadow the one that comes from elsewhere.
+        let holds_both =
+            |folder: &PathBuf| ["libavcodec.so", "libtorch_cpu.so"].iter().all(|name| folder.join(name).exists());
+        folders.sort_by_key(holds_both);
+        for folder in folders {
+            // This puts it before the folders that torch-sys and ffmpeg-sys name.
+            if !holds_both(&folder) {
+                println!("cargo::rustc-link-search=native={}", folder.display());
+            }
             arguments.push(format!("-Wl,-rpath,{}", folder.display()));
         }
         // No symbol of this library is named anywhere, so the linker would drop it, and CUDA with it.

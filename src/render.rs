@@ -51,7 +51,7 @@ impl Renderer {
                 let picture = self.scaler.picture(&delivered.picture)?;
                 for &(_, number, position) in uses {
                     let Canvas { painter, slot, .. } = &mut canvases[number];
-                    painter.paint(&picture, slot.bytes(), position, &mut self.scratch);
+                    painter.paint(&picture, slot.bytes()?, position, &mut self.scratch);
                 }
                 Ok(())
             });
@@ -72,7 +72,7 @@ impl OwnTensor {
         let (shape, element) = (painter.shape(frames), painter.format().element);
         let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
         limits.check_output(&[&shape[..], &[element.bytes()]].concat(), advice)?;
-        let (buffer, mut slots) = Buffer::new(1, shape, element, Memory::Fresh)?;
+        let (buffer, mut slots) = Buffer::new(1, shape, element, Memory::Fresh);
         Ok(Self { buffer, slot: slots.remove(0) })
     }
 

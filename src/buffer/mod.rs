@@ -16,68 +16,87 @@ use crate::transform::Element;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Where a buffer's memory comes from.
-#[derive(Clone, Copy)]
-pub(crate) enum Memory<'a> {
+#[derive(Clone)]
+pub(crate) enum Memory {
     Fresh,
-    Recycled(&'a Recycler),
+    Recycled(Recycler),
     /// For copying to this CUDA device.
     Pinned(Device),
 }
 
-/// The mutex only makes the tensor shareable; the slots are written without it.
-type Shared = Arc<Mutex<Tensor>>;
+/// The tensor is allocated on first use, when an earlier batch may well have given its memory back.
+struct Shared {
+    dimensions: Vec<i64>,
+    kind: Kind,
+    memory: Memory,
+    /// The slots are written without the lock.
+    tensor: Mutex<Option<Tensor>>,
+}
 
-pub(crate) struct Buffer(Shared);
+pub(crate) struct Buffer(Arc<Shared>);
 
 /// The memory at one index of a buffer's first dimension.
 pub(crate) struct Slot {
-    _keeps_alive: Shared,
-    start: *mut MaybeUninit<u8>,
+    shared: Arc<Shared>,
+    offset: usize,
     len: usize,
 }
 
-// SAFETY: a slot is the only way to its bytes, and keeps them alive.
-unsafe impl Send for Slot {}
+impl Shared {
+    fn allocate(&self) -> Result<Tensor> {
+        let (dimensions, kind) = (&self.dimensions, self.kind);
+        let special = match &self.memory {
+            Memory::Fresh => None,
+            Memory::Recycled(recycler) => recycler.empty(dimensions, kind)?,
+            Memory::Pinned(device) => Some(empty_pinned(dimensions, kind, *device)?),
+        };
+        let advise =
+            |tensor: &Tensor| prefer_huge_pages(tensor.data_ptr().cast(), tensor.numel() * kind.elt_size_in_bytes());
+        special.map_or_else(|| Ok(Tensor::f_empty(dimensions, (kind, Device::Cpu)).inspect(advise)?), Ok)
+    }
+
+    fn start(&self) -> Result<*mut MaybeUninit<u8>> {
+        let mut tensor = self.tensor.lock().unwrap_or_else(PoisonError::into_inner);
+        let allocated = tensor.take().map_or_else(|| self.allocate(), Ok)?;
+        Ok(tensor.insert(allocated).data_ptr().cast())
+    }
+}
 
 impl Buffer {
     /// A tensor of shape `[slots, ..shape]`.
-    pub fn new(slots: usize, shape: [usize; 4], element: Element, memory: Memory) -> Result<(Self, Vec<Slot>)> {
+    pub fn new(slots: usize, shape: [usize; 4], element: Element, memory: Memory) -> (Self, Vec<Slot>) {
         let kind = match element {
             Element::U8 => Kind::Uint8,
             Element::F16 => Kind::Half,
             Element::Bf16 => Kind::BFloat16,
             Element::F32 => Kind::Float,
         };
-        let dimensions: Vec<i64> = [slots].iter().chain(&shape).map(|&len| len as i64).collect();
+        let dimensions = [slots].iter().chain(&shape).map(|&len| len as i64).collect();
+        let shared = Arc::new(Shared { dimensions, kind, memory, tensor: Mutex::default() });
         let len = shape.iter().product::<usize>() * element.bytes();
-        let special = match memory {
-            Memory::Fresh => None,
-            Memory::Recycled(recycler) => recycler.empty(&dimensions, kind)?,
-            Memory::Pinned(device) => Some(empty_pinned(&dimensions, kind, device)?),
-        };
-        let fresh = || {
-            Tensor::f_empty(&dimensions, (kind, Device::Cpu))
-                .inspect(|it| prefer_huge_pages(it.data_ptr().cast(), slots * len))
-        };
-        let tensor = special.map_or_else(fresh, Ok)?;
-        let start = tensor.data_ptr().cast::<MaybeUninit<u8>>();
-        let shared = Arc::new(Mutex::new(tensor));
-        let slot = |number: usize| Slot { _keeps_alive: shared.clone(), start: start.wrapping_add(number * len), len };
-        Ok((Self(shared.clone()), (0..slots).map(slot).collect()))
+        (
+            Self(shared.clone()),
+            (0..slots).map(|number| Slot { shared: shared.clone(), offset: number * len, len }).collect(),
+        )
     }
 
     /// The tensor, once every slot is dropped. A slot that was not filled holds arbitrary values.
     pub fn publish(self) -> Result<Tensor> {
-        let tensor =
+        let mut shared =
             Arc::into_inner(self.0).ok_or_else(|| Error::new(ErrorKind::Panicked, "a batch is still being written"))?;
-        Ok(tensor.into_inner().unwrap_or_else(PoisonError::into_inner))
+        shared.tensor.get_mut().unwrap_or_else(PoisonError::into_inner).take().map_or_else(|| shared.allocate(), Ok)
     }
 }
 
 impl Slot {
-    pub fn bytes(&mut self) -> &mut [MaybeUninit<u8>] {
-        // SAFETY: slots are disjoint parts of a contiguous tensor, which is unpublished while any exists.
-        if self.len == 0 { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.start, self.len) } }
+    pub fn bytes(&mut self) -> Result<&mut [MaybeUninit<u8>]> {
+        let start = self.shared.start()?;
+        // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
+        Ok(if self.len == 0 {
+            &mut []
+        } else {
+            unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) }
+        })
     }
 }
 
@@ -106,8 +125,8 @@ mod tests {
 
     #[test]
     fn slots_are_the_tensors_rows_and_hold_it_back() {
-        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Memory::Fresh).unwrap();
-        (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().fill(MaybeUninit::new(value)));
+        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Memory::Fresh);
+        (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().unwrap().fill(MaybeUninit::new(value)));
         assert!(Buffer(buffer.0.clone()).publish().is_err());
         drop(slots);
         assert_eq!(Vec::<u8>::try_from(buffer.publish().unwrap().view([-1])).unwrap(), [7, 7, 7, 8, 8, 8]);
@@ -117,8 +136,8 @@ mod tests {
     fn a_buffer_is_pinned_when_it_is_bound_for_a_gpu() {
         let device = Device::cuda_if_available();
         let memory = if device.is_cuda() { Memory::Pinned(device) } else { Memory::Fresh };
-        let tensor =
-            Buffer::new(2, [3, 4, 50, 60], Element::F32, memory).map(|(buffer, _)| buffer).unwrap().publish().unwrap();
+        let buffer = Buffer::new(2, [3, 4, 50, 60], Element::F32, memory).0;
+        let tensor = buffer.publish().unwrap();
         assert_eq!((tensor.size(), tensor.device()), (vec![2, 3, 4, 50, 60], Device::Cpu));
         assert!(!device.is_cuda() || tensor.is_pinned(device));
     }

@@ -39,6 +39,7 @@ impl Drop for Block {
 }
 
 /// Keeps up to a number of idle blocks. Those still in use when it is dropped are freed later.
+#[derive(Clone)]
 pub(crate) struct Recycler(Arc<Shelf>);
 
 struct Shelf {

@@ -17,16 +17,16 @@ pub(super) type Slots = [Option<Slot>; OUTPUTS];
 pub(super) struct Buffers([Option<Buffer>; OUTPUTS]);
 
 impl Buffers {
-    pub fn new(recipe: &Recipe, clips: usize, recycler: &Recycler) -> Result<(Self, Vec<Slots>)> {
+    pub fn new(recipe: &Recipe, clips: usize, recycler: Recycler) -> (Self, Vec<Slots>) {
         let memory = if recipe.device.is_cuda() { Memory::Pinned(recipe.device) } else { Memory::Recycled(recycler) };
         let (mut buffers, mut slots) = (Self::default(), (0..clips).map(|_| Slots::default()).collect::<Vec<_>>());
         for (output, shape) in recipe.shapes.iter().enumerate().filter_map(|(output, shape)| Some((output, (*shape)?)))
         {
-            let (buffer, own) = Buffer::new(clips, shape, recipe.format.element, memory)?;
+            let (buffer, own) = Buffer::new(clips, shape, recipe.format.element, memory.clone());
             buffers.0[output] = Some(buffer);
             slots.iter_mut().zip(own).for_each(|(slots, slot)| slots[output] = Some(slot));
         }
-        Ok((buffers, slots))
+        (buffers, slots)
     }
 }
 

@@ -85,9 +85,9 @@ impl Epoch {
             failures_done,
             stats: Stats::default(),
         };
-        this.running = Some(Running::new(parts).and_then(|mut running| {
-            this.admit(&mut running)?;
-            Ok(running)
+        this.running = Some(Running::new(parts).map(|mut running| {
+            this.admit(&mut running);
+            running
         }));
         this
     }
@@ -117,7 +117,7 @@ impl Epoch {
     }
 
     /// Starts every job that has a sample in one of the next `prefetch` batches.
-    fn admit(&mut self, running: &mut Running) -> Result<()> {
+    fn admit(&mut self, running: &mut Running) {
         let (size, len) = (self.batch_size(), self.schedule.len());
         let end = self.batches_done.saturating_add(self.dataset.0.prefetch).saturating_mul(size).min(len);
         for first_position in self.admitted..end {
@@ -125,7 +125,7 @@ impl Epoch {
             for (position, draw) in self.schedule.group_at(first_position, self.resumed_at) {
                 while running.batches.len() <= position / size - self.batches_done {
                     let clips = size.min(len - (self.batches_done + running.batches.len()) * size);
-                    let (buffers, slots) = Buffers::new(&self.loader.recipe, clips, &running.recycler)?;
+                    let (buffers, slots) = Buffers::new(&self.loader.recipe, clips, running.recycler.clone());
                     running.batches.push_back(OpenBatch { buffers, slots, filled: (0..clips).map(|_| None).collect() });
                 }
                 slots.push(std::mem::take(
@@ -145,7 +145,6 @@ impl Epoch {
             running.jobs.push_back(Job { positions, first_position, ticket });
         }
         self.admitted = self.admitted.max(end);
-        Ok(())
     }
 
     fn next_batch(&mut self, running: &mut Running) -> Result<Option<Batch>> {
@@ -166,7 +165,7 @@ impl Epoch {
             let batch = timed(&mut self.stats.waiting, || collate(&self.loader.recipe, buffers, clips))?;
             batch.iter().flat_map(|batch| &batch.clips).for_each(|clip| self.report.note_delivery(clip));
             (self.batches_done, self.failures_done) = (self.batches_done + 1, self.report.failed_clips);
-            self.admit(running)?;
+            self.admit(running);
             if batch.is_some() {
                 return Ok(batch);
             }
