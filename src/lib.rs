@@ -63,3 +63,25 @@ pub use transform::{
     Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
 };
 pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
+
+/// Compiles the code in the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "../README.md",
+        clusters: "../docs/clusters.md",
+        datasets: "../docs/datasets.md",
+        faults: "../docs/faults.md",
+        finetuning: "../docs/finetuning.md",
+        performance: "../docs/performance.md",
+        reading: "../docs/reading.md",
+        sampling: "../docs/sampling.md",
+    }
+}

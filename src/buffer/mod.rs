@@ -100,6 +100,21 @@ impl Slot {
     }
 }
 
+/// `[rows, len]`, with zeros for rows that are short. tch's `from_slice` would wake torch's threads, which then spin.
+pub(crate) fn from_rows(rows: &[&[f32]], len: usize) -> Result<Tensor> {
+    let (buffer, slots) = Buffer::new(rows.len(), [1, 1, 1, len], Element::F32, Memory::Fresh);
+    for (row, mut slot) in rows.iter().zip(slots) {
+        let values = row.iter().copied().chain(std::iter::repeat(0.0));
+        slot.bytes()?
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(values)
+            .for_each(|(bytes, value)| *bytes = value.to_ne_bytes().map(MaybeUninit::new));
+    }
+    Ok(buffer.publish()?.f_view([rows.len() as i64, len as i64])?)
+}
+
 /// tch has no pinned `empty`, and pinning copies. But a non-blocking copy from the GPU lands in pinned
 /// memory, and growing that tensor keeps its allocator, which also recycles safely.
 pub(crate) fn empty_pinned(dimensions: &[i64], kind: Kind, device: Device) -> Result<Tensor> {

@@ -5,7 +5,7 @@ use tch::{Device, Kind, Tensor};
 use super::load::Loaded;
 use super::recipe::{OUTPUTS, Recipe};
 use super::{Batch, ClipInfo};
-use crate::buffer::{Buffer, Memory, Recycler, Slot};
+use crate::buffer::{self, Buffer, Memory, Recycler, Slot};
 use crate::catalog::{Label, LabelKind};
 use crate::error::{Error, Result, require};
 
@@ -59,9 +59,8 @@ pub(super) fn collate(recipe: &Recipe, buffers: Buffers, clips: Vec<Option<Loade
     };
     let (mut audio, mut has_audio) = (None, None);
     if let Some(samples) = recipe.audio.map(|audio| audio.samples()) {
-        let silence = vec![0.0; samples];
-        let joined = clips.iter().map(|clip| clip.audio.as_deref().unwrap_or(&silence)).collect::<Vec<_>>().concat();
-        audio = Some(small(Tensor::f_from_slice(&joined)?.f_view([clips.len() as i64, samples as i64])?)?);
+        let rows: Vec<&[f32]> = clips.iter().map(|clip| clip.audio.as_deref().unwrap_or_default()).collect();
+        audio = Some(small(buffer::from_rows(&rows, samples)?)?);
         has_audio =
             Some(small(Tensor::f_from_slice(&clips.iter().map(|clip| clip.audio.is_some()).collect::<Vec<_>>())?)?);
     }
@@ -139,7 +138,7 @@ fn pinned(tensor: Tensor, device: Device) -> Result<Tensor> {
     if !device.is_cuda() || tensor.device() != Device::Cpu {
         return Ok(tensor);
     }
-    let mut copy = crate::buffer::empty_pinned(&tensor.size(), tensor.f_kind()?, device)?;
+    let mut copy = buffer::empty_pinned(&tensor.size(), tensor.f_kind()?, device)?;
     copy.f_copy_(&tensor)?;
     Ok(copy)
 }

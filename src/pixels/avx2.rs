@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::kernel::{self, Job};
+use super::Task;
 use super::lanes::{LANES, Lanes};
 
 /// Proof that the CPU has the instructions.
@@ -17,13 +17,13 @@ impl Avx2 {
         has_all.then_some(Self(()))
     }
 
-    pub fn paint(self, job: Job) {
+    pub fn run(self, task: Task) {
         #[target_feature(enable = "avx2,fma,f16c")]
-        fn compiled_for_avx2(lanes: Avx2, job: Job) {
-            kernel::paint(lanes, job);
+        fn compiled_for_avx2(lanes: Avx2, task: Task) {
+            task.run(lanes);
         }
         // SAFETY: `self` exists only after detection.
-        unsafe { compiled_for_avx2(self, job) }
+        unsafe { compiled_for_avx2(self, task) }
     }
 }
 

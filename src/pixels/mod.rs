@@ -8,16 +8,17 @@ mod lanes;
 mod picture;
 mod resample;
 mod taps;
+mod unscaled;
 
 use std::mem::MaybeUninit;
 
 pub(crate) use picture::{ColourModel, Picture, Plane};
 
 use self::kernel::{Colours, Job, Target};
-use self::lanes::{LANES, Portable};
+use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
 use crate::index::Orientation;
-use crate::transform::{Layout, PixelFormat, View};
+use crate::transform::{Axis, Element, Layout, PixelFormat, View};
 
 /// Working memory, which any number of painters on one thread can share.
 #[derive(Default)]
@@ -55,11 +56,17 @@ impl Painter {
         let ([width, height], area) = (self.view.size(), self.view.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
+        if self.takes_shortcut(picture) {
+            return run(Task::Unscaled(picture, self.target(clip, frame)), is_portable);
+        }
         if area != [0..width, 0..height] {
             let to_rgb = self.view.padding_colour.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
             let (colours, target) = (Colours { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
             let area = [0..width, 0..height];
-            run(Job { planes: &[], sample_bytes, area, colours, target, scratch: &mut scratch.kernel }, is_portable);
+            run(
+                Task::Fused(Job { planes: &[], sample_bytes, area, colours, target, scratch: &mut scratch.kernel }),
+                is_portable,
+            );
         }
         if area.iter().any(|range| range.is_empty()) {
             return;
@@ -71,7 +78,10 @@ impl Painter {
         let planes: Vec<_> = planes.collect();
         let colours = Colours { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
         let target = self.target(clip, frame);
-        run(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }, is_portable);
+        run(
+            Task::Fused(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }),
+            is_portable,
+        );
     }
 
     /// The bytes of a clip of this one frame.
@@ -82,6 +92,15 @@ impl Painter {
         // SAFETY: `paint` writes every element of a frame.
         unsafe { bytes.set_len(len) };
         bytes
+    }
+
+    fn takes_shortcut(&self, picture: &Picture) -> bool {
+        let is_plain_source =
+            matches!(picture.model, ColourModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
+        let is_whole =
+            self.view.source_size == picture.planes[0].size && self.view.axes == self.view.source_size.map(Axis::whole);
+        let is_untouched = self.orientation == Orientation::default() && self.view.jitter.is_none();
+        is_plain_source && is_whole && is_untouched && self.format.element == Element::U8 && !self.format.is_gray
     }
 
     fn prepare_taps(&mut self, picture: &Picture) {
@@ -133,13 +152,28 @@ impl Painter {
     }
 }
 
-fn run(job: Job, is_portable: bool) {
+enum Task<'a> {
+    Fused(Job<'a>),
+    Unscaled(&'a Picture<'a>, Target<'a>),
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        match self {
+            Self::Fused(job) => kernel::paint(lanes, job),
+            Self::Unscaled(picture, target) => unscaled::paint(picture, target),
+        }
+    }
+}
+
+fn run(task: Task, is_portable: bool) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = avx2::Avx2::detect().filter(|_| !is_portable) {
-        return avx2.paint(job);
+        return avx2.run(task);
     }
     let _ = is_portable;
-    kernel::paint(Portable, job);
+    task.run(Portable);
 }
 
 /// The plane itself or, if it lies on its side or is narrower than a vector, a copy that does not.

@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::draws::{Purpose, Seed};
-use crate::transform::{Element, Filter, Transform};
+use crate::transform::{Filter, Transform};
 
 struct Example {
     samples: Vec<Vec<u8>>,
@@ -13,14 +13,21 @@ struct Example {
     shift: [u8; 2],
     depth: u8,
     orientation: Orientation,
+    siting: [f64; 2],
 }
 
 impl Example {
     fn new(random: &mut ChaCha8Rng) -> Self {
         let (size, shift) = ([0; 2].map(|_| random.random_range(1..70)), [0; 2].map(|_| random.random_range(0..3)));
         let orientation = Orientation { transpose: random.random(), flip: [random.random(), random.random()] };
-        let mut example =
-            Self { samples: Vec::new(), size, shift, depth: [8, 8, 10][random.random_range(0..3)], orientation };
+        let mut example = Self {
+            samples: Vec::new(),
+            size,
+            shift,
+            depth: [8, 8, 10][random.random_range(0..3)],
+            orientation,
+            siting: [0.0, 0.5],
+        };
         for number in 0..3 {
             let ([width, height], bytes) = (example.plane_size(number), example.bytes());
             let highest = |at: usize| if at % bytes == 1 { 3 } else { 255 };
@@ -52,7 +59,7 @@ impl Example {
             depth: self.depth,
             model,
             full_range: false,
-            chroma_siting: [0.0, 0.5],
+            chroma_siting: self.siting,
         };
         let view =
             View::new(transform, self.upright_size(), 1.0, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
@@ -145,5 +152,30 @@ fn every_orientation_depth_and_subsampling_equals_the_standards_formula() {
                 "case {case}: {pixel:?}, not {expected:?}"
             );
         }
+    }
+}
+
+#[test]
+fn the_shortcut_for_whole_frames_is_within_rounding_of_the_kernel() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let examples =
+        std::iter::repeat_with(|| Example::new(&mut random)).filter(|it| (it.depth, it.shift) == (8, [1, 1]));
+    for (case, example) in examples.take(180).enumerate() {
+        let siting = [case % 3, case / 3 % 3].map(|halves| halves as f64 / 2.0);
+        let (example, layout) = (
+            Example { orientation: Orientation::default(), siting, ..example },
+            [Layout::Cthw, Layout::Thwc][case % 2],
+        );
+        let paint = |element, is_portable| {
+            values(
+                &example.paint(&Transform::new(), PixelFormat { is_gray: false, element, layout }, is_portable),
+                element,
+            )
+        };
+        assert_eq!(paint(Element::U8, false), paint(Element::U8, true));
+        assert!(
+            paint(Element::U8, false).iter().zip(paint(Element::F32, false)).all(|(a, b)| (a - b).abs() < 0.62),
+            "case {case}"
+        );
     }
 }

@@ -13,9 +13,10 @@ use crate::source::Source;
 use crate::tolerance::Tolerance;
 use crate::transform::{Transform, View};
 
-/// A keyframe every 16 frames and two runs of disposable frames between: reaching any frame takes
-/// at most three others.
-const X264_PARAMETERS: &str = "keyint=16:min-keyint=16:scenecut=0:bframes=7:b-adapt=0:b-pyramid=none:ref=1:open-gop=0";
+/// Every eighth frame is a reference and the others can be skipped, so reaching a frame takes at
+/// most five others. Four such runs fill a group exactly.
+const X264_PARAMETERS: &str = "keyint=33:scenecut=0:bframes=7:b-adapt=0:b-pyramid=none:ref=1:open-gop=0";
+const GROUP: usize = 33;
 
 #[derive(Clone, Copy)]
 pub(super) struct Quality {
@@ -58,8 +59,8 @@ impl Transcoder {
             quality.full_chroma,
         )?;
         let options = [
-            (c"preset", "veryfast".into()),
-            (c"tune", "fastdecode".into()),
+            (c"preset", "faster".into()),
+            (c"tune", "fastdecode,psnr".into()),
             (c"crf", quality.crf.to_string()),
             (c"x264-params", X264_PARAMETERS.into()),
         ];
@@ -97,7 +98,7 @@ impl Transcoder {
                 return Err(Error::new(ErrorKind::TooManyFaults, message).at(index.time(frame)));
             }
             // An MP4 states the length of the last frame decoded, so that must be the last one shown.
-            let in_order = frame + 2 >= count && frame % 16 != 0;
+            let in_order = frame + 2 >= count && frame % GROUP != 0;
             write(
                 &mut muxer,
                 converter

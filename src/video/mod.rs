@@ -16,6 +16,7 @@ pub use results::{AnchorClip, Clip, Frame};
 pub use stream::FrameIter;
 
 use self::output::{Output, Painters};
+use crate::buffer;
 use crate::decode::{self, Reader, Sound};
 use crate::error::{Error, Result, require};
 use crate::index::VideoIndex;
@@ -321,8 +322,9 @@ impl EncodedVideo {
         else {
             return Ok((None, false));
         };
-        let samples = Tensor::f_from_slice(&channels.concat())?;
-        let shaped = if self.options.mono { samples } else { samples.f_view([channels.len() as i64, end - start])? };
+        let rows: Vec<&[f32]> = channels.iter().map(Vec::as_slice).collect();
+        let samples = buffer::from_rows(&rows, (end - start) as usize)?;
+        let shaped = if self.options.mono { samples.f_squeeze_dim(0)? } else { samples };
         Ok((Some(shaped), is_damaged))
     }
 }

@@ -43,7 +43,7 @@ fn the_short_side_scales_down_only_and_ffmpeg_reads_the_result() {
         Preparation::new().short_side(98).run(&catalog_of(["unaligned_size.mp4", "bt709.mp4"]), folder.path()).unwrap();
     for (video, (width, height)) in report.videos.iter().zip([(164, 98), (160, 96)]) {
         let mut copy = open(&video.path, 1);
-        assert_eq!((copy.width(), copy.height(), copy.keyframes()), (width, height, vec![0, 16, 32, 48, 64]));
+        assert_eq!((copy.width(), copy.height(), copy.keyframes()), (width, height, vec![0, 33, 66]));
         let theirs = ffmpeg_frames(&video.path, 1, width, height);
         assert!(
             frame_numbers(&theirs).into_iter().eq(0..75) && difference(&theirs, &read_all(&mut copy).video).0 < 1.5

@@ -1,0 +1,102 @@
+//! A shortcut for the commonest streaming case: whole 8-bit 4:2:0 frames as RGB bytes.
+//!
+//! It interpolates chroma as the kernel does, in 16-bit integers, and may differ from it by one
+//! level. The loops are plain so that the compiler vectorises them for whichever CPU.
+
+use std::mem::MaybeUninit;
+
+use super::kernel::Target;
+use super::picture::Picture;
+
+/// Sums are kept in 32nds of a level.
+const FRACTION_BITS: u32 = 5;
+
+/// The target is as large as the picture, and holds bytes.
+#[inline(always)]
+pub(super) fn paint(picture: &Picture, target: Target) {
+    let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
+    let chroma_width = picture.planes[1].size[0];
+    // Luma enters shifted by 7 bits and chroma by 8, and the products keep their upper 16.
+    let weights = picture.to_rgb().map(|[luma, blue, red, offset]| {
+        // Half a level rounds the result, and one unit makes up for the truncated products.
+        let offset = (offset + 128.0 * (blue + red) + 0.5) * 32.0 + 1.0;
+        [luma * 16384.0, blue * 8192.0, red * 8192.0, offset].map(|weight| weight.round() as i16)
+    });
+    let (mut blended, mut chroma) =
+        (vec![0; chroma_width + 2], [vec![[0; 2]; chroma_width], vec![[0; 2]; chroma_width]]);
+    let mut planar = vec![MaybeUninit::uninit(); if target.pixel_stride == 1 { 0 } else { 3 * width }];
+    for y in 0..height {
+        for (number, row) in chroma.iter_mut().enumerate() {
+            upsample(picture, number + 1, y, &mut blended, row);
+        }
+        let (luma, start) = (&luma.data[y * luma.stride..][..width], target.offset + y * target.row_stride);
+        let (blue, red) = (chroma[0].as_flattened(), chroma[1].as_flattened());
+        let (rows, stride) = match target.pixel_stride {
+            1 => (&mut target.clip[start..], target.channel_stride),
+            _ => (&mut planar[..], width),
+        };
+        let (first, rest) = rows.split_at_mut(stride);
+        let (second, third) = rest.split_at_mut(stride);
+        convert(luma, blue, red, &weights, &mut first[..width], &mut second[..width], &mut third[..width]);
+        if target.pixel_stride != 1 {
+            for (x, pixel) in target.clip[start..][..3 * width].as_chunks_mut::<3>().0.iter_mut().enumerate() {
+                *pixel = [planar[x], planar[width + x], planar[2 * width + x]];
+            }
+        }
+    }
+}
+
+/// A chroma plane at luma row `y` and full width, less 128 and shifted by 8 bits.
+#[inline(always)]
+fn upsample(picture: &Picture, number: usize, y: usize, blended: &mut [i16], output: &mut [[i16; 2]]) {
+    let (plane, [width, height]) = (&picture.planes[number], picture.planes[number].size);
+    // Positions are in quarters of a chroma sample.
+    let [left, top] = picture.chroma_siting.map(|siting| (2.0 * siting) as usize);
+    let position = (2 * y).saturating_sub(top);
+    let (upper, lower, share) = (position / 4, (position / 4 + 1).min(height - 1), (position % 4 * 16) as i16);
+    let rows = plane.data[upper * plane.stride..][..width].iter().zip(&plane.data[lower * plane.stride..][..width]);
+    for (value, (&upper, &lower)) in blended[1..].iter_mut().zip(rows) {
+        *value = i16::from(upper) * (64 - share) + i16::from(lower) * share - 128 * 64;
+    }
+    (blended[0], blended[width + 1]) = (blended[1], blended[width]);
+    let (before, after) = (left as i16, 2 - left as i16);
+    for (pair, ((&previous, &own), &next)) in
+        output.iter_mut().zip(blended.iter().zip(&blended[1..]).zip(&blended[2..]))
+    {
+        *pair = [previous * before + own * (4 - before), own * (4 - after) + next * after];
+    }
+}
+
+#[inline(always)]
+fn convert(
+    luma: &[u8],
+    blue: &[i16],
+    red: &[i16],
+    weights: &[[i16; 4]; 3],
+    first: &mut [MaybeUninit<u8>],
+    second: &mut [MaybeUninit<u8>],
+    third: &mut [MaybeUninit<u8>],
+) {
+    let [
+        [gain, _, red_to_first, first_offset],
+        [_, blue_to_second, red_to_second, second_offset],
+        [_, blue_to_third, _, third_offset],
+    ] = *weights;
+    let outputs = first.iter_mut().zip(second).zip(third);
+    for (((first, second), third), ((&luma, &blue), &red)) in outputs.zip(luma.iter().zip(blue).zip(red)) {
+        let luma = upper_half(i16::from(luma) << 7, gain);
+        first.write(level(luma + first_offset + upper_half(red, red_to_first)));
+        second.write(level(luma + second_offset + upper_half(blue, blue_to_second) + upper_half(red, red_to_second)));
+        third.write(level(luma + third_offset + upper_half(blue, blue_to_third)));
+    }
+}
+
+#[inline(always)]
+fn upper_half(a: i16, b: i16) -> i16 {
+    ((i32::from(a) * i32::from(b)) >> 16) as i16
+}
+
+#[inline(always)]
+fn level(sum: i16) -> u8 {
+    (sum >> FRACTION_BITS).clamp(0, 255) as u8
+}
