@@ -19,6 +19,7 @@ mod atomic_file;
 mod error;
 mod interrupt;
 mod limits;
+mod parallel;
 mod source;
 mod stats;
 mod time;

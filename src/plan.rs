@@ -1,5 +1,7 @@
 //! Which packets a read needs, and so which it can pass over.
 
+use std::ops::Range;
+
 use crate::index::VideoIndex;
 
 /// What the reader will be asked for after this plan.
@@ -43,22 +45,10 @@ impl Plan {
         }
     }
 
-    /// The stretches of the file that hold the packets to decode.
-    pub fn byte_ranges(&self, index: &VideoIndex) -> Vec<std::ops::Range<u64>> {
-        let mut ranges: Vec<std::ops::Range<u64>> = Vec::new();
-        for &packet in &self.packets {
-            let entry = index.entries_for(packet as usize).next().unwrap_or(0);
-            let (first, last) = (index.places[entry], index.places[packet as usize]);
-            let (Ok(start), Ok(position)) = (u64::try_from(first.position), u64::try_from(last.position)) else {
-                continue;
-            };
-            let end = position + u64::from(last.size);
-            match ranges.last_mut() {
-                Some(range) if (range.start..=range.end).contains(&start) => range.end = range.end.max(end),
-                _ if start < end => ranges.push(start..end),
-                _ => {}
-            }
-        }
-        ranges
+    /// For each wanted frame, the stretch of the file that is read to decode it.
+    pub fn byte_ranges(&self, index: &VideoIndex) -> Vec<Range<u64>> {
+        let from_entry =
+            |packet: usize| index.places[index.entries_for(packet).next()?].bytes_through(index.places[packet]);
+        self.packets.iter().filter_map(|&packet| from_entry(packet as usize)).collect()
     }
 }

@@ -9,10 +9,6 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::Cancel;
 
-pub(crate) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}
-
 /// Starts jobs in the order given. Dropping it cancels them.
 pub(crate) struct Pool {
     threads: rayon::ThreadPool,
@@ -98,16 +94,4 @@ impl<T> Ticket<T> {
     pub fn abandon(self, patience: Instant) {
         let _ = self.result.recv_deadline(patience);
     }
-}
-
-/// Applies `work` to every number below `count` on a private pool, and keeps the order.
-pub(crate) fn map_in_parallel<T: Send>(
-    count: usize,
-    threads: usize,
-    work: impl Fn(usize) -> T + Sync,
-) -> Result<Vec<T>> {
-    use rayon::prelude::*;
-    let pool = Pool::new("tch-video", threads)?;
-    let run = || pool.threads.install(|| (0..count).into_par_iter().with_max_len(1).map(&work).collect());
-    catch_unwind(AssertUnwindSafe(run)).map_err(|payload| Error::panicked("a worker", &*payload))
 }

@@ -90,13 +90,12 @@ impl Buffer {
 
 impl Slot {
     pub fn bytes(&mut self) -> Result<&mut [MaybeUninit<u8>]> {
+        if self.len == 0 {
+            return Ok(&mut []);
+        }
         let start = self.shared.start()?;
         // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
-        Ok(if self.len == 0 {
-            &mut []
-        } else {
-            unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) }
-        })
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) })
     }
 }
 

@@ -17,7 +17,6 @@ mod list;
 mod locations;
 mod names;
 mod native;
-mod parallel;
 mod paths;
 mod records;
 mod shards;
@@ -40,6 +39,7 @@ use self::labels::Labels;
 use self::paths::Location;
 pub use self::table::TableOptions;
 use crate::error::{Error, Result};
+use crate::parallel;
 use crate::settings::LoaderSettings;
 
 /// The videos of a dataset, with their labels, segments and splits. Cloning is cheap.
@@ -221,7 +221,7 @@ impl Catalog {
         let is_missing =
             |&index: &usize| self.rows.locations.source(self.row(index)).path().is_some_and(|path| !path.exists());
         let check = |chunk| (chunk * CHUNK..self.len()).take(CHUNK).filter(is_missing).collect::<Vec<_>>();
-        parallel::map(self.len().div_ceil(CHUNK), check).concat()
+        parallel::map(self.len().div_ceil(CHUNK), parallel::STORAGE_THREADS, check).concat()
     }
 
     pub(crate) fn label(&self, index: usize) -> Label {

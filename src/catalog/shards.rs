@@ -12,8 +12,9 @@ use super::columns::{self, ColumnNames};
 use super::draft::{Draft, Row};
 use super::names::{is_litter, is_video, split_folder};
 use super::paths::Location;
-use super::{LabelKind, TableOptions, braces, parallel};
+use super::{LabelKind, TableOptions, braces};
 use crate::error::{Error, ErrorKind, Result};
+use crate::parallel;
 use crate::source::Storage;
 
 const BLOCK: u64 = 512;
@@ -31,7 +32,8 @@ pub(super) fn read(draft: &mut Draft, shards: &[Location], options: &TableOption
     const SHARDS_AT_ONCE: usize = 64;
     let rows_before = draft.len();
     for group in shards.chunks(SHARDS_AT_ONCE) {
-        let scanned = parallel::map(group.len(), |index| scan(&group[index], &options.columns));
+        let scanned =
+            parallel::map(group.len(), parallel::STORAGE_THREADS, |index| scan(&group[index], &options.columns));
         for (shard, videos) in group.iter().zip(scanned) {
             draft.begin_file(shard.source());
             for Video { member, label } in videos.map_err(|error| error.in_file(shard.source()))? {

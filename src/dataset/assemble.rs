@@ -17,7 +17,7 @@ use crate::decode;
 use crate::draws::Seed;
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::interrupt::{Cancel, Scope};
-use crate::prefetch::{cores, map_in_parallel};
+use crate::parallel::{self, cores};
 use crate::sample::{Counts, Extent, Frames, Order, Sampler, Schedule, Scheme};
 use crate::settings::{LoaderSettings, Mode};
 use crate::tolerance::Tolerance;
@@ -233,7 +233,7 @@ fn count_samples(recipe: &mut Recipe, indexes: &Arc<IndexStore>, threads: usize)
         starts.map(|starts| starts.len()).map_err(|error| error.in_file(entry.source()))
     };
     let mut clips = Vec::with_capacity(videos);
-    for (number, counted) in map_in_parallel(videos, threads, count)?.into_iter().enumerate() {
+    for (number, counted) in parallel::map(videos, threads, count).into_iter().enumerate() {
         clips.push(match counted {
             Err(error) if is_tolerable(&error) => {
                 recipe.uncounted.insert(number, error);

@@ -68,11 +68,9 @@ impl Loader {
             let choices =
                 targets.iter().filter_map(|target| self.recipe.choose(target, reader.index(), self.seed).ok());
             let choices: Vec<Choice> = choices.collect();
-            reader.warm(&self.plan(&reader, choices.iter()))?;
-            for (audio, choice) in choices.iter().filter_map(|choice| Some((self.recipe.audio?, choice))) {
-                let start = reader.index().time(choice.picked.frames[0]);
-                reader.warm_audio(start..start + audio.seconds)?;
-            }
+            let starts = choices.iter().map(|choice| reader.index().time(choice.picked.frames[0]));
+            let audio: Vec<_> = starts.filter_map(|start| Some(start..start + self.recipe.audio?.seconds)).collect();
+            reader.warm(&self.plan(&reader, choices.iter()), &audio)?;
             Ok(reader)
         })
     }

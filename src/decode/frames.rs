@@ -140,16 +140,17 @@ impl FrameReader {
 
     /// The current pass if it is on the way to this frame, or else a new one.
     fn pass_for(&mut self, frame: usize, packet: usize) -> Result<Pass> {
-        let mut current = self.pass.take();
-        if let Some(pass) = current.take_if(|pass| pass.ledger.holds(frame)) {
-            return Ok(pass);
-        }
-        let (index, reach) = (self.index.clone(), self.reach());
+        let (mut current, index, reach) = (self.pass.take(), self.index.clone(), self.reach());
+        // Concealment reads what earlier frames left in the decoder, so each group then gets a fresh one.
+        let may_run_on = !self.is_careful || self.track.stream.codec() == Codec::IntraOnly;
         let mut start = (0, None);
         for entry in index.entries_for(packet) {
-            let passes_entry =
-                |pass: &mut Pass| (pass.entry..=pass.next + reach).contains(&entry) && pass.next <= packet;
-            if let Some(pass) = current.take_if(|pass| !pass.has_ended && passes_entry(pass)) {
+            let serves = |pass: &mut Pass| {
+                let is_on_its_way =
+                    !pass.has_ended && pass.next <= packet && (pass.entry..=pass.next + reach).contains(&entry);
+                (may_run_on || pass.entry == entry) && (is_on_its_way || pass.ledger.holds(frame))
+            };
+            if let Some(pass) = current.take_if(serves) {
                 return Ok(pass);
             }
             if let Some(first) = self.true_entry(entry)? {

@@ -160,23 +160,14 @@ impl Reader {
         self.checked(delivered)
     }
 
-    /// Has slow storage fetch the plan's packets now.
-    pub fn warm(&self, plan: &Plan) -> Result<()> {
-        self.checked(plan.byte_ranges(self.index()).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
-    }
-
-    /// Has slow storage fetch the audio of this stretch now.
-    pub fn warm_audio(&mut self, seconds: Range<f64>) -> Result<()> {
-        self.audio_format()?;
-        let Some(AudioReader { index, .. }) = &self.audio else { return Ok(()) };
-        let [start, end] = [seconds.start, seconds.end].map(|time| (time * f64::from(index.sample_rate)) as i64);
-        let mut places = index.places[index.packets_for(&(start..end))].iter().filter(|place| place.position >= 0);
-        let (Some(first), Some(last)) = (places.next(), places.next_back()) else { return Ok(()) };
-        self.checked(
-            self.file
-                .storage
-                .warm(first.position as u64..last.position.max(first.position) as u64 + u64::from(last.size)),
-        )
+    /// Has slow storage fetch the plan's packets now, and the audio of these stretches.
+    pub fn warm(&mut self, plan: &Plan, audio_seconds: &[Range<f64>]) -> Result<()> {
+        let mut ranges = plan.byte_ranges(self.index());
+        for seconds in audio_seconds {
+            self.audio_format()?;
+            ranges.extend(self.audio.as_ref().and_then(|audio| audio.index.byte_range(seconds)));
+        }
+        self.checked(joined(ranges).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
     }
 
     /// The sample rate and the number of channels; `None` without audio.
@@ -202,6 +193,16 @@ impl Reader {
     fn checked<T>(&self, result: Result<T>) -> Result<T> {
         self.file.storage.check_unchanged().and(result).map_err(|error| error.in_file(self.source()))
     }
+}
+
+fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        kept.end = kept.end.max(if overlaps { next.end } else { 0 });
+        overlaps
+    });
+    ranges
 }
 
 #[cfg(test)]

@@ -63,6 +63,13 @@ impl AudioIndex {
         first..self.starts.partition_point(|&start| start < samples.end)
     }
 
+    /// The stretch of the file that is read for this stretch of time.
+    pub fn byte_range(&self, seconds: &Range<f64>) -> Option<Range<u64>> {
+        let [start, end] = [seconds.start, seconds.end].map(|time| (time * f64::from(self.sample_rate)) as i64);
+        let places = self.places.get(self.packets_for(&(start..end)))?;
+        places.first()?.bytes_through(*places.last()?)
+    }
+
     pub fn is_consistent(&self) -> bool {
         self.sample_rate > 0 && self.channels > 0 && self.places.len() == self.starts.len() && self.starts.is_sorted()
     }

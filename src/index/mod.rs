@@ -25,6 +25,15 @@ pub(crate) struct Place {
     pub size: u32,
 }
 
+impl Place {
+    /// From the start of this packet to the end of a later one, if both offsets are known.
+    pub fn bytes_through(self, last: Self) -> Option<Range<u64>> {
+        (0..=last.position)
+            .contains(&self.position)
+            .then(|| self.position as u64..last.position as u64 + u64::from(last.size))
+    }
+}
+
 /// What a packet is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Role {

@@ -19,7 +19,7 @@ use crate::catalog::Catalog;
 use crate::decode::{ReadSettings, Reader};
 use crate::error::{Error, Result, require};
 use crate::limits::Limits;
-use crate::prefetch::{cores, map_in_parallel};
+use crate::parallel::{self, cores};
 use crate::source::Source;
 use crate::tolerance::Tolerance;
 
@@ -156,12 +156,12 @@ impl Preparation {
             ..Default::default()
         };
         let done = AtomicUsize::new(0);
-        let outcomes = map_in_parallel(videos.len(), self.workers, |number| {
+        let outcomes = parallel::map(videos.len(), self.workers, |number| {
             let (source, path) = &videos[number];
             let outcome = self.prepare(source, path, &settings).map_err(|error| error.in_file(source));
             self.on_progress.iter().for_each(|tell| tell(done.fetch_add(1, Ordering::Relaxed) + 1, videos.len()));
             outcome
-        })?;
+        });
         let mut report = PreparationReport::default();
         for outcome in outcomes {
             match outcome {

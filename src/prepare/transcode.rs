@@ -87,7 +87,7 @@ impl Transcoder {
         };
 
         let mut damaged = 0;
-        for frame in 0..count {
+        for (frame, &time) in times[..count].iter().enumerate() {
             let delivered = self.reader.frame(&plan, frame)?;
             damaged += usize::from(delivered.is_damaged);
             if !self.tolerance.allows(damaged, count) {
@@ -101,8 +101,7 @@ impl Transcoder {
             let in_order = frame + 2 >= count && frame % GROUP != 0;
             write(
                 &mut muxer,
-                converter
-                    .with_planes(&delivered.picture, |planes| video.encode_picture(planes, times[frame], in_order))?,
+                converter.with_planes(&delivered.picture, |planes| video.encode_picture(planes, time, in_order))?,
             )?;
             if let Some(audio) = &mut audio {
                 audio.catch_up(&mut self.reader, &mut muxer, index.time(frame + 1))?;

@@ -90,7 +90,7 @@ impl EncodedVideo {
         options.sample_rate.map(decode::check_sample_rate).transpose()?;
         options.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
         if options.read.threads == 0 {
-            options.read.threads = crate::prefetch::cores().min(MOST_THREADS);
+            options.read.threads = crate::parallel::cores().min(MOST_THREADS);
         }
         let reader = Reader::open(&source, source.open()?, &options.read, None)?;
         let painters =

@@ -55,7 +55,8 @@ fn playlists_and_scripts_are_refused_and_open_nothing() {
 fn each_limit_holds_up_to_its_boundary() {
     let read =
         |name, limits| EncodedVideo::open_with(corpus(name), &VideoOptions::new().limits(limits))?.get_frames(&[0, 60]);
-    let bounds: [(fn(Limits, u64) -> Limits, u64); 3] = [
+    type Setter = fn(Limits, u64) -> Limits;
+    let bounds: [(Setter, u64); 3] = [
         (Limits::max_frame_pixels, 160 * 96),
         (Limits::max_frames, 75),
         (Limits::max_output_bytes, 2 * 3 * 160 * 96 * 4),

@@ -93,6 +93,23 @@ fn a_zeroed_packet_is_noticed_in_every_codec_and_container() {
 }
 
 #[test]
+fn scrambled_packets_get_the_same_marks_with_any_number_of_threads() {
+    for name in ["no_audio.mp4", "h264_baseline.mp4", "hevc_cra_rasl.mp4", "mpeg4_b_frames.avi"] {
+        let (bytes, mut noticed) = (std::fs::read(corpus(name)).unwrap(), 0);
+        for (number, (offset, size)) in packets(&corpus(name)).into_iter().enumerate().step_by(2) {
+            let mut damaged = bytes.clone();
+            damaged[offset + size / 2..offset + size].iter_mut().for_each(|byte| *byte ^= 0x5a);
+            let source = tch_video::Source::from_bytes(name, damaged);
+            let [one, several] = [1, 4].map(|threads| read_all(&mut open(&source, threads)).damaged);
+            assert_eq!(one, several, "{name} packet {number}");
+            noticed += usize::from(one.contains(&true));
+        }
+        // FFmpeg decodes almost any HEVC slice data without complaint.
+        assert!(noticed > 19 || name.starts_with("hevc"), "{name}: {noticed} of 38");
+    }
+}
+
+#[test]
 fn a_stretch_that_matroska_skips_is_marked_and_shifts_nothing() {
     let path = corpus("ntsc_29_97.mkv");
     let (clean, mut bytes) = (read_all(&mut open(&path, 1)), std::fs::read(&path).unwrap());

@@ -81,7 +81,7 @@ fn a_state_of_version_1_resumes_with_the_same_clips_as_when_it_was_stored() {
     let state: ResumeState = serde_json::from_str(include_str!("../stored/resume_state_1.json")).unwrap();
     let batch = augmenting().seed(7).build().unwrap().resume(&state).unwrap().next().unwrap().unwrap();
     let clips: Vec<_> = batch.clips.iter().map(|clip| (clip.video_id, clip.clip_id, clip.indices[0])).collect();
-    assert_eq!(clips, [(0, 0, 0)]);
+    assert_eq!(clips, [(7, 0, 57), (8, 1, 0), (5, 0, 15), (1, 2, 48)]);
 }
 
 #[test]
@@ -222,6 +222,16 @@ fn no_more_is_loaded_than_prefetch_allows_and_dropping_cancels_the_rest() {
     drop(epoch);
     // The channel closes once the workers, and with them the hook, are gone.
     assert_eq!((heard.iter().count(), loaded.load(Ordering::SeqCst)), (0, 12));
+}
+
+#[test]
+fn readers_and_epochs_can_move_to_another_thread() {
+    let (mut video, dataset) = (open(corpus("av1.mp4"), 2), augmenting().build().unwrap());
+    let epoch = dataset.epoch(0);
+    std::thread::scope(|scope| {
+        scope.spawn(move || assert_eq!(frame_numbers(&video.get_frames(&[9]).unwrap().video), [9]));
+        scope.spawn(|| assert!(are_same(&all(epoch), &all(dataset.epoch(0)))));
+    });
 }
 
 #[test]

@@ -109,16 +109,26 @@ fn a_panic_ends_the_epoch_with_an_error_and_a_hooks_error_fails_one_clip() {
     assert_eq!((clips, &*report.faults[2].cause), (Ok(7), "the hook failed: not this one"));
 }
 
+type Trouble = fn() -> io::Result<()>;
+
+fn sleep(time: Duration) -> io::Result<()> {
+    std::thread::sleep(time);
+    Ok(())
+}
+
 /// Does `trouble` on each read after the first `sound_reads`.
 struct Troubled {
     bytes: Cursor<Vec<u8>>,
     sound_reads: usize,
-    trouble: fn() -> io::Result<()>,
+    trouble: Trouble,
 }
 
 impl Read for Troubled {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.sound_reads.checked_sub(1).map_or_else(self.trouble, |left| Ok(self.sound_reads = left))?;
+        match self.sound_reads {
+            0 => (self.trouble)()?,
+            _ => self.sound_reads -= 1,
+        }
         let len = buffer.len().min(512);
         self.bytes.read(&mut buffer[..len])
     }
@@ -130,7 +140,7 @@ impl Seek for Troubled {
     }
 }
 
-fn troubled(name: &str, sound_reads: usize, trouble: fn() -> io::Result<()>) -> Source {
+fn troubled(name: &str, sound_reads: usize, trouble: Trouble) -> Source {
     Source::from_reader(
         "troubled",
         Troubled { bytes: Cursor::new(std::fs::read(corpus(name)).unwrap()), sound_reads, trouble },
@@ -140,7 +150,7 @@ fn troubled(name: &str, sound_reads: usize, trouble: fn() -> io::Result<()>) -> 
 
 #[test]
 fn a_reader_that_fails_or_panics_at_any_point_gives_an_error_and_never_a_short_video() {
-    let troubles: [(fn() -> io::Result<()>, ErrorKind); 3] = [
+    let troubles: [(Trouble, ErrorKind); 3] = [
         (|| Err(io::Error::other("the disk is on fire")), ErrorKind::Io),
         (|| Err(io::ErrorKind::UnexpectedEof.into()), ErrorKind::Io),
         (|| std::panic::resume_unwind(Box::new("on purpose")), ErrorKind::Panicked),
@@ -171,21 +181,21 @@ fn with_one_good(source: Source) -> ClipDatasetBuilder {
 
 #[test]
 fn an_endless_clip_becomes_a_counted_failure() {
-    let (clips, report) =
-        run(with_one_good(troubled("large_frames.mp4", 0, || Ok(std::thread::sleep(Duration::from_millis(200))))));
+    let (clips, report) = run(with_one_good(troubled("large_frames.mp4", 0, || sleep(Duration::from_millis(200)))));
     assert_eq!((clips, report.failed_clips, report.faults[0].error), (Ok(2), 1, Some(ErrorKind::TimedOut)));
 }
 
 #[test]
 fn a_read_that_blocks_for_good_is_an_error_and_not_a_hang() {
-    let blocking = troubled("no_audio.mp4", 0, || Ok(std::thread::sleep(Duration::MAX)));
+    let blocking = troubled("no_audio.mp4", 0, || sleep(Duration::MAX));
     assert_eq!(run(with_one_good(blocking)).0, Err(ErrorKind::TimedOut));
 }
 
 #[test]
 fn a_file_deleted_replaced_or_truncated_during_an_epoch_fails_its_clips() {
     use std::fs;
-    let changes: [(fn(&std::path::Path), ErrorKind); 3] = [
+    type Change = fn(&std::path::Path);
+    let changes: [(Change, ErrorKind); 3] = [
         (|path| fs::remove_file(path).unwrap(), ErrorKind::NotFound),
         (|path| fs::File::options().write(true).open(path).unwrap().set_len(5000).unwrap(), ErrorKind::Changed),
         (

@@ -1,13 +1,17 @@
-//! Overlaps waits for storage.
+//! One-off parallel work, on threads of its own.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 /// Not tied to the number of cores, because the threads mostly wait.
-const THREADS: usize = 16;
+pub(crate) const STORAGE_THREADS: usize = 16;
+
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
 
 /// `work(0)`, `work(1)`, ... up to `count`, in order.
-pub(super) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+pub(crate) fn map<T: Send>(count: usize, threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count);
@@ -15,8 +19,8 @@ pub(super) fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Ve
     };
     let mut results = thread::scope(|scope| {
         // A thread that cannot start leaves its share to the others.
-        let spawn = |_| thread::Builder::new().name("tch-video-list".into()).spawn_scoped(scope, take_turns).ok();
-        let helpers: Vec<_> = (1..count.min(THREADS)).filter_map(spawn).collect();
+        let spawn = |_| thread::Builder::new().name("tch-video".into()).spawn_scoped(scope, take_turns).ok();
+        let helpers: Vec<_> = (1..count.min(threads)).filter_map(spawn).collect();
         let mut results = take_turns();
         for helper in helpers {
             results.extend(helper.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)));
