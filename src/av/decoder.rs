@@ -80,10 +80,13 @@ impl Decoder {
             (*raw).max_pixels = settings.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64;
             // Audio is placed by timestamp, so priming samples must not be cut off.
             (*raw).flags2 |= ffi::AV_CODEC_FLAG2_SKIP_MANUAL;
-            // The concealment flags of H.264 can get lost between threads; errors do not.
-            (*raw).err_recognition |= if settings.threads > 1 { ffi::AV_EF_EXPLODE } else { 0 };
+
             match stream.codec_id() {
+                // Its concealment flags get lost between threads, and strict errors abort FFmpeg 5.1 there.
+                AVCodecID::AV_CODEC_ID_MPEG4 => (*raw).thread_count = 1,
                 AVCodecID::AV_CODEC_ID_H264 => {
+                    // Concealment flags can get lost between threads; errors do not.
+                    (*raw).err_recognition |= if settings.threads > 1 { ffi::AV_EF_EXPLODE } else { 0 };
                     (*raw).has_b_frames = settings.reorder_depth.min(15) as c_int;
                     if let Some(build) = settings.x264_build {
                         ffi::av_opt_set_int((*raw).priv_data, c"x264_build".as_ptr(), build.into(), 0);

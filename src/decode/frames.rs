@@ -32,6 +32,9 @@ pub(super) struct FrameReader {
     pass: Option<Pass>,
     /// Packets flagged as keyframes from which decoding turned out not to be exact.
     false_entries: HashSet<usize>,
+    /// Keyframes whose group showed damage, and is therefore decoded from the keyframe before. The seek
+    /// itself may be to blame: FFmpeg 5.1 loses frames after one to an open group.
+    doubted_entries: HashSet<usize>,
     /// Set at the first sign of damage. One thread and no skipping make its extent, and the
     /// decoder's concealment, the same however the frame is reached.
     is_careful: bool,
@@ -50,6 +53,7 @@ impl FrameReader {
             setup,
             pass: None,
             false_entries: HashSet::new(),
+            doubted_entries: HashSet::new(),
             is_careful: false,
             harmed: HashMap::new(),
             last_good: None,
@@ -93,17 +97,14 @@ impl FrameReader {
         packet: usize,
     ) -> Result<Option<Outcome<Arc<Frame>>>> {
         loop {
+            let is_first_group = || pass.entry > 0 && self.index.entries_for(packet).next() == Some(pass.entry);
+            if pass.ledger.has_damaged_frames && is_first_group() && self.track.stream.codec() != Codec::IntraOnly {
+                self.doubted_entries.insert(pass.entry);
+                return Ok(None);
+            }
             let is_alarmed = pass.ledger.has_damaged_frames || pass.has_failures && self.setup.threads > 1;
             if is_alarmed && !self.is_careful {
                 (self.is_careful, self.setup.threads) = (true, 1);
-                return Ok(None);
-            }
-            // A damaged keyframe is concealed from the frames before it, as in sequential reading.
-            if pass.ledger.first_fault == Some(pass.entry)
-                && pass.entry > 0
-                && self.track.stream.codec() != Codec::IntraOnly
-            {
-                self.false_entries.insert(pass.entry);
                 return Ok(None);
             }
             while let Some((earlier, outcome)) = pass.ledger.take_before(frame) {
@@ -144,7 +145,8 @@ impl FrameReader {
         // Concealment reads what earlier frames left in the decoder, so each group then gets a fresh one.
         let may_run_on = !self.is_careful || self.track.stream.codec() == Codec::IntraOnly;
         let mut start = (0, None);
-        for entry in index.entries_for(packet) {
+        let is_doubted = index.entries_for(packet).next().is_some_and(|own| self.doubted_entries.contains(&own));
+        for entry in index.entries_for(packet).skip(is_doubted.into()) {
             let serves = |pass: &mut Pass| {
                 let is_on_its_way =
                     !pass.has_ended && pass.next <= packet && (pass.entry..=pass.next + reach).contains(&entry);

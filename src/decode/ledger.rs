@@ -40,14 +40,12 @@ pub(super) struct Ledger<P> {
     /// The taint for the leading frames of the last keyframe, if that was a true one.
     leading_taint: Option<bool>,
     pub has_damaged_frames: bool,
-    /// The first packet found faulty in itself.
-    pub first_fault: Option<usize>,
 }
 
 impl<P> Ledger<P> {
     pub fn new(is_tainted: bool) -> Self {
         let (pending, settled) = (VecDeque::new(), BTreeMap::new());
-        Self { pending, settled, is_tainted, leading_taint: None, has_damaged_frames: false, first_fault: None }
+        Self { pending, settled, is_tainted, leading_taint: None, has_damaged_frames: false }
     }
 
     pub fn sent(&mut self, sent: Sent, was_accepted: bool) {
@@ -94,7 +92,7 @@ impl<P> Ledger<P> {
             let taint = self.leading_taint.as_mut().filter(|_| role.is_leading).unwrap_or(&mut self.is_tainted);
             let is_damaged = *taint || is_faulty;
             *taint |= is_faulty && sent.is_reference;
-            self.first_fault = self.first_fault.or(is_faulty.then_some(sent.packet));
+
             if let Some(frame) = role.frame {
                 self.has_damaged_frames |= is_damaged;
                 self.settled.insert(frame as usize, Outcome { picture, is_damaged });

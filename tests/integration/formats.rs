@@ -17,7 +17,8 @@ fn check(path: &Path, numbers: impl IntoIterator<Item = usize>) {
     );
     let mut threaded = open(path, 3);
     for &index in whole.indices.iter().rev().step_by(6) {
-        assert!(is_part_of(&open(path, 1).get_frames(&[index]).unwrap(), &whole), "{name} frame {index}");
+        let alone = open(path, 1).get_frames(&[index]).unwrap();
+        assert!(is_part_of(&alone, &whole), "{name} frame {index}: {:?}", alone.damaged);
         assert!(
             is_part_of(&threaded.get_frames(&[index, index / 2]).unwrap(), &whole),
             "{name} frame {index} with threads"
