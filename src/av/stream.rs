@@ -22,6 +22,8 @@ pub(crate) struct Stream {
     pub time_base: Option<TimeBase>,
     /// The length of a frame, if the header gives a rate.
     pub frame_period: Option<TimeBase>,
+    /// In ticks, if the header gives it.
+    pub duration: Option<i64>,
     pub orientation: Orientation,
     /// A pixel's width over its height, as stored.
     pub pixel_aspect: Option<(i32, i32)>,
@@ -55,6 +57,7 @@ impl Stream {
                 is_default: raw.disposition & ffi::AV_DISPOSITION_DEFAULT != 0,
                 time_base: TimeBase::new(raw.time_base.num, raw.time_base.den),
                 frame_period: TimeBase::new(raw.avg_frame_rate.den, raw.avg_frame_rate.num),
+                duration: Some(raw.duration).filter(|&ticks| ticks > 0),
                 orientation: matrix.map(|matrix| Orientation::from_matrix(matrix.data())).unwrap_or_default(),
                 pixel_aspect: positive(raw.sample_aspect_ratio).or(positive((*raw.codecpar).sample_aspect_ratio)),
                 parameters: allocated(ffi::avcodec_parameters_alloc())?,

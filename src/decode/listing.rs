@@ -98,8 +98,10 @@ impl Listing {
         } else {
             listing.depth = Depth::Packets;
         }
-        if track.container() == Container::TransportStream {
-            locate_transport_losses(&mut listing.packets);
+        match (track.container(), track.stream.duration) {
+            (Container::TransportStream, _) => locate_transport_losses(&mut listing.packets),
+            (Container::Mp4, Some(duration)) => restore_last_duration(&mut listing.packets, duration),
+            _ => {}
         }
         if has_palette {
             // A palette is sent once, so decoding can start only at the beginning.
@@ -212,6 +214,18 @@ impl Lister {
 fn record(changes: &mut Vec<Change>, packet: usize, bytes: &[u8]) {
     if !bytes.is_empty() && changes.last().is_none_or(|last| last.bytes != bytes) {
         changes.push(Change { packet, bytes: bytes.to_vec() });
+    }
+}
+
+/// FFmpeg 5.1 gives no durations for an MP4 that reorders frames. The last follows from the track's,
+/// which FFmpeg takes as the shorter of its spans in decoding and in display order.
+fn restore_last_duration(packets: &mut [Listed], track_duration: i64) {
+    let [first, .., last] = &*packets else { return };
+    let ends_the_video = packets.iter().all(|packet| !packet.role.is_trimmed && packet.pts <= last.pts);
+    let span = |time: fn(&Listed) -> Option<i64>| time(last)?.checked_sub(time(first)?);
+    let shorter = span(|packet| packet.dts).min(span(|packet| packet.pts));
+    if let Some(shorter) = shorter.filter(|&span| last.duration == 0 && ends_the_video && span >= 0) {
+        packets[packets.len() - 1].duration = (track_duration - shorter).clamp(0, u32::MAX.into());
     }
 }
 
