@@ -10,8 +10,11 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use tch::{Device, Kind, Tensor};
 
-use super::{HUGE_PAGE, prefer_huge_pages};
 use crate::error::Result;
+
+/// Below this the allocator reuses memory by itself.
+const SMALLEST_BLOCK: usize = 2 << 20;
+const ALIGNMENT: usize = 4096;
 
 struct Block {
     start: NonNull<u8>,
@@ -22,11 +25,12 @@ struct Block {
 unsafe impl Send for Block {}
 
 impl Block {
+    /// Not in huge pages: a block faults only once, and virtual machines hand free huge pages back to
+    /// their host, which makes that fault several times as dear.
     fn new(len: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(len.max(1), HUGE_PAGE).ok()?.pad_to_align();
+        let layout = Layout::from_size_align(len.max(1), ALIGNMENT).ok()?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc(layout) })?;
-        prefer_huge_pages(start.as_ptr().cast(), layout.size());
         Some(Self { start, layout })
     }
 }
@@ -61,13 +65,13 @@ impl Recycler {
     /// An uninitialised tensor; `None` where plain allocation should be used.
     pub(super) fn empty(&self, dimensions: &[i64], kind: Kind) -> Result<Option<Tensor>> {
         let len = dimensions.iter().product::<i64>() as usize * kind.elt_size_in_bytes();
-        if !cfg!(has_adopt) || len < HUGE_PAGE {
+        if !cfg!(has_adopt) || len < SMALLEST_BLOCK {
             return Ok(None);
         }
         let like = Tensor::f_empty([0], (kind, Device::Cpu))?;
         let idle = {
             let mut idle = self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let fitting = idle.iter().rposition(|block| block.layout.size() == len.next_multiple_of(HUGE_PAGE));
+            let fitting = idle.iter().rposition(|block| block.layout.size() == len);
             fitting.map(|at| idle.remove(at))
         };
         let loan =

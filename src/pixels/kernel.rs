@@ -33,7 +33,7 @@ pub(super) struct Target<'a> {
 #[derive(Default)]
 pub(super) struct Scratch {
     resample: resample::Scratch,
-    rows: [Vec<f32>; 3],
+    pub rows: [Vec<f32>; 3],
 }
 
 pub(super) struct Job<'a> {
@@ -62,20 +62,23 @@ pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
             }
         }
         for row in 0..LANES.min(height - top) {
-            let [first, second, third] = &job.scratch.rows;
-            let within = row * row_len..(row + 1) * row_len;
-            let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
-            let target = &mut job.target;
-            let start = target.offset
-                + (job.area[1].start + top + row) * target.row_stride
-                + job.area[0].start * target.pixel_stride;
-            match target.element {
-                Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colours, target, start, width),
-                Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colours, target, start, width),
-                Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colours, target, start, width),
-                Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colours, target, start, width),
-            }
+            finish(lanes, &mut job, row * row_len..(row + 1) * row_len, top + row);
         }
+    }
+}
+
+/// Converts and stores row `y` of the area, from this part of the scratch rows.
+#[inline(always)]
+pub(super) fn finish<L: Lanes>(lanes: L, job: &mut Job, within: Range<usize>, y: usize) {
+    let [first, second, third] = &job.scratch.rows;
+    let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
+    let (target, width) = (&mut job.target, job.area[0].len());
+    let start = target.offset + (job.area[1].start + y) * target.row_stride + job.area[0].start * target.pixel_stride;
+    match target.element {
+        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colours, target, start, width),
+        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colours, target, start, width),
+        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colours, target, start, width),
+        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colours, target, start, width),
     }
 }
 

@@ -56,8 +56,11 @@ impl Painter {
         let ([width, height], area) = (self.view.size(), self.view.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
+        let colours = Colours { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
         if self.takes_shortcut(picture) {
-            return run(Task::Unscaled(picture, self.target(clip, frame)), is_portable);
+            let (target, scratch) = (self.target(clip, frame), &mut scratch.kernel);
+            let job = Job { planes: &[], sample_bytes, area, colours, target, scratch };
+            return run(Task::Unscaled(picture, job), is_portable);
         }
         if area != [0..width, 0..height] {
             let to_rgb = self.view.padding_colour.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
@@ -76,7 +79,6 @@ impl Painter {
             (readable(plane, sample_bytes, self.orientation.transpose, copy), &self.taps[number.min(1)].1)
         });
         let planes: Vec<_> = planes.collect();
-        let colours = Colours { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
         let target = self.target(clip, frame);
         run(
             Task::Fused(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }),
@@ -99,8 +101,7 @@ impl Painter {
             matches!(picture.model, ColourModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
         let is_whole =
             self.view.source_size == picture.planes[0].size && self.view.axes == self.view.source_size.map(Axis::whole);
-        let is_untouched = self.orientation == Orientation::default() && self.view.jitter.is_none();
-        is_plain_source && is_whole && is_untouched && self.format.element == Element::U8 && !self.format.is_gray
+        is_plain_source && is_whole && self.orientation == Orientation::default()
     }
 
     fn prepare_taps(&mut self, picture: &Picture) {
@@ -154,7 +155,7 @@ impl Painter {
 
 enum Task<'a> {
     Fused(Job<'a>),
-    Unscaled(&'a Picture<'a>, Target<'a>),
+    Unscaled(&'a Picture<'a>, Job<'a>),
 }
 
 impl Task<'_> {
@@ -162,7 +163,12 @@ impl Task<'_> {
     fn run<L: Lanes>(self, lanes: L) {
         match self {
             Self::Fused(job) => kernel::paint(lanes, job),
-            Self::Unscaled(picture, target) => unscaled::paint(picture, target),
+            Self::Unscaled(picture, Job { target, colours: Colours { jitter: None, is_gray: false, .. }, .. })
+                if target.element == Element::U8 =>
+            {
+                unscaled::paint_bytes(picture, target)
+            }
+            Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
         }
     }
 }

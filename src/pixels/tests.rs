@@ -156,7 +156,7 @@ fn every_orientation_depth_and_subsampling_equals_the_standards_formula() {
 }
 
 #[test]
-fn the_shortcut_for_whole_frames_is_within_rounding_of_the_kernel() {
+fn the_shortcuts_for_whole_frames_equal_the_kernel_but_for_rounding_to_bytes() {
     let mut random = ChaCha8Rng::seed_from_u64(3);
     let examples =
         std::iter::repeat_with(|| Example::new(&mut random)).filter(|it| (it.depth, it.shift) == (8, [1, 1]));
@@ -173,6 +173,13 @@ fn the_shortcut_for_whole_frames_is_within_rounding_of_the_kernel() {
             )
         };
         assert_eq!(paint(Element::U8, false), paint(Element::U8, true));
+        // A mirrored picture goes through the kernel.
+        let format = PixelFormat { is_gray: case % 5 == 0, element: Element::F32, layout };
+        let mirrored = values(&example.paint(&Transform::new().random_flip(1.0), format, false), Element::F32);
+        let channels = if layout == Layout::Thwc { format.channels() } else { 1 };
+        let rows = mirrored.chunks(example.size[0] * channels);
+        let kernel: Vec<f32> = rows.flat_map(|row| row.chunks(channels).rev().flatten()).copied().collect();
+        assert_eq!(values(&example.paint(&Transform::new(), format, false), Element::F32), kernel, "case {case}");
         assert!(
             paint(Element::U8, false).iter().zip(paint(Element::F32, false)).all(|(a, b)| (a - b).abs() < 0.62),
             "case {case}"

@@ -1,26 +1,50 @@
-//! A shortcut for the commonest streaming case: whole 8-bit 4:2:0 frames as RGB bytes.
+//! Shortcuts for the commonest case outside training: whole 8-bit 4:2:0 frames.
 //!
-//! It interpolates chroma as the kernel does, in 16-bit integers, and may differ from it by one
-//! level. The loops are plain so that the compiler vectorises them for whichever CPU.
+//! Chroma is interpolated as in the kernel, exactly, but in 16-bit integers. RGB bytes are also
+//! converted in integers, and may differ from the kernel's by one level. The loops are plain so
+//! that the compiler vectorises them for whichever CPU.
 
 use std::mem::MaybeUninit;
 
-use super::kernel::Target;
+use super::kernel::{self, Job, Target};
+use super::lanes::{LANES, Lanes};
 use super::picture::Picture;
 
 /// Sums are kept in 32nds of a level.
 const FRACTION_BITS: u32 = 5;
 
-/// The target is as large as the picture, and holds bytes.
+/// The job's area is as large as the picture, which stands in for its planes.
 #[inline(always)]
-pub(super) fn paint(picture: &Picture, target: Target) {
+pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
     let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
     let chroma_width = picture.planes[1].size[0];
-    // Luma enters shifted by 7 bits and chroma by 8, and the products keep their upper 16.
+    let (mut blended, mut chroma) = (vec![0; chroma_width + 2], vec![[0; 2]; chroma_width]);
+    let row_len = width.next_multiple_of(LANES);
+    job.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
+    for y in 0..height {
+        for (value, &sample) in job.scratch.rows[0].iter_mut().zip(&luma.data[y * luma.stride..][..width]) {
+            *value = sample.into();
+        }
+        for number in 1..3 {
+            upsample(picture, number, y, &mut blended, &mut chroma);
+            for (value, &sample) in job.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
+                *value = f32::from(sample) / 256.0 + 128.0;
+            }
+        }
+        kernel::finish(lanes, &mut job, 0..row_len, y);
+    }
+}
+
+/// The target is as large as the picture, and holds RGB bytes.
+#[inline(always)]
+pub(super) fn paint_bytes(picture: &Picture, target: Target) {
+    let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
+    let chroma_width = picture.planes[1].size[0];
+    // Samples enter shifted by 8 bits, and the products keep their upper 16.
     let weights = picture.to_rgb().map(|[luma, blue, red, offset]| {
         // Half a level rounds the result, and one unit makes up for the truncated products.
         let offset = (offset + 128.0 * (blue + red) + 0.5) * 32.0 + 1.0;
-        [luma * 16384.0, blue * 8192.0, red * 8192.0, offset].map(|weight| weight.round() as i16)
+        [luma * 8192.0, blue * 8192.0, red * 8192.0, offset].map(|weight| weight.round() as i16)
     });
     let (mut blended, mut chroma) =
         (vec![0; chroma_width + 2], [vec![[0; 2]; chroma_width], vec![[0; 2]; chroma_width]]);
@@ -82,9 +106,11 @@ fn convert(
         [_, blue_to_second, red_to_second, second_offset],
         [_, blue_to_third, _, third_offset],
     ] = *weights;
+    let [whole_gain, part_gain] = gain.to_be_bytes().map(u16::from);
     let outputs = first.iter_mut().zip(second).zip(third);
     for (((first, second), third), ((&luma, &blue), &red)) in outputs.zip(luma.iter().zip(blue).zip(red)) {
-        let luma = upper_half(i16::from(luma) << 7, gain);
+        // In two halves, or the compiler would multiply in 32 bits.
+        let luma = (u16::from(luma) * whole_gain + ((u16::from(luma) * part_gain) >> 8)).cast_signed();
         first.write(level(luma + first_offset + upper_half(red, red_to_first)));
         second.write(level(luma + second_offset + upper_half(blue, blue_to_second) + upper_half(red, red_to_second)));
         third.write(level(luma + third_offset + upper_half(blue, blue_to_third)));
