@@ -78,6 +78,8 @@ impl Decoder {
             (*raw).thread_type = ffi::FF_THREAD_FRAME;
             // FFmpeg counts row padding against this; the exact limit is applied to each frame.
             (*raw).max_pixels = settings.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64;
+            // Without this a crop on the left is ignored.
+            (*raw).flags |= ffi::AV_CODEC_FLAG_UNALIGNED as c_int;
             // Audio is placed by timestamp, so priming samples must not be cut off.
             (*raw).flags2 |= ffi::AV_CODEC_FLAG2_SKIP_MANUAL;
 

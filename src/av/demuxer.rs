@@ -25,8 +25,8 @@ pub(crate) enum Container {
     Matroska,
     Avi,
     TransportStream,
-    /// Without an index, but readable from any packet's offset.
-    Sequential,
+    ProgramStream,
+    Flv,
     /// A bare codec stream without timestamps.
     Raw,
     Other,
@@ -34,7 +34,7 @@ pub(crate) enum Container {
 
 impl Container {
     pub fn seeks_by_offset(self) -> bool {
-        matches!(self, Self::TransportStream | Self::Sequential | Self::Raw)
+        matches!(self, Self::TransportStream | Self::ProgramStream | Self::Flv | Self::Raw)
     }
 
     /// Whether the header describes the streams, and each packet is a whole frame.
@@ -115,7 +115,12 @@ impl Demuxer {
             }
             let list = if options.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };
             (*self.raw()).fps_probe_size = 0;
-            ffi::avformat_find_stream_info(self.raw(), list);
+            let raw = self.raw();
+            let (_, complained) = log::listen(raw.cast(), || ffi::avformat_find_stream_info(raw, list));
+            if complained && self.container == Container::Flv {
+                // Drops the packets that were read ahead, so that `read` meets the loss in its place.
+                ffi::av_seek_frame(raw, -1, 0, ffi::AVSEEK_FLAG_BYTE);
+            }
             options.iter_mut().for_each(|dictionary| ffi::av_dict_free(dictionary));
         }
     }
@@ -165,7 +170,7 @@ impl Demuxer {
             // SAFETY: the context is open and the packet is blank.
             let (status, complained) = log::listen(raw.cast(), || unsafe { ffi::av_read_frame(raw, packet.0) });
             self.input.status()?;
-            after_loss |= complained && self.container == Container::Matroska;
+            after_loss |= complained && matches!(self.container, Container::Matroska | Container::Flv);
             match status {
                 0.. if packet.raw().stream_index as usize == self.selected => {
                     return Ok(Read::Packet { packet, after_loss });
@@ -221,6 +226,10 @@ fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AV
             return Err(Error::data("this is text, not a video"));
         }
         "" => return Err(Error::data("this is not a video in any known format")),
+        name if name.ends_with("_pipe") => {
+            let kind = name.trim_end_matches("_pipe");
+            return Err(Error::new(ErrorKind::Unsupported, format!("this holds {kind} images, not a video")));
+        }
         name if !FORMATS.to_string_lossy().split(',').any(|allowed| allowed == name) => {
             let message = format!("this is a `{name}` file, not a video container; playlists and scripts are refused");
             return Err(Error::new(ErrorKind::Unsupported, message));
@@ -230,7 +239,8 @@ fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AV
         "matroska" => Container::Matroska,
         "avi" => Container::Avi,
         "mpegts" => Container::TransportStream,
-        "mpeg" | "flv" | "live_flv" => Container::Sequential,
+        "mpeg" => Container::ProgramStream,
+        "flv" | "live_flv" => Container::Flv,
         "h264" | "hevc" | "vvc" | "h263" | "m4v" | "mpegvideo" | "vc1" | "mjpeg" => Container::Raw,
         _ => Container::Other,
     };

@@ -35,7 +35,7 @@ unsafe extern "C" fn on_message<List>(context: *mut c_void, level: c_int, format
 }
 
 /// Also says whether `context` logged an error during the call: the only sign that the Matroska
-/// demuxer gives of having skipped a broken stretch.
+/// and FLV demuxers give of having skipped a broken stretch.
 pub(super) fn listen<T>(context: *mut c_void, call: impl FnOnce() -> T) -> (T, bool) {
     LISTENING.set((context, false));
     let value = call();

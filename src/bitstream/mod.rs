@@ -42,6 +42,8 @@ pub(crate) struct Traits {
     pub is_entry: bool,
     /// No other frame is predicted from this one.
     pub is_disposable: bool,
+    /// Some of the picture was overwritten with zeros.
+    pub has_hole: bool,
     /// Parameter sets that later packets may rely on, framed as in the packet.
     pub headers: Vec<u8>,
 }

@@ -35,7 +35,13 @@ pub(super) fn inspect_mpeg4(data: &[u8]) -> Option<Traits> {
     let kind = data.get(picture + 4)? >> 6;
     let shows = if data.len() - picture <= LARGEST_PLACEHOLDER { Shows::Unsure } else { Shows::Frame };
     let headers = headers_before(data, &[MPEG4_PICTURE, GROUP]);
-    Some(Traits { shows, is_entry: kind == 0 && shows == Shows::Frame, is_disposable: kind == 2, headers })
+    Some(Traits {
+        shows,
+        is_entry: kind == 0 && shows == Shows::Frame,
+        is_disposable: kind == 2,
+        headers,
+        has_hole: false,
+    })
 }
 
 fn headers_before(data: &[u8], codes: &[u8]) -> Vec<u8> {

@@ -47,6 +47,7 @@ impl Syntax {
                     let (_first_macroblock, slice_type) = (slice.exp_golomb()?, slice.exp_golomb()?);
                     traits.shows = Shows::Frame;
                     traits.is_disposable &= header & 0x60 == 0;
+                    traits.has_hole |= has_hole(payload);
                     is_idr |= kind == 5;
                     is_intra &= slice_type % 5 == 2;
                 }
@@ -71,6 +72,7 @@ impl Syntax {
             match kind {
                 0..=31 => {
                     traits.shows = Shows::Frame;
+                    traits.has_hole |= has_hole(payload);
                     traits.is_entry |= (16..=21).contains(&kind);
                     traits.is_disposable &= kind <= 14 && kind % 2 == 0 && Some(layer) == self.top_layer;
                 }
@@ -88,6 +90,12 @@ impl Syntax {
         }
         Some(traits)
     }
+}
+
+/// Encoders escape runs of zeros, so one is legal only as padding: at the end, or before a start code.
+fn has_hole(slice: &[u8]) -> bool {
+    let after = memchr::memmem::find(slice, &[0; 16]).and_then(|at| slice[at..].iter().find(|&&byte| byte != 0));
+    after.is_some_and(|&byte| byte != 1)
 }
 
 fn big_endian(bytes: &[u8]) -> usize {

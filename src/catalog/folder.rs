@@ -14,6 +14,9 @@ use super::text::listed;
 use super::{TableOptions, class_file, shards, table};
 use crate::error::{Error, ErrorKind, Result};
 
+/// The file that marks a folder of prepared copies.
+pub(crate) const PREPARED_MARKER: &str = ".tch-video-prepared";
+
 pub(super) fn read(draft: &mut Draft, path: &Path, options: &TableOptions) -> Result<()> {
     let root = Location::new(path).into_folder();
     let invalid = |message: &str| Error::data(message).in_file(root.source());
@@ -93,15 +96,24 @@ fn class_name(folder: &[u8]) -> String {
     }
 }
 
-/// The wanted files below a folder, relative to it and sorted. Only symbolic links cost a `stat`.
+/// The wanted files below a folder, relative to it and sorted. Prepared copies in a folder beside
+/// their originals are left out.
 pub(super) fn walk(folder: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Strings> {
+    let originals = walk_except(folder, &is_wanted, |below| below.join(PREPARED_MARKER).exists())?;
+    if originals.len() > 0 { Ok(originals) } else { walk_except(folder, &is_wanted, |_| false) }
+}
+
+/// Only symbolic links cost a `stat`.
+fn walk_except(folder: &Path, is_wanted: impl Fn(&[u8]) -> bool, skips_folder: fn(&Path) -> bool) -> Result<Strings> {
     // The walker itself only notices links to folders that it is inside of, from `folder` down.
     let real_folder = folder.canonicalize().unwrap_or_default();
     let leads_above = |entry: &DirEntry| {
         let is_folder_link = entry.path_is_symlink() && entry.file_type().is_dir();
         is_folder_link && entry.path().canonicalize().is_ok_and(|target| real_folder.starts_with(target))
     };
-    let is_visible = |entry: &DirEntry| entry.depth() == 0 || !(is_hidden(entry.path()) || leads_above(entry));
+    let is_skipped = |entry: &DirEntry| entry.file_type().is_dir() && skips_folder(entry.path());
+    let is_visible =
+        |entry: &DirEntry| entry.depth() == 0 || !(is_hidden(entry.path()) || leads_above(entry) || is_skipped(entry));
     let mut found = Strings::default();
     // Siblings share a prefix, so their paths sort as their names do, and compare faster.
     let walker = WalkDir::new(folder).follow_links(true).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str()));

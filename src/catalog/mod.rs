@@ -35,6 +35,7 @@ use self::config::Settings;
 use self::draft::{Draft, Rows};
 pub(crate) use self::entry::LabelKind;
 pub use self::entry::{Entry, Label};
+pub(crate) use self::folder::PREPARED_MARKER;
 use self::labels::Labels;
 use self::paths::Location;
 pub use self::table::TableOptions;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::track::Track;
 use crate::av::{self, Container, Decoder, DecoderSettings, Parser, Read};
 use crate::error::{Error, Result, require};
-use crate::index::{AudioIndex, AudioPacket, Timeline};
+use crate::index::{AudioIndex, AudioPacket, VideoIndex};
 use crate::limits::Limits;
 
 const SAMPLE_RATES: std::ops::RangeInclusive<u32> = 100..=768_000;
@@ -22,7 +22,7 @@ pub(crate) struct Sound {
     pub is_damaged: bool,
 }
 
-pub(super) fn index_audio(track: &mut Track, video: &Timeline, limits: Limits) -> Result<Option<AudioIndex>> {
+pub(super) fn index_audio(track: &mut Track, video: &VideoIndex, limits: Limits) -> Result<Option<AudioIndex>> {
     const MOST_UNDECODABLE: usize = 200;
     let Some(time_base) = track.stream.time_base else { return Ok(None) };
     let mut decoder = Decoder::open(&track.stream, &DecoderSettings::default())?;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::picture_order::OrderCheck;
 use super::track::Track;
 use crate::av::{Container, Packet, Parser, Read};
 use crate::bitstream::{self, Codec, Inspector, Shows, Traits, Unpacker};
@@ -32,6 +33,8 @@ pub(super) struct Listing {
     /// The codec and its profile allow reordering, and number their pictures.
     pub has_picture_order: bool,
     pub has_fields: bool,
+    /// Timestamps then know the order better than a decoder does.
+    pub has_lost_keyframes: bool,
     /// Only decoding can tell which packets give frames, or in what order.
     pub needs_decoding: bool,
 }
@@ -63,8 +66,7 @@ struct Lister {
     container: Container,
     preparer: Preparer,
     parser: Option<Parser>,
-    /// The timestamp and picture order count of the last picture.
-    previous: Option<(Option<i64>, i32)>,
+    order: OrderCheck,
     distrusts_keys: bool,
 }
 
@@ -103,6 +105,8 @@ impl Listing {
             (Container::Mp4, Some(duration)) => restore_last_duration(&mut listing.packets, duration),
             _ => {}
         }
+        listing.needs_decoding |= lister.order.needs_decoding(&listing.packets);
+        listing.has_lost_keyframes = lister.order.has_lost_keyframes(&listing.packets);
         if has_palette {
             // A palette is sent once, so decoding can start only at the beginning.
             listing.packets.iter_mut().skip(1).for_each(|packet| packet.role.is_key = false);
@@ -130,11 +134,12 @@ impl Lister {
             has_picture_order: codec == Codec::Hevc
                 || codec == Codec::H264 && !extradata.starts_with(&[1, H264_BASELINE]),
             has_fields: false,
+            has_lost_keyframes: false,
             needs_decoding: codec == Codec::Other,
         };
         let parser = if matches!(codec, Codec::IntraOnly | Codec::Other) { None } else { Parser::new(&track.stream)? };
         let preparer = Preparer::new(codec, extradata);
-        Ok(Self { listing, codec, container, preparer, parser, previous: None, distrusts_keys: false })
+        Ok(Self { listing, codec, container, preparer, parser, order: OrderCheck::default(), distrusts_keys: false })
     }
 
     fn as_stated(&self, packet: &Packet, follows_loss: bool, is_absent: bool) -> Listed {
@@ -157,7 +162,8 @@ impl Lister {
     fn trusts_tables(&self) -> bool {
         let Listing { depth, needs_decoding, packets, .. } = &self.listing;
         let is_plain = packets.iter().all(|packet| packet.has_picture) && !needs_decoding && !self.distrusts_keys;
-        self.container == Container::Mp4 && *depth == Depth::Tables && self.codec != Codec::Vp8 && is_plain
+        let is_plain = is_plain && self.codec != Codec::Vp8 && !self.order.needs_decoding(packets);
+        self.container == Container::Mp4 && *depth == Depth::Tables && is_plain
     }
 
     fn consider_unread(&mut self, place: &Place) {
@@ -176,7 +182,8 @@ impl Lister {
             self.listing.codec_state.x264_build = bitstream::x264_build(packet.data());
         }
 
-        // A keyframe that was overwritten stays one: it marks where frames begin.
+        // A keyframe that was overwritten stays one: it marks where frames begin. FFmpeg drops an FLV's flag then.
+        listed.role.is_key |= self.container == Container::Flv && number == 0 && listed.is_garbage;
         let is_false_key = listed.role.is_key && !traits.is_entry && traits.shows != Shows::Garbage;
         if listed.role.is_key && !is_false_key {
             self.listing.first_entry.get_or_insert(number);
@@ -193,21 +200,15 @@ impl Lister {
         self.listing.coded_size = self.listing.coded_size.or(Some(parsed.size).filter(|size| size.0 > 0 && size.1 > 0));
         if counts_pictures && traits.shows == Shows::Frame {
             self.listing.has_fields |= parsed.is_field && self.codec == Codec::H264;
-            let contradicts = self.contradicts_timestamps(listed, parsed.picture_order, traits.is_entry);
-            self.listing.needs_decoding |= contradicts || self.listing.has_fields;
+            self.listing.needs_decoding |= self.listing.has_fields;
+            if self.container == Container::Matroska && listed.pts.is_none() {
+                listed.pts = self.order.time_before_keyframe(parsed.picture_order, listed.duration, self.codec);
+            }
+            if self.listing.first_entry.is_some() {
+                self.order.note(number, listed.pts, parsed.picture_order, traits.is_entry);
+            }
         }
         Ok(())
-    }
-
-    /// Whether the codec orders this picture and the last one otherwise than their timestamps do.
-    fn contradicts_timestamps(&mut self, listed: &Listed, picture_order: i32, is_entry: bool) -> bool {
-        let previous = self.previous.replace((listed.pts, picture_order));
-        // The count starts afresh at some keyframes, and means nothing across a loss.
-        let Some((last_pts, last_order)) = previous.filter(|_| !is_entry && !listed.role.follows_loss) else {
-            return false;
-        };
-        let goes_back = listed.pts.zip(last_pts).is_some_and(|(pts, last)| pts < last);
-        self.listing.first_entry.is_some() && goes_back != (picture_order < last_order)
     }
 }
 

@@ -6,6 +6,7 @@ mod frames;
 mod ledger;
 mod listing;
 mod pass;
+mod picture_order;
 mod scan;
 mod survey;
 mod track;
@@ -116,8 +117,8 @@ impl OpenFile {
             None => {
                 let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
                 let is_sound = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
-                let index = self
-                    .cached(&subject, is_sound, || audio::index_audio(&mut track, &indexes.video.timeline, limits))?;
+                let index =
+                    self.cached(&subject, is_sound, || audio::index_audio(&mut track, &indexes.video, limits))?;
                 indexes.audio.get_or_init(|| index.map(Arc::new)).clone()
             }
         };

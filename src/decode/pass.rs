@@ -120,6 +120,7 @@ impl Pass {
         // A packet that should hold a frame and does not may have held a reference.
         let is_reference =
             !traits.is_disposable || role.is_corrupt || role.frame.is_some() && traits.shows != Shows::Frame;
+        role.is_corrupt |= traits.has_hole;
         self.ledger.sent(Sent { packet: number, role, time, is_entry: traits.is_entry, is_reference }, was_accepted);
         self.collect(frames, was_accepted)?;
         Ok(true)

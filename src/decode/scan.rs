@@ -24,7 +24,7 @@ pub(super) fn index_video(track: &mut Track, limits: Limits, depth: Depth) -> Re
     let clock = match track.container() {
         Container::Mp4 | Container::FragmentedMp4 | Container::Avi | Container::Raw => Clock::Steady,
         Container::Matroska | Container::Other => Clock::MayRestart,
-        Container::TransportStream | Container::Sequential => Clock::MayJump,
+        Container::TransportStream | Container::ProgramStream | Container::Flv => Clock::MayJump,
     };
     let splices = clock.splice(&mut listing.packets, time_base);
     let mut order = display_order(&listing.packets);

@@ -92,6 +92,16 @@ impl Survey {
             }
         }
         order.extend(decoded);
+        if listing.has_lost_keyframes {
+            let pts = |packet: &usize| listing.packets[*packet].pts;
+            let mut timed: Vec<usize> = order.iter().copied().filter(|packet| pts(packet).is_some()).collect();
+            timed.sort_by_key(pts);
+            order
+                .iter_mut()
+                .filter(|packet| pts(packet).is_some())
+                .zip(timed)
+                .for_each(|(slot, packet)| *slot = packet);
+        }
         if codec == Codec::Other {
             self.predicted.iter().for_each(|&packet| listing.packets[packet].role.is_key = false);
         }

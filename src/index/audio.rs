@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Timeline};
+use super::{Place, VideoIndex};
 use crate::time::TimeBase;
 
 /// An audio packet as the scan found it.
@@ -31,7 +31,7 @@ impl AudioIndex {
         time_base: TimeBase,
         sample_rate: u32,
         channels: usize,
-        video: &Timeline,
+        video: &VideoIndex,
     ) -> Self {
         const WITNESSES: usize = 8;
         let rate = f64::from(sample_rate);
@@ -80,17 +80,38 @@ impl AudioIndex {
 }
 
 /// Timestamps in samples, moved across breaks in the clock just as the video's were.
-fn spliced_times(packets: &[AudioPacket], time_base: TimeBase, rate: f64, video: &Timeline) -> Vec<Option<i64>> {
-    let mut later = video.splices.iter().map(|&offset| video.time_base.seconds(offset)).peekable();
-    let (origin, mut offset, mut previous) = (video.time_base.seconds(video.origin), 0.0, None::<f64>);
+///
+/// A part of a joined file may have no audio, so after a break the audio takes the offset that puts
+/// it nearest to the video beside it in the file.
+fn spliced_times(packets: &[AudioPacket], time_base: TimeBase, rate: f64, video: &VideoIndex) -> Vec<Option<i64>> {
+    const LEAST_BREAK_SECONDS: f64 = 0.1;
+    const MOST_SILENT_PARTS: usize = 256;
+    let timeline = &video.timeline;
+    let offsets: Vec<f64> =
+        [0].iter().chain(&timeline.splices).map(|&ticks| timeline.time_base.seconds(ticks)).collect();
+    let landmarks = if timeline.splices.is_empty() { Vec::new() } else { times_by_position(video) };
+    let (origin, mut part, mut position, mut previous) =
+        (timeline.time_base.seconds(timeline.origin), 0, 0, None::<f64>);
     let spliced = |packet: &AudioPacket| {
+        position = packet.place.position.max(position);
         let time = time_base.seconds(packet.time?) - origin;
-        if let Some(previous) = previous {
-            let fits_better = |next: &f64| (time + next - previous).abs() < (time + offset - previous).abs() - 0.1;
-            offset = later.next_if(fits_better).unwrap_or(offset);
+        let breaks = previous.replace(time).is_none_or(|previous| (time - previous).abs() > LEAST_BREAK_SECONDS);
+        let beside = landmarks.get(landmarks.partition_point(|landmark| landmark.0 <= position).saturating_sub(1));
+        if let Some(&(_, video_time)) = beside.filter(|_| breaks) {
+            let distance = |part: &usize| (time + offsets[*part] - video_time).abs();
+            let candidates = (part..offsets.len()).take(MOST_SILENT_PARTS);
+            part = candidates.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(part);
         }
-        previous = Some(time + offset);
-        Some(((time + offset) * rate).round().clamp(-1e17, 1e17) as i64)
+        Some(((time + offsets[part]) * rate).round().clamp(-1e17, 1e17) as i64)
     };
     packets.iter().map(spliced).collect()
+}
+
+/// Each frame's offset in the file and its time, by offset.
+fn times_by_position(video: &VideoIndex) -> Vec<(i64, f64)> {
+    let placed = |frame| Some((video.places[video.packet_of(frame)?].position, video.time(frame)));
+    let mut times: Vec<_> =
+        (0..video.frame_count()).filter_map(placed).filter(|&(position, _)| position >= 0).collect();
+    times.sort_by_key(|&(position, _)| position);
+    times
 }

@@ -4,6 +4,7 @@
 //! index cache stores, so a change to their fields needs a new version of that format.
 
 mod audio;
+mod clock;
 mod timeline;
 
 use std::ops::Range;
@@ -11,7 +12,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use audio::{AudioIndex, AudioPacket};
-pub(crate) use timeline::{Clock, Listed, Timeline, display_order};
+pub(crate) use clock::Clock;
+pub(crate) use timeline::{Listed, Timeline, display_order};
 
 use crate::time::{SNAP_SECONDS, TimeBase};
 

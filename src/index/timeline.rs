@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Role;
+use super::clock::{frame_starts, usual_step};
 use crate::time::TimeBase;
 
 /// No codec shows a picture further than this from its place in decoding order.
@@ -27,55 +28,6 @@ impl Listed {
     pub fn is_shown(&self) -> bool {
         self.has_picture && !self.role.is_trimmed
     }
-}
-
-/// How a container's clock may misbehave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Clock {
-    Steady,
-    /// Joined files start again from an earlier time.
-    MayRestart,
-    /// Broadcasts also leap ahead.
-    MayJump,
-}
-
-impl Clock {
-    /// Makes timestamps continuous, and returns the offset that was added after each break.
-    pub fn splice(self, packets: &mut [Listed], time_base: TimeBase) -> Vec<i64> {
-        let mut offsets = Vec::new();
-        if self == Self::Steady {
-            return offsets;
-        }
-        let step = usual_step(packets.iter().filter_map(|packet| packet.dts.or(packet.pts))).unwrap_or(1);
-        let longest_gap = (time_base.ticks(10.0) as i64).max(step.saturating_mul(50));
-        let (mut offset, mut last_dts, mut latest) = (0i64, None::<i64>, None::<i64>);
-        for packet in packets {
-            let (pts, dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
-            // Display times go back and forth between keyframes, so only like is compared with like.
-            let advance = match dts {
-                Some(dts) => last_dts.map(|last| dts - last),
-                None => pts.zip(latest).filter(|_| packet.role.is_key).map(|(pts, latest)| pts - latest),
-            };
-            if let Some(advance) = advance.filter(|&it| it < -step || self == Self::MayJump && it > longest_gap) {
-                let shift = step - pts.zip(latest).map_or(advance, |(pts, latest)| pts - latest);
-                offset = (offset + shift).clamp(-(1 << 59), 1 << 59);
-                offsets.push(offset);
-                last_dts = None;
-            }
-            (packet.pts, packet.dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
-            (last_dts, latest) = (packet.dts.or(last_dts), latest.max(packet.pts));
-        }
-        offsets
-    }
-}
-
-/// The median distance between distinct neighbouring times.
-fn usual_step(times: impl Iterator<Item = i64>) -> Option<i64> {
-    let mut times: Vec<i64> = times.collect();
-    times.sort_unstable();
-    let mut steps: Vec<i64> = times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0).collect();
-    let middle = steps.len().checked_sub(1)? / 2;
-    Some(*steps.select_nth_unstable(middle).1)
 }
 
 /// The shown packets in display order: by timestamp, or else by the rule for MPEG B-frames.
@@ -196,50 +148,39 @@ fn reorder_depth(ranks: &[usize]) -> usize {
     (0..ranks.len()).map(overtaken).max().unwrap_or(0)
 }
 
-/// The container's time for each shown packet, never decreasing.
-fn frame_starts(listed: &[Listed], shown: &[usize], reorder_depth: usize) -> Vec<i64> {
-    if let Some(mut starts) = shown.iter().map(|&packet| listed[packet].pts).collect::<Option<Vec<_>>>() {
-        // Sorted already, unless a muxer wrote decoding times in their place.
-        starts.sort_unstable();
-        return starts;
-    }
-    // A frame is shown when the decoder lets it go, `reorder_depth` packets after its turn.
-    let mut decoded = shown.to_vec();
-    decoded.sort_unstable();
-    let released = |frame: usize| decoded.get(frame + reorder_depth).and_then(|&packet| listed[packet].dts);
-    let step = usual_step((0..shown.len()).filter_map(released));
-    let step = step.unwrap_or(listed[shown[0]].duration).clamp(1, 1 << 32);
-    let first = (0..shown.len()).find_map(|frame| Some(released(frame)? - frame as i64 * step));
-    let mut previous = first.unwrap_or(0) - step;
-    let next = |frame| {
-        previous = released(frame).unwrap_or(previous + step).max(previous);
-        previous
-    };
-    (0..shown.len()).map(next).collect()
-}
-
-/// Where the container reports a loss in a constant-rate video, the gaps are frames.
-fn with_lost_frames(frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step: i64) -> Vec<(i64, Option<u32>)> {
+/// Where the container reports a loss, the gaps are frames. At a variable rate their number cannot
+/// be known, and one stands for them all.
+fn with_lost_frames(mut frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step: i64) -> Vec<(i64, Option<u32>)> {
     const NEARBY_PACKETS: usize = 8;
     const MOST_LOST: i64 = 1 << 16;
-    let is_usual = |pair: &[(i64, _)]| (pair[1].0 - pair[0].0 - step).abs() <= (step / 10).max(1);
-    if !listed.iter().any(|packet| packet.role.follows_loss)
-        || frames.windows(2).filter(|pair| is_usual(pair)).count() * 5 < frames.len() * 4
-    {
+    const MOST_LOST_AT_THE_START: i64 = 1000;
+    if !listed.iter().any(|packet| packet.role.follows_loss) {
         return frames;
     }
-    let is_near_loss = |packet: Option<u32>| {
-        let packet = packet.unwrap_or(0) as usize;
-        let nearby = packet.saturating_sub(NEARBY_PACKETS)..listed.len().min(packet + NEARBY_PACKETS);
-        listed[nearby].iter().any(|packet| packet.role.follows_loss)
+    let is_usual = |pair: &[(i64, _)]| (pair[1].0 - pair[0].0 - step).abs() <= (step / 10).max(1);
+    let is_steady = frames.windows(2).filter(|pair| is_usual(pair)).count() * 5 >= frames.len() * 4;
+    // Only Matroska and FLV report a loss before their first packet, and they start at 0 as a rule.
+    if listed[0].role.follows_loss && (1..=MOST_LOST_AT_THE_START).contains(&(frames[0].0 / step)) {
+        let first = frames[0].1.map_or(listed[0], |packet| listed[packet as usize]);
+        let delay = first.pts.zip(first.dts).map_or(0, |(pts, dts)| pts - dts);
+        frames.insert(0, (delay.clamp(0, frames[0].0 - step), None));
+    }
+    let holds_loss = |[before, after]: [Option<u32>; 2]| {
+        let packet = after.unwrap_or(0) as usize;
+        let nearby = match before {
+            None => 0..1,
+            Some(_) if is_steady => packet.saturating_sub(NEARBY_PACKETS)..listed.len().min(packet + NEARBY_PACKETS),
+            Some(before) => (before as usize + 1).max(packet.saturating_sub(FURTHEST_REORDERING))..packet + 1,
+        };
+        listed.get(nearby).unwrap_or_default().iter().any(|packet| packet.role.follows_loss)
     };
     let (mut complete, mut allowance) = (vec![frames[0]], MOST_LOST);
     for pair in frames.windows(2) {
         let gap = pair[1].0 - pair[0].0;
-        let lost = (gap + step / 2) / step - 1;
-        if (1..=allowance).contains(&lost) && is_near_loss(pair[1].1) {
-            let time = |nth: i64| pair[0].0 + (i128::from(gap) * i128::from(nth) / i128::from(lost + 1)) as i64;
-            complete.extend((1..=lost).map(|nth| (time(nth), None)));
+        let lost = ((gap + step / 2) / step - 1).min(if is_steady { i64::MAX } else { 1 });
+        if (1..=allowance).contains(&lost) && holds_loss([pair[0].1, pair[1].1]) {
+            let spread = |nth: i64| (i128::from(gap) * i128::from(nth) / i128::from(lost + 1)) as i64;
+            complete.extend((1..=lost).map(|nth| (pair[0].0 + if is_steady { spread(nth) } else { step }, None)));
             allowance -= lost;
         }
         complete.push(pair[1]);
@@ -250,6 +191,7 @@ fn with_lost_frames(frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step: i6
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::Clock;
 
     fn timeline(mut listed: Vec<Listed>, clock: Clock) -> Timeline {
         let time_base = TimeBase::new(1, 25).unwrap();

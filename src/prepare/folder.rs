@@ -7,12 +7,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::atomic_file;
-use crate::catalog::{Catalog, Entry, Label};
+use crate::catalog::{Catalog, Entry, Label, PREPARED_MARKER};
 use crate::error::{Error, Result, require};
 use crate::source::Source;
 
-/// Says that the label files beside it are ours to replace. It is also what a run locks.
-const MARKER: &str = ".tch-video-prepared";
 const LABELS: &str = "metadata.jsonl";
 const CLASSES: &str = "classes.json";
 
@@ -57,12 +55,13 @@ pub(super) fn destinations(catalog: &Catalog, root: &Path) -> Result<Vec<(Source
 impl OutputFolder {
     pub fn claim(root: &Path, catalog: &Catalog) -> Result<Self> {
         let failed = |cause| Error::io("use the output folder", cause).in_file(root.display());
+        // The marker says that the label files are ours to replace. It is also what a run locks.
         for name in [LABELS, "metadata.csv", CLASSES] {
-            let is_foreign = root.join(name).exists() && !root.join(MARKER).exists();
+            let is_foreign = root.join(name).exists() && !root.join(PREPARED_MARKER).exists();
             require!(!is_foreign, "{} already has a {name} of its own; choose another output folder", root.display());
         }
         fs::create_dir_all(root).map_err(failed)?;
-        let lock = File::options().append(true).create(true).open(root.join(MARKER)).map_err(failed)?;
+        let lock = File::options().append(true).create(true).open(root.join(PREPARED_MARKER)).map_err(failed)?;
         // A file system without locks is no reason to stop.
         require!(
             !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)),

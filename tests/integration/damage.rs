@@ -93,6 +93,25 @@ fn a_zeroed_packet_is_noticed_in_every_codec_and_container() {
 }
 
 #[test]
+fn zeros_inside_a_packet_are_noticed_even_where_the_decoder_takes_them() {
+    for name in ["hevc_cra_rasl.mp4", "h264_baseline.mp4"] {
+        let (clean, bytes) = (read_all(&mut open(corpus(name), 1)), std::fs::read(corpus(name)).unwrap());
+        let large: Vec<_> = packets(&corpus(name)).into_iter().filter(|&(_, size)| size > 60).collect();
+        assert!(large.len() > 5);
+        for (offset, size) in large {
+            let mut damaged = bytes.clone();
+            damaged[offset + size - 30..][..20].fill(0);
+            let clip = read_all(&mut open(tch_video::Source::from_bytes(name, damaged), 1));
+            let is_right = |at: i64| clip.video.select(1, at).equal(&clean.video.select(1, at));
+            assert!(
+                clip.damaged.iter().zip(0..).all(|(&is_marked, at)| is_marked || is_right(at)),
+                "{name} at {offset}"
+            );
+        }
+    }
+}
+
+#[test]
 fn scrambled_packets_get_the_same_marks_with_any_number_of_threads() {
     for name in ["no_audio.mp4", "h264_baseline.mp4", "hevc_cra_rasl.mp4", "mpeg4_b_frames.avi"] {
         let (bytes, mut noticed) = (std::fs::read(corpus(name)).unwrap(), 0);

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use crate::audio::onsets;
 use crate::support::*;
 
 /// The frames show these numbers at 25 fps, and are the same however they are reached.
-fn check(path: &Path, numbers: impl IntoIterator<Item = usize>) {
+pub fn check(path: &Path, numbers: impl IntoIterator<Item = usize>) {
     let (name, whole) = (path.display(), read_all(&mut open(path, 1)));
     assert_eq!(frame_numbers(&whole.video), numbers.into_iter().collect::<Vec<_>>(), "{name}");
     assert!(!whole.damaged.contains(&true), "{name}: {:?}", whole.damaged);
@@ -122,19 +121,6 @@ fn an_mp4_that_calls_every_frame_a_keyframe_is_not_believed() {
 }
 
 #[test]
-fn joined_transport_streams_play_one_after_the_other_in_sync() {
-    let folder = tempfile::tempdir().unwrap();
-    let (first, second) =
-        (corpus("ts_late_start.ts"), recoded(folder.path(), "part.ts", "-c:v libx264 -crf 30 -g 20 -c:a aac"));
-    let path = folder.path().join("joined.ts");
-    std::fs::write(&path, [std::fs::read(first).unwrap(), std::fs::read(second).unwrap()].concat()).unwrap();
-    check(&path, (0..75).chain(0..75));
-    let heard = onsets(&open(&path, 1).get_audio(0.0, 6.0).unwrap().unwrap(), 44_100);
-    let (before, after) = heard.split_at(heard.len() / 2);
-    assert!(before.len() == 6 && before.iter().zip(after).all(|(a, b)| (b - a - 3.0).abs() < 0.003), "{heard:?}");
-}
-
-#[test]
 fn cuts_by_stream_copy_hide_their_pre_roll() {
     let folder = tempfile::tempdir().unwrap();
     for source in ["h264_open_gop.mp4", "hevc_cra_rasl.mp4", "av1.mp4"] {
@@ -162,6 +148,15 @@ fn parameter_sets_that_come_only_once_serve_every_keyframe() {
     });
     std::fs::write(folder.path().join("once.h264"), parts.concat()).unwrap();
     check(&folder.path().join("once.h264"), (0..75).chain(0..75));
+}
+
+#[test]
+fn a_crop_in_the_stream_applies_on_every_side() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = recoded(folder.path(), "crop.mp4", "-frames:v 3 -c:v copy -bsf:v h264_metadata=crop_left=6:crop_top=4");
+    let ours = read_all(&mut open(&path, 1)).video;
+    let whole = ffmpeg_frames(&corpus("h264_baseline.mp4"), 1, 160, 96);
+    assert!(difference(&ours, &whole.narrow(1, 0, 3).narrow(2, 4, 92).narrow(3, 6, 154)).0 < 1.5);
 }
 
 #[test]

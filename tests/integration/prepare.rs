@@ -131,3 +131,15 @@ fn damage_is_copied_only_when_tolerated() {
     Preparation::new().tolerance(Tolerance::Count(16)).run(&catalog, folder.path()).unwrap();
     assert_eq!(EncodedVideo::open(folder.path().join("damaged_packets.mp4")).unwrap().frame_count(), 75);
 }
+
+#[test]
+fn copies_inside_the_dataset_do_not_join_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, out) = (folder.path(), folder.path().join("copies/small"));
+    fs::create_dir(root.join("cats")).unwrap();
+    fs::copy(corpus("single_frame.mp4"), root.join("cats/a.mp4")).unwrap();
+    Preparation::new().run(&Catalog::open(root).unwrap(), &out).unwrap();
+    let originals = Catalog::open(root).unwrap();
+    assert_eq!((originals.len(), originals.classes()), (1, &["cats".to_owned()][..]));
+    assert_eq!(Catalog::open(root.join("copies")).unwrap().len(), 1);
+}

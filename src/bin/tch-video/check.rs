@@ -83,7 +83,8 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
         for Problem { path, problem, cause, usable } in &problems {
             say!("{}{}: {path}: {cause}", problem.replace('_', " "), if *usable { " (usable)" } else { "" });
         }
-        say!("{} videos checked, {unusable} unusable\n{summary}", videos.len());
+        let noun = if videos.len() == 1 { "video" } else { "videos" };
+        say!("{} {noun} checked, {unusable} unusable\n{summary}", videos.len());
     }
     ensure!(unusable == 0, "{unusable} of {} videos are unusable", videos.len());
     Ok(())
