@@ -68,11 +68,11 @@ pub(crate) struct OwnTensor {
 }
 
 impl OwnTensor {
-    pub fn new(painter: &Painter, frames: usize, limits: &Limits) -> Result<Self> {
+    pub fn new(painter: &Painter, frames: usize, limits: &Limits, memory: Memory) -> Result<Self> {
         let (shape, element) = (painter.shape(frames), painter.format().element);
         let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
         limits.check_output(&[&shape[..], &[element.bytes()]].concat(), advice)?;
-        let (buffer, mut slots) = Buffer::new(1, shape, element, Memory::Fresh);
+        let (buffer, mut slots) = Buffer::new(1, shape, element, memory);
         Ok(Self { buffer, slot: slots.remove(0) })
     }
 

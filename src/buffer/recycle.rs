@@ -1,4 +1,4 @@
-//! Batch memory that is used again once libtorch reports that nothing refers to it any more.
+//! Tensor memory that is used again once libtorch reports that nothing refers to it any more.
 //!
 //! The kernel zeroes fresh memory, which takes longer than painting it. Without libtorch's headers
 //! the build script leaves the C++ part out, and every batch is then allocated afresh.
@@ -49,6 +49,7 @@ pub(crate) struct Recycler(Arc<Shelf>);
 struct Shelf {
     idle: Mutex<Vec<Block>>,
     room: usize,
+    largest_block: usize,
 }
 
 /// What a tensor's storage holds.
@@ -58,14 +59,14 @@ struct Loan {
 }
 
 impl Recycler {
-    pub fn new(room: usize) -> Self {
-        Self(Arc::new(Shelf { idle: Mutex::default(), room }))
+    pub fn new(room: usize, largest_block: usize) -> Self {
+        Self(Arc::new(Shelf { idle: Mutex::default(), room, largest_block }))
     }
 
     /// An uninitialised tensor; `None` where plain allocation should be used.
     pub(super) fn empty(&self, dimensions: &[i64], kind: Kind) -> Result<Option<Tensor>> {
         let len = dimensions.iter().product::<i64>() as usize * kind.elt_size_in_bytes();
-        if !cfg!(has_adopt) || len < SMALLEST_BLOCK {
+        if !cfg!(has_adopt) || !(SMALLEST_BLOCK..=self.0.largest_block).contains(&len) {
             return Ok(None);
         }
         let like = Tensor::f_empty([0], (kind, Device::Cpu))?;
@@ -121,8 +122,9 @@ unsafe extern "C" fn release(loan: *mut c_void) {
     let Loan { block, shelf } = *unsafe { Box::from_raw(loan.cast::<Loan>()) };
     if let Some(shelf) = shelf.upgrade() {
         let mut idle = shelf.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        if idle.len() < shelf.room {
-            idle.push(block);
+        idle.push(block);
+        if idle.len() > shelf.room {
+            idle.remove(0);
         }
     }
 }
@@ -133,7 +135,7 @@ mod tests {
 
     #[test]
     fn memory_comes_back_only_when_views_and_autograd_have_let_go() {
-        let recycler = Recycler::new(1);
+        let recycler = Recycler::new(1, usize::MAX);
         let (empty, idle) =
             (|| recycler.empty(&[4, 1 << 18], Kind::Float).unwrap().unwrap(), || recycler.0.idle.lock().unwrap().len());
         let batch = empty().fill_(2.0);

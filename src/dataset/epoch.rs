@@ -210,7 +210,7 @@ impl Running {
             fetchers,
             jobs: VecDeque::new(),
             batches: VecDeque::new(),
-            recycler: Recycler::new(prefetch.max(OUTPUTS)),
+            recycler: Recycler::new(prefetch.max(OUTPUTS), usize::MAX),
         })
     }
 }

@@ -9,6 +9,7 @@ use super::collate::Slots;
 use super::readers::Readers;
 use super::recipe::{Choice, OUTPUTS, Recipe, Target};
 use super::{ClipInfo, Sample};
+use crate::buffer::Memory;
 use crate::decode::Reader;
 use crate::draws::{Permutation, Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
@@ -183,8 +184,8 @@ impl Loader {
         let mut own = <[Option<OwnTensor>; OUTPUTS]>::default();
         for (output, frames) in recipe.frames_of(&choice.picked).into_iter().enumerate() {
             if !frames.is_empty() && recipe.shapes[output].is_none() {
-                own[output] =
-                    Some(OwnTensor::new(&painters[output], frames.len(), &self.readers.store.settings.limits)?);
+                let limits = &self.readers.store.settings.limits;
+                own[output] = Some(OwnTensor::new(&painters[output], frames.len(), limits, Memory::Fresh)?);
             }
         }
         Ok(Work { choice, painters, own })

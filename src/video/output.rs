@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use tch::Tensor;
 
 use super::Clip;
+use crate::buffer::{Memory, Recycler};
 use crate::decode::Reader;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
@@ -35,6 +36,7 @@ impl Painters {
 pub(super) struct Output {
     pub reader: Reader,
     renderer: Renderer,
+    memory: Memory,
     limits: Limits,
     tolerance: Tolerance,
     delivered_damage: HashSet<usize>,
@@ -42,7 +44,9 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(reader: Reader, limits: Limits, tolerance: Tolerance) -> Self {
-        Self { reader, renderer: Renderer::default(), limits, tolerance, delivered_damage: HashSet::new() }
+        // Tensors up to this size fragment the heap as they come and go. Larger ones are mapped, and too large to keep.
+        let memory = Memory::Recycled(Recycler::new(2, 32 << 20));
+        Self { reader, renderer: Renderer::default(), memory, limits, tolerance, delivered_damage: HashSet::new() }
     }
 
     /// A clip without audio, and a tensor for `extra`, from one pass.
@@ -57,7 +61,9 @@ impl Output {
         let own =
             [Some(&mut painters.video), painters.gray.as_mut()].into_iter().flatten().map(|painter| (indices, painter));
         let mut wanted: Vec<(&[usize], &mut Painter)> = own.chain(extra).collect();
-        let tensors = wanted.iter().map(|(frames, painter)| OwnTensor::new(painter, frames.len(), &self.limits));
+        let tensors = wanted
+            .iter()
+            .map(|(frames, painter)| OwnTensor::new(painter, frames.len(), &self.limits, self.memory.clone()));
         let mut tensors = tensors.collect::<Result<Vec<_>>>().map_err(|error| error.in_file(self.reader.source()))?;
         let canvases = wanted.iter_mut().zip(&mut tensors).map(|((frames, painter), tensor)| Canvas {
             frames,
