@@ -27,7 +27,7 @@ def main() -> None:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{LABEL_WIDTH + BAR_WIDTH + 60}" height="{height}" '
         'font-family="sans-serif" font-size="13">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="8" y="18">Times the fastest peer. <tspan fill="{EXACT}">Blue: exact samples.</tspan> '
+        f'<text x="8" y="18">Times the faster of torchcodec and decord. <tspan fill="{EXACT}">Blue: exact samples.</tspan> '
         f'<tspan fill="{CHANGED}">Orange: changed samples.</tspan></text>',
     ]
     for number, (label, ratio, is_exact) in enumerate(rows):

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ffmpeg_next::ffi;
 
 use super::io::Input;
-use super::{EAGAIN, Media, Packet, Stream, allocated, check, initialise, log, text};
+use super::{EAGAIN, Media, Packet, Stream, allocated, check, initialise, log, mp4, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::source::Storage;
@@ -68,6 +68,9 @@ impl Demuxer {
         initialise()?;
         let mut input = Input::new(storage.clone())?;
         let (format, container) = recognise(&**storage, &mut input)?;
+        if container == Container::Mp4 && media == Media::Video && input.is_unread() {
+            input.hide_boxes(mp4::long_audio_tables(&**storage)?);
+        }
         // Parsers cost time, overrule the container's keyframe flags and invent timestamps.
         let unparsed = container == Container::Mp4 || container.describes_itself() && media == Media::Video;
         // SAFETY: the context is fresh, `avformat_open_input` frees it on failure, and `input` outlives it.
@@ -82,7 +85,7 @@ impl Demuxer {
         };
         if let Err(error) = check(status, "read the file's header") {
             input.status()?;
-            let lacks_index = container == Container::Mp4 && !has_mp4_box(&**storage, &[b"moov"])?;
+            let lacks_index = container == Container::Mp4 && !mp4::has_box(&**storage, &[b"moov"])?;
             let unfinished = "the MP4 has no index (moov box): its recording or download was not finished";
             return Err(if lacks_index { Error::data(unfinished) } else { error });
         }
@@ -234,7 +237,7 @@ fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AV
             let message = format!("this is a `{name}` file, not a video container; playlists and scripts are refused");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        "mov" if has_mp4_box(storage, &[b"moof", b"sidx"])? => Container::FragmentedMp4,
+        "mov" if mp4::has_box(storage, &[b"moof", b"sidx"])? => Container::FragmentedMp4,
         "mov" => Container::Mp4,
         "matroska" => Container::Matroska,
         "avi" => Container::Avi,
@@ -245,24 +248,4 @@ fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AV
         _ => Container::Other,
     };
     Ok((format, container))
-}
-
-/// Looks among the first boxes at the top level, where these stand if a file has them.
-fn has_mp4_box(storage: &dyn Storage, names: &[&[u8; 4]]) -> Result<bool> {
-    let mut offset = 0u64;
-    for _ in 0..32 {
-        let mut header = [0; 16];
-        if offset >= storage.len() || storage.read_fully(offset, &mut header)? < 8 {
-            break;
-        }
-        if names.iter().any(|name| header[4..8] == **name) {
-            return Ok(true);
-        }
-        let number = |bytes: &[u8]| bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
-        match if number(&header[..4]) == 1 { number(&header[8..]) } else { number(&header[..4]) } {
-            0..8 => break,
-            size => offset = offset.saturating_add(size),
-        }
-    }
-    Ok(false)
 }

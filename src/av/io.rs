@@ -17,6 +17,8 @@ struct Cursor {
     storage: Arc<dyn Storage>,
     position: u64,
     hollow_from: Option<u64>,
+    /// The offsets of the names of MP4 boxes that read as `free`.
+    hidden_boxes: Vec<u64>,
     /// FFmpeg reduces an error to a number, and often to a clean end of file.
     error: Option<Error>,
 }
@@ -28,7 +30,13 @@ pub(super) struct Input {
 
 impl Input {
     pub fn new(storage: Arc<dyn Storage>) -> Result<Self> {
-        let cursor = Box::into_raw(Box::new(Cursor { storage, position: 0, hollow_from: None, error: None }));
+        let cursor = Box::into_raw(Box::new(Cursor {
+            storage,
+            position: 0,
+            hollow_from: None,
+            hidden_boxes: Vec::new(),
+            error: None,
+        }));
         let mut input = Self { context: std::ptr::null_mut(), cursor };
         // SAFETY: the context takes over the buffer, and `Drop` frees it before the cursor.
         unsafe {
@@ -53,6 +61,15 @@ impl Input {
     /// The first read error. It sticks, since FFmpeg's state is unknown after one.
     pub fn status(&mut self) -> Result<()> {
         self.cursor().error.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn is_unread(&mut self) -> bool {
+        self.cursor().position == 0
+    }
+
+    /// Makes FFmpeg pass over the MP4 boxes whose names are at these offsets. It must not have read any yet.
+    pub fn hide_boxes(&mut self, name_offsets: Vec<u64>) {
+        self.cursor().hidden_boxes = name_offsets;
     }
 
     /// From this offset on, reads succeed without touching the storage and give arbitrary bytes.
@@ -100,7 +117,13 @@ unsafe extern "C" fn read(opaque: *mut c_void, buffer: *mut u8, size: c_int) -> 
             buffer.write_bytes(0, size);
             std::slice::from_raw_parts_mut(buffer, size)
         };
-        cursor.storage.read_at(cursor.position, buffer)
+        let count = cursor.storage.read_at(cursor.position, buffer)?;
+        for (offset, letter) in cursor.hidden_boxes.iter().flat_map(|&start| (start..).zip(*b"free")) {
+            if let Some(byte) = offset.checked_sub(cursor.position).and_then(|at| buffer.get_mut(at as usize)) {
+                *byte = letter;
+            }
+        }
+        Ok(count)
     }));
     match outcome.unwrap_or_else(|payload| Err(Error::panicked("the reader", &*payload))) {
         Ok(0) => ffi::AVERROR_EOF,

@@ -10,6 +10,7 @@ mod encoder;
 mod frame;
 mod io;
 mod log;
+mod mp4;
 mod muxer;
 mod packet;
 mod parser;

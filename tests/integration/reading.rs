@@ -160,6 +160,24 @@ fn opening_a_long_mp4_reads_under_two_percent_of_it() {
 }
 
 #[test]
+fn opening_a_long_mp4_passes_over_the_tables_of_its_audio() {
+    let folder = tempfile::tempdir().unwrap();
+    let (part, long) = (corpus("h264_baseline.mp4"), folder.path().join("long.mp4"));
+    for flags in ["+faststart", "-faststart"] {
+        ffmpeg(&format!("-stream_loop 1199 -i {{}} -c copy -movflags {flags} {{}}"), &[&part, &long]);
+        let (bytes, read) = (std::fs::read(&long).unwrap(), Arc::new(AtomicUsize::new(0)));
+        let name = bytes.windows(12).position(|it| it.starts_with(b"moov") && it.ends_with(b"mvhd")).unwrap();
+        let index_len = u32::from_be_bytes(bytes[name - 4..name].try_into().unwrap()) as usize;
+        let mut video =
+            EncodedVideo::from_reader("long", Counting(std::fs::File::open(&long).unwrap(), read.clone())).unwrap();
+        assert!(read.load(Ordering::Relaxed) * 3 < index_len * 2, "{read:?} of {index_len}");
+        assert!(video.has_audio() && video.frame_count() == 90_000);
+        assert_eq!(frame_numbers(&video.get_frames(&[89_999, 45_010]).unwrap().video), [74, 10]);
+        assert!(video.get_audio(3000.0, 3003.0).unwrap().unwrap().abs().max().double_value(&[]) > 0.2);
+    }
+}
+
+#[test]
 fn anchor_indices_equal_the_reference() {
     let cases: Vec<serde_json::Value> = serde_json::from_str(include_str!("../anchor_windows.json")).unwrap();
     for case in cases {
