@@ -68,6 +68,7 @@ impl Demuxer {
         initialise()?;
         let mut input = Input::new(storage.clone())?;
         let (format, container) = recognise(&**storage, &mut input)?;
+        // Probing a file without `ftyp` has buffered its start, where nothing can be hidden any more.
         if container == Container::Mp4 && media == Media::Video && input.is_unread() {
             input.hide_boxes(mp4::long_audio_tables(&**storage)?);
         }
@@ -117,8 +118,8 @@ impl Demuxer {
                 ffi::av_dict_set(dictionary, c"max_pixels".as_ptr(), pixels.as_ptr(), 0);
             }
             let list = if options.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };
-            (*self.raw()).fps_probe_size = 0;
             let raw = self.raw();
+            (*raw).fps_probe_size = 0;
             let (_, complained) = log::listen(raw.cast(), || ffi::avformat_find_stream_info(raw, list));
             if complained && self.container == Container::Flv {
                 // Drops the packets that were read ahead, so that `read` meets the loss in its place.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::bitstream::big_endian;
 use crate::error::Result;
 use crate::source::Storage;
 
@@ -20,10 +21,10 @@ fn boxes_in(storage: &dyn Storage, within: Range<u64>, wanted: &[&Name], most: u
         if found.len() == most || offset >= within.end || storage.read_fully(offset, &mut bytes)? < 8 {
             break;
         }
-        let number = |bytes: &[u8]| bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
         let (size, header_len) =
-            if number(&bytes[..4]) == 1 { (number(&bytes[8..]), 16) } else { (number(&bytes[..4]), 8) };
-        let (name, end) = ([bytes[4], bytes[5], bytes[6], bytes[7]], offset.saturating_add(size).min(within.end));
+            if big_endian(&bytes[..4]) == 1 { (big_endian(&bytes[8..]), 16) } else { (big_endian(&bytes[..4]), 8) };
+        let (name, end) =
+            ([bytes[4], bytes[5], bytes[6], bytes[7]], offset.saturating_add(size as u64).min(within.end));
         if wanted.contains(&&name) {
             found.push(Header { name_offset: offset + 4, contents: offset + header_len..end });
         }

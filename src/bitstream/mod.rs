@@ -5,7 +5,7 @@ mod nal;
 mod vpx;
 
 pub(crate) use mpeg::{LARGEST_PLACEHOLDER, Unpacker};
-pub(crate) use nal::x264_build;
+pub(crate) use nal::{big_endian, x264_build};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Codec {

@@ -98,7 +98,7 @@ fn has_hole(slice: &[u8]) -> bool {
     after.is_some_and(|&byte| byte != 1)
 }
 
-fn big_endian(bytes: &[u8]) -> usize {
+pub(crate) fn big_endian(bytes: &[u8]) -> usize {
     bytes.iter().fold(0, |value, &byte| value << 8 | usize::from(byte))
 }
 

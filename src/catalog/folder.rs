@@ -103,7 +103,7 @@ pub(super) fn walk(folder: &Path, is_wanted: impl Fn(&[u8]) -> bool) -> Result<S
     if originals.len() > 0 { Ok(originals) } else { walk_except(folder, &is_wanted, |_| false) }
 }
 
-/// Only symbolic links cost a `stat`.
+/// Of files, only symbolic links cost a `stat`.
 fn walk_except(folder: &Path, is_wanted: impl Fn(&[u8]) -> bool, skips_folder: fn(&Path) -> bool) -> Result<Strings> {
     // The walker itself only notices links to folders that it is inside of, from `folder` down.
     let real_folder = folder.canonicalize().unwrap_or_default();

@@ -29,8 +29,7 @@ fn joined_transport_streams_play_one_after_the_other_in_sync() {
     let folder = tempfile::tempdir().unwrap();
     let (first, second) =
         (corpus("ts_late_start.ts"), recoded(folder.path(), "part.ts", "-c:v libx264 -crf 30 -g 20 -c:a aac"));
-    let path = folder.path().join("joined.ts");
-    std::fs::write(&path, [std::fs::read(first).unwrap(), std::fs::read(second).unwrap()].concat()).unwrap();
+    let path = joined("joined.ts", &[&first, &second]);
     check(&path, (0..75).chain(0..75));
     let heard = onsets(&open(&path, 1).get_audio(0.0, 6.0).unwrap().unwrap(), 44_100);
     let (before, after) = heard.split_at(heard.len() / 2);
