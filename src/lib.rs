@@ -16,6 +16,7 @@
 // In layers: a module uses only those in its own group or above.
 
 mod atomic_file;
+mod downmix;
 mod error;
 mod interrupt;
 mod limits;
@@ -27,6 +28,7 @@ mod tolerance;
 
 mod bitstream;
 mod catalog;
+mod config;
 mod draws;
 mod index;
 mod plan;
@@ -40,6 +42,7 @@ mod pixels;
 
 mod decode;
 mod render;
+mod scan;
 mod video;
 
 mod dataset;
@@ -47,23 +50,24 @@ mod prefetch;
 
 mod prepare;
 
-pub use catalog::{Catalog, Entry, Label, TableOptions};
+pub use catalog::*;
 pub use dataset::{
     Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Fault, ResumeState, Sample,
 };
+pub use downmix::Downmix;
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
-pub use prepare::{Preparation, PreparationReport, PreparedVideo};
+pub use prepare::*;
 pub use sample::{AnchorWindows, ClipSampler, Frames, Rank, Sampler, SamplerInput, ShortVideo};
 pub use settings::Mode;
-pub use source::Source;
+pub use source::*;
 pub use stats::Stats;
 pub use tch;
 pub use tolerance::Tolerance;
 pub use transform::{
     Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
 };
-pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
+pub use video::*;
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]

@@ -14,7 +14,9 @@ mod mp4;
 mod muxer;
 mod packet;
 mod parser;
+mod picture;
 mod resampler;
+mod samples;
 mod scaler;
 mod stream;
 
@@ -30,7 +32,7 @@ pub(crate) use frame::Frame;
 pub(crate) use muxer::Muxer;
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;
-pub(crate) use resampler::resample;
+pub(crate) use resampler::*;
 pub(crate) use scaler::Scaler;
 pub(crate) use stream::{Media, Stream};
 

@@ -26,6 +26,7 @@ use self::audio::AudioReader;
 use self::frames::FrameReader;
 use self::track::Track;
 use crate::av::Media;
+use crate::downmix::Downmix;
 use crate::error::{Error, Result};
 use crate::index::{AudioIndex, VideoIndex};
 use crate::limits::Limits;
@@ -39,6 +40,7 @@ pub(crate) struct ReadSettings {
     pub threads: usize,
     pub video_stream: Option<usize>,
     pub audio_stream: Option<usize>,
+    pub downmix: Downmix,
     pub limits: Limits,
     pub cache_folder: Option<PathBuf>,
 }
@@ -108,22 +110,6 @@ impl OpenFile {
         limits.check_frame_count(video.frame_count())?;
         Ok((track, Arc::new(Indexes { stamp: self.storage.stamp(), video: Arc::new(video), audio: OnceLock::new() })))
     }
-
-    fn open_audio(&self, indexes: &Indexes) -> Result<Option<AudioReader>> {
-        let ReadSettings { video_stream, audio_stream, limits, .. } = self.settings;
-        let Some(mut track) = self.track(Media::Audio, audio_stream)? else { return Ok(None) };
-        let index = match indexes.audio.get() {
-            Some(known) => known.clone(),
-            None => {
-                let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
-                let is_sound = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
-                let index =
-                    self.cached(&subject, is_sound, || audio::index_audio(&mut track, &indexes.video, limits))?;
-                indexes.audio.get_or_init(|| index.map(Arc::new)).clone()
-            }
-        };
-        Ok(index.map(|index| AudioReader { index, track }))
-    }
 }
 
 impl Reader {
@@ -169,25 +155,6 @@ impl Reader {
             ranges.extend(self.audio.as_ref().and_then(|audio| audio.index.byte_range(seconds)));
         }
         self.checked(joined(ranges).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
-    }
-
-    /// The sample rate and the number of channels; `None` without audio.
-    pub fn audio_format(&mut self) -> Result<Option<(u32, usize)>> {
-        if self.audio.is_none() && self.index().has_audio && !matches!(self.indexes.audio.get(), Some(None)) {
-            let opened = timed(&mut self.stats.open, || self.file.open_audio(&self.indexes));
-            self.audio = self.checked(opened)?;
-        }
-        Ok(self.audio.as_ref().map(|audio| (audio.index.sample_rate, audio.index.channels)))
-    }
-
-    /// `samples` count at `rate` from the first frame.
-    pub fn audio(&mut self, samples: Range<i64>, rate: u32, mono: bool) -> Result<Option<Sound>> {
-        let Some((native_rate, channels)) = self.audio_format()? else { return Ok(None) };
-        let longest = (samples.end - samples.start) as f64 * f64::from(native_rate.max(rate)) / f64::from(rate);
-        let factors = [longest as usize, if mono { 1 } else { channels }, size_of::<f32>()];
-        self.checked(self.file.settings.limits.check_output(&factors, "ask for a shorter stretch of audio"))?;
-        let sound = timed(&mut self.stats.decode, || self.audio.as_mut().map(|audio| audio.read(samples, rate, mono)));
-        self.checked(sound.transpose())
     }
 
     /// Names the file in an error, and refuses what was read from a file that has changed.

@@ -1,6 +1,7 @@
 //! Where a video's bytes are.
 
 mod local;
+mod member;
 #[cfg(feature = "remote")]
 mod remote;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::member::Member;
 use crate::error::{Error, Result};
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
@@ -34,13 +36,6 @@ enum Origin {
 struct Given {
     name: Arc<str>,
     storage: Arc<dyn Storage>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct Member {
-    archive: Source,
-    name: String,
-    bytes: Range<u64>,
 }
 
 /// Tells one state of a file from another.
@@ -105,11 +100,6 @@ impl Source {
         Ok(Self(Origin::Given(Given { name: name.into(), storage: Arc::new(storage) })))
     }
 
-    /// A byte range of an uncompressed archive.
-    pub(crate) fn member(archive: Source, name: String, bytes: Range<u64>) -> Self {
-        Self(Origin::Member(Arc::new(Member { archive, name, bytes })))
-    }
-
     /// The path, if this is a whole local file.
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
@@ -148,14 +138,7 @@ impl Source {
             Origin::Path(path) => local::LocalFile::open(path).map(|file| Arc::new(file) as _),
             Origin::Url(url) => open_url(url, 0..u64::MAX),
             Origin::Given(given) => Ok(given.storage.clone()),
-            Origin::Member(member) => {
-                let slice = |archive| local::Slice::new(archive, member.bytes.clone());
-                let archive = match &member.archive.0 {
-                    Origin::Url(url) => open_url(url, member.bytes.clone()),
-                    _ => member.archive.open(),
-                };
-                archive.and_then(slice).map(|slice| Arc::new(slice) as _)
-            }
+            Origin::Member(member) => member.open(),
         };
         opened.map_err(|error| error.in_file(self))
     }

@@ -6,6 +6,7 @@ mod clip;
 mod info;
 mod list;
 mod loader;
+mod logger;
 mod npz;
 mod output;
 mod prepare;
@@ -49,6 +50,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
+    logger::install();
     let outcome = match command {
         Command::Info(arguments) => info::run(&arguments, json),
         Command::Clip(arguments) => clip::run(&arguments, json),

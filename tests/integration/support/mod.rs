@@ -1,11 +1,14 @@
 //! Independent truths: the corpus manifest and the ffmpeg command.
 
+mod logs;
 mod manifest;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[allow(unused_imports)]
+pub use logs::logged;
 pub use manifest::{Case, cases, frame_number, mean_colour};
 use rand::SeedableRng;
 use tch_video::tch::{Kind, Tensor};

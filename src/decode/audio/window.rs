@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::track::Track;
 use crate::av::{self, Container, Decoder, DecoderSettings, Parser, Read};
+use crate::decode::track::Track;
 use crate::error::{Error, Result, require};
 use crate::index::{AudioIndex, AudioPacket, VideoIndex};
 use crate::limits::Limits;
@@ -70,7 +70,7 @@ pub(super) fn index_audio(track: &mut Track, video: &VideoIndex, limits: Limits)
     Ok(Some(AudioIndex::new(&packets, time_base, rate, channels, video)))
 }
 
-pub(super) struct AudioReader {
+pub(in crate::decode) struct AudioReader {
     pub index: Arc<AudioIndex>,
     pub track: Track,
 }
