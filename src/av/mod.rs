@@ -15,10 +15,12 @@ mod muxer;
 mod packet;
 mod parser;
 mod picture;
+mod preparer;
 mod resampler;
 mod samples;
 mod scaler;
 mod stream;
+mod track;
 
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
@@ -32,9 +34,11 @@ pub(crate) use frame::Frame;
 pub(crate) use muxer::Muxer;
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;
+pub(crate) use preparer::Preparer;
 pub(crate) use resampler::*;
 pub(crate) use scaler::Scaler;
 pub(crate) use stream::{Media, Stream};
+pub(crate) use track::Track;
 
 use crate::error::{Error, ErrorKind, Result};
 

@@ -5,9 +5,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::ledger::Outcome;
-use super::pass::{Pass, Setup};
-use super::track::Track;
-use crate::av::{Frame, Packet};
+use super::pass::{DecodeSettings, Pass};
+use crate::av::{Frame, Packet, Track};
 use crate::bitstream::{Codec, Inspector};
 use crate::error::{Error, Result};
 use crate::index::VideoIndex;
@@ -19,7 +18,7 @@ pub(crate) struct Delivered {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Harm {
+enum FrameDamage {
     /// There is a picture, but it is or may be wrong.
     Spoiled,
     Lost,
@@ -28,7 +27,7 @@ enum Harm {
 pub(super) struct FrameReader {
     index: Arc<VideoIndex>,
     track: Track,
-    setup: Setup,
+    settings: DecodeSettings,
     pass: Option<Pass>,
     /// Packets flagged as keyframes from which decoding turned out not to be exact.
     false_entries: HashSet<usize>,
@@ -38,7 +37,7 @@ pub(super) struct FrameReader {
     /// Set at the first sign of damage. One thread and no skipping make its extent, and the
     /// decoder's concealment, the same however the frame is reached.
     is_careful: bool,
-    harmed: HashMap<usize, Harm>,
+    damage: HashMap<usize, FrameDamage>,
     last_good: Option<(usize, Arc<Frame>)>,
     /// A good frame, and the damaged ones that it stands in for.
     stand_in: Option<(RangeInclusive<usize>, Arc<Frame>)>,
@@ -46,16 +45,16 @@ pub(super) struct FrameReader {
 }
 
 impl FrameReader {
-    pub fn new(index: Arc<VideoIndex>, track: Track, setup: Setup) -> Self {
+    pub fn new(index: Arc<VideoIndex>, track: Track, settings: DecodeSettings) -> Self {
         Self {
             index,
             track,
-            setup,
+            settings,
             pass: None,
             false_entries: HashSet::new(),
             doubted_entries: HashSet::new(),
             is_careful: false,
-            harmed: HashMap::new(),
+            damage: HashMap::new(),
             last_good: None,
             stand_in: None,
             frames_decoded: 0,
@@ -74,7 +73,8 @@ impl FrameReader {
     }
 
     fn outcome(&mut self, plan: Option<&Plan>, frame: usize) -> Result<Outcome<Arc<Frame>>> {
-        let Some(packet) = self.index.packet_of(frame).filter(|_| self.harm(frame) != Some(Harm::Lost)) else {
+        let Some(packet) = self.index.packet_of(frame).filter(|_| self.damage_to(frame) != Some(FrameDamage::Lost))
+        else {
             return Ok(Outcome { picture: None, is_damaged: true });
         };
         loop {
@@ -102,9 +102,9 @@ impl FrameReader {
                 self.doubted_entries.insert(pass.entry);
                 return Ok(None);
             }
-            let is_alarmed = pass.ledger.has_damaged_frames || pass.has_failures && self.setup.threads > 1;
+            let is_alarmed = pass.ledger.has_damaged_frames || pass.has_failures && self.settings.threads > 1;
             if is_alarmed && !self.is_careful {
-                (self.is_careful, self.setup.threads) = (true, 1);
+                (self.is_careful, self.settings.threads) = (true, 1);
                 return Ok(None);
             }
             while let Some((earlier, outcome)) = pass.ledger.take_before(frame) {
@@ -135,7 +135,7 @@ impl FrameReader {
     fn reach(&self) -> usize {
         match self.track.stream.codec() {
             Codec::IntraOnly if !self.is_careful => 32,
-            _ => self.setup.threads - 1,
+            _ => self.settings.threads - 1,
         }
     }
 
@@ -164,7 +164,7 @@ impl FrameReader {
         if start.0 == 0 && index.codec_state.is_irregular {
             self.track.rewind()?;
         }
-        Pass::start(&self.track, &index, start, self.setup, current.filter(|_| !self.is_careful))
+        Pass::start(&self.track, &index, start, self.settings, current.filter(|_| !self.is_careful))
     }
 
     /// The packet, if its data confirms that decoding can start there.
@@ -184,14 +184,13 @@ impl FrameReader {
         match outcome {
             _ if !self.is_careful => {}
             Outcome { picture: Some(picture), is_damaged: false } => self.last_good = Some((frame, picture.clone())),
-            Outcome { picture: Some(_), .. } => drop(self.harmed.insert(frame, Harm::Spoiled)),
-            Outcome { picture: None, .. } => drop(self.harmed.insert(frame, Harm::Lost)),
+            Outcome { picture: Some(_), .. } => drop(self.damage.insert(frame, FrameDamage::Spoiled)),
+            Outcome { picture: None, .. } => drop(self.damage.insert(frame, FrameDamage::Lost)),
         }
     }
 
-    fn harm(&self, frame: usize) -> Option<Harm> {
-        let is_gone = self.index.packet_of(frame).is_none_or(|packet| self.index.role(packet).is_absent);
-        if is_gone { Some(Harm::Lost) } else { self.harmed.get(&frame).copied() }
+    fn damage_to(&self, frame: usize) -> Option<FrameDamage> {
+        if self.index.is_absent(frame) { Some(FrameDamage::Lost) } else { self.damage.get(&frame).copied() }
     }
 
     /// The last good frame before this one, or else the first good frame of the video.
@@ -200,7 +199,7 @@ impl FrameReader {
             let found = match (&self.stand_in, &self.last_good) {
                 (Some((served, picture)), _) if served.contains(&frame) => Some((*served.start(), picture.clone())),
                 (_, Some((good, picture))) if *good == frame => Some((frame + 1, picture.clone())),
-                _ if self.harm(frame).is_some() => None,
+                _ if self.damage_to(frame).is_some() => None,
                 _ => {
                     let Outcome { picture, is_damaged } = self.outcome(None, frame)?;
                     picture.filter(|_| !is_damaged).map(|picture| (frame + 1, picture))

@@ -1,14 +1,9 @@
 //! Reads one video on one thread: frames by index, and audio by sample.
 
 mod audio;
-mod cache;
 mod frames;
 mod ledger;
-mod listing;
 mod pass;
-mod picture_order;
-mod scan;
-mod survey;
 mod track;
 
 use std::ops::Range;
@@ -19,18 +14,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use audio::{Sound, check_sample_rate};
-pub(crate) use cache::create_cache_folder;
 pub(crate) use frames::Delivered;
 
 use self::audio::AudioReader;
 use self::frames::FrameReader;
-use self::track::Track;
-use crate::av::Media;
+use crate::av::{Media, Track};
 use crate::downmix::Downmix;
 use crate::error::{Error, Result};
 use crate::index::{AudioIndex, VideoIndex};
 use crate::limits::Limits;
 use crate::plan::Plan;
+pub(crate) use crate::scan::create_cache_folder;
+use crate::scan::{self, Depth, Record};
 use crate::source::{Source, Stamp, Storage};
 use crate::stats::{Stats, timed};
 
@@ -85,9 +80,9 @@ impl OpenFile {
         scan: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let folder = self.settings.cache_folder.as_deref();
-        let record = folder.map(|folder| cache::Record::locate(folder, &self.source, &*self.storage, subject));
+        let record = folder.map(|folder| Record::locate(folder, &self.source, &*self.storage, subject));
         let record = record.transpose()?.flatten();
-        if let Some(index) = record.as_ref().and_then(cache::Record::load).filter(is_sound) {
+        if let Some(index) = record.as_ref().and_then(Record::load).filter(is_sound) {
             return Ok(index);
         }
         let index = scan();
@@ -104,7 +99,7 @@ impl OpenFile {
             return Ok((track, known));
         }
         let subject = format!("video {}", track.stream.number);
-        let scan = || scan::index_video(&mut track, limits, listing::Depth::Tables);
+        let scan = || scan::index_video(&mut track, limits, Depth::Tables);
         let video = self.cached(&subject, VideoIndex::is_consistent, scan)?;
         limits.check_frame_size(video.size[0], video.size[1])?;
         limits.check_frame_count(video.frame_count())?;
@@ -124,7 +119,7 @@ impl Reader {
         let mut stats = Stats::default();
         let (track, indexes) =
             timed(&mut stats.open, || file.open_video(known)).map_err(|error| error.in_file(source))?;
-        let setup = pass::Setup { threads: settings.threads.max(1), limits: settings.limits };
+        let setup = pass::DecodeSettings { threads: settings.threads.max(1), limits: settings.limits };
         Ok(Self { frames: FrameReader::new(indexes.video.clone(), track, setup), file, indexes, audio: None, stats })
     }
 
@@ -172,6 +167,3 @@ fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     });
     ranges
 }
-
-#[cfg(test)]
-mod tests;

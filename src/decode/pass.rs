@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::ledger::{Ledger, Sent};
-use super::listing::Preparer;
-use super::track::Track;
-use crate::av::{Decoder, DecoderSettings, Frame, Packet};
+use crate::av::{Decoder, DecoderSettings, Frame, Packet, Preparer, Track};
 use crate::bitstream::{Codec, Shows};
 use crate::error::Result;
 use crate::index::{Change, CodecState, VideoIndex};
@@ -34,7 +32,7 @@ pub(super) struct Pass {
 
 /// How a pass decodes.
 #[derive(Clone, Copy)]
-pub(super) struct Setup {
+pub(super) struct DecodeSettings {
     pub threads: usize,
     pub limits: Limits,
 }
@@ -45,7 +43,7 @@ impl Pass {
         track: &Track,
         index: &VideoIndex,
         (entry, first): (usize, Option<Packet>),
-        setup: Setup,
+        setup: DecodeSettings,
         previous: Option<Self>,
     ) -> Result<Self> {
         let (state, codec) = (&index.codec_state, track.stream.codec());
@@ -57,7 +55,7 @@ impl Pass {
                 decoder
             }
             None => {
-                let (Setup { threads, limits }, reorder_depth) = (setup, index.timeline.reorder_depth);
+                let (DecodeSettings { threads, limits }, reorder_depth) = (setup, index.timeline.reorder_depth);
                 let settings =
                     DecoderSettings { threads, limits, reorder_depth, x264_build: state.x264_build, extradata };
                 Decoder::open(&track.stream, &settings)?

@@ -166,6 +166,16 @@ impl VideoIndex {
         self.timeline.roles[packet]
     }
 
+    /// Whether the file lacks this frame's packet.
+    pub fn is_absent(&self, frame: usize) -> bool {
+        self.packet_of(frame).is_none_or(|packet| self.role(packet).is_absent)
+    }
+
+    /// How many frames are known to be lost without decoding any, such as those that a truncated MP4 lacks.
+    pub fn absent_frames(&self) -> usize {
+        (0..self.frame_count()).filter(|&frame| self.is_absent(frame)).count()
+    }
+
     /// The frames that are flagged as keyframes, in order.
     pub fn keyframes(&self) -> Vec<usize> {
         let frames = self.timeline.keys.iter().filter_map(|&packet| self.role(packet as usize).frame);

@@ -1,11 +1,8 @@
 //! Lists a video stream's packets, with what the container and their headers say about them.
 
-use std::borrow::Cow;
-
 use super::picture_order::OrderCheck;
-use super::track::Track;
-use crate::av::{Container, Packet, Parser, Read};
-use crate::bitstream::{self, Codec, Inspector, Shows, Traits, Unpacker};
+use crate::av::{Container, Packet, Parser, Preparer, Read, Track};
+use crate::bitstream::{self, Codec, Shows};
 use crate::error::Result;
 use crate::index::{Change, CodecState, Listed, Place, Role};
 use crate::limits::Limits;
@@ -37,27 +34,6 @@ pub(super) struct Listing {
     pub has_lost_keyframes: bool,
     /// Only decoding can tell which packets give frames, or in what order.
     pub needs_decoding: bool,
-}
-
-/// Puts a stream's packets into the form that is decoded, and inspects them.
-pub(super) struct Preparer {
-    inspector: Inspector,
-    unpacker: Option<Unpacker>,
-}
-
-impl Preparer {
-    pub fn new(codec: Codec, extradata: &[u8]) -> Self {
-        Self { inspector: Inspector::new(codec, extradata), unpacker: (codec == Codec::Mpeg4).then(Unpacker::default) }
-    }
-
-    pub fn prepare(&mut self, packet: Packet) -> Result<(Packet, Traits)> {
-        let packet = match self.unpacker.as_mut().map(|unpacker| unpacker.unpack(packet.data())) {
-            Some(Cow::Owned(data)) => packet.with_data(&[&data])?,
-            _ => packet,
-        };
-        let traits = self.inspector.inspect(packet.data());
-        Ok((packet, traits))
-    }
 }
 
 struct Lister {

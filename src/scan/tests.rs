@@ -1,9 +1,12 @@
 //! What needs the index itself, which is not public.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::listing::Depth;
 use super::*;
+use crate::av::{Media, Track};
+use crate::index::{AudioIndex, VideoIndex};
+use crate::limits::Limits;
+use crate::source::Source;
 
 fn corpus() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/corpus/files")
@@ -11,7 +14,7 @@ fn corpus() -> PathBuf {
 
 fn index(path: &Path, depth: Depth) -> Option<VideoIndex> {
     let mut track = Track::open(&Source::from(path).open().ok()?, Media::Video, None, Limits::default()).ok()??;
-    scan::index_video(&mut track, Limits::default(), depth).ok()
+    index_video(&mut track, Limits::default(), depth).ok()
 }
 
 #[test]

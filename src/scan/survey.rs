@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::listing::{Listing, Preparer};
-use super::track::Track;
-use crate::av::{Decoder, DecoderSettings, Frame};
+use super::listing::Listing;
+use crate::av::{Decoder, DecoderSettings, Frame, Preparer, Track};
 use crate::bitstream::{Codec, Shows};
 use crate::error::{Error, Result};
 use crate::limits::Limits;

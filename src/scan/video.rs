@@ -5,15 +5,14 @@
 
 use super::listing::{Depth, Listing};
 use super::survey;
-use super::track::Track;
-use crate::av::Container;
+use crate::av::{Container, Track};
 use crate::bitstream::Codec;
 use crate::error::{Error, Result};
 use crate::index::{Clock, Timeline, VideoIndex, display_order};
 use crate::limits::Limits;
 use crate::time::TimeBase;
 
-pub(super) fn index_video(track: &mut Track, limits: Limits, depth: Depth) -> Result<VideoIndex> {
+pub(crate) fn index_video(track: &mut Track, limits: Limits, depth: Depth) -> Result<VideoIndex> {
     let (width, height) = track.stream.size();
     limits.check_frame_size(width, height)?;
     let mut listing = Listing::read(track, limits, depth)?;

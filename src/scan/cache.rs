@@ -27,7 +27,7 @@ pub(super) struct Key {
 }
 
 /// The place of one index in the cache.
-pub(super) struct Record {
+pub(crate) struct Record {
     path: PathBuf,
     key: Key,
 }
