@@ -1,17 +1,16 @@
 //! A decoded frame's planes and colours.
 
 use std::ffi::c_int;
-use std::ptr;
 
 use ffmpeg_next::ffi;
 
 use super::frame::{Frame, field};
 use super::{ColourTags, enum_value, slice, text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pixels::{ColourModel, Picture, Plane};
+use crate::pixels::{ColorModel, Matrix, Picture, Plane};
 
 impl Frame {
-    pub fn colour_tags(&self) -> ColourTags {
+    pub fn color_tags(&self) -> ColourTags {
         // SAFETY: the frame is live.
         unsafe {
             ColourTags {
@@ -23,27 +22,56 @@ impl Frame {
         }
     }
 
-    /// The pixel format and its description. Found by search, so that no unknown number becomes an enum.
+    /// The pixel format and its description.
     pub(super) fn format(&self) -> Result<(ffi::AVPixelFormat, &'static ffi::AVPixFmtDescriptor)> {
+        let unknown = || Error::new(ErrorKind::Unsupported, "the decoder gave an unknown pixel format");
         let number = field!(self, format);
-        // SAFETY: the descriptors are static, and each one's id is a listed format.
-        unsafe {
-            let mut next = ffi::av_pix_fmt_desc_next(ptr::null());
-            while let Some(descriptor) = next.as_ref() {
-                let id = ffi::av_pix_fmt_desc_get_id(descriptor);
-                if id as c_int == number {
-                    return Ok((id, descriptor));
-                }
-                next = ffi::av_pix_fmt_desc_next(descriptor);
-            }
+        // A newer library than the one compiled against has formats that the Rust enum lacks.
+        if !(0..ffi::AVPixelFormat::AV_PIX_FMT_NB as c_int).contains(&number) {
+            return Err(unknown());
         }
-        Err(Error::new(ErrorKind::Unsupported, "the decoder gave an unknown pixel format"))
+        // SAFETY: the formats are numbered from 0 to `AV_PIX_FMT_NB` without gaps, and their descriptors are static.
+        unsafe {
+            let id = std::mem::transmute::<c_int, ffi::AVPixelFormat>(number);
+            Ok((id, ffi::av_pix_fmt_desc_get(id).as_ref().ok_or_else(unknown)?))
+        }
     }
 
-    /// The planes, if they are laid out as the pixel kernel reads them.
+    /// The matrix of a picture in luma and chroma; `None` for grey, RGB, XYZ and palettes.
+    pub(super) fn matrix(&self) -> Result<Option<Matrix>> {
+        let (_, format) = self.format()?;
+        // SAFETY: the format's name is static.
+        let is_xyz = unsafe { text(format.name) }.starts_with("xyz");
+        if format.nb_components < 3 || format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64 != 0 || is_xyz {
+            return Ok(None);
+        }
+        let ColourTags { matrix, primaries, transfer, .. } = self.color_tags();
+        let is_subsampled = format.log2_chroma_w + format.log2_chroma_h > 0;
+        Ok(Some(match Matrix::from_codes(matrix, primaries, transfer, format.comp[0].depth.clamp(8, 16) as u8)? {
+            // The standards forbid this pair. It comes from writers that leave the tag at zero.
+            Matrix::Identity if is_subsampled => Matrix::Linear(ColorModel::BT601),
+            matrix => matrix,
+        }))
+    }
+
+    /// Whether luma runs over all levels, and not from 16 to 235.
+    fn is_full_range(&self) -> Result<bool> {
+        let (_, format) = self.format()?;
+        // SAFETY: the frame is live, and the format's name is static.
+        let (range, name) = unsafe { (enum_value(&raw const (*self.0).color_range), text(format.name)) };
+        Ok(match self.matrix()? {
+            // As in FFmpeg, whose own encoders used to tag RGB as limited though it was not.
+            None if format.nb_components >= 3 => true,
+            None | Some(Matrix::Identity) => range != ffi::AVColorRange::AVCOL_RANGE_MPEG as c_int,
+            Some(_) => range == ffi::AVColorRange::AVCOL_RANGE_JPEG as c_int || name.starts_with("yuvj"),
+        })
+    }
+
+    /// The planes, if they are laid out as the pixel kernel reads them. The [`matrix`](Self::matrix) is yet to be applied.
     pub(super) fn planar(&self) -> Result<Option<Picture<'_>>> {
         const PLAIN: u64 = (ffi::AV_PIX_FMT_FLAG_PLANAR | ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_ALPHA) as u64;
-        let ((_, format), (width, height)) = (self.format()?, self.size());
+        let (_, format) = self.format()?;
+        let (width, height) = self.size();
         let components = &format.comp[..if format.nb_components >= 3 { 3 } else { 1 }];
         let depth = components[0].depth;
         let bytes = if depth > 8 { 2 } else { 1 };
@@ -56,15 +84,12 @@ impl Frame {
         if width == 0 || height == 0 {
             return Err(Error::data("the decoder gave an empty picture"));
         }
-        // SAFETY: the frame is live, and the format's name is static.
-        let (range, name) = unsafe { (enum_value(&raw const (*self.0).color_range), text(format.name)) };
-        let ColourTags { matrix, chroma_location, .. } = self.colour_tags();
         let mut planes = Vec::with_capacity(3);
         for (number, component) in components.iter().enumerate() {
             let shift = if number == 0 { [0, 0] } else { [format.log2_chroma_w, format.log2_chroma_h] };
             let size = [width.div_ceil(1 << shift[0]), height.div_ceil(1 << shift[1])];
-            let (data, stride) =
-                (field!(self, data)[component.plane as usize], field!(self, linesize)[component.plane as usize]);
+            let data = field!(self, data)[component.plane as usize];
+            let stride = field!(self, linesize)[component.plane as usize];
             let row_bytes = size[0] * bytes as usize;
             // Bottom-up pictures have negative strides.
             if data.is_null() || stride < row_bytes as c_int {
@@ -75,17 +100,13 @@ impl Frame {
             planes.push(Plane { data, stride: stride as usize, size, shift });
         }
         let model = match (components.len(), format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64) {
-            (1, _) => ColourModel::Grey,
-            (_, 0) => ColourModel::from_matrix_code(matrix),
-            _ => ColourModel::Rgb,
+            (1, _) => ColorModel::Grey,
+            (_, 0) => ColorModel::BT601,
+            _ => ColorModel::Rgb,
         };
-        let full_range = match model {
-            ColourModel::Rgb => true,
-            ColourModel::Grey => range != ffi::AVColorRange::AVCOL_RANGE_MPEG as c_int,
-            _ => range == ffi::AVColorRange::AVCOL_RANGE_JPEG as c_int || name.starts_with("yuvj"),
-        };
+        let full_range = self.is_full_range()?;
         // By the codes of H.273, plus one: left, centre, top left, top, bottom left, bottom.
-        let chroma_siting = match chroma_location {
+        let chroma_siting = match self.color_tags().chroma_location {
             1 => [0.0, 0.5],
             3 => [0.0, 0.0],
             4 => [0.5, 0.0],

@@ -1,4 +1,4 @@
-//! swscale, for the rare formats that the pixel kernel does not read.
+//! Brings any decoded frame into a form that the pixel kernel reads. swscale unpacks the rare formats.
 
 use std::ffi::c_int;
 use std::ptr;
@@ -6,13 +6,14 @@ use std::ptr;
 use ffmpeg_next::ffi::{self, AVPixelFormat};
 use ffmpeg_next::software::scaling::Flags;
 
-use super::{Frame, check};
+use super::{Frame, check, text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pixels::Picture;
+use crate::pixels::{Matrix, Picture};
 
 pub(crate) struct Scaler {
     context: *mut ffi::SwsContext,
-    converted: Option<Frame>,
+    unpacked: Option<Frame>,
+    rgb_planes: [Vec<u8>; 3],
 }
 
 // SAFETY: the context has one owner, and no ties to the thread that made it.
@@ -20,29 +21,36 @@ unsafe impl Send for Scaler {}
 
 impl Default for Scaler {
     fn default() -> Self {
-        Self { context: ptr::null_mut(), converted: None }
+        Self { context: ptr::null_mut(), unpacked: None, rgb_planes: Default::default() }
     }
 }
 
 impl Scaler {
-    /// The frame's own planes or, for packed and palette formats, those of a converted copy.
+    /// The frame's own planes or, for packed and palette formats and nonlinear matrices, those of a converted copy.
     pub fn picture<'a>(&'a mut self, frame: &'a Frame) -> Result<Picture<'a>> {
-        if let Some(picture) = frame.planar()? {
-            return Ok(picture);
-        }
-        let (_, format) = frame.format()?;
-        let is_yuv = format.nb_components >= 3 && format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64 == 0;
+        let matrix = frame.matrix()?;
+        let picture = match frame.planar()? {
+            Some(picture) => picture,
+            None => {
+                let unpacked = self.unpack(frame, matrix.is_some())?;
+                self.unpacked.insert(unpacked).planar()?.ok_or_else(unsupported)?
+            }
+        };
+        Ok(match matrix {
+            Some(matrix) => matrix.apply(picture, &mut self.rgb_planes),
+            None => picture,
+        })
+    }
+
+    /// Luma and chroma stay what they are, so swscale never applies a matrix of its own.
+    fn unpack(&mut self, frame: &Frame, is_yuv: bool) -> Result<Frame> {
+        let (source, format) = frame.format()?;
         let target = match (is_yuv, format.comp[0].depth > 8) {
             (true, _) => AVPixelFormat::AV_PIX_FMT_YUV444P16LE,
             (false, true) => AVPixelFormat::AV_PIX_FMT_GBRP16LE,
             (false, false) => AVPixelFormat::AV_PIX_FMT_GBRP,
         };
-        let converted = self.convert(frame, target)?;
-        self.converted.insert(converted).planar()?.ok_or_else(unsupported)
-    }
-
-    fn convert(&mut self, frame: &Frame, target: AVPixelFormat) -> Result<Frame> {
-        let ((source, _), (width, height)) = (frame.format()?, frame.size());
+        let (width, height) = frame.size();
         let (width, height) = (width as c_int, height as c_int);
         let flags = (Flags::BILINEAR | Flags::ACCURATE_RND | Flags::FULL_CHR_H_INT | Flags::FULL_CHR_H_INP).bits();
         let output = Frame::empty()?;
@@ -69,6 +77,14 @@ impl Scaler {
             ((*to).width, (*to).height, (*to).format) = (width, height, target as c_int);
             check(ffi::av_frame_get_buffer(to, 64), "allocate a picture")?;
             check(ffi::av_frame_copy_props(to, from), "copy a picture's properties")?;
+            // The copy has full chroma, with which a tag of zero would come to mean RGB.
+            if frame.matrix()? != Some(Matrix::Identity) {
+                (*to).colorspace = ffi::AVColorSpace::AVCOL_SPC_UNSPECIFIED;
+            }
+            // For these formats alone, swscale changes the range.
+            if text(format.name).starts_with("yuvj") {
+                (*to).color_range = ffi::AVColorRange::AVCOL_RANGE_MPEG;
+            }
             let (planes, strides) = ((*from).data.as_ptr().cast(), (*from).linesize.as_ptr());
             let status =
                 ffi::sws_scale(self.context, planes, strides, 0, height, (*to).data.as_ptr(), (*to).linesize.as_ptr());

@@ -5,6 +5,8 @@
 mod avx2;
 mod kernel;
 mod lanes;
+mod matrix;
+mod nonlinear;
 mod picture;
 mod resample;
 mod taps;
@@ -12,7 +14,8 @@ mod unscaled;
 
 use std::mem::MaybeUninit;
 
-pub(crate) use picture::{ColourModel, Picture, Plane};
+pub(crate) use matrix::Matrix;
+pub(crate) use picture::{ColorModel, Picture, Plane};
 
 use self::kernel::{Colours, Job, Target};
 use self::lanes::{LANES, Lanes, Portable};
@@ -98,7 +101,7 @@ impl Painter {
 
     fn takes_shortcut(&self, picture: &Picture) -> bool {
         let is_plain_source =
-            matches!(picture.model, ColourModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
+            matches!(picture.model, ColorModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
         let is_whole =
             self.view.source_size == picture.planes[0].size && self.view.axes == self.view.source_size.map(Axis::whole);
         is_plain_source && is_whole && self.orientation == Orientation::default()

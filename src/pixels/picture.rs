@@ -15,7 +15,7 @@ pub(crate) struct Plane<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum ColourModel {
+pub(crate) enum ColorModel {
     Grey,
     Rgb,
     /// With the weights of red and blue in luma.
@@ -23,22 +23,12 @@ pub(crate) enum ColourModel {
     YCgCo,
 }
 
-impl ColourModel {
-    /// By the codes of H.273. Untagged video is BT.601, as in FFmpeg.
-    pub fn from_matrix_code(code: i32) -> Self {
-        match code {
-            1 => Self::YCbCr(0.2126, 0.0722),
-            4 => Self::YCbCr(0.30, 0.11),
-            7 => Self::YCbCr(0.212, 0.087),
-            8 => Self::YCgCo,
-            9 | 10 => Self::YCbCr(0.2627, 0.0593),
-            _ => Self::YCbCr(0.299, 0.114),
-        }
-    }
+impl ColorModel {
+    pub const BT601: Self = Self::YCbCr(0.299, 0.114);
 
     /// From RGB to 8-bit luma and chroma. Models other than YCbCr count as BT.601.
     pub fn encoding(self, full_range: bool) -> ColourMap {
-        let Self::YCbCr(red, blue) = self else { return Self::from_matrix_code(0).encoding(full_range) };
+        let Self::YCbCr(red, blue) = self else { return Self::BT601.encoding(full_range) };
         let (luma_gain, chroma_gain, black) =
             if full_range { (1.0, 0.5, 0.0) } else { (219.0 / 255.0, 112.0 / 255.0, 16.0) };
         let (green, to_cb, to_cr) = (1.0 - red - blue, chroma_gain / (1.0 - blue), chroma_gain / (1.0 - red));
@@ -54,7 +44,7 @@ pub(crate) struct Picture<'a> {
     /// One for grey, or else three.
     pub planes: Vec<Plane<'a>>,
     pub depth: u8,
-    pub model: ColourModel,
+    pub model: ColorModel,
     pub full_range: bool,
     /// Where a chroma sample lies among the luma samples that it covers: 0 on the first, 1 on the last.
     pub chroma_siting: [f64; 2],
@@ -72,20 +62,20 @@ impl Picture<'_> {
             true => (255.0 / (256.0 * unit - 1.0), 255.0 / (256.0 * unit - 1.0), 0.0),
             false => (255.0 / (219.0 * unit), 255.0 / (224.0 * unit), 16.0 * unit),
         };
+        let offset = -luma_gain * black;
         let chroma = match self.model {
-            ColourModel::Rgb => {
-                return [[luma_gain, 0.0, 0.0, 0.0], [0.0, luma_gain, 0.0, 0.0], [0.0, 0.0, luma_gain, 0.0]];
+            ColorModel::Rgb => {
+                return [[luma_gain, 0.0, 0.0, offset], [0.0, luma_gain, 0.0, offset], [0.0, 0.0, luma_gain, offset]];
             }
-            ColourModel::Grey => [[0.0; 2]; 3],
-            ColourModel::YCgCo => [[-1.0, 1.0], [1.0, 0.0], [-1.0, -1.0]],
-            ColourModel::YCbCr(red, blue) => {
+            ColorModel::Grey => [[0.0; 2]; 3],
+            // H.273 scales RGB to the range and then mixes it, so this chroma has luma's gain.
+            ColorModel::YCgCo => [[-1.0, 1.0], [1.0, 0.0], [-1.0, -1.0]].map(|row| row.map(|sign| sign * luma_gain)),
+            ColorModel::YCbCr(red, blue) => {
                 let (from_cr, from_cb, green) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue), 1.0 - red - blue);
                 [[0.0, from_cr], [-from_cb * blue / green, -from_cr * red / green], [from_cb, 0.0]]
+                    .map(|row| row.map(|weight| weight * chroma_gain))
             }
         };
-        chroma.map(|weights| {
-            let [first, second] = weights.map(|weight| weight * chroma_gain);
-            [luma_gain, first, second, -luma_gain * black - (first + second) * 128.0 * unit]
-        })
+        chroma.map(|[first, second]| [luma_gain, first, second, offset - (first + second) * 128.0 * unit])
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Scratch {
     sources: Vec<([usize; LANES], [f32; LANES])>,
 }
 
-/// Writes output rows `top..top + LANES` into `rows`, each `across.starts.len()` long.
+/// Writes output rows `top..top + LANES` into `rows`, each `across.starts().len()` long.
 /// The plane is at least `LANES` wide.
 #[inline(always)]
 pub(super) fn block<L: Lanes, const BYTES: usize>(
@@ -28,20 +28,20 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     scratch: &mut Scratch,
     rows: &mut [f32],
 ) {
-    let (width, row_len) = (plane.size[0], across.starts.len());
+    let (width, row_len) = (plane.size[0], across.starts().len());
     // What the unchecked accesses below rely on.
-    assert!(width >= LANES && across.span.end <= width && rows.len() == LANES * row_len);
-    assert!(down.span.end > 0 && (down.span.end - 1) * plane.stride + width * BYTES <= plane.data.len());
+    assert!(width >= LANES && across.span().end <= width && rows.len() == LANES * row_len);
+    assert!(down.span().end > 0 && (down.span().end - 1) * plane.stride + width * BYTES <= plane.data.len());
 
-    scratch.sources.resize(down.count, Default::default());
+    scratch.sources.resize(down.count(), Default::default());
     for (tap, (offsets, weights)) in scratch.sources.iter_mut().enumerate() {
         for row in 0..LANES {
-            offsets[row] = (down.starts[top + row] + tap) * plane.stride;
-            weights[row] = down.weights[(top + row) * down.count + tap];
+            offsets[row] = (down.starts()[top + row] + tap) * plane.stride;
+            weights[row] = down.weights()[(top + row) * down.count() + tap];
         }
     }
-    let span = &across.span;
-    if across.is_copy && span.len() >= LANES {
+    let span = across.span();
+    if across.is_copy() && span.len() >= LANES {
         for x in span.clone().step_by(LANES) {
             let x = x.min(span.end - LANES);
             // SAFETY: the rows and the columns are within the plane, as asserted.
@@ -61,16 +61,17 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
             stored[column] = lanes.to_f32(columns[column]);
         }
     }
-    let groups = across.starts.as_chunks::<LANES>().0.iter().zip(across.weights.chunks_exact(LANES * across.count));
+    let groups =
+        across.starts().as_chunks::<LANES>().0.iter().zip(across.weights().chunks_exact(LANES * across.count()));
     for (group, (starts, weights)) in groups.enumerate() {
         let mut sums = [lanes.splat(0.0); LANES];
-        for tap in 0..across.count {
+        for tap in 0..across.count() {
             for output in 0..LANES {
                 // SAFETY: every tap lies in `span`, which `columns` covers, and each output has `count` weights.
                 let (column, weight) = unsafe {
                     (
                         scratch.columns.get_unchecked(starts[output] + tap),
-                        weights.get_unchecked(output * across.count + tap),
+                        weights.get_unchecked(output * across.count() + tap),
                     )
                 };
                 sums[output] = lanes.mul_add(lanes.load(column), lanes.splat(*weight), sums[output]);

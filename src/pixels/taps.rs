@@ -18,16 +18,14 @@ pub(super) struct SourceAxis {
     pub siting: f64,
 }
 
+/// The kernel reads by these tables without bounds checks, so only `new` may write them. It ensures that every
+/// output has `count` weights, and that all of its samples lie in `span`.
 pub(super) struct Taps {
-    /// The weights for each output. All outputs have as many.
-    pub count: usize,
-    /// Each output's first sample. The last is repeated up to a multiple of `LANES` outputs.
-    pub starts: Vec<usize>,
-    pub weights: Vec<f32>,
-    /// All samples that are read.
-    pub span: Range<usize>,
-    /// Each output is the next sample, unchanged.
-    pub is_copy: bool,
+    count: usize,
+    starts: Vec<usize>,
+    weights: Vec<f32>,
+    span: Range<usize>,
+    is_copy: bool,
 }
 
 impl Taps {
@@ -48,6 +46,36 @@ impl Taps {
         }
         let span = *starts.iter().min().unwrap_or(&0)..starts.iter().max().unwrap_or(&0) + count;
         Self { count, starts, weights, span, is_copy }
+    }
+
+    /// The number of weights for each output.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Each output's first sample. The last is repeated up to a multiple of `LANES` outputs.
+    #[inline(always)]
+    pub fn starts(&self) -> &[usize] {
+        &self.starts
+    }
+
+    /// Those of one output after another.
+    #[inline(always)]
+    pub fn weights(&self) -> &[f32] {
+        &self.weights
+    }
+
+    /// All samples that are read.
+    #[inline(always)]
+    pub fn span(&self) -> &Range<usize> {
+        &self.span
+    }
+
+    /// Each output is the next sample, unchanged.
+    #[inline(always)]
+    pub fn is_copy(&self) -> bool {
+        self.is_copy
     }
 }
 

@@ -53,7 +53,7 @@ impl Example {
             let (size, shift) = (self.plane_size(number), if number == 0 { [0, 0] } else { self.shift });
             Plane { data: &self.samples[number], stride: size[0] * self.bytes(), size, shift }
         };
-        let model = ColourModel::from_matrix_code(1);
+        let model = ColorModel::YCbCr(0.2126, 0.0722);
         let picture = Picture {
             planes: (0..3).map(plane).collect(),
             depth: self.depth,

@@ -3,11 +3,12 @@
 use crate::av::{ColourTags, Frame, Scaler};
 use crate::error::Result;
 use crate::index::Orientation;
-use crate::pixels::{ColourModel, Painter, Picture, Plane, Scratch};
+use crate::pixels::{ColorModel, Painter, Picture, Plane, Scratch};
 use crate::transform::{Element, Layout, PixelFormat, View};
 
 pub(super) const BYTES: PixelFormat = PixelFormat { is_gray: false, element: Element::U8, layout: Layout::Cthw };
 
+const IDENTITY: i32 = 0;
 const BT601: i32 = 6;
 const CENTRED_CHROMA: i32 = 2;
 
@@ -15,7 +16,7 @@ pub(super) struct Converter {
     pub tags: ColourTags,
     pub full_range: bool,
     pub full_chroma: bool,
-    model: ColourModel,
+    model: ColorModel,
     size: [usize; 2],
     /// The first frame needed no conversion, so others like it are passed through.
     passed_siting: Option<[f64; 2]>,
@@ -27,33 +28,37 @@ pub(super) struct Converter {
 impl Converter {
     /// The copy keeps the matrix and the range of `first`, as far as H.264 in 8 bits can.
     pub fn new(first: &Frame, mut view: View, orientation: Orientation, wants_full_chroma: bool) -> Result<Self> {
-        let (mut scaler, mut tags, size) = (Scaler::default(), first.colour_tags(), view.size());
+        let size = view.size();
+        let mut scaler = Scaler::default();
         let picture = scaler.picture(first)?;
         let (model, full_range) = match picture.model {
-            model @ ColourModel::YCbCr(..) => (model, picture.full_range),
-            _ => {
-                tags.matrix = BT601;
-                (ColourModel::from_matrix_code(BT601), picture.model == ColourModel::Grey && picture.full_range)
-            }
+            ColorModel::YCbCr(..) => (picture.model, picture.full_range),
+            ColorModel::Grey => (ColorModel::BT601, picture.full_range),
+            ColorModel::Rgb | ColorModel::YCgCo => (ColorModel::BT601, false),
         };
+        let mut tags = first.color_tags();
+        // Subsampled video with the identity's tag is read as BT.601, but a copy in 4:4:4 would not be.
+        if model != picture.model || tags.matrix == IDENTITY {
+            tags.matrix = BT601;
+        }
         let is_resized = size != view.source_size;
         let has_full_chroma = picture.planes.get(1).is_some_and(|plane| plane.shift[1] == 0);
         let full_chroma = wants_full_chroma || has_full_chroma && !is_resized || size.iter().any(|side| side % 2 == 1);
         view.jitter = Some(model.encoding(full_range));
-        let (painter, passed_siting) = (Painter::new(view, BYTES, orientation), Some(picture.chroma_siting));
         let mut converter = Self {
             tags,
             full_range,
             full_chroma,
             model,
             size,
-            passed_siting,
-            painter,
+            passed_siting: Some(picture.chroma_siting),
+            painter: Painter::new(view, BYTES, orientation),
             scaler: Scaler::default(),
             scratch: Scratch::default(),
         };
         if orientation != Orientation::default() || !converter.passes(&picture) {
-            (converter.passed_siting, converter.tags.chroma_location) = (None, CENTRED_CHROMA);
+            converter.passed_siting = None;
+            converter.tags.chroma_location = CENTRED_CHROMA;
         }
         Ok(converter)
     }
@@ -71,7 +76,8 @@ impl Converter {
         if self.passes(&picture) {
             return take(&picture.planes);
         }
-        let (bytes, [width, height]) = (self.painter.paint_alone(&picture, &mut self.scratch), self.size);
+        let bytes = self.painter.paint_alone(&picture, &mut self.scratch);
+        let [width, height] = self.size;
         self.scaler = scaler;
         let mut planes: Vec<Plane> = bytes
             .chunks(width * height)

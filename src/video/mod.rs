@@ -98,7 +98,7 @@ impl EncodedVideo {
         Ok(Self { name: source.name(), output: Output::new(reader, options.read.limits, tolerance), options, painters })
     }
 
-    fn index(&self) -> &VideoIndex {
+    pub(crate) fn index(&self) -> &VideoIndex {
         self.output.reader.index()
     }
 

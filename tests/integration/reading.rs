@@ -1,5 +1,7 @@
 //! `EncodedVideo`: times, indices, sources, and the work that a read takes.
 
+mod colors;
+
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
