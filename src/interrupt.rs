@@ -49,6 +49,12 @@ impl Drop for Scope {
     }
 }
 
+/// The time that the current thread's work was given in all, if it has a deadline.
+#[cfg(feature = "remote")]
+pub(crate) fn time_allowed() -> Option<Duration> {
+    WATCH.with_borrow(|watch| watch.as_ref()?.allowed)
+}
+
 /// Called between reads and between packets.
 pub(crate) fn check() -> Result<()> {
     WATCH.with_borrow(|watch| match watch {

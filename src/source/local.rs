@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Stamp, Storage};
+use super::storage::{Stamp, Storage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 

@@ -4,22 +4,36 @@ mod local;
 mod member;
 #[cfg(feature = "remote")]
 mod remote;
+mod secrets;
+mod storage;
 
 use std::fmt;
 use std::io::{Read, Seek};
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use self::member::Member;
+use self::secrets::{lasting_url, path_without_secrets, without_secrets};
+pub(crate) use self::storage::{Stamp, Storage};
 use crate::error::{Error, Result};
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
 ///
 /// Strings and paths convert into it. Those that start with `s3://`, `http://` or `https://` are
 /// URLs, which need the `remote` feature; anything else is a file's path, taken literally.
+///
+/// ```
+/// use tch_video::Source;
+///
+/// let file = Source::from("videos/a.mp4");
+/// assert_eq!(file.path(), Some("videos/a.mp4".as_ref()));
+///
+/// let remote = Source::from("https://me:password@example.org/a.mp4?signature=secret");
+/// assert_eq!(remote.name(), "https://example.org/a.mp4");
+///
+/// let in_memory = Source::from_bytes("upload", vec![0; 100]);
+/// assert_eq!(in_memory.path(), None);
+/// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Source(Origin);
 
@@ -36,52 +50,6 @@ enum Origin {
 struct Given {
     name: Arc<str>,
     storage: Arc<dyn Storage>,
-}
-
-/// Tells one state of a file from another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
-    pub len: u64,
-    /// When the contents were last written, in nanoseconds since 1970.
-    pub modified: i128,
-    /// The inode, or a hash of the entity tag.
-    pub identity: u64,
-}
-
-/// An opened source. Reads carry their own offset, so several demuxers can share it.
-pub(crate) trait Storage: Send + Sync {
-    /// The state at opening.
-    fn stamp(&self) -> Stamp;
-
-    /// Reads some bytes; none only at the end.
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
-
-    /// Fails if the contents were altered after opening.
-    fn check_unchanged(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// Says that these bytes will be read soon, so that slow storage can fetch them at once.
-    fn warm(&self, _bytes: Range<u64>) -> Result<()> {
-        Ok(())
-    }
-
-    fn len(&self) -> u64 {
-        self.stamp().len
-    }
-
-    /// Fills the buffer as far as the source goes, and returns the number of bytes read.
-    fn read_fully(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            crate::interrupt::check()?;
-            match self.read_at(offset + filled as u64, &mut buffer[filled..])? {
-                0 => break,
-                count => filled += count,
-            }
-        }
-        Ok(filled)
-    }
 }
 
 impl Source {
@@ -121,11 +89,12 @@ impl Source {
         }
     }
 
-    /// A name that means the same file to every process, if there is one.
+    /// A name that means the same file to every process, if there is one. It holds no secret. Together with the
+    /// [`Stamp`] it identifies the contents.
     pub(crate) fn lasting_name(&self) -> Option<Vec<u8>> {
         match &self.0 {
             Origin::Path(path) => Some(path.canonicalize().ok()?.into_os_string().into_encoded_bytes()),
-            Origin::Url(url) => Some(without_secrets(url).into_bytes()),
+            Origin::Url(url) => Some(lasting_url(url).into_bytes()),
             Origin::Member(member) => {
                 Some([member.archive.lasting_name()?, format!("\0{:?}", member.bytes).into_bytes()].concat())
             }
@@ -161,24 +130,12 @@ impl Source {
 use remote::open as open_url;
 
 #[cfg(not(feature = "remote"))]
-fn open_url(_url: &str, _scope: Range<u64>) -> Result<Arc<dyn Storage>> {
+fn open_url(_url: &str, _scope: std::ops::Range<u64>) -> Result<Arc<dyn Storage>> {
     Err(Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
 }
 
 pub(crate) fn is_url(text: &str) -> bool {
     ["s3://", "http://", "https://"].iter().any(|scheme| text.starts_with(scheme))
-}
-
-/// Passwords come before the host, and signatures after the `?`.
-fn without_secrets(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
-    // A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
-    let port = rest.split(['/', '?', '#']).next().and_then(|host| host.rsplit(['@', ']']).next()?.split_once(':'));
-    let is_password = port.is_some_and(|(_, port)| scheme == "s3" || port.parse::<u16>().is_err());
-    let rest = rest.split_once('@').filter(|_| is_password).map_or(rest, |(_, rest)| rest);
-    let rest = if scheme == "s3" { rest } else { rest.split(['?', '#']).next().unwrap_or_default() };
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
 }
 
 impl<P: AsRef<Path>> From<P> for Source {
@@ -200,7 +157,7 @@ impl From<&Source> for Source {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Origin::Path(path) => path.display().fmt(f),
+            Origin::Path(path) => path_without_secrets(&path.to_string_lossy()).fmt(f),
             Origin::Url(url) => without_secrets(url).fmt(f),
             Origin::Given(given) => given.name.fmt(f),
             Origin::Member(member) => write!(f, "{}/{}", member.archive, member.name),

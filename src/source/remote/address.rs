@@ -1,111 +1,126 @@
 //! Turns a URL into requests: where they go, through which client, and with what credentials.
 //!
-//! An address has no `Debug`, and no message quotes a URL or a setting, since those hold secrets.
+//! An address has no `Debug`, since it holds secrets.
 
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use object_store::client::{HttpClient, HttpConnector, HttpRequest, HttpRequestBody, ReqwestConnector};
-use object_store::{ClientOptions, HeaderValue};
-use percent_encoding::percent_decode_str;
+use object_store::HeaderValue;
+use object_store::client::{HttpClient, HttpRequest, HttpRequestBody};
 use url::Url;
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::authorization::{bearer_token, take_password};
+use super::client::{Connector, default_options};
+use super::failure::{Failure, malformed};
 use super::s3::Store;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
-/// Requests in flight in the whole process. Each takes a file descriptor, of which there are often only 1,024.
-pub(super) const MOST_REQUESTS: usize = 256;
-
+/// An object, as the user named it.
 pub(super) struct Address {
     pub client: &'static HttpClient,
-    /// Without user and password.
-    url: Url,
-    access: Access,
+    pub home: Link,
+    pub store: Option<&'static Store>,
+    /// The query and the user, either of which may select the object.
+    selector: String,
 }
 
-enum Access {
-    Open,
-    Password(HeaderValue),
-    S3(&'static Store),
+/// Where one request goes: to an object's own URL, or to where a redirect leads.
+#[derive(Clone)]
+pub(super) struct Link {
+    /// Without user, password and fragment.
+    pub url: Url,
+    /// It came in a URL of the same origin.
+    password: Option<HeaderValue>,
+}
+
+impl Link {
+    fn new(mut url: Url) -> Self {
+        url.set_fragment(None);
+        Self { password: take_password(&mut url), url }
+    }
+
+    /// The scheme, host and port.
+    pub fn origin(&self) -> &str {
+        &self.url[..url::Position::BeforePath]
+    }
 }
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self> {
-        // Apart, so that an `https` URL is never redirected to plain HTTP.
-        static PLAIN: LazyLock<Result<HttpClient>> = LazyLock::new(|| connect(client_options().with_allow_http(true)));
-        static SECURE: LazyLock<Result<HttpClient>> = LazyLock::new(|| connect(client_options()));
+        static CLIENT: LazyLock<Result<HttpClient>> =
+            LazyLock::new(|| Connector::default().client(&default_options().with_allow_http(true)));
 
         if let Some(path) = text.strip_prefix("s3://") {
             let store = Store::from_env()?;
-            return Ok(Self { client: &store.client, url: store.url_of(path)?, access: Access::S3(store) });
+            let home = Link::new(store.url_of(path)?);
+            return Ok(Self { client: &store.client, selector: home.origin().to_owned(), home, store: Some(store) });
         }
-        let mut url = Url::parse(text).map_err(malformed)?;
-        let mut access = Access::Open;
-        if !url.username().is_empty() || url.password().is_some() {
-            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
-            let mut header = HeaderValue::try_from(format!("Basic {encoded}")).map_err(malformed)?;
-            header.set_sensitive(true);
-            access = Access::Password(header);
-            let _ = (url.set_username(""), url.set_password(None));
+        let url = Url::parse(text).map_err(malformed)?;
+        let selector = [url.username(), url.query().unwrap_or_default()].join("?");
+        Ok(Self { client: CLIENT.as_ref().map_err(Error::clone)?, home: Link::new(url), store: None, selector })
+    }
+
+    /// Where a `Location` leads from a link.
+    pub fn redirected(&self, from: &Link, location: &str) -> Result<Link> {
+        let refused = |what: &str| Error::new(ErrorKind::Io, format!("the server redirects {what}"));
+        let url = from.url.join(location).map_err(|_| refused("to a malformed URL"))?;
+        match (self.home.url.scheme(), url.scheme()) {
+            (_, "https") | ("http", "http") => {}
+            (_, "http") => return Err(refused("from HTTPS to plain HTTP")),
+            _ => return Err(refused("to a URL that is neither HTTP nor HTTPS")),
         }
-        url.set_fragment(None);
-        let client = if url.scheme() == "http" { &PLAIN } else { &SECURE };
-        Ok(Self { client: client.as_ref().map_err(Error::clone)?, url, access })
+        let mut link = Link::new(url);
+        if link.password.is_none() {
+            let same_origin = [from, &self.home].into_iter().find(|known| known.origin() == link.origin());
+            link.password = same_origin.and_then(|known| known.password.clone());
+        }
+        Ok(link)
     }
 
-    /// The scheme, host and port.
-    pub fn server(&self) -> &str {
-        &self.url[..url::Position::BeforePath]
-    }
-
-    pub fn store(&self) -> Option<&Store> {
-        if let Access::S3(store) = self.access { Some(store) } else { None }
-    }
-
-    pub async fn request(&self, bytes: &std::ops::Range<u64>) -> Result<HttpRequest> {
+    pub async fn request(&self, link: &Link, bytes: &Range<u64>) -> Result<HttpRequest, Failure> {
         let mut request = HttpRequest::new(HttpRequestBody::empty());
-        *request.uri_mut() = self.url.as_str().parse().map_err(malformed)?;
-        match &self.access {
-            Access::Open => {}
-            Access::Password(header) => drop(request.headers_mut().insert("authorization", header.clone())),
-            Access::S3(store) => store.sign(&mut request).await?,
-        }
+        *request.uri_mut() = link.url.as_str().parse().map_err(malformed)?;
+        self.authorize(link, &mut request).await?;
         let range = HeaderValue::try_from(format!("bytes={}-{}", bytes.start, bytes.end - 1)).map_err(malformed)?;
         request.headers_mut().insert("range", range);
         request.headers_mut().insert("accept-encoding", HeaderValue::from_static("identity"));
         Ok(request)
     }
-}
 
-/// Bad data and not a bad argument, so that one line of a list costs one video.
-pub(super) fn malformed(why: impl std::fmt::Display) -> Error {
-    Error::data(format!("the URL is malformed: {why}"))
-}
+    /// Adds only those credentials that were given for the link's own origin.
+    async fn authorize(&self, link: &Link, request: &mut HttpRequest) -> Result<(), Failure> {
+        if let Some(password) = &link.password {
+            request.headers_mut().insert("authorization", password.clone());
+            return Ok(());
+        }
+        // S3 refuses a request that has a signature in its query and another in a header.
+        if link.url.query_pairs().any(|(name, _)| name == "X-Amz-Signature") {
+            return Ok(());
+        }
+        if let Some(store) = self.store.filter(|_| link.origin() == self.home.origin()) {
+            return store.sign(request).await;
+        }
+        if let Some(token) = bearer_token(&link.url.origin())? {
+            request.headers_mut().insert("authorization", token);
+        }
+        Ok(())
+    }
 
-pub(super) fn client_options() -> ClientOptions {
-    ClientOptions::new()
-        .with_user_agent(HeaderValue::from_static(concat!("tch-video/", env!("CARGO_PKG_VERSION"))))
-        .with_connect_timeout(Duration::from_secs(5))
-        .with_read_timeout(Duration::from_secs(20))
-        .with_timeout(Duration::from_secs(120))
-        .with_pool_max_idle_per_host(MOST_REQUESTS)
-}
-
-pub(super) fn connect(options: ClientOptions) -> Result<HttpClient> {
-    Connector
-        .connect(&options)
-        .map_err(|_| Error::argument("cannot set up an HTTP client: check the proxy and time-out settings"))
-}
-
-/// Also works in a bare container, which has no root certificates: plain HTTP needs none.
-#[derive(Debug)]
-pub(super) struct Connector;
-
-impl HttpConnector for Connector {
-    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let connect = |options: &ClientOptions| ReqwestConnector::default().connect(options);
-        connect(options).or_else(|_| connect(&options.clone().with_no_system_certificates(true)))
+    /// A stamp's `identity` for what the server says of the object's version.
+    ///
+    /// Only a strong entity tag says that URLs with different signatures give the same bytes. With neither a tag nor
+    /// a date nothing would show a change, so then the identity lasts only as long as this process.
+    pub fn identity(&self, entity_tag: Option<&str>, has_date: bool) -> u64 {
+        static THIS_PROCESS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        match entity_tag.map(|tag| (tag, tag.strip_prefix("W/"))) {
+            Some((strong, None)) => xxh3_64(strong.as_bytes()),
+            // Apache calls a tag weak for the first second of a file's life.
+            Some((_, Some(weak))) if self.selector == "?" => xxh3_64(weak.as_bytes()),
+            Some((_, Some(weak))) => xxh3_64([weak, &self.selector].concat().as_bytes()),
+            None if has_date => xxh3_64(self.selector.as_bytes()),
+            None => THIS_PROCESS.hash_one(&self.selector),
+        }
     }
 }

@@ -1,10 +1,16 @@
 //! Objects on S3-compatible stores and HTTP(S) servers, read by range.
 
 mod address;
+mod authorization;
 mod cache;
-mod request;
+mod client;
+mod download;
+mod failure;
+mod response;
 mod retry;
+mod route;
 mod s3;
+mod server;
 mod task;
 
 use std::ops::Range;
@@ -12,14 +18,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 
-use self::address::Address;
 use self::cache::{Cache, FIRST_BLOCK};
+use self::retry::Patience;
+use self::route::Route;
 use self::task::Task;
-use super::{Stamp, Storage};
-use crate::error::{Error, ErrorKind, Result};
+use super::storage::{Stamp, Storage};
+use crate::error::Result;
 
 struct Object {
-    address: Arc<Address>,
+    route: Arc<Route>,
     stamp: Stamp,
     scope: Range<u64>,
     cache: Mutex<Cache<Contents>>,
@@ -33,14 +40,20 @@ enum Contents {
 
 /// Opens with one request. Only the bytes in `scope` can be read, so a shard's member costs what a file does.
 pub(super) fn open(url: &str, scope: Range<u64>) -> Result<Arc<dyn Storage>> {
-    let address = Arc::new(Address::parse(url)?);
-    let first = scope.start..scope.end.clamp(scope.start + 1, scope.start + FIRST_BLOCK);
-    let asked = address.clone();
-    let piece = Task::start(async move { retry::get(&asked, first).await })?.wait()?;
-    let (stamp, bytes) = (piece.stamp, piece.start..piece.start + piece.bytes.len() as u64);
+    // A member belongs to the shard as it was listed. A whole file is whatever its URL leads to now.
+    let is_member = scope.end != u64::MAX;
+    let route = if is_member { Route::recall(url)? } else { Route::new(url)? };
+    let first_block = scope.start..scope.end.clamp(scope.start + 1, scope.start + FIRST_BLOCK);
+    let patience = Patience::of_this_thread();
+    let task = Task::start({
+        let route = route.clone();
+        async move { download::first(&route, first_block, patience).await }
+    })?;
+    let (piece, stamp) = task.wait().map_err(|error| retry::explained(error, &route))?;
+    route.remember(url);
     let scope = scope.start..scope.end.min(stamp.len);
-    let cache = Mutex::new(Cache::new(scope.clone(), bytes, Contents::Here(piece.bytes)));
-    Ok(Arc::new(Object { address, stamp, scope, cache }))
+    let cache = Mutex::new(Cache::new(scope.clone(), piece.start..piece.end(), Contents::Here(piece.bytes)));
+    Ok(Arc::new(Object { route, stamp, scope, cache }))
 }
 
 impl Object {
@@ -49,33 +62,20 @@ impl Object {
     }
 
     fn fetch(&self, bytes: Range<u64>) -> Result<Contents> {
-        Task::start(download(self.address.clone(), self.stamp, bytes)).map(|task| Contents::Requested(task.into()))
+        let route = self.route.clone();
+        let stamp = self.stamp;
+        let patience = Patience::of_this_thread();
+        let task = Task::start(async move { download::exactly(&route, stamp, bytes, patience).await })?;
+        Ok(Contents::Requested(task.into()))
     }
-}
 
-/// Exactly these bytes, from the version that was opened.
-async fn download(address: Arc<Address>, opened: Stamp, bytes: Range<u64>) -> Result<Bytes> {
-    let changed = |how| Error::new(ErrorKind::Changed, format!("the object was {how} while it was being read"));
-    let (mut offset, mut parts) = (bytes.start, Vec::new());
-    // A server may send less than it is asked for.
-    while offset < bytes.end {
-        let piece = match retry::get(&address, offset..bytes.end).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Err(changed("deleted")),
-            piece => piece?,
-        };
-        // Replicas of one version can differ in their dates, so those count only without an entity tag.
-        let modified = if opened.identity == 0 { piece.stamp.modified } else { opened.modified };
-        if (Stamp { modified, ..piece.stamp }) != opened {
-            return Err(changed("replaced"));
-        }
-        let end = bytes.end.min(piece.start + piece.bytes.len() as u64);
-        parts.push(piece.bytes.slice((offset - piece.start) as usize..(end - piece.start) as usize));
-        if parts.len() == 1 && piece.bytes.len() as u64 == bytes.end - bytes.start && end == bytes.end {
-            return Ok(piece.bytes);
-        }
-        offset = end;
+    fn wait_for(&self, task: &Task<Bytes>) -> Result<Bytes> {
+        task.wait().map_err(|error| {
+            // A later read starts afresh, as the server may be back by then. Until that, nothing is asked of it.
+            self.cache().forget(|contents| matches!(contents, Contents::Requested(task) if !task.has_succeeded()));
+            retry::explained(error, &self.route)
+        })
     }
-    Ok(parts.concat().into())
 }
 
 impl Storage for Object {
@@ -90,10 +90,7 @@ impl Storage for Object {
         let block = self.cache().block(offset, buffer.len() as u64, |bytes| self.fetch(bytes))?;
         let contents = match block.contents {
             Contents::Here(bytes) => bytes,
-            // A later read starts afresh, as the server may be back by then.
-            Contents::Requested(task) => task.wait().inspect_err(|_| {
-                self.cache().forget(|contents| matches!(contents, Contents::Requested(task) if task.has_failed()));
-            })?,
+            Contents::Requested(task) => self.wait_for(&task)?,
         };
         let rest = &contents[(offset - block.bytes.start) as usize..];
         let count = rest.len().min(buffer.len());

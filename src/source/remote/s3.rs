@@ -7,11 +7,13 @@ use std::sync::LazyLock;
 
 use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredentialProvider};
 use object_store::client::{HttpClient, HttpRequest};
-use object_store::{Certificate, ClientOptions, HeaderValue, RetryConfig};
+use object_store::{ClientOptions, HeaderValue, RetryConfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Certificate;
 use url::Url;
 
-use super::address::{Connector, client_options, connect, malformed};
+use super::client::{Connector, default_options};
+use super::failure::{Failure, malformed};
 use crate::error::{Error, ErrorKind, Result, require};
 
 /// Without one of these, `object_store` would ask EC2's metadata address, which elsewhere never answers.
@@ -58,14 +60,19 @@ impl Store {
             let url = Url::parse(&variable(name)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
             Some(url.ok_or_else(|| Error::argument(format!("{name} must be an http:// or https:// URL"))))
         });
-        let endpoint = endpoint.transpose()?;
+        let mut endpoint = endpoint.transpose()?;
+        if let Some(endpoint) = &mut endpoint {
+            // Requests are signed with the keys, and a password would only end up in the `Host` header.
+            let _ = endpoint.set_username("").and(endpoint.set_password(None));
+        }
         let attempts = variable("AWS_MAX_ATTEMPTS").map(|text| text.parse().unwrap_or(0));
         require!(attempts != Some(0), "AWS_MAX_ATTEMPTS must be a whole number, and at least 1");
         let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
-        let options = options()?.with_allow_http(endpoint.as_ref().is_some_and(|url| url.scheme() == "http"));
+        let options = options().with_allow_http(endpoint.as_ref().is_some_and(|url| url.scheme() == "http"));
+        let connector = Connector { root_certificates: root_certificates()? };
         Ok(Self {
-            credentials: credentials(&options)?,
-            client: connect(options)?,
+            client: connector.client(&options)?,
+            credentials: credentials(options, connector)?,
             attempts,
             endpoint,
             region: region.unwrap_or_else(|| "us-east-1".into()),
@@ -93,7 +100,8 @@ impl Store {
         if path.split('/').any(|part| part == "." || part == "..") {
             return Err(malformed("a key with `.` or `..` between slashes cannot be asked for"));
         }
-        let (key, region) = (utf8_percent_encode(key, ESCAPED), &self.region);
+        let key = utf8_percent_encode(key, ESCAPED);
+        let region = &self.region;
         let url = match (self.endpoint.as_ref().map(|url| url.as_str().trim_end_matches('/')), self.is_virtual_hosted) {
             (Some(endpoint), true) => format!("{endpoint}/{key}"),
             (Some(endpoint), false) => format!("{endpoint}/{bucket}/{key}"),
@@ -103,29 +111,31 @@ impl Store {
         Url::parse(&url).map_err(malformed)
     }
 
-    pub async fn sign(&self, request: &mut HttpRequest) -> Result<()> {
+    pub async fn sign(&self, request: &mut HttpRequest) -> Result<(), Failure> {
         let Some(provider) = &self.credentials else { return Ok(()) };
         let credential = provider.get_credential().await.map_err(|_| {
-            Error::new(ErrorKind::Io, "cannot get S3 credentials from the service that the AWS_* variables name")
+            Failure::passing("cannot get S3 credentials from the service that the AWS_* variables name")
         })?;
         // The authorizer panics on these.
         let sent = [&credential.key_id, &self.region].into_iter().chain(&credential.token);
-        require!(
-            sent.map(HeaderValue::try_from).all(|value| value.is_ok_and(|value| value.to_str().is_ok())),
-            "the S3 access key, session token or region holds a line break or another stray character"
-        );
+        if !sent.map(HeaderValue::try_from).all(|value| value.is_ok_and(|value| value.to_str().is_ok())) {
+            let message = "the S3 access key, session token or region holds a line break or another stray character";
+            return Err(Failure::lasting(ErrorKind::InvalidArgument, message));
+        }
         let authorizer = AwsAuthorizer::new(&credential, "s3", &self.region).with_request_payer(self.requester_pays);
-        authorizer.try_authorize(request, None).map_err(|_| Error::new(ErrorKind::Io, "cannot sign the request"))
+        authorizer.try_authorize(request, None).map_err(|_| Failure::lasting(ErrorKind::Io, "cannot sign the request"))
     }
 }
 
-fn options() -> Result<ClientOptions> {
+fn options() -> ClientOptions {
     let known = settings().filter_map(|(name, value)| Some((name.strip_prefix("aws_")?.parse().ok()?, value)));
-    let options = known.fold(client_options(), |options, (key, value)| options.with_config(key, value));
-    let Some(bundle) = variable("AWS_CA_BUNDLE") else { return Ok(options) };
+    known.fold(default_options(), |options, (key, value)| options.with_config(key, value))
+}
+
+fn root_certificates() -> Result<Vec<Certificate>> {
+    let Some(bundle) = variable("AWS_CA_BUNDLE") else { return Ok(Vec::new()) };
     let certificates = std::fs::read(bundle).ok().and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
-    let certificates = certificates.ok_or_else(|| Error::argument("AWS_CA_BUNDLE must name a readable PEM file"))?;
-    Ok(certificates.into_iter().fold(options, ClientOptions::with_root_certificate))
+    certificates.ok_or_else(|| Error::argument("AWS_CA_BUNDLE must name a readable PEM file"))
 }
 
 fn names_credentials(is_set: impl Fn(&&str) -> bool) -> bool {
@@ -133,7 +143,7 @@ fn names_credentials(is_set: impl Fn(&&str) -> bool) -> bool {
 }
 
 /// `None` for unsigned requests, which public buckets accept.
-fn credentials(options: &ClientOptions) -> Result<Option<AwsCredentialProvider>> {
+fn credentials(options: ClientOptions, connector: Connector) -> Result<Option<AwsCredentialProvider>> {
     let is_set = |name: &&str| variable(name).is_some();
     require!(
         is_set(&"AWS_ACCESS_KEY_ID") == is_set(&"AWS_SECRET_ACCESS_KEY"),
@@ -146,9 +156,9 @@ fn credentials(options: &ClientOptions) -> Result<Option<AwsCredentialProvider>>
     let store = known
         .fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value))
         .with_bucket_name("unused")
-        .with_client_options(options.clone())
+        .with_client_options(options)
         .with_retry(RetryConfig { max_retries: 2, ..RetryConfig::default() })
-        .with_http_connector(Connector)
+        .with_http_connector(connector)
         .build()
         .map_err(|_| Error::argument("one of the AWS_* environment variables has a value that is not understood"))?;
     Ok(Some(store.credentials().clone()))

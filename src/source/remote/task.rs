@@ -26,7 +26,8 @@ pub(super) struct Task<T> {
 
 impl<T: Clone + Send + Sync + 'static> Task<T> {
     pub fn start(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<Self> {
-        let (outcome, (alive, running)) = (Arc::new(OnceLock::new()), crossbeam_channel::bounded(0));
+        let outcome = Arc::new(OnceLock::new());
+        let (alive, running) = crossbeam_channel::bounded(0);
         let slot = outcome.clone();
         let spawned = RUNTIME.as_ref().map_err(Error::clone)?.spawn(async move {
             let _ = slot.set(work.await);
@@ -43,8 +44,8 @@ impl<T: Clone + Send + Sync + 'static> Task<T> {
         self.outcome.get().cloned().unwrap_or_else(|| Err(Error::new(ErrorKind::Panicked, "a request panicked")))
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.outcome.get().is_some_and(Result::is_err)
+    pub fn has_succeeded(&self) -> bool {
+        self.outcome.get().is_some_and(Result::is_ok)
     }
 }
 

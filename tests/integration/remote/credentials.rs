@@ -1,15 +1,15 @@
 //! Credentials reach the server, and nothing else.
 
-use tch_video::{Catalog, ErrorKind, Mode, Source, Tolerance};
+use tch_video::{Catalog, Entry, ErrorKind, Mode, Preparation, Source, Tolerance};
 
 use super::server::{Answer, Server};
 use super::{error_of, everything_in, is_in_process_with, loader, site};
-use crate::support::{corpus, open};
+use crate::support::{corpus, logged, open};
 
-const KEYS: [(&str, &str); 3] =
+pub const KEYS: [(&str, &str); 3] =
     [("AWS_ACCESS_KEY_ID", "HUSH-id"), ("AWS_SECRET_ACCESS_KEY", "HUSH-key"), ("AWS_SESSION_TOKEN", "HUSH-token")];
 
-fn assert_clean(text: &str) {
+pub fn assert_clean(text: &str) {
     // The last is the start of `user:` in Base64.
     assert!(["HUSH", "Signature=", "dXNlcj"].iter().all(|secret| !text.contains(secret)), "{text}");
 }
@@ -44,8 +44,10 @@ fn a_urls_secrets_are_in_no_error_or_report() {
     assert_clean(&format!("{:?} {:?}", epoch.state(), open(url("a.mp4"), 1)));
 
     for answer in [Answer::Status(403), Answer::Status(301), Answer::HangUp] {
-        server.behave(move |_| answer);
-        assert_clean(&everything_in(&error_of(url("a.mp4"))));
+        // One that has answered before would be waited for.
+        let (_folder, new_server) = site();
+        new_server.behave(move |_| answer);
+        assert_clean(&everything_in(&error_of(format!("http://user:HUSH@{}/a.mp4?sig=HUSH", new_server.address))));
     }
     server.behave(|_| Answer::Status(403));
     for name in ["list.txt", "shard-{0..1}.tar", "shard-{0..x.tar"] {
@@ -100,5 +102,40 @@ fn public_buckets_are_read_unsigned() {
         assert!(error_of("s3://files/vp9.webm").message().contains("set AWS_ACCESS_KEY_ID"));
     } else {
         assert_eq!(server.traffic().requests, 2);
+    }
+}
+
+#[test]
+fn a_url_that_is_taken_for_a_path_shows_no_secret() {
+    for start in ["HTTP://", " http://", "gs://", "\"https://"] {
+        let url = format!("{start}user:HUSH@127.0.0.1/a.mp4?sig=HUSH");
+        assert_clean(&everything_in(&error_of(&url)));
+        assert_clean(&everything_in(&Catalog::open(&url).unwrap_err()));
+    }
+}
+
+#[test]
+fn no_secret_is_stored_or_logged() {
+    let (folder, server) = site();
+    let stored = tempfile::tempdir().unwrap();
+    let url = |name: &str| format!("http://user:HUSH@{}/{name}?key=HUSH&sig=HUSH", server.address);
+    for name in ["a.mp4", "b.mp4"] {
+        std::fs::copy(corpus("slideshow_1fps.mp4"), folder.path().join(name)).unwrap();
+    }
+    std::fs::write(folder.path().join("list.txt"), format!("a.mp4 0\n{} 1\n{} 1\n", url("b.mp4"), url("gone.mp4")))
+        .unwrap();
+    let catalogs = [Catalog::open(url("list.txt")), Catalog::from_entries([Entry::new(url("a.mp4"))])];
+    for (number, catalog) in catalogs.into_iter().map(Result::unwrap).enumerate() {
+        let (report, lines) = logged(|| {
+            let dataset = loader(catalog.clone()).index_cache(stored.path().join("indexes"));
+            assert!(dataset.failure_budget(Tolerance::Unlimited).build().unwrap().epoch(0).all(|batch| batch.is_ok()));
+            Preparation::new().workers(1).run(&catalog, stored.path().join(number.to_string())).unwrap()
+        });
+        assert!(!report.videos.is_empty());
+        assert_clean(&format!("{report:?} {lines:?}"));
+    }
+    for entry in walkdir::WalkDir::new(stored.path()).into_iter().map(Result::unwrap) {
+        assert_clean(&entry.path().strip_prefix(stored.path()).unwrap().to_string_lossy());
+        assert_clean(&String::from_utf8_lossy(&std::fs::read(entry.path()).unwrap_or_default()));
     }
 }

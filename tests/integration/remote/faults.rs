@@ -16,7 +16,8 @@ fn catalog(server: &Server, names: &[&str]) -> Catalog {
 fn passing_faults_are_retried() {
     let (folder, server) = site();
     let expected = read_all(&mut open(write_video(&folder.path().join("a.mp4"), 8, false), 1));
-    for fault in [Answer::Status(503), Answer::Status(429), Answer::HangUp, Answer::CutShort] {
+    let s3_timeout = Answer::Reply(400, "", "<Error><Code>RequestTimeout</Code></Error>");
+    for fault in [Answer::Status(503), Answer::Status(429), s3_timeout, Answer::HangUp, Answer::CutShort] {
         server.behave(move |request| if request.number % 2 == 0 { fault } else { Answer::Normal });
         assert!(read_all(&mut open(server.url("a.mp4"), 1)).video.equal(&expected.video), "{fault:?}");
         assert!(server.traffic().requests >= 4, "{fault:?}");
@@ -98,7 +99,8 @@ fn failures_count_against_the_budget() {
 #[test]
 fn a_server_that_goes_down_mid_epoch_ends_it_with_an_error() {
     let server = Server::start(&corpus(""));
-    let mut epoch = loader(catalog(&server, &["no_audio.mp4"; 40])).prefetch(2).build().unwrap().epoch(0);
+    let dataset = loader(catalog(&server, &["no_audio.mp4"; 8])).deadline(Duration::from_secs(1));
+    let mut epoch = dataset.failure_budget(Tolerance::Strict).prefetch(2).build().unwrap().epoch(0);
     epoch.next().unwrap().unwrap();
     server.behave(|_| Answer::HangUp);
     let error = epoch.find_map(Result::err).unwrap();

@@ -4,7 +4,10 @@ mod credentials;
 mod datasets;
 mod faults;
 mod footage;
+mod identity;
+mod outages;
 mod reading;
+mod redirects;
 mod s3;
 mod seaweed;
 mod server;
@@ -101,7 +104,7 @@ fn everything_in(error: &Error) -> String {
     causes.map(|cause| format!("{cause} {cause:?}\n")).collect()
 }
 
-/// Runs the calling test again in a process that has only these `AWS_*` variables, since setting them
+/// Runs the calling test again in a process that has these variables and no other `AWS_*`, since setting them
 /// in this one would race with other tests. `true` in that process, which is to do the testing.
 fn is_in_process_with(variables: &[(&str, &str)]) -> bool {
     const MARK: &str = "TCH_VIDEO_TEST_CHILD";

@@ -79,6 +79,18 @@ fn servers_that_ignore_or_shorten_ranges_are_read() {
 }
 
 #[test]
+fn an_object_whose_length_is_not_stated_is_read() {
+    let (folder, server) = site();
+    // The longer one has its index at the end, far past the first block.
+    for (seconds, also_in_refusals, most_requests) in [(2, true, 2), (12, false, 8), (12, true, 40)] {
+        let expected = read_all(&mut open(write_video(&folder.path().join("a.mp4"), seconds, false), 1));
+        server.behave(move |_| Answer::HidingLength { also_in_refusals });
+        assert!(read_all(&mut open(server.url("a.mp4"), 1)).video.equal(&expected.video));
+        assert!(server.traffic().requests <= most_requests, "{:?}", server.traffic());
+    }
+}
+
+#[test]
 fn an_object_that_is_replaced_or_deleted_has_changed() {
     let (folder, server) = site();
     let (path, other) = (folder.path().join("a.mp4"), folder.path().join("b.mp4"));

@@ -1,5 +1,7 @@
 //! Against a real S3 server. It is slow to start, so each test covers much.
 
+use std::time::Duration;
+
 use tch_video::{Catalog, Entry, ErrorKind};
 use tempfile::TempDir;
 
@@ -43,7 +45,7 @@ fn killing_the_server_mid_epoch_ends_it_with_an_error() {
     let Some(server) = Seaweed::start() else { return };
     server.put("a.mp4", &corpus("no_audio.mp4"));
     let catalog = Catalog::from_entries(vec![Entry::new("s3://data/a.mp4"); 200]).unwrap();
-    let mut epoch = loader(catalog).build().unwrap().epoch(0);
+    let mut epoch = loader(catalog).deadline(Duration::from_secs(1)).build().unwrap().epoch(0);
     epoch.next().unwrap().unwrap();
     drop(server);
     let error = epoch.find_map(Result::err).unwrap();

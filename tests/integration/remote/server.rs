@@ -30,6 +30,20 @@ pub enum Answer {
     IgnoringRange,
     AtMost(u64),
     WrongRange,
+    /// A status with these header lines, and this body.
+    Reply(u16, &'static str, &'static str),
+    /// This file, whatever was asked for, with these header lines in place of its entity tag.
+    File(&'static str, &'static str),
+    /// `Content-Range` ends in `/*`, and only a refused range may state the length.
+    HidingLength {
+        also_in_refusals: bool,
+    },
+}
+
+impl Answer {
+    pub fn with_header(status: u16, name: &str, value: &str) -> Self {
+        Self::Reply(status, format!("{name}: {value}\r\n").leak(), "")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -127,24 +141,37 @@ impl Shared {
         if let Answer::Status(status) = answer {
             return Ok((status, String::new(), format!("<Error><Code>Refused</Code>{head}</Error>").into()));
         }
-        let target = head.split([' ', '?']).nth(1).unwrap_or_default();
+        if let Answer::Reply(status, headers, body) = answer {
+            return Ok((status, headers.into(), body.into()));
+        }
+        let target = match answer {
+            Answer::File(name, _) => name,
+            _ => head.split([' ', '?']).nth(1).unwrap_or_default(),
+        };
         let path = percent_encoding::percent_decode_str(target).decode_utf8_lossy();
         let Ok(file) = File::open(self.root.join(path.trim_start_matches('/'))) else {
             return Ok((404, String::new(), Vec::new()));
         };
         let metadata = file.metadata()?;
-        let (len, mut headers) =
-            (metadata.len(), format!("etag: \"{}-{}\"\r\n", metadata.ino(), metadata.mtime_nsec()));
+        let len = metadata.len();
+        let mut headers = match answer {
+            Answer::File(_, headers) => headers.into(),
+            _ => format!("etag: \"{}-{}\"\r\n", metadata.ino(), metadata.mtime_nsec()),
+        };
         let range = head.lines().find_map(|line| line.strip_prefix("range: bytes=")?.split_once('-'));
         let range = range.map(|(first, last)| (first.parse::<u64>().unwrap(), last.parse::<u64>().unwrap() + 1));
         let (status, start, end) = match (range, answer) {
             (None, _) | (_, Answer::IgnoringRange) => (200, 0, len),
+            (Some((start, _)), Answer::HidingLength { also_in_refusals: false }) if start >= len => {
+                return Ok((416, format!("content-range: bytes */{len}\r\n"), Vec::new()));
+            }
             (Some((start, _)), _) if start >= len => return Ok((416, String::new(), Vec::new())),
             (Some((start, end)), Answer::AtMost(most)) => (206, start, end.min(start + most).min(len)),
             (Some((start, end)), Answer::WrongRange) => (206, start + 1, end.min(len)),
             (Some((start, end)), _) => (206, start, end.min(len)),
         };
         if status == 206 {
+            let len = if matches!(answer, Answer::HidingLength { .. }) { "*".into() } else { len.to_string() };
             headers += &format!("content-range: bytes {start}-{}/{len}\r\n", end - 1);
         }
         let mut body = vec![0; (end - start) as usize];
