@@ -2,17 +2,28 @@
 
 use crate::error::{Error, Result, require};
 
-/// The variables for rank and world size: torchrun's, Open MPI's, MPICH's and SLURM's. The inner
-/// launchers come first, since they often run under SLURM.
-const LAUNCHERS: [(&str, &str); 4] = [
-    ("RANK", "WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    // Not SLURM_NTASKS: that is also set in a batch script, where only one task runs.
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-];
+/// The names of the variables with a rank and a world size.
+type Names = (&'static str, &'static str);
+
+const TORCHRUN: Names = ("RANK", "WORLD_SIZE");
+const OPEN_MPI: Names = ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE");
+const PMI: Names = ("PMI_RANK", "PMI_SIZE");
+const SLURM_STEP: Names = ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS");
+/// These are also set in a batch script, where only one task runs.
+const SLURM_JOB: Names = ("SLURM_PROCID", "SLURM_NTASKS");
 
 /// This process's place among those that share a dataset. The default is a process on its own.
+///
+/// ```
+/// use tch_video::Rank;
+///
+/// let third_of_eight = Rank::new(2, 8)?;
+/// assert_eq!((third_of_eight.index(), third_of_eight.world_size()), (2, 8));
+///
+/// let launched = Rank::from_env()?;
+/// assert!(launched.index() < launched.world_size());
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rank {
     index: usize,
@@ -38,6 +49,9 @@ impl Rank {
 
     /// As set by torchrun, Open MPI, MPICH or SLURM's `srun`; without any of them, the default.
     ///
+    /// A program that is started in a batch script, or in a shell from `salloc` or `srun --pty`, is on its own. The
+    /// result is logged, with the variables that it came from.
+    ///
     /// # Errors
     ///
     /// If the variables are not numbers that fit together.
@@ -46,26 +60,39 @@ impl Rank {
     }
 
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let number = |name: &str, text: String| {
-            text.trim().parse().map_err(|_| Error::argument(format!("{name} is `{text}`, which is not a whole number")))
-        };
-        for (rank_name, size_name) in LAUNCHERS {
-            // Outside a job step SLURM's rank is always 0, so another rank proves that tasks were launched.
-            let slurm_size =
-                |rank: &str| variable("SLURM_NTASKS").filter(|_| rank != "0" || variable("SLURM_JOB_ID").is_none());
-            let rank = variable(rank_name);
-            let size =
-                variable(size_name).or_else(|| slurm_size(rank.as_deref().filter(|_| rank_name == "SLURM_PROCID")?));
-            match (rank, size) {
-                (Some(rank), Some(size)) => return Self::new(number(rank_name, rank)?, number(size_name, size)?),
-                (Some(rank), None) if rank != "0" => {
-                    return Err(Error::argument(format!("{rank_name} is set, but not {size_name}")));
-                }
-                (None, Some(size)) if size != "1" => {
-                    return Err(Error::argument(format!("{size_name} is set, but not {rank_name}")));
-                }
-                _ => {}
+        let is_in_shell = is_in_slurm_shell(&variable);
+        // With `--mpi=pmi2`, SLURM sets these too. MPICH's own launcher adds `MPI_LOCALRANKID`.
+        let pmi_is_slurms = variable(PMI.1) == variable(SLURM_STEP.1) && variable("MPI_LOCALRANKID").is_none();
+        // Outside a job step SLURM's rank is always 0, so another rank proves that tasks were launched.
+        let may_be_script = variable(SLURM_JOB.0).is_none_or(|rank| rank == "0" && variable("SLURM_JOB_ID").is_some());
+        let slurm = if variable(SLURM_STEP.1).is_some() || may_be_script { SLURM_STEP } else { SLURM_JOB };
+
+        // The inner launchers come first, since they often run under SLURM.
+        for names @ (rank_name, size_name) in [TORCHRUN, OPEN_MPI, PMI, slurm] {
+            if is_in_shell && (names == slurm || names == PMI && pmi_is_slurms) {
+                continue;
             }
+            match (variable(rank_name), variable(size_name)) {
+                (Some(index), Some(size)) => {
+                    let rank = Self::new(number(rank_name, &index)?, number(size_name, &size)?)?;
+                    log::info!("rank {} of {}, from {rank_name} and {size_name}", rank.index, rank.world_size);
+                    return Ok(rank);
+                }
+                (Some(index), None) => {
+                    require!(index == "0", "{rank_name} is set, but not {size_name}");
+                }
+                (None, Some(size)) => {
+                    require!(size == "1", "{size_name} is set, but not {rank_name}");
+                }
+                (None, None) => {}
+            }
+        }
+        match variable(SLURM_STEP.1).filter(|size| is_in_shell && size != "1") {
+            Some(size) => log::warn!(
+                "rank 0 of 1: SLURM_PROCID is 0 and SLURM_STEP_NUM_TASKS is {size}, but SLURM_PTY_PORT or \
+                 SLURM_STEP_ID shows an interactive shell; to share the data among tasks, use srun without --pty"
+            ),
+            None => log::info!("rank 0 of 1, as no launcher has set a rank and a world size"),
         }
         Ok(Self::default())
     }
@@ -79,6 +106,38 @@ impl Rank {
     pub fn world_size(self) -> usize {
         self.world_size
     }
+}
+
+fn number(name: &str, text: &str) -> Result<usize> {
+    text.trim().parse().map_err(|_| Error::argument(format!("{name} is `{text}`, which is not a whole number")))
+}
+
+/// Whether SLURM's variables describe a shell that this program was started from, and not the program.
+///
+/// `srun --pty` gives task 0 a terminal and the other tasks none, so their shells exit at once. `SLURM_PTY_PORT` shows
+/// that, but the tasks of a later `srun` in that shell inherit it, and they are real ranks.
+fn is_in_slurm_shell(variable: &impl Fn(&str) -> Option<String>) -> bool {
+    /// `SLURM_INTERACTIVE_STEP`, in which `salloc` may run its shell.
+    const INTERACTIVE_STEP: &str = "4294967290";
+    if variable("SLURM_PROCID").as_deref() != Some("0") {
+        return false;
+    }
+    let task = variable("SLURM_TASK_PID").and_then(|pid| pid.parse().ok());
+    let is_launched = || task.is_some_and(|pid| pid == std::process::id() || is_wrapper_script(pid) == Some(true));
+    variable("SLURM_STEP_ID").as_deref() == Some(INTERACTIVE_STEP)
+        || variable("SLURM_PTY_PORT").is_some() && !is_launched()
+}
+
+/// Whether `srun` started this process without a terminal. `None` if it cannot be seen, as in some containers.
+fn is_wrapper_script(pid: u32) -> Option<bool> {
+    let read = |pid: &str, file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).ok();
+    let status = read(&pid.to_string(), "stat")?;
+    let (name, fields) = status.rsplit_once(") ")?;
+    let [_state, parent, _group, _session, terminal, ..] = fields.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let is_batch_script = name.ends_with("(slurm_script");
+    Some(terminal == "0" && !is_batch_script && read(parent, "comm")?.trim() == "slurmstepd")
 }
 
 #[cfg(test)]
@@ -104,6 +163,52 @@ mod tests {
     #[test]
     fn a_slurm_batch_script_is_a_process_on_its_own() {
         assert_eq!(rank("SLURM_JOB_ID=9 SLURM_PROCID=0 SLURM_NTASKS=4").unwrap(), (0, 1));
+    }
+
+    const SHELL: &str = "SLURM_JOB_ID=9 SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=40405";
+
+    #[test]
+    fn a_program_in_an_interactive_shell_is_on_its_own() {
+        for variables in [
+            SHELL,
+            &format!("{SHELL} SLURM_TASK_PID={}", std::os::unix::process::parent_id()),
+            &format!("{SHELL} PMI_RANK=0 PMI_SIZE=8"),
+            "SLURM_JOB_ID=9 SLURM_NTASKS=8",
+            "SLURM_JOB_ID=9 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_STEP_ID=4294967290",
+        ] {
+            assert_eq!(rank(variables).unwrap(), (0, 1), "{variables}");
+        }
+    }
+
+    #[test]
+    fn a_launcher_in_an_interactive_shell_gives_real_ranks() {
+        for (variables, expected) in [
+            ("SLURM_PROCID=3", (3, 8)),
+            (&format!("SLURM_TASK_PID={}", std::process::id()), (0, 8)),
+            ("RANK=0 WORLD_SIZE=4", (0, 4)),
+            ("PMI_RANK=0 PMI_SIZE=8 MPI_LOCALRANKID=0", (0, 8)),
+        ] {
+            assert_eq!(rank(&format!("{variables} {SHELL}")).unwrap(), expected, "{variables}");
+        }
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_script_that_srun_starts_from_an_interactive_shell_is_a_real_rank() {
+        use std::io::{BufRead, BufReader};
+        use std::process::{Command, Stdio};
+
+        // A shell under the daemon's name, in a session without a terminal. Its child lives until stdin closes.
+        let folder = tempfile::tempdir().unwrap();
+        let daemon = folder.path().join("slurmstepd");
+        std::os::unix::fs::symlink("/bin/sh", &daemon).unwrap();
+        let mut command = Command::new("setsid");
+        command.arg(daemon).args(["-c", "sh -c 'echo $$; read line'; true"]);
+        let mut daemon = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let task = BufReader::new(daemon.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let found = rank(&format!("{SHELL} SLURM_TASK_PID={task}"));
+        daemon.wait().unwrap();
+        assert_eq!(found.unwrap(), (0, 8));
     }
 
     #[test]

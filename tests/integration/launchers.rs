@@ -1,14 +1,15 @@
-//! The `extract_features` example, as a job of several processes.
+//! What launchers start: the `extract_features` example as a job of several processes, and their ranks.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use tch_video::Rank;
 use tch_video::tch::Tensor;
 use tempfile::TempDir;
 
-use crate::support::corpus;
+use crate::support::{corpus, logged};
 
 /// One process of a job. Dropping it kills it.
 struct Process(Child);
@@ -94,4 +95,26 @@ fn every_clip_is_extracted_once_despite_broken_files_and_a_kill() {
 
     finish(launch(1, &videos, &alone));
     assert!(features(&alone).iter().all(|(clip, features)| features.allclose(&found[clip], 1e-4, 1e-5, false)));
+}
+
+#[test]
+fn the_rank_is_logged_with_the_variables_that_it_came_from() {
+    const EXPECTED: &str = "TCH_VIDEO_TEST_EXPECTED";
+    if let Ok(expected) = std::env::var(EXPECTED) {
+        let (rank, lines) = logged(|| Rank::from_env().unwrap());
+        assert!(lines.len() == 1 && lines[0].starts_with(&expected), "{lines:?}");
+        assert!(lines[0].contains(&format!("rank {} of {}", rank.index(), rank.world_size())));
+        return;
+    }
+    for (variables, expected) in [
+        ("RANK=2 WORLD_SIZE=4", "INFO: rank 2 of 4, from RANK and WORLD_SIZE"),
+        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8", "INFO: rank 0 of 8, from SLURM_PROCID and SLURM_STEP_NUM_TASKS"),
+        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=40405", "WARN: rank 0 of 1: SLURM_PROCID is 0"),
+    ] {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["--exact", std::thread::current().name().unwrap()]).env(EXPECTED, expected);
+        let output = command.envs(variables.split(' ').filter_map(|pair| pair.split_once('='))).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(text.contains("1 passed"), "{text}");
+    }
 }
