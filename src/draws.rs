@@ -13,6 +13,9 @@ pub(crate) enum Purpose {
     Substitute = 5,
     Spread = 6,
     WithinShard = 7,
+    Deal = 8,
+    WithinRank = 9,
+    WeightedSubstitute = 10,
 }
 
 /// The seed of one epoch.
@@ -73,6 +76,22 @@ impl Permutation {
             let (mut left, mut right) = (value >> self.half_bits, value & mask);
             for key in self.keys {
                 (left, right) = (right, left ^ scramble(right ^ key) & mask);
+            }
+            value = left << self.half_bits | right;
+            if value < self.len {
+                return value;
+            }
+        }
+    }
+
+    /// The inverse of [`get`](Self::get).
+    pub fn position_of(&self, mut value: u64) -> u64 {
+        assert!(value < self.len);
+        let mask = (1 << self.half_bits) - 1;
+        loop {
+            let (mut left, mut right) = (value >> self.half_bits, value & mask);
+            for key in self.keys.into_iter().rev() {
+                (left, right) = (right ^ scramble(left ^ key) & mask, left);
             }
             value = left << self.half_bits | right;
             if value < self.len {

@@ -42,9 +42,18 @@ pub enum ErrorKind {
     Hook,
     /// libtorch refused an operation.
     Torch,
+    /// The video is smaller than a crop that the dataset takes from it.
+    TooSmall,
 }
 
 /// An error with its kind, and the file, time and underlying cause where there is one.
+///
+/// ```
+/// use tch_video::{EncodedVideo, ErrorKind};
+///
+/// let error = EncodedVideo::open("absent.mp4").unwrap_err();
+/// assert_eq!((error.kind(), error.file()), (ErrorKind::NotFound, Some("absent.mp4")));
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -55,11 +64,20 @@ struct Details {
     file: Option<String>,
     time: Option<f64>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    /// The message holds the cause's text, so a printed chain of sources must pass over it.
+    quotes_cause: bool,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), file: None, time: None, cause: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            file: None,
+            time: None,
+            cause: None,
+            quotes_cause: false,
+        }))
     }
 
     pub(crate) fn argument(message: impl Into<String>) -> Self {
@@ -73,7 +91,7 @@ impl Error {
     /// `action` completes "cannot ...".
     pub(crate) fn io(action: &str, cause: io::Error) -> Self {
         let kind = if cause.kind() == io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::Io };
-        Self::new(kind, format!("cannot {action}: {cause}")).caused_by(cause)
+        Self::new(kind, format!("cannot {action}: {cause}")).quoting(cause)
     }
 
     pub(crate) fn panicked(who: &str, payload: &(dyn std::any::Any + Send)) -> Self {
@@ -95,6 +113,23 @@ impl Error {
     pub(crate) fn caused_by(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         self.0.cause = Some(Arc::from(cause.into()));
         self
+    }
+
+    /// As [`caused_by`](Self::caused_by), for a cause whose text is in the message.
+    pub(crate) fn quoting(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.0.quotes_cause = true;
+        self.caused_by(cause)
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// The operating system's or the reader's own error, if one is behind this. Its text is part of the message.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        let cause = self.0.cause.as_deref()?;
+        cause.downcast_ref().or_else(|| cause.downcast_ref::<Self>()?.io_error())
     }
 
     /// The kind of error.
@@ -138,7 +173,8 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.cause.as_deref().map(|cause| cause as _)
+        let cause = self.0.cause.as_deref()?;
+        if self.0.quotes_cause { cause.source() } else { Some(cause) }
     }
 }
 

@@ -20,7 +20,9 @@ mod downmix;
 mod error;
 mod interrupt;
 mod limits;
+mod machine;
 mod parallel;
+mod size;
 mod source;
 mod stats;
 mod time;
@@ -33,6 +35,7 @@ mod draws;
 mod index;
 mod plan;
 mod sample;
+mod schedule;
 mod settings;
 mod transform;
 
@@ -46,13 +49,14 @@ mod scan;
 mod video;
 
 mod dataset;
-mod prefetch;
+mod workers;
 
 mod prepare;
 
 pub use catalog::*;
 pub use dataset::{
-    Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Fault, ResumeState, Sample,
+    Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault, ResumeState,
+    Sample,
 };
 pub use downmix::Downmix;
 pub use error::{Error, ErrorKind, Result};
@@ -60,6 +64,7 @@ pub use limits::Limits;
 pub use prepare::*;
 pub use sample::{AnchorWindows, ClipSampler, Frames, Rank, Sampler, SamplerInput, ShortVideo};
 pub use settings::Mode;
+pub use size::ByteSize;
 pub use source::*;
 pub use stats::Stats;
 pub use tch;

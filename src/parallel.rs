@@ -1,10 +1,16 @@
 //! One-off parallel work, on threads of its own.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 /// Not tied to the number of cores, because the threads mostly wait.
 pub(crate) const STORAGE_THREADS: usize = 16;
+
+/// A panic is reported where it happened, and is no reason for other threads to panic too.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)

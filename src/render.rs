@@ -7,15 +7,45 @@ use crate::buffer::{Buffer, Memory, Slot};
 use crate::decode::Reader;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::pixels::{Painter, Scratch};
+use crate::pixels::{Painter, Picture, Scratch};
 use crate::plan::Plan;
 use crate::stats::timed;
+
+/// Something that takes decoded frames.
+pub(crate) trait FrameSink {
+    /// The frames that it wants, in any order.
+    fn frames(&self) -> &[usize];
+
+    /// Takes the frame at this position in [`frames`](Self::frames). Frames come in the video's order.
+    fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()>;
+}
+
+impl FrameSink for &mut dyn FrameSink {
+    fn frames(&self) -> &[usize] {
+        (**self).frames()
+    }
+
+    fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
+        (**self).put(position, picture, is_damaged, scratch)
+    }
+}
 
 /// One clip's tensor, and the frames that go into it.
 pub(crate) struct Canvas<'a> {
     pub frames: &'a [usize],
     pub painter: &'a mut Painter,
     pub slot: &'a mut Slot,
+}
+
+impl FrameSink for Canvas<'_> {
+    fn frames(&self) -> &[usize] {
+        self.frames
+    }
+
+    fn put(&mut self, position: usize, picture: &Picture, _: bool, scratch: &mut Scratch) -> Result<()> {
+        self.painter.paint(picture, self.slot.bytes()?, position, scratch);
+        Ok(())
+    }
 }
 
 /// The damaged ones among some frames.
@@ -31,27 +61,29 @@ impl Damaged {
 #[derive(Default)]
 pub(crate) struct Renderer {
     scaler: Scaler,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 impl Renderer {
-    /// Fills every canvas. The plan must want all their frames.
-    pub fn render(&mut self, reader: &mut Reader, plan: &Plan, canvases: &mut [Canvas]) -> Result<Damaged> {
-        let mut uses: Vec<(usize, usize, usize)> = Vec::new();
-        for (number, canvas) in canvases.iter().enumerate() {
-            uses.extend(canvas.frames.iter().enumerate().map(|(position, &frame)| (frame, number, position)));
+    /// Gives every sink its frames. The plan must want them all.
+    pub fn render(&mut self, reader: &mut Reader, plan: &Plan, sinks: &mut [impl FrameSink]) -> Result<Damaged> {
+        let mut uses = Vec::new();
+        for (sink, frames) in sinks.iter().map(FrameSink::frames).enumerate() {
+            uses.extend(frames.iter().enumerate().map(|(position, &frame)| FrameUse { frame, sink, position }));
         }
         uses.sort_unstable();
         let mut damaged = Damaged::default();
-        for uses in uses.chunk_by(|a, b| a.0 == b.0) {
-            let delivered = reader.frame(plan, uses[0].0)?;
-            damaged.0.extend(delivered.is_damaged.then_some(uses[0].0));
+        for uses in uses.chunk_by(|a, b| a.frame == b.frame) {
+            let frame = uses[0].frame;
+            let delivered = reader.frame(plan, frame)?;
+            if delivered.is_damaged {
+                damaged.0.push(frame);
+            }
             reader.stats.frames_delivered += uses.len() as u64;
             let painted: Result<()> = timed(&mut reader.stats.pixels, || {
                 let picture = self.scaler.picture(&delivered.picture)?;
-                for &(_, number, position) in uses {
-                    let Canvas { painter, slot, .. } = &mut canvases[number];
-                    painter.paint(&picture, slot.bytes()?, position, &mut self.scratch);
+                for &FrameUse { sink, position, .. } in uses {
+                    sinks[sink].put(position, &picture, delivered.is_damaged, &mut self.scratch)?;
                 }
                 Ok(())
             });
@@ -61,9 +93,16 @@ impl Renderer {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FrameUse {
+    frame: usize,
+    sink: usize,
+    position: usize,
+}
+
 /// A tensor for one clip alone.
 pub(crate) struct OwnTensor {
-    buffer: Buffer,
+    pub buffer: Buffer,
     pub slot: Slot,
 }
 

@@ -1,10 +1,14 @@
 //! A dataset's loader settings, and how `datasets.toml` spells them.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Deserializer};
 use tch::Kind;
 
+use crate::downmix::Downmix;
 use crate::error::Result;
 use crate::sample::{AnchorWindows, Frames, Sampler, ShortVideo};
+use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
 use crate::transform::{
     Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
@@ -66,18 +70,40 @@ settings! {
     #[serde(deserialize_with = "transform")]
     transform: Transform,
     audio: FixedAudio,
+    downmix: Downmix,
     align_keyframes: f64,
     batch_size: usize,
     drop_last: bool,
     shuffle: bool,
+    keep_videos_on_rank: bool,
     class_balanced: bool,
     shuffle_buffer: usize,
     seed: u64,
     workers: usize,
     prefetch: usize,
+    memory_budget: ByteSize,
     clip_tolerance: Tolerance,
     failure_budget: Tolerance,
     deadline: f64,
+    clip_cache: WrittenClipCache,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenClipCache {
+    pub folder: PathBuf,
+    pub size: ByteSize,
+    pub epochs: Option<u64>,
+}
+
+impl LoaderSettings {
+    /// Replaces each path, as it was written, by what `resolve` makes of it.
+    pub fn resolve_paths(&mut self, resolve: impl Fn(&str) -> Result<PathBuf>) -> Result<()> {
+        if let Some(cache) = &mut self.clip_cache {
+            cache.folder = resolve(&cache.folder.to_string_lossy())?;
+        }
+        Ok(())
+    }
 }
 
 /// A value is checked as it is read, so that the error has its line.
@@ -132,13 +158,17 @@ fn frames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Frames>, 
         written.video_llm.map(|it| Frames::video_llm(it.fps, it.min, it.max)),
         written.anchor_windows.map(|it| Frames::anchor_windows(AnchorWindows::new(it.anchors, it.window, it.step))),
     ];
-    let Ok([frames]) = <[Frames; 1]>::try_from(rules.into_iter().flatten().collect::<Vec<_>>()) else {
+    let Ok([mut frames]) = <[Frames; 1]>::try_from(rules.into_iter().flatten().collect::<Vec<_>>()) else {
         return Err(serde::de::Error::custom(
             "`frames` needs exactly one rule, such as strided = { count = 16, stride = 4 }",
         ));
     };
-    let frames = written.within.into_iter().fold(frames, Frames::within);
-    let frames = written.slow_pathway.into_iter().fold(frames, Frames::slow_pathway);
+    if let Some(seconds) = written.within {
+        frames = frames.within(seconds);
+    }
+    if let Some(ratio) = written.slow_pathway {
+        frames = frames.slow_pathway(ratio);
+    }
     checked(frames.when_short(written.when_short.unwrap_or_default()), Frames::check)
 }
 
@@ -159,7 +189,8 @@ fn sampler<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sampler>
         WrittenSampler::Center => Sampler::center(),
         WrittenSampler::WholeVideo => Sampler::whole_video(),
         WrittenSampler::Tiled { stride, backpad } => {
-            stride.into_iter().fold(Sampler::tiled(), Sampler::stride).backpad(backpad.unwrap_or(false))
+            let tiled = Sampler::tiled().backpad(backpad.unwrap_or(false));
+            if let Some(seconds) = stride { tiled.stride(seconds) } else { tiled }
         }
     };
     checked(sampler, |sampler| sampler.check(crate::sample::Length::Whole))

@@ -21,6 +21,17 @@ pub struct Stats {
     pub frames_decoded: u64,
     /// Frames written into tensors.
     pub frames_delivered: u64,
+    /// Clips in the batches that an epoch has delivered.
+    pub clips: u64,
+    /// From when the caller got an epoch until it took the latest batch.
+    pub elapsed: Duration,
+}
+
+impl Stats {
+    /// An epoch's rate so far, as its consumer saw it; 0 before the first batch.
+    pub fn clips_per_second(&self) -> f64 {
+        if self.clips == 0 { 0.0 } else { self.clips as f64 / self.elapsed.as_secs_f64() }
+    }
 }
 
 impl AddAssign for Stats {
@@ -31,6 +42,8 @@ impl AddAssign for Stats {
         self.waiting += other.waiting;
         self.frames_decoded += other.frames_decoded;
         self.frames_delivered += other.frames_delivered;
+        self.clips += other.clips;
+        self.elapsed += other.elapsed;
     }
 }
 

@@ -11,6 +11,7 @@ use tch::{Device, Kind, Tensor};
 pub(crate) use recycle::Recycler;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::parallel::lock;
 use crate::transform::Element;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -56,7 +57,7 @@ impl Shared {
     }
 
     fn start(&self) -> Result<*mut MaybeUninit<u8>> {
-        let mut tensor = self.tensor.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tensor = lock(&self.tensor);
         let allocated = tensor.take().map_or_else(|| self.allocate(), Ok)?;
         Ok(tensor.insert(allocated).data_ptr().cast())
     }
@@ -96,6 +97,28 @@ impl Slot {
         let start = self.shared.start()?;
         // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
         Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) })
+    }
+}
+
+/// A slot that its owner can take back from a writer who is stuck.
+#[derive(Clone)]
+pub(crate) struct LentSlot(Arc<Mutex<Option<Slot>>>);
+
+impl LentSlot {
+    pub fn new(slot: Slot) -> Self {
+        Self(Arc::new(Mutex::new(Some(slot))))
+    }
+
+    /// `write` must not block, since it holds up [`take_back`](Self::take_back).
+    pub fn write(&self, write: impl FnOnce(&mut [MaybeUninit<u8>])) -> Result<()> {
+        let mut slot = lock(&self.0);
+        write(slot.as_mut().ok_or_else(|| Error::new(ErrorKind::Cancelled, "cancelled"))?.bytes()?);
+        Ok(())
+    }
+
+    /// No clone can write after this.
+    pub fn take_back(&self) -> Option<Slot> {
+        lock(&self.0).take()
     }
 }
 

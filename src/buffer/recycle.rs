@@ -6,14 +6,15 @@
 use std::alloc::{Layout, alloc, dealloc};
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tch::{Device, Kind, Tensor};
 
 use crate::error::Result;
+use crate::parallel::lock;
 
-/// Below this the allocator reuses memory by itself.
-const SMALLEST_BLOCK: usize = 2 << 20;
+/// Even small batches are kept: as they come and go, the allocator's aligned blocks leave holes in the heap.
+const SMALLEST_BLOCK: usize = ALIGNMENT;
 const ALIGNMENT: usize = 4096;
 
 struct Block {
@@ -71,7 +72,7 @@ impl Recycler {
         }
         let like = Tensor::f_empty([0], (kind, Device::Cpu))?;
         let idle = {
-            let mut idle = self.0.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut idle = lock(&self.0.idle);
             let fitting = idle.iter().rposition(|block| block.layout.size() == len);
             fitting.map(|at| idle.remove(at))
         };
@@ -121,7 +122,7 @@ unsafe extern "C" fn release(loan: *mut c_void) {
     // SAFETY: this is the box given away in `adopt`, and it comes back once.
     let Loan { block, shelf } = *unsafe { Box::from_raw(loan.cast::<Loan>()) };
     if let Some(shelf) = shelf.upgrade() {
-        let mut idle = shelf.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&shelf.idle);
         idle.push(block);
         if idle.len() > shelf.room {
             idle.remove(0);

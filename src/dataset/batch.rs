@@ -6,6 +6,16 @@ use crate::catalog::Label;
 use crate::source::Source;
 
 /// Clips stacked along a first dimension, on the dataset's device.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry, Frames, Transform};
+/// # let videos = Catalog::from_entries(["tests/corpus/files/h264_baseline.mp4"; 2].map(Entry::new))?;
+/// let builder = ClipDataset::builder(videos).frames(Frames::strided(8, 2)).transform(Transform::new().resize(32));
+/// let batch = builder.batch_size(2).build()?.epoch(0).next().unwrap()?;
+/// assert_eq!((batch.video.size(), batch.damaged.size()), (vec![2, 3, 8, 32, 32], vec![2, 8]));
+/// println!("frames {:?} of {}", batch.clips[0].indices, batch.clips[0].source);
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Batch {

@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use tch::Device;
 
-use super::recipe::Hook;
-use super::{ClipDataset, ClipRequest, Sample};
+use super::batch::Sample;
+use super::hook::Hook;
+use super::request::ClipRequest;
 use crate::catalog::Catalog;
 use crate::decode::ReadSettings;
-use crate::error::Result;
+use crate::downmix::Downmix;
 use crate::limits::Limits;
 use crate::sample::{Frames, Rank, Sampler};
 use crate::settings::{FixedAudio, LoaderSettings, Mode};
+use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
 
@@ -24,7 +26,17 @@ pub(super) enum Videos {
     Requests(Vec<ClipRequest>),
 }
 
-/// Sets up a [`ClipDataset`]. What is set here overrides the `loader` tables of `datasets.toml`.
+/// Sets up a [`ClipDataset`](crate::ClipDataset). What is set here overrides the `loader` tables of `datasets.toml`.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry, Mode, Sampler};
+/// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+/// let builder = ClipDataset::builder(videos).batch_size(4).workers(2);
+/// let training = builder.clone().build()?;
+/// let evaluation = builder.mode(Mode::Evaluation).sampler(Sampler::evenly(10)).build()?;
+/// assert_eq!((training.batch_count(), evaluation.batch_count()), (1, 3));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct ClipDatasetBuilder {
@@ -73,16 +85,22 @@ impl ClipDatasetBuilder {
         drop_last(on: bool);
         /// Visits videos in a new random order in each epoch. The default is `true` for a catalog in training.
         shuffle(on: bool);
+        /// Deals the videos to the ranks once, and shuffles them only within each rank. The default is `false`.
+        /// With it, a machine's clip cache and page cache see the same videos in every epoch.
+        keep_videos_on_rank(on: bool);
         /// Draws videos with replacement, so that every class is equally likely.
         class_balanced(on: bool);
-        /// When shuffling, the clips of one video are spread over this many positions in the epoch.
+        /// How far apart, in samples, one video's clips may be delivered when shuffling.
         /// The default puts about one in each batch, up to 8 batches; 0 keeps them together.
         shuffle_buffer(clips: usize);
         /// What all random choices depend on, beside the epoch. The default is 0. Give all ranks the same.
         seed(seed: u64);
         /// Threads that decode. The default is one for each core. The batches do not depend on it.
         workers(threads: usize);
-        /// Batches that are loaded ahead. The default is enough to keep the workers busy, and at least 3.
+        /// How the audio's channels become one. The default is their mean.
+        downmix(downmix: Downmix);
+        /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
+        /// and at least 3.
         prefetch(batches: usize);
         /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
         clip_tolerance(tolerance: Tolerance);
@@ -96,7 +114,16 @@ impl ClipDatasetBuilder {
         self
     }
 
-    /// How long one clip may take before it counts as failed. The default is five minutes.
+    /// The most memory for the batches that are loaded ahead. It can slow the loader, and never changes a batch.
+    /// The next batch is loaded even if it alone takes more.
+    ///
+    /// The default is a quarter of the machine's memory or the container's limit, divided among the ranks there.
+    pub fn memory_budget(mut self, bytes: u64) -> Self {
+        self.settings.memory_budget = Some(ByteSize(bytes));
+        self
+    }
+
+    /// How long one clip may take, its hook included, before it counts as failed. The default is five minutes.
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.settings.deadline = Some(deadline.as_secs_f64());
         self
@@ -148,16 +175,6 @@ impl ClipDatasetBuilder {
     pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
         self.read.cache_folder = Some(folder.into());
         self
-    }
-
-    /// Checks the settings and makes the dataset.
-    ///
-    /// # Errors
-    ///
-    /// If a setting is out of range or contradicts another, there are no videos, the device is not
-    /// available, or more files are missing than the failure budget allows.
-    pub fn build(self) -> Result<ClipDataset> {
-        super::assemble::assemble(self).map(|parts| ClipDataset(Arc::new(parts)))
     }
 }
 

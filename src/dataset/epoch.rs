@@ -1,100 +1,92 @@
-//! Runs one epoch: admits jobs as batches are taken, and delivers those in order.
+//! What the caller iterates over: the batches of an epoch, and the epochs of a range.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::iter::FusedIterator;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
 
-use super::collate::{Buffers, Slots, collate};
-use super::load::{Filled, Loader, is_tolerable};
-use super::readers::Readers;
-use super::recipe::OUTPUTS;
-use super::{Batch, ClipDataset, EpochReport, Parts, ResumeState};
-use crate::buffer::Recycler;
-use crate::draws::Seed;
+use super::batch::Batch;
+use super::core::DatasetCore;
+use super::feed::Feed;
+use super::job::Place;
+use super::report::EpochReport;
+use super::resume::{Progress, ResumeState};
+use super::substitute::is_tolerable;
 use crate::error::{Error, ErrorKind, Result};
-use crate::prefetch::{Pool, Ticket};
-use crate::sample::Schedule;
+use crate::parallel::lock;
 use crate::settings::Mode;
-use crate::stats::{Stats, timed};
+use crate::stats::Stats;
 
-/// The batches of one epoch, in order. It ends after an error. Dropping it cancels the work ahead.
+/// The batches of one epoch, in order. It ends after an error. Dropping it cancels its work.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry};
+/// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+/// # let dataset = ClipDataset::builder(videos).build()?;
+/// let mut epoch = dataset.epoch(0);
+/// for batch in &mut epoch {
+///     assert_eq!(batch?.video.size()[..3], [1, 3, 16]);
+/// }
+/// println!("{}, at {:.0} clips a second", epoch.report(), epoch.stats().clips_per_second());
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 pub struct Epoch {
-    dataset: ClipDataset,
-    loader: Arc<Loader>,
-    schedule: Schedule,
+    core: Arc<DatasetCore>,
     /// An error here is the next item. `None` once the epoch is over.
-    running: Option<Result<Running>>,
-    resumed_at: usize,
-    /// The position of the next sample to consider for a job.
-    admitted: usize,
-    batches_done: usize,
-    /// Failures in the batches that are done.
-    failures_done: usize,
+    feed: Option<Result<Feed>>,
+    /// The rest of the range that it is part of.
+    upcoming: Weak<Mutex<Upcoming>>,
+    /// As of the last batch that was taken.
+    progress: Progress,
     report: EpochReport,
     stats: Stats,
+    handed_over: Instant,
 }
 
-struct Running {
-    workers: Pool,
-    /// For remote catalogs: threads that only wait for the network.
-    fetchers: Option<Pool>,
-    jobs: VecDeque<Job>,
-    /// From the next batch on.
-    batches: VecDeque<OpenBatch>,
-    recycler: Recycler,
+/// The epochs of a range, from [`ClipDataset::epochs`](crate::ClipDataset::epochs). Each one's first batches are
+/// loaded as the one before it ends. Dropping it cancels the work for those that it has not yet given.
+pub struct Epochs {
+    core: Arc<DatasetCore>,
+    /// Where the first epoch goes on, until that is given.
+    resumed: Option<Progress>,
+    upcoming: Arc<Mutex<Upcoming>>,
 }
 
-struct Job {
-    positions: Vec<usize>,
-    first_position: usize,
-    ticket: Ticket<(Vec<Filled>, Stats)>,
-}
-
-struct OpenBatch {
-    buffers: Buffers,
-    /// Those not yet given to a job.
-    slots: Vec<Slots>,
-    filled: Vec<Option<Filled>>,
+struct Upcoming {
+    epochs: Range<u64>,
+    /// For the first few of those.
+    feeds: VecDeque<Feed>,
 }
 
 impl Epoch {
-    pub(super) fn start(dataset: &ClipDataset, epoch: u64, batches_done: usize, failures_done: usize) -> Self {
-        let (parts, seed) = (&dataset.0, Seed { seed: dataset.0.seed, epoch });
-        let schedule = Schedule::new(&parts.scheme, seed);
-        let resumed_at = batches_done.saturating_mul(parts.scheme.batch_size).min(schedule.len());
-        let mut this = Self {
-            dataset: dataset.clone(),
-            loader: Arc::new(Loader {
-                recipe: parts.recipe.clone(),
-                readers: Readers::new(parts.indexes.clone()),
-                seed,
-            }),
-            report: EpochReport {
-                epoch,
-                planned_clips: schedule.len(),
-                failed_clips: failures_done,
-                ..Default::default()
-            },
-            schedule,
-            running: None,
-            resumed_at,
-            admitted: resumed_at,
-            batches_done,
-            failures_done,
-            stats: Stats::default(),
+    pub(super) fn alone(core: &Arc<DatasetCore>, progress: Progress) -> Self {
+        Self::start(core, Feed::new(core, progress.epoch, progress.batches_done), progress, Weak::new())
+    }
+
+    fn start(core: &Arc<DatasetCore>, mut feed: Feed, progress: Progress, upcoming: Weak<Mutex<Upcoming>>) -> Self {
+        let report = EpochReport {
+            epoch: progress.epoch,
+            planned_clips: feed.clip_count(),
+            failed_clips: progress.failed_clips,
+            ..EpochReport::default()
         };
-        this.running = Some(Running::new(parts).map(|mut running| {
-            this.admit(&mut running);
-            running
-        }));
-        this
+        let handed_over = Instant::now();
+        let mut epoch =
+            Self { core: core.clone(), feed: None, upcoming, progress, report, stats: Stats::default(), handed_over };
+        epoch.feed = Some(epoch.load_ahead(&mut feed).map(|()| feed));
+        epoch
+    }
+
+    /// The epoch's number.
+    pub fn number(&self) -> u64 {
+        self.progress.epoch
     }
 
     /// The number of batches in the whole epoch. In evaluation, one whose clips all fail is left out.
     pub fn batch_count(&self) -> usize {
-        self.schedule.len().div_ceil(self.batch_size())
+        self.report.planned_clips.div_ceil(self.core.schedule.batch_size)
     }
 
     /// The failed and damaged videos among the batches taken so far.
@@ -109,118 +101,74 @@ impl Epoch {
 
     /// The place after the last batch that was taken.
     pub fn state(&self) -> ResumeState {
-        ResumeState::new(self.dataset.identity(), self.report.epoch, self.batches_done, self.failures_done)
+        ResumeState::new(self.core.identity().clone(), self.progress)
     }
 
-    fn batch_size(&self) -> usize {
-        self.dataset.0.scheme.batch_size
-    }
-
-    /// Starts every job that has a sample in one of the next `prefetch` batches.
-    fn admit(&mut self, running: &mut Running) {
-        let (size, len) = (self.batch_size(), self.schedule.len());
-        let end = self.batches_done.saturating_add(self.dataset.0.prefetch).saturating_mul(size).min(len);
-        for first_position in self.admitted..end {
-            let (mut positions, mut targets, mut slots) = (Vec::new(), Vec::new(), Vec::new());
-            for (position, draw) in self.schedule.group_at(first_position, self.resumed_at) {
-                while running.batches.len() <= position / size - self.batches_done {
-                    let clips = size.min(len - (self.batches_done + running.batches.len()) * size);
-                    let (buffers, slots) = Buffers::new(&self.loader.recipe, clips, running.recycler.clone());
-                    running.batches.push_back(OpenBatch { buffers, slots, filled: (0..clips).map(|_| None).collect() });
-                }
-                slots.push(std::mem::take(
-                    &mut running.batches[position / size - self.batches_done].slots[position % size],
-                ));
-                targets.push(self.loader.recipe.target(draw));
-                positions.push(position);
-            }
-            let Some(first) = targets.first() else { continue };
-            let fetched =
-                running.fetchers.as_ref().filter(|_| self.loader.source(first.entry).is_remote()).map(|fetchers| {
-                    let (loader, targets) = (self.loader.clone(), targets.clone());
-                    fetchers.start(move |duty| loader.fetch(&targets, duty))
-                });
-            let loader = self.loader.clone();
-            let ticket = running.workers.start(move |duty| loader.load(&targets, slots, fetched, duty));
-            running.jobs.push_back(Job { positions, first_position, ticket });
+    fn load_ahead(&self, feed: &mut Feed) -> Result<()> {
+        let spare_batches = feed.start_jobs(self.core.prefetch, true)?;
+        match self.upcoming.upgrade() {
+            Some(upcoming) => lock(&upcoming).load_after(feed, spare_batches, &self.core),
+            None => Ok(()),
         }
-        self.admitted = self.admitted.max(end);
     }
 
-    fn next_batch(&mut self, running: &mut Running) -> Result<Option<Batch>> {
-        let size = self.batch_size();
-        while self.batches_done < self.batch_count() {
-            while running.jobs.front().is_some_and(|job| job.first_position / size == self.batches_done) {
-                let Some(job) = running.jobs.pop_front() else { break };
-                let (filled, stats) = timed(&mut self.stats.waiting, || job.ticket.wait())?;
-                self.stats += stats;
-                for (position, filled) in job.positions.into_iter().zip(filled) {
-                    running.batches[position / size - self.batches_done].filled[position % size] = Some(filled);
-                }
+    fn next_batch(&mut self, feed: &mut Feed) -> Result<Option<Batch>> {
+        loop {
+            let asked = Instant::now();
+            let Some((buffers, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
+            self.count_failures(&places)?;
+            let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
+            for sample in samples.iter().flatten() {
+                self.core.memory.note_sample(sample.own_bytes());
             }
-            let Some(OpenBatch { buffers, filled, .. }) = running.batches.pop_front() else { break };
-            let filled: Vec<Filled> = filled.into_iter().flatten().collect();
-            self.account(&filled)?;
-            let clips = filled.into_iter().map(|filled| filled.clip).collect();
-            let batch = timed(&mut self.stats.waiting, || collate(&self.loader.recipe, buffers, clips))?;
-            batch.iter().flat_map(|batch| &batch.clips).for_each(|clip| self.report.note_delivery(clip));
-            (self.batches_done, self.failures_done) = (self.batches_done + 1, self.report.failed_clips);
-            self.admit(running);
+            let batch = self.core.collator.collate(buffers, samples)?;
+            for clip in batch.iter().flat_map(|batch| &batch.clips) {
+                self.report.note_delivery(clip);
+                self.stats.clips += 1;
+            }
+            self.stats.waiting += asked.elapsed();
+            self.stats.elapsed = self.handed_over.elapsed();
+            self.progress.batches_done += 1;
+            self.progress.failed_clips = self.report.failed_clips;
+            self.load_ahead(feed)?;
             if batch.is_some() {
                 return Ok(batch);
             }
         }
-        Ok(None)
     }
 
     /// Failures are counted as batches are taken, so that timing cannot decide which one ends the epoch.
-    fn account(&mut self, batch: &[Filled]) -> Result<()> {
+    fn count_failures(&mut self, batch: &[Place]) -> Result<()> {
         let mut verdict = Ok(());
-        for Filled { clip, failures } in batch {
-            failures.iter().for_each(|(entry, error)| self.report.note_failure(*entry, error));
-            let (Some((_, planned)), Some((_, last))) = (failures.first(), failures.last()) else { continue };
+        for place in batch.iter().filter(|place| !place.failures.is_empty()) {
+            for (entry, error) in &place.failures {
+                self.report.note_failure(*entry, error);
+            }
             self.report.failed_clips += 1;
-            let (failed, total, budget) =
-                (self.report.failed_clips, self.schedule.len(), self.dataset.0.failure_budget);
-            let too_many = |why: String| {
-                let error = Error::new(ErrorKind::TooManyFaults, format!("{}; {why}", planned.message()));
-                Err(error.in_file(planned.file().unwrap_or_default()).caused_by(planned.clone()))
-            };
-            verdict = verdict.and(if !is_tolerable(last) {
-                Err(last.clone())
-            } else if !budget.allows(failed, total) {
-                too_many(format!(
-                    "with that, {failed} of {total} clips have failed, which exceeds the failure budget ({budget})"
-                ))
-            } else if clip.is_none() && self.loader.recipe.mode == Mode::Training {
-                too_many(format!("no substitute was found among {} other videos", failures.len() - 1))
-            } else {
-                Ok(())
-            });
+            verdict = verdict.and(self.judge(place));
         }
         verdict
     }
-}
 
-impl Running {
-    fn new(&Parts { workers, fetchers, prefetch, .. }: &Parts) -> Result<Self> {
-        let fetchers = (fetchers > 0).then(|| Pool::new("tch-video-fetch", fetchers)).transpose()?;
-        Ok(Self {
-            workers: Pool::new("tch-video", workers)?,
-            fetchers,
-            jobs: VecDeque::new(),
-            batches: VecDeque::new(),
-            recycler: Recycler::new(prefetch.max(OUTPUTS), usize::MAX),
-        })
-    }
-}
-
-impl Drop for Running {
-    /// Waits a moment, so that files are closed and no worker is inside FFmpeg when the program ends.
-    fn drop(&mut self) {
-        let patience = Instant::now() + Duration::from_secs(1);
-        self.fetchers.iter().chain([&self.workers]).for_each(Pool::cancel);
-        self.jobs.drain(..).for_each(|job| job.ticket.abandon(patience));
+    /// Whether the epoch may go on after this place's failures.
+    fn judge(&self, place: &Place) -> Result<()> {
+        let (_, planned) = &place.failures[0];
+        let (_, last) = &place.failures[place.failures.len() - 1];
+        let EpochReport { failed_clips, planned_clips, .. } = self.report;
+        let budget = self.core.failure_budget;
+        let why = if !is_tolerable(last) {
+            return Err(last.clone());
+        } else if !budget.allows(failed_clips, planned_clips) {
+            format!(
+                "with that, {failed_clips} of {planned_clips} clips have failed, which exceeds the failure budget ({budget})"
+            )
+        } else if place.loaded.is_none() && self.core.loader.planner.mode == Mode::Training {
+            format!("no substitute was found among {} other videos", place.failures.len() - 1)
+        } else {
+            return Ok(());
+        };
+        let error = Error::new(ErrorKind::TooManyFaults, format!("{}; {why}", planned.message()));
+        Err(error.in_file(planned.file().unwrap_or_default()).quoting(planned.clone()))
     }
 }
 
@@ -228,17 +176,21 @@ impl Iterator for Epoch {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let step = self.running.take()?.and_then(|mut running| {
-            let batch = self.next_batch(&mut running)?;
-            self.running = batch.is_some().then_some(Ok(running));
+        let step = self.feed.take()?.and_then(|mut feed| {
+            let batch = self.next_batch(&mut feed)?;
+            self.feed = batch.is_some().then_some(Ok(feed));
             Ok(batch)
         });
         step.transpose()
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.batch_count().saturating_sub(self.batches_done);
-        (0, Some(self.running.as_ref().map_or(0, |running| left.max(usize::from(running.is_err())))))
+        let most = match &self.feed {
+            Some(Ok(_)) => self.batch_count().saturating_sub(self.progress.batches_done),
+            Some(Err(_)) => 1,
+            None => 0,
+        };
+        (0, Some(most))
     }
 }
 
@@ -246,6 +198,60 @@ impl FusedIterator for Epoch {}
 
 impl fmt::Debug for Epoch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Epoch({}, {} of {} batches done)", self.report.epoch, self.batches_done, self.batch_count())
+        write!(f, "Epoch({}, {} of {} batches done)", self.number(), self.progress.batches_done, self.batch_count())
+    }
+}
+
+impl Upcoming {
+    /// Loads this many batches of the epochs that follow `current`, if they are the next to be given.
+    fn load_after(&mut self, current: &Feed, mut batches: usize, core: &Arc<DatasetCore>) -> Result<()> {
+        if current.epoch().checked_add(1) != Some(self.epochs.start) || current.clip_count() == 0 {
+            return Ok(());
+        }
+        for (nth, epoch) in self.epochs.clone().enumerate() {
+            if batches == 0 {
+                break;
+            }
+            if nth == self.feeds.len() {
+                self.feeds.push_back(Feed::new(core, epoch, 0));
+            }
+            let spare_batches = self.feeds[nth].start_jobs(batches, false)?;
+            // An evaluating rank can have an empty share, which must still bring the loop to its end.
+            batches = spare_batches.min(batches - 1);
+        }
+        Ok(())
+    }
+}
+
+impl Epochs {
+    /// From `first` up to, but not including, epoch `end`.
+    pub(super) fn new(core: &Arc<DatasetCore>, first: Progress, end: u64) -> Self {
+        let upcoming = Upcoming { epochs: first.epoch..end, feeds: VecDeque::new() };
+        Self { core: core.clone(), resumed: Some(first), upcoming: Arc::new(Mutex::new(upcoming)) }
+    }
+}
+
+impl Iterator for Epochs {
+    type Item = Epoch;
+
+    fn next(&mut self) -> Option<Epoch> {
+        let mut upcoming = lock(&self.upcoming);
+        let number = upcoming.epochs.next()?;
+        let progress = self.resumed.take().unwrap_or(Progress::start_of(number));
+        let feed = upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, number, progress.batches_done));
+        drop(upcoming);
+        Some(Epoch::start(&self.core, feed, progress, Arc::downgrade(&self.upcoming)))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        lock(&self.upcoming).epochs.size_hint()
+    }
+}
+
+impl FusedIterator for Epochs {}
+
+impl fmt::Debug for Epochs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Epochs({:?})", lock(&self.upcoming).epochs)
     }
 }

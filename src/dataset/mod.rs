@@ -1,70 +1,88 @@
 //! Many videos, loaded ahead into batches.
+//!
+//! A sample goes through four stages: `crate::schedule`, `plan`, `execute` and `collate`. An `epoch` takes batches
+//! from its `feed`, which starts a `job` for each video. A job has the `loader` plan and execute its samples, and
+//! asks `substitute` what to try when one fails.
 
-mod assemble;
 mod batch;
+mod budget;
+mod build;
 mod builder;
 mod collate;
+mod core;
+mod count;
 mod epoch;
-mod load;
+mod execute;
+mod feed;
+mod hook;
+mod job;
+mod loader;
+mod plan;
 mod readers;
-mod recipe;
 mod report;
 mod request;
 mod resume;
+mod slips;
+mod substitute;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::ops::Range;
+use std::sync::Arc;
 
 pub use batch::{Batch, ClipInfo, Sample};
 pub use builder::ClipDatasetBuilder;
-pub use epoch::Epoch;
+pub use epoch::{Epoch, Epochs};
 pub use report::{EpochReport, Fault};
 pub use request::ClipRequest;
 pub use resume::ResumeState;
 
 use self::builder::Videos;
-use self::resume::PlanIdentity;
+use self::core::DatasetCore;
+use self::resume::Progress;
 use crate::catalog::Catalog;
 use crate::error::Result;
-use crate::sample::{Frames, Order, Scheme};
-use crate::settings::{LoaderSettings, Mode};
-use crate::tolerance::Tolerance;
+use crate::sample::Frames;
+use crate::settings::LoaderSettings;
 use crate::transform::Transform;
 
-/// Batches of clips, loaded ahead on worker threads. Cloning is cheap, and clones share their indexes.
+/// Batches of clips, loaded ahead on worker threads. Cloning is cheap, and clones share their
+/// workers, memory and indexes.
 ///
 /// A batch depends on the seed, the epoch and its position alone, never on workers or timing.
 ///
-/// ```no_run
+/// ```
 /// use tch_video::{Catalog, ClipDataset, Frames, KINETICS, Transform};
+/// # let videos = "tests/corpus/files/h264_baseline.mp4";
 ///
-/// let dataset = ClipDataset::builder(Catalog::open("videos/train")?)
+/// let dataset = ClipDataset::builder(Catalog::open(videos)?)
 ///     .frames(Frames::strided(16, 4))
 ///     .transform(Transform::new().random_resized_crop(224).random_flip(0.5).normalize(KINETICS))
 ///     .batch_size(8)
 ///     .build()?;
-/// for batch in dataset.epoch(0) {
-///     let batch = batch?;
-///     println!("{:?} {:?}", batch.video.size(), batch.labels.size());
+/// for epoch in dataset.epochs(0..3) {
+///     for batch in epoch {
+///         let batch = batch?;
+///         println!("{:?} {:?}", batch.video.size(), batch.labels.size());
+///     }
 /// }
 /// # Ok::<(), tch_video::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct ClipDataset(Arc<Parts>);
+pub struct ClipDataset(Arc<DatasetCore>);
 
-struct Parts {
-    recipe: Arc<recipe::Recipe>,
-    scheme: Scheme,
-    indexes: Arc<readers::IndexStore>,
-    seed: u64,
-    workers: usize,
-    fetchers: usize,
-    prefetch: usize,
-    failure_budget: Tolerance,
-    clip_count: usize,
-    missing: Vec<usize>,
-    /// Computed on first use, since it reads the whole catalog.
-    fingerprint: OnceLock<u64>,
+impl ClipDatasetBuilder {
+    /// Checks the settings and makes the dataset.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range or contradicts another, there are no videos, the device is not
+    /// available, or more files are missing than the failure budget allows. With several ranks and a sampler
+    /// that must open the videos to count their clips, also if a read keeps failing.
+    pub fn build(self) -> Result<ClipDataset> {
+        let core = build::build(self)?;
+        slips::warn(&core);
+        Ok(ClipDataset(Arc::new(core)))
+    }
 }
 
 impl ClipDataset {
@@ -74,31 +92,48 @@ impl ClipDataset {
         ClipDatasetBuilder::new(Videos::Catalog(catalog), settings)
     }
 
-    /// A dataset of exactly these clips, in this order unless shuffled. Neighbours that name one
-    /// video are decoded in one pass.
+    /// A dataset of these clips, in this order unless shuffled. Neighbours that name one video are decoded in one pass.
+    ///
+    /// In training, which is the default mode, a clip that fails is replaced by another request, and marked
+    /// `is_substitute`. To forbid that, set [`Mode::Evaluation`](crate::Mode::Evaluation), which leaves it out, or a
+    /// `failure_budget` of [`Tolerance::Strict`](crate::Tolerance::Strict), which makes it an error.
     pub fn from_requests(requests: impl IntoIterator<Item = ClipRequest>) -> ClipDatasetBuilder {
         ClipDatasetBuilder::new(Videos::Requests(requests.into_iter().collect()), LoaderSettings::default())
     }
 
-    /// Starts loading an epoch. Its number, with the seed, decides every random choice.
+    /// Starts loading an epoch, and no other. Its number, with the seed, decides every random choice.
     pub fn epoch(&self, epoch: u64) -> Epoch {
-        Epoch::start(self, epoch, 0, 0)
+        Epoch::alone(&self.0, Progress::start_of(epoch))
+    }
+
+    /// These epochs in turn, with the batches that [`epoch`](Self::epoch) gives. Workers go straight on from one to
+    /// the next, so that its first batches are ready when they are wanted.
+    pub fn epochs(&self, epochs: Range<u64>) -> Epochs {
+        Epochs::new(&self.0, Progress::start_of(epochs.start), epochs.end)
     }
 
     /// Goes on with an epoch: the batches are those that were still to come, at any worker count.
     ///
     /// # Errors
     ///
-    /// If the state comes from a later release, or from a dataset with another catalog, seed, order,
-    /// number of clips, batch size or world size.
+    /// If the state comes from a later release, or from a dataset with another catalog, seed, order, weights,
+    /// number of clips, batch size, `drop_last` or world size.
     pub fn resume(&self, state: &ResumeState) -> Result<Epoch> {
-        state.check_fits(&self.identity())?;
-        Ok(Epoch::start(self, state.epoch, state.batches_done, state.failed_clips))
+        Ok(Epoch::alone(&self.0, state.progress_in(self.0.identity())?))
+    }
+
+    /// As [`epochs`](Self::epochs), for the rest of a state's epoch and then those before epoch `end`.
+    ///
+    /// # Errors
+    ///
+    /// As [`resume`](Self::resume).
+    pub fn resume_epochs(&self, state: &ResumeState, end: u64) -> Result<Epochs> {
+        Ok(Epochs::new(&self.0, state.progress_in(self.0.identity())?, end))
     }
 
     /// The number of batches in an epoch on this rank.
     pub fn batch_count(&self) -> usize {
-        self.clip_count().div_ceil(self.0.scheme.batch_size)
+        self.clip_count().div_ceil(self.0.schedule.batch_size)
     }
 
     /// The number of clips in an epoch on this rank. Each crop of a clip counts.
@@ -108,42 +143,22 @@ impl ClipDataset {
 
     /// The videos, with their labels and class names.
     pub fn catalog(&self) -> &Catalog {
-        &self.0.recipe.catalog
+        &self.0.loader.planner.catalog
     }
 
     /// The rule for a clip's frames, as the builder or `datasets.toml` set it.
     pub fn frames(&self) -> &Frames {
-        &self.0.recipe.frames
+        &self.0.loader.planner.frames
     }
 
     /// The transform, as the builder or `datasets.toml` set it.
     pub fn transform(&self) -> &Transform {
-        &self.0.recipe.transform
+        &self.0.loader.planner.transform
     }
 
     /// The indices of the entries whose file was missing when the dataset was built.
     pub fn missing(&self) -> &[usize] {
         &self.0.missing
-    }
-
-    fn identity(&self) -> PlanIdentity {
-        let Parts { recipe, scheme, seed, fingerprint, .. } = &*self.0;
-        let order = match scheme.order {
-            Order::Listed => "listed",
-            Order::Shuffled => "shuffled",
-            Order::ByShard(_) => "by shard",
-            Order::Weighted(_) => "weighted",
-        };
-        PlanIdentity {
-            seed: seed.to_string(),
-            catalog: format!("{:016x}", fingerprint.get_or_init(|| recipe.catalog.fingerprint())),
-            clips: scheme.counts.total(),
-            order: order.to_owned(),
-            batch_size: scheme.batch_size,
-            shuffle_buffer: scheme.spread,
-            world_size: scheme.rank.world_size(),
-            evaluation_rank: (recipe.mode == Mode::Evaluation).then_some(scheme.rank.index()),
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::ClipInfo;
+use super::batch::ClipInfo;
 use crate::error::{Error, ErrorKind};
 
 /// What an epoch has delivered so far, and every video that failed or was damaged.

@@ -6,14 +6,24 @@ use crate::source::Source;
 use crate::transform::{Size, Step};
 
 /// One clip for [`ClipDataset::from_requests`](crate::ClipDataset::from_requests).
+///
+/// ```
+/// use tch_video::{ClipDataset, ClipRequest, Mode};
+/// # let path = "tests/corpus/files/h264_baseline.mp4";
+///
+/// let request = ClipRequest::frames(path, [10, 20, 30]).with_crop(8, 8, (64, 48));
+/// let dataset = ClipDataset::from_requests([request]).mode(Mode::Evaluation).build()?;
+/// assert_eq!(dataset.epoch(0).next().unwrap()?.video.size(), [1, 3, 3, 48, 64]);
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ClipRequest {
     entry: Entry,
-    details: Details,
+    details: RequestDetails,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Details {
+pub(super) struct RequestDetails {
     pub frames: Option<Vec<usize>>,
     pub crop: Option<Step>,
 }
@@ -21,13 +31,16 @@ pub(super) struct Details {
 impl ClipRequest {
     /// Exactly these frames, in any order and with any repeats.
     pub fn frames(source: impl Into<Source>, indices: impl IntoIterator<Item = usize>) -> Self {
-        Self { entry: Entry::new(source), details: Details { frames: Some(indices.into_iter().collect()), crop: None } }
+        Self {
+            entry: Entry::new(source),
+            details: RequestDetails { frames: Some(indices.into_iter().collect()), crop: None },
+        }
     }
 
     /// The frames in `[start_sec, end_sec)`: all of them, or those that the dataset's
     /// [`Frames`](crate::Frames) pick there.
     pub fn times(source: impl Into<Source>, start_sec: f64, end_sec: f64) -> Self {
-        Self { entry: Entry::new(source).with_segment(start_sec, end_sec), details: Details::default() }
+        Self { entry: Entry::new(source).with_segment(start_sec, end_sec), details: RequestDetails::default() }
     }
 
     /// Keeps only this box, before the dataset's transform.
@@ -45,7 +58,7 @@ impl ClipRequest {
 
 /// What requests say beyond the catalog that is made of them.
 pub(super) struct Requests {
-    pub details: Vec<Details>,
+    pub details: Vec<RequestDetails>,
     /// The first request of each run that is loaded in one pass, and then the number of requests.
     pub run_starts: Vec<usize>,
 }
@@ -67,5 +80,17 @@ impl Requests {
         let (entries, details): (Vec<_>, _) =
             requests.into_iter().map(|request| (request.entry, request.details)).unzip();
         Ok((Catalog::from_entries(entries)?, Self { details, run_starts }))
+    }
+
+    /// Whether any neighbours are loaded in one pass.
+    pub fn has_runs(&self) -> bool {
+        self.run_starts.len() <= self.details.len()
+    }
+
+    /// The number of frames, if it is the same for all. Requests that name none get `by_rule`.
+    pub fn frame_count(&self, by_rule: Option<usize>) -> Option<usize> {
+        let mut counts = self.details.iter().map(|details| details.frames.as_ref().map(Vec::len).or(by_rule));
+        let first = counts.next()?;
+        first.filter(|_| counts.all(|count| count == first))
     }
 }

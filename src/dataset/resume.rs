@@ -1,40 +1,117 @@
 //! The few numbers from which an epoch goes on.
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::catalog::Catalog;
 use crate::error::{Result, require};
+use crate::schedule::{Order, SampleCounts, ScheduleSettings};
 
 const VERSION: u32 = 1;
 
 /// A place in an epoch, from [`Epoch::state`](crate::Epoch::state), for
 /// [`ClipDataset::resume`](crate::ClipDataset::resume). Store it with any serde format.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry, Frames, ResumeState};
+/// # let videos = Catalog::from_entries(["tests/corpus/files/h264_baseline.mp4"; 3].map(Entry::new))?;
+/// # let dataset = ClipDataset::builder(videos).frames(Frames::strided(2, 1)).build()?;
+/// let mut epoch = dataset.epoch(5); // of three batches
+/// epoch.next().unwrap()?;
+/// let saved = serde_json::to_string(&epoch.state())?;
+///
+/// let state: ResumeState = serde_json::from_str(&saved)?;
+/// assert_eq!(dataset.resume(&state)?.count(), 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ResumeState {
     version: u32,
-    pub(super) epoch: u64,
-    pub(super) batches_done: usize,
-    pub(super) failed_clips: usize,
+    epoch: u64,
+    batches_done: usize,
+    failed_clips: usize,
     plan: PlanIdentity,
+}
+
+/// How far an epoch has come.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    pub epoch: u64,
+    pub batches_done: usize,
+    /// In the batches that are done.
+    pub failed_clips: usize,
+}
+
+impl Progress {
+    pub fn start_of(epoch: u64) -> Self {
+        Self { epoch, batches_done: 0, failed_clips: 0 }
+    }
 }
 
 /// What decides which clips are in which batch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct PlanIdentity {
     /// Text, since JSON and TOML readers lose the top bits of large numbers.
-    pub seed: String,
-    pub catalog: String,
+    seed: String,
+    catalog: String,
     /// Over all ranks.
-    pub clips: u64,
-    pub order: String,
-    pub batch_size: usize,
-    pub shuffle_buffer: usize,
-    pub world_size: usize,
+    clips: u64,
+    /// Its name, and then any number of `; DETAIL: VALUE`. A detail that a state lacks is not compared. They are no
+    /// fields of their own, since formats such as bincode cannot read a struct that has grown.
+    order: String,
+    batch_size: usize,
+    shuffle_buffer: usize,
+    world_size: usize,
     /// In training all ranks move in step, so one state serves them all.
-    pub evaluation_rank: Option<usize>,
+    evaluation_rank: Option<usize>,
+}
+
+impl PlanIdentity {
+    pub fn new(schedule: &ScheduleSettings, seed: u64, catalog: &Catalog, is_evaluation: bool) -> Self {
+        let mut order = match &schedule.order {
+            Order::Listed => "listed".to_owned(),
+            Order::Shuffled => "shuffled".to_owned(),
+            Order::ByShard(_) => "by shard".to_owned(),
+            Order::ByRank(_) => "by rank".to_owned(),
+            Order::Weighted(weights) => format!("weighted; the weights' fingerprint: {:016x}", weights.fingerprint()),
+        };
+        order += &format!("; drop_last: {}; the clips in a pass: {}", schedule.drop_last, schedule.group_size);
+        if let SampleCounts::Varying(counts) = &schedule.counts {
+            let bytes: Vec<u8> = counts.iter().flat_map(|count| count.to_le_bytes()).collect();
+            order += &format!("; the fingerprint of the videos' clip counts: {:016x}", xxh3_64(&bytes));
+        }
+        Self {
+            seed: seed.to_string(),
+            catalog: format!("{:016x}", catalog.fingerprint()),
+            clips: schedule.counts.total(),
+            order,
+            batch_size: schedule.batch_size,
+            shuffle_buffer: schedule.spread,
+            world_size: schedule.rank.world_size(),
+            evaluation_rank: is_evaluation.then_some(schedule.rank.index()),
+        }
+    }
+
+    /// Each part's name and value, in the order in which they are compared.
+    fn parts(&self) -> Vec<(&str, String)> {
+        let mut order = self.order.split("; ");
+        let mut parts = vec![
+            ("the catalog's fingerprint", format!("{:?}", self.catalog)),
+            ("the seed", format!("{:?}", self.seed)),
+            ("the number of clips", self.clips.to_string()),
+            ("the order", format!("{:?}", order.next().unwrap_or_default())),
+            ("the batch size", self.batch_size.to_string()),
+            ("the shuffle buffer", self.shuffle_buffer.to_string()),
+            ("the world size", self.world_size.to_string()),
+            ("the evaluating rank", format!("{:?}", self.evaluation_rank)),
+        ];
+        parts.extend(order.filter_map(|detail| detail.split_once(": ")).map(|(name, value)| (name, value.to_owned())));
+        parts
+    }
 }
 
 impl ResumeState {
-    pub(super) fn new(plan: PlanIdentity, epoch: u64, batches_done: usize, failed_clips: usize) -> Self {
+    pub(super) fn new(plan: PlanIdentity, Progress { epoch, batches_done, failed_clips }: Progress) -> Self {
         Self { version: VERSION, epoch, batches_done, failed_clips, plan }
     }
 
@@ -48,23 +125,19 @@ impl ResumeState {
         self.batches_done
     }
 
-    pub(super) fn check_fits(&self, plan: &PlanIdentity) -> Result<()> {
+    /// Fails unless the state comes from this plan.
+    pub(super) fn progress_in(&self, plan: &PlanIdentity) -> Result<Progress> {
         require!(
             self.version == VERSION,
             "the resume state has version {}; this tch-video reads {VERSION}",
             self.version
         );
-        macro_rules! compare {
-            ($($field:ident: $name:literal),*) => {$(
-                let (saved, now) = (&self.plan.$field, &plan.$field);
-                require!(saved == now, "cannot resume: {} was {saved:?} and is now {now:?}", $name);
-            )*};
+        let current = plan.parts();
+        for (name, saved) in self.plan.parts() {
+            if let Some((_, now)) = current.iter().find(|(other, _)| *other == name) {
+                require!(saved == *now, "cannot resume: {name} was {saved} and is now {now}");
+            }
         }
-        compare!(
-            catalog: "the catalog's fingerprint", seed: "the seed", clips: "the number of clips", order: "the order",
-            batch_size: "the batch size", shuffle_buffer: "the shuffle buffer", world_size: "the world size",
-            evaluation_rank: "the evaluating rank"
-        );
-        Ok(())
+        Ok(Progress { epoch: self.epoch, batches_done: self.batches_done, failed_clips: self.failed_clips })
     }
 }

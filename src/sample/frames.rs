@@ -64,6 +64,31 @@ pub(crate) struct Picked {
     pub windows: Vec<usize>,
 }
 
+/// Which frame of each segment [`Frames::segments`] takes.
+pub(crate) enum Within {
+    Random(Draws),
+    /// The segment is cut into a part for each of a video's clips, and this clip takes the middle of its own.
+    Part {
+        clip: usize,
+        clips: usize,
+    },
+}
+
+impl Within {
+    pub const MIDDLE: Self = Self::Part { clip: 0, clips: 1 };
+
+    /// From `count` equal segments of `len` frames.
+    fn frame(&mut self, segment: usize, count: usize, len: usize) -> usize {
+        let frames = segment * len / count..(segment + 1) * len / count;
+        let (clip, clips) = match self {
+            Self::Random(draws) if !frames.is_empty() => return frames.start + draws.up_to(frames.len() - 1),
+            Self::Random(_) => (0, 1),
+            Self::Part { clip, clips } => (*clip as u128, *clips as u128),
+        };
+        ((2 * (segment as u128 * clips + clip) + 1) * len as u128 / (2 * count as u128 * clips)) as usize
+    }
+}
+
 impl Picked {
     pub fn exactly(frames: Vec<usize>) -> Self {
         Self { padding: vec![false; frames.len()], frames, ..Self::default() }
@@ -96,7 +121,7 @@ impl Frames {
     }
 
     /// One frame from each of `count` equal segments, as in TSN: a random one in training, and the
-    /// middle one otherwise.
+    /// middle one otherwise. Several clips that span one video in evaluation each take their own part of every segment.
     pub fn segments(count: usize) -> Self {
         Self::by(Rule::Segments(count))
     }
@@ -190,8 +215,16 @@ impl Frames {
         }
     }
 
-    /// `draws` is given in training.
-    pub(crate) fn pick(&self, extent: &Extent, start: Start, mut draws: Option<Draws>) -> Result<Picked> {
+    pub(crate) fn has_segments(&self) -> bool {
+        matches!(self.rule, Rule::Segments(_))
+    }
+
+    /// For a video's only clip.
+    pub(crate) fn pick(&self, extent: &Extent, start: Start, draws: Option<Draws>) -> Result<Picked> {
+        self.pick_within(extent, start, draws.map_or(Within::MIDDLE, Within::Random))
+    }
+
+    pub(crate) fn pick_within(&self, extent: &Extent, start: Start, mut within: Within) -> Result<Picked> {
         let clip = self.seconds.map_or(extent.frames.clone(), |seconds| extent.frames_within(start, seconds));
         let (first, len) = (clip.start, clip.len());
         let is_inside = |frame: usize| if frame < extent.frames.end { Ok(frame) } else { Err(frame) };
@@ -212,14 +245,7 @@ impl Frames {
             }
             Rule::All => clip.map(Ok).collect(),
             Rule::Uniform(count) => subsample(len, count).map(|nth| Ok(first + nth)).collect(),
-            Rule::Segments(count) => {
-                let in_segment = |segment: usize| match (segment * len / count, (segment + 1) * len / count, &mut draws)
-                {
-                    (low, high, Some(draws)) if low < high => low + draws.up_to(high - low - 1),
-                    _ => (2 * segment + 1) * len / (2 * count),
-                };
-                (0..count).map(in_segment).map(|nth| Ok(first + nth)).collect()
-            }
+            Rule::Segments(count) => (0..count).map(|segment| Ok(first + within.frame(segment, count, len))).collect(),
             Rule::Keyframes(count) => {
                 let mut keys = extent.index.keyframes();
                 keys.retain(|key| clip.contains(key));

@@ -1,21 +1,17 @@
-//! Pure choices: which videos, in what order, where their clips start, and which frames those have.
+//! Pure choices within one video: where its clips start, and which frames those have.
 
 mod anchors;
 mod frames;
-mod order;
 mod rank;
 mod sampler;
-mod schedule;
 
 use std::ops::Range;
 
 pub use anchors::AnchorWindows;
-pub(crate) use frames::Picked;
 pub use frames::{Frames, ShortVideo};
-pub(crate) use order::Order;
+pub(crate) use frames::{Picked, Within};
 pub use rank::Rank;
 pub use sampler::{ClipSampler, Sampler, SamplerInput};
-pub(crate) use schedule::{Counts, Draw, Schedule, Scheme};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;

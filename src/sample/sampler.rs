@@ -53,6 +53,17 @@ enum Rule {
 /// Where in a video its clips start. How long they are is up to [`Frames`](crate::Frames).
 ///
 /// All clips of a video come from one pass of the decoder. Arguments are checked when the dataset is built.
+///
+/// ```
+/// use tch_video::{Catalog, ClipDataset, Entry, Frames, Mode, Sampler};
+/// # let path = "tests/corpus/files/h264_baseline.mp4";
+///
+/// let videos = Catalog::from_entries([Entry::new(path)])?; // 75 frames
+/// let builder = ClipDataset::builder(videos).mode(Mode::Evaluation).frames(Frames::strided(8, 4));
+/// let batch = builder.sampler(Sampler::evenly(3)).batch_size(3).build()?.epoch(0).next().unwrap()?;
+/// assert!(batch.clips.iter().map(|clip| clip.indices[0]).eq([0, 23, 46]));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Sampler {
     rule: Rule,
@@ -124,6 +135,14 @@ impl Sampler {
             "the whole_video sampler needs frames that spread over the video: all, uniform, segments, keyframes or video_llm"
         );
         Ok(())
+    }
+
+    pub(crate) fn is_random(&self) -> bool {
+        matches!(self.rule, Rule::Random(_))
+    }
+
+    pub(crate) fn is_custom(&self) -> bool {
+        matches!(self.rule, Rule::Custom(_))
     }
 
     pub(crate) fn clips_per_video(&self) -> Option<usize> {

@@ -13,7 +13,8 @@ pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
 pub(crate) use geometry::Axis;
 pub(crate) use view::{ColourMap, View};
 
-use crate::error::{Error, Result, require};
+use crate::draws::{Purpose, Seed};
+use crate::error::{Error, ErrorKind, Result, require};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Step {
@@ -210,14 +211,45 @@ impl Transform {
         if self.steps.iter().any(|step| matches!(step, Step::ThreeCrop(_))) { 3 } else { 1 }
     }
 
-    /// Whether one source always gives the same single view.
-    pub(crate) fn is_fixed(&self) -> bool {
-        self.steps.iter().all(|step| match *step {
-            Step::ShortSide(least, most) => least == most,
-            Step::Flip(probability) => probability == 0.0 || probability == 1.0,
-            Step::RandomCrop(_) | Step::ThreeCrop(_) | Step::RandomResizedCrop { .. } | Step::Jitter(_) => false,
-            _ => true,
+    pub(crate) fn is_random(&self) -> bool {
+        self.steps.iter().any(|step| match *step {
+            Step::ShortSide(least, most) => least != most,
+            Step::Flip(probability) => probability != 0.0 && probability != 1.0,
+            Step::RandomCrop(_) | Step::RandomResizedCrop { .. } | Step::Jitter(_) => true,
+            _ => false,
         })
+    }
+
+    /// Fails if some random choice would not fit an upright source of this size.
+    pub(crate) fn check_fits(&self, source_size: [usize; 2], pixel_aspect: f64) -> Result<()> {
+        let mut smallest = self.clone();
+        for step in &mut smallest.steps {
+            if let Step::ShortSide(least, most) = step {
+                *most = *least;
+            }
+        }
+        View::new(&smallest, source_size, pixel_aspect, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
+            .map(drop)
+    }
+
+    /// Fails if a crop fits no video, because an earlier step has made them all too small.
+    pub(crate) fn check_crops(&self) -> Result<()> {
+        let sized = self.steps.iter().enumerate().find_map(|(number, step)| Some((number, step.size()?)));
+        let Some((number, size)) = sized else { return Ok(()) };
+        let later = self.steps[number + 1..].iter().take_while(|step| **step != Step::SquarePixels);
+        let rest = Self { steps: later.cloned().collect(), ..self.clone() };
+        rest.check_fits(size, 1.0).map_err(|error| error.with_kind(ErrorKind::InvalidArgument))
+    }
+
+    pub(crate) fn warn_of_slips(&self) {
+        if let Some(Normalization { mean, .. }) = self.normalization
+            && mean.iter().any(|&mean| mean > 1.0)
+        {
+            log::warn!(
+                "the normalisation has a mean of {mean:?}, but it is on a scale of 0 to 1: divide the means and the \
+                 deviations by 255"
+            );
+        }
     }
 
     /// The output's size, if it is the same for every source.

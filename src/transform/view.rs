@@ -2,7 +2,7 @@
 
 use super::{Axis, Filter, GRAY_WEIGHTS, Normalization, Step, Transform};
 use crate::draws::{Draws, Purpose, Seed};
-use crate::error::{Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 use crate::index::VideoIndex;
 
 /// Maps RGB to RGB: a row of three weights and an offset for each channel.
@@ -46,10 +46,14 @@ impl View {
     /// The view of a transform that makes no random choice.
     pub fn fixed(transform: &Transform, index: &VideoIndex) -> Result<Self> {
         require!(
-            transform.is_fixed(),
+            !transform.is_random() && transform.crops() == 1,
             "random steps and three_crop need a ClipDataset; a lone video has one fixed view"
         );
-        Self::new(transform, index.size, index.pixel_aspect, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
+        transform.warn_of_slips();
+        let mut draws = Seed::default().draws(Purpose::Transform, 0, 0);
+        // The caller chose the crop for this one video.
+        Self::new(transform, index.size, index.pixel_aspect, 0, &mut draws)
+            .map_err(|error| error.with_kind(ErrorKind::InvalidArgument))
     }
 
     pub fn size(&self) -> [usize; 2] {
@@ -107,10 +111,12 @@ impl View {
 
     fn crop(&mut self, [x, y]: [usize; 2], [w, h]: [usize; 2]) -> Result<()> {
         let [width, height] = self.size();
-        require!(
-            x.saturating_add(w) <= width && y.saturating_add(h) <= height,
-            "a crop of {w}x{h} at {x},{y} does not fit in {width}x{height}; scale first, with short_side or resize"
-        );
+        if x.saturating_add(w) > width || y.saturating_add(h) > height {
+            let message = format!(
+                "a crop of {w}x{h} at {x},{y} does not fit in {width}x{height}; scale first, with short_side or resize"
+            );
+            return Err(Error::new(ErrorKind::TooSmall, message));
+        }
         self.axes[0].crop(x, w);
         self.axes[1].crop(y, h);
         Ok(())

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{
     Batch, Catalog, ClipDataset, ClipDatasetBuilder, ClipRequest, EncodedVideo, Entry, ErrorKind, Frames, Label, Mode,
-    Rank, ResumeState, Sampler, Tolerance, Transform, VideoOptions,
+    Normalization, Rank, ResumeState, Sampler, Tolerance, Transform, VideoOptions,
 };
 
 use crate::support::*;
@@ -23,7 +23,7 @@ const MIXED: [&str; 9] = [
     "opus.webm",
 ];
 
-fn augmenting() -> ClipDatasetBuilder {
+pub fn augmenting() -> ClipDatasetBuilder {
     ClipDataset::builder(catalog_of(MIXED))
         .frames(Frames::strided(4, 3))
         .sampler(Sampler::random(3))
@@ -37,7 +37,7 @@ pub fn all(epoch: tch_video::Epoch) -> Vec<Batch> {
     epoch.map(Result::unwrap).collect()
 }
 
-fn are_same(a: &[Batch], b: &[Batch]) -> bool {
+pub fn are_same(a: &[Batch], b: &[Batch]) -> bool {
     let is_same = |(a, b): (&Batch, &Batch)| a.video.equal(&b.video) && a.audio == b.audio && a.clips == b.clips;
     a.len() == b.len() && a.iter().zip(b).all(is_same)
 }
@@ -102,6 +102,48 @@ fn a_state_of_another_plan_is_refused_with_the_difference() {
             .message()
             .contains("version 2")
     );
+}
+
+#[test]
+fn a_state_is_refused_after_a_change_of_weights_or_drop_last() {
+    let weighted = |first| augmenting().weights([first].into_iter().chain([1.0; 8])).build().unwrap();
+    let state = weighted(1.0).epoch(0).state();
+    assert!(weighted(1.0).resume(&state).is_ok());
+    assert!(weighted(2.0).resume(&state).unwrap_err().message().contains("weights"));
+    let state = augmenting().build().unwrap().epoch(0).state();
+    let refusal = augmenting().drop_last(true).build().unwrap().resume(&state).unwrap_err();
+    assert!(refusal.message().contains("drop_last was false and is now true"), "{refusal}");
+}
+
+#[test]
+fn a_stored_state_with_the_orders_details_resumes_and_is_still_checked() {
+    let state: ResumeState = serde_json::from_str(include_str!("../stored/resume_state_1_detailed.json")).unwrap();
+    assert_eq!(augmenting().seed(7).build().unwrap().resume(&state).unwrap().count(), 4);
+    assert!(augmenting().seed(7).drop_last(true).build().unwrap().resume(&state).is_err());
+}
+
+#[test]
+fn settings_that_are_nearly_always_a_slip_are_warned_of() {
+    let new = || ClipDataset::builder(catalog_of(["no_audio.mp4"]));
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.csv"), format!("path,split\n{},val\n", corpus("av1.mp4").display())).unwrap();
+    let held_out = || ClipDataset::builder(Catalog::open(folder.path().join("a.csv")).unwrap());
+    let levels = Normalization::new([123.7; 3], [58.4; 3]);
+    let cases = [
+        (new().frames(Frames::uniform(8)).sampler(Sampler::evenly(3)), Some("identical")),
+        (new().batch_size(2).drop_last(true), Some("no batches")),
+        (new().transform(Transform::new().normalize(levels)), Some("divide")),
+        (held_out(), Some("`val`")),
+        (held_out().mode(Mode::Evaluation), None),
+        (new().frames(Frames::segments(8)).sampler(Sampler::evenly(3)), None),
+        (augmenting(), None),
+    ];
+    for (builder, word) in cases {
+        let (_, lines) = logged(|| builder.build().unwrap());
+        let warnings: Vec<_> = lines.iter().filter(|line| line.starts_with("WARN")).collect();
+        assert_eq!(warnings.len(), usize::from(word.is_some()), "{lines:?}");
+        assert!(word.is_none_or(|word| warnings[0].contains(word)), "{lines:?}");
+    }
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Failing clips in an epoch: budgets, substitutes, reports, deadlines and panics.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use tch_video::{
     Catalog, ClipDataset, ClipDatasetBuilder, ClipRequest, EncodedVideo, Entry, EpochReport, ErrorKind, Frames, Mode,
-    Source, Tolerance, Transform,
+    Rank, Sampler, Source, Tolerance, Transform,
 };
 
 use crate::dataset::all;
@@ -186,9 +188,77 @@ fn an_endless_clip_becomes_a_counted_failure() {
 }
 
 #[test]
-fn a_read_that_blocks_for_good_is_an_error_and_not_a_hang() {
+fn a_read_that_blocks_for_good_costs_one_clip_even_with_one_worker() {
     let blocking = troubled("no_audio.mp4", 0, || sleep(Duration::MAX));
-    assert_eq!(run(with_one_good(blocking)).0, Err(ErrorKind::TimedOut));
+    let builder = with_one_good(blocking).shuffle(false).transform(Transform::new().resize(16)).batch_size(2);
+    let (clips, report) = run(builder.workers(1));
+    assert_eq!((clips, report.failed_clips, report.faults[0].error), (Ok(2), 1, Some(ErrorKind::TimedOut)));
+}
+
+#[test]
+fn a_hook_that_is_slow_or_blocks_costs_only_its_own_clip() {
+    let builder = ClipDataset::builder(catalog_of(["single_frame.mp4"])).sampler(Sampler::evenly(4)).hook(|sample| {
+        std::thread::sleep([Duration::ZERO, Duration::from_millis(2500), Duration::MAX][sample.info.clip_id % 3]);
+        Ok(())
+    });
+    let builder = builder.mode(Mode::Evaluation).failure_budget(Tolerance::Unlimited).deadline(Duration::from_secs(2));
+    let mut epoch = builder.workers(1).build().unwrap().epoch(0);
+    let clips: Vec<usize> = epoch.by_ref().map(|batch| batch.unwrap().clips[0].clip_id).collect();
+    let fault = &epoch.report().faults[0];
+    assert_eq!((clips, fault.error, fault.clips), (vec![0, 3], Some(ErrorKind::TimedOut), 2));
+}
+
+#[test]
+fn ranks_agree_on_their_batches_after_a_passing_read_error_or_fail_to_build() {
+    static FAILURES_LEFT: AtomicUsize = AtomicUsize::new(0);
+    let batches = |rank, world_size, failures| {
+        let flaky =
+            troubled("no_audio.mp4", 0, || match FAILURES_LEFT.fetch_update(SeqCst, SeqCst, |it| it.checked_sub(1)) {
+                Ok(_) => Err(io::Error::other("the mount hiccups")),
+                Err(_) => Ok(()),
+            });
+        FAILURES_LEFT.store(failures, SeqCst);
+        let catalog =
+            Catalog::from_entries([flaky, corpus("av1.mp4").into(), corpus("text.mp4").into()].map(Entry::new));
+        let builder = ClipDataset::builder(catalog.unwrap()).frames(Frames::strided(5, 1)).sampler(Sampler::tiled());
+        builder.rank(Rank::new(rank, world_size).unwrap()).build().map(|dataset| dataset.batch_count())
+    };
+    // 15 clips from each good video, and one that fails from the file that is no video.
+    assert_eq!((batches(0, 2, 0).unwrap(), batches(1, 2, 1).unwrap()), (16, 16));
+    let refusal = batches(1, 2, usize::MAX).unwrap_err().to_string();
+    assert!(["troubled", "hiccups", "disagree"].iter().all(|part| refusal.contains(part)), "{refusal}");
+    assert_eq!(batches(0, 1, usize::MAX).unwrap(), 17);
+}
+
+#[test]
+fn substitutes_follow_the_weights() {
+    let names = ["text.mp4", "single_frame.mp4", "single_frame.mp4"].into_iter().chain(["single_frame.mp4"; 197]);
+    let builder = ClipDataset::builder(catalog_of(names)).frames(Frames::strided(1, 1)).batch_size(200);
+    let weights = [1e6, 1.0, 3.0].into_iter().chain([0.0; 197]);
+    let batch = all(builder.weights(weights).failure_budget(Tolerance::Unlimited).build().unwrap().epoch(0)).remove(0);
+    let count = |video| batch.clips.iter().filter(|clip| clip.video_id == video && clip.is_substitute).count();
+    assert!((30..70).contains(&count(1)) && count(1) + count(2) == 200, "{} and {}", count(1), count(2));
+}
+
+#[test]
+fn a_video_smaller_than_the_crop_is_a_failed_clip_and_a_crop_that_fits_none_is_refused() {
+    let builder = ClipDataset::builder(catalog_of(["large_frames.mp4", "no_audio.mp4"])).frames(Frames::strided(1, 1));
+    let cropping = builder.clone().transform(Transform::new().random_crop(224));
+    let (clips, report) = run(cropping.failure_budget(Tolerance::Count(1)));
+    assert_eq!((clips, report.faults[0].video_id, report.faults[0].error), (Ok(2), 1, Some(ErrorKind::TooSmall)));
+    let hopeless = builder.transform(Transform::new().resize(100).random_flip(0.5).random_crop(224));
+    assert_eq!(hopeless.build().unwrap_err().kind(), ErrorKind::InvalidArgument);
+}
+
+#[test]
+fn a_chain_of_errors_says_its_cause_once() {
+    let dataset = ClipDataset::builder(catalog_of(["gone.mp4"])).check_files(false).build().unwrap();
+    let errors = [EncodedVideo::open(corpus("gone.mp4")).unwrap_err(), dataset.epoch(0).next().unwrap().unwrap_err()];
+    for error in errors {
+        assert_eq!(error.io_error().map(io::Error::kind), Some(io::ErrorKind::NotFound));
+        assert!(error.to_string().contains("No such file"), "{error}");
+        assert_eq!(format!("{:#}", anyhow::Error::from(error)).matches("No such file").count(), 1);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod corpus;
 mod cuda;
 mod damage;
 mod dataset;
+mod epochs;
 mod faults;
 mod formats;
 mod index_cache;

@@ -70,6 +70,12 @@ fn frame_rules_pick_what_their_origins_do() {
 }
 
 #[test]
+fn several_clips_of_segments_each_take_their_own_part_of_every_segment() {
+    assert_eq!(clips(evaluating(Frames::segments(3), Sampler::evenly(3))), [[4, 29, 54], [12, 37, 62], [20, 45, 70]]);
+    assert_eq!(clips(evaluating(Frames::segments(3), Sampler::evenly(1))), [[12, 37, 62]]);
+}
+
+#[test]
 fn second_outputs_come_from_the_same_pass() {
     let resized = |frames| evaluating(frames, Sampler::evenly(1)).transform(Transform::new().resize((80, 48)));
     let slow_fast = batches(resized(Frames::strided(32, 1).slow_pathway(4))).remove(0);

@@ -1,0 +1,91 @@
+//! Counts the samples of each video.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::plan::Planner;
+use super::readers::{EpochStart, Readers};
+use super::substitute::is_tolerable;
+use crate::error::{Error, ErrorKind, Result};
+use crate::interrupt::{Cancel, Scope};
+use crate::parallel;
+use crate::sample::Rank;
+use crate::schedule::SampleCounts;
+
+const TRIES: usize = 3;
+
+pub(super) struct Counter<'a> {
+    pub planner: &'a Planner,
+    pub readers: &'a Readers,
+    pub rank: Rank,
+    pub deadline: Duration,
+    pub threads: usize,
+}
+
+impl Counter<'_> {
+    /// With the error of each video that could not be counted, and is taken to have one clip.
+    pub fn count(&self) -> Result<(SampleCounts, HashMap<usize, Error>)> {
+        let videos = self.planner.catalog.len();
+        let crops = self.planner.transform.crops();
+        let mut uncounted = HashMap::new();
+        let mut clips = Vec::new();
+        if let Some(requests) = self.planner.requests.as_ref().filter(|requests| requests.has_runs()) {
+            clips.extend(requests.run_starts.windows(2).map(|run| run[1] - run[0]));
+        } else if let Some(each) = self.planner.sampler.clips_per_video() {
+            return Ok((SampleCounts::Same { videos, each: (each * crops) as u32 }, uncounted));
+        } else {
+            for (entry, counted) in
+                parallel::map(videos, self.threads, |it| self.count_clips(it)).into_iter().enumerate()
+            {
+                match counted {
+                    Ok(count) => clips.push(count),
+                    Err(error) => {
+                        uncounted.insert(entry, self.tolerate(error)?);
+                        clips.push(1);
+                    }
+                }
+            }
+        }
+        let missing = uncounted.values().filter(|error| error.kind() == ErrorKind::NotFound).count();
+        if missing > 0 && self.rank.world_size() > 1 {
+            log::warn!(
+                "{missing} videos are missing, and count as one clip each: ranks that see other files will disagree \
+                 on the number of batches"
+            );
+        }
+        Ok((SampleCounts::Varying(clips.into_iter().map(|clips| (clips * crops) as u32).collect()), uncounted))
+    }
+
+    fn count_clips(&self, entry: usize) -> Result<usize> {
+        let source = self.planner.source(entry);
+        let _scope = Scope::enter(&Cancel::default(), Some(self.deadline));
+        let open = || self.readers.take(&source, EpochStart::now());
+        let mut reader = open();
+        for _ in 1..TRIES {
+            if reader.as_ref().is_err_and(may_pass) {
+                reader = open();
+            }
+        }
+        self.planner.count_clips(entry, reader?.index()).map_err(|error| error.in_file(&source))
+    }
+
+    /// Ranks never talk, so they can only put up with a failure that all of them see.
+    fn tolerate(&self, error: Error) -> Result<Error> {
+        if !is_tolerable(&error) {
+            return Err(error);
+        }
+        if self.rank.world_size() > 1 && may_pass(&error) {
+            let message = format!(
+                "{}; its clips cannot be counted, so this rank would disagree with the others on the number of batches",
+                error.message()
+            );
+            return Err(Error::new(error.kind(), message).in_file(error.file().unwrap_or_default()).quoting(error));
+        }
+        Ok(error)
+    }
+}
+
+/// Whether another try, or another rank, might not meet this error.
+fn may_pass(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Io | ErrorKind::TimedOut | ErrorKind::Changed)
+}

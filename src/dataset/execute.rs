@@ -1,0 +1,187 @@
+//! The loader's third stage: one pass over one video, which fills the slots of its samples.
+
+use tch::Tensor;
+
+use super::batch::ClipInfo;
+use super::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use crate::buffer::{Buffer, LentSlot, Memory};
+use crate::decode::{Reader, Sound};
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::VideoIndex;
+use crate::limits::Limits;
+use crate::pixels::{Painter, Picture, Scratch};
+use crate::plan::{Afterwards, Plan};
+use crate::render::{FrameSink, OwnTensor, Renderer};
+use crate::tolerance::Tolerance;
+
+/// A sample's place in its batch, for each output. `None` where the batch's shape is not known in advance.
+pub(super) type SampleSlots = Vec<Option<LentSlot>>;
+
+pub(super) struct LoadedSample {
+    pub info: ClipInfo,
+    /// By name, the outputs that had no slot in the batch.
+    pub tensors: Vec<(&'static str, Tensor)>,
+    pub audio: Option<Vec<f32>>,
+}
+
+impl LoadedSample {
+    /// The memory of the tensors that it brings along.
+    pub fn own_bytes(&self) -> usize {
+        let bytes_of = |tensor: &Tensor| tensor.f_kind().map_or(0, |kind| kind.elt_size_in_bytes() * tensor.numel());
+        self.tensors.iter().map(|(_, tensor)| bytes_of(tensor)).sum()
+    }
+}
+
+/// A planned sample on its way through a pass.
+pub(super) struct OpenSample {
+    pub id: SampleId,
+    pub plan: SamplePlan,
+    /// One for each output.
+    pub canvases: Vec<OutputCanvas>,
+    pub sound: Option<Sound>,
+}
+
+/// One output of a sample, as it is painted.
+pub(super) struct OutputCanvas {
+    frames: Vec<usize>,
+    painter: Painter,
+    slot: LentSlot,
+    /// The tensor behind `slot`, unless that is the batch.
+    own_tensor: Option<Buffer>,
+    /// For each of the frames.
+    damaged: Vec<bool>,
+}
+
+impl OutputCanvas {
+    fn new(plan: &OutputPlan, slot: Option<LentSlot>, index: &VideoIndex, limits: &Limits) -> Result<Self> {
+        let painter = Painter::new(plan.view.clone(), plan.format, index.orientation);
+        let (slot, own_tensor) = match slot {
+            Some(slot) => (slot, None),
+            None => {
+                let OwnTensor { buffer, slot } = OwnTensor::new(&painter, plan.frames.len(), limits, Memory::Fresh)?;
+                (LentSlot::new(slot), Some(buffer))
+            }
+        };
+        Ok(Self { frames: plan.frames.clone(), painter, slot, own_tensor, damaged: vec![false; plan.frames.len()] })
+    }
+}
+
+impl FrameSink for OutputCanvas {
+    fn frames(&self) -> &[usize] {
+        &self.frames
+    }
+
+    fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
+        self.damaged[position] = is_damaged;
+        self.slot.write(|clip| self.painter.paint(picture, clip, position, scratch))
+    }
+}
+
+impl OpenSample {
+    pub fn new(
+        planner: &Planner,
+        id: SampleId,
+        slots: &SampleSlots,
+        index: &VideoIndex,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let plan = planner.plan(&id, index)?;
+        let canvases =
+            plan.outputs.iter().zip(slots).map(|(plan, slot)| OutputCanvas::new(plan, slot.clone(), index, limits));
+        Ok(Self { id, canvases: canvases.collect::<Result<_>>()?, plan, sound: None })
+    }
+
+    pub fn read_audio(&mut self, planner: &Planner, reader: &mut Reader) -> Result<()> {
+        if let (Some(samples), Some(audio)) = (self.plan.audio.clone(), planner.audio) {
+            self.sound = reader.audio(samples, audio.sample_rate, true)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if more of its frames are damaged than `tolerance` allows.
+    pub fn finish(self, planner: &Planner, index: &VideoIndex, tolerance: Tolerance) -> Result<LoadedSample> {
+        let SamplePlan { picked, start_sec, .. } = self.plan;
+        // Anchor windows hold their anchors, and are the last output.
+        let judged = &self.canvases[if picked.windows.is_empty() { 0 } else { self.canvases.len() - 1 }].damaged;
+        let damaged_frames = judged.iter().filter(|&&is_damaged| is_damaged).count();
+        if !tolerance.allows(damaged_frames, judged.len()) {
+            let message = format!(
+                "{damaged_frames} of a clip's {} frames are damaged, which exceeds the tolerance ({tolerance})",
+                judged.len()
+            );
+            return Err(Error::new(ErrorKind::TooManyFaults, message).at(start_sec));
+        }
+        let info = ClipInfo {
+            source: planner.source(self.id.entry),
+            video_id: self.id.entry,
+            clip_id: self.id.clip,
+            crop_id: self.id.crop,
+            label: planner.catalog.label(self.id.entry),
+            damaged: judged.chunks(judged.len() / picked.frames.len()).map(|window| window.contains(&true)).collect(),
+            times: picked.frames.iter().map(|&frame| index.time(frame)).collect(),
+            indices: picked.frames,
+            padding: picked.padding,
+            audio_damaged: self.sound.as_ref().is_some_and(|sound| sound.is_damaged),
+            is_substitute: self.id.is_substitute,
+            is_repeat: self.id.is_repeat,
+        };
+        let mut tensors = Vec::new();
+        for (output, OutputCanvas { slot, own_tensor, .. }) in planner.outputs.iter().zip(self.canvases) {
+            drop(slot);
+            if let Some(buffer) = own_tensor {
+                tensors.push((output.name, buffer.publish()?.f_squeeze_dim(0)?));
+            }
+        }
+        let mut audio = self.sound.and_then(|mut sound| sound.channels.pop());
+        if let (Some(samples), Some(wanted)) = (&mut audio, planner.audio) {
+            samples.resize(wanted.samples(), 0.0);
+        }
+        Ok(LoadedSample { info, tensors, audio })
+    }
+}
+
+/// Decodes each frame that the sinks want once, and gives it to all of them.
+pub(super) fn decode_pass(reader: &mut Reader, sinks: &mut [&mut dyn FrameSink]) -> Result<()> {
+    let frames = sinks.iter().flat_map(|sink| sink.frames()).copied();
+    let plan = Plan::new(reader.index(), frames, Afterwards::Nothing);
+    Renderer::default().render(reader, &plan, sinks).map(drop)
+}
+
+/// Fills the samples from one pass. One whose audio cannot be read becomes that error.
+pub(super) fn fill(planner: &Planner, reader: &mut Reader, samples: &mut [Result<OpenSample>]) -> Result<()> {
+    let canvases = samples.iter_mut().flatten().flat_map(|sample| &mut sample.canvases);
+    decode_pass(reader, &mut canvases.map(|canvas| canvas as &mut dyn FrameSink).collect::<Vec<_>>())?;
+    for sample in samples {
+        if let Ok(open) = sample
+            && let Err(error) = open.read_audio(planner, reader)
+        {
+            *sample = Err(error);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::plan::tests::{planner, sample};
+    use super::*;
+    use crate::{EncodedVideo, Frames, Sampler, Transform};
+
+    #[test]
+    fn overlapping_samples_come_from_one_pass_and_equal_a_lone_readers_frames() {
+        let path = "tests/corpus/files/h264_single_gop.mp4";
+        let planner = planner(path, Frames::strided(4, 20), Sampler::evenly(3), Transform::new());
+        let source = planner.source(0);
+        let mut reader = Reader::open(&source, source.open().unwrap(), &Default::default(), None).unwrap();
+        let index = reader.index().clone();
+        let open = |number| OpenSample::new(&planner, sample(&planner, number), &vec![None], &index, &Limits::new());
+        let mut samples: Vec<_> = (0..3).map(open).collect();
+        fill(&planner, &mut reader, &mut samples).unwrap();
+        assert!(reader.stats.frames_decoded <= index.frame_count() as u64);
+        for sample in samples {
+            let loaded = sample.unwrap().finish(&planner, &index, Tolerance::Strict).unwrap();
+            let alone = EncodedVideo::open(path).unwrap().get_frames(&loaded.info.indices).unwrap();
+            assert!(loaded.tensors[0].1.equal(&alone.video));
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Properties of schedules, on random settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+use crate::sample::Rank;
+
+fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
+    ScheduleSettings {
+        counts,
+        order,
+        rank: Rank::default(),
+        is_balanced: true,
+        batch_size: 8,
+        drop_last: false,
+        group_size: 16,
+        spread: 0,
+    }
+}
+
+/// The sample at each position from `resumed_at` on, as the groups give them.
+fn samples(settings: &ScheduleSettings, seed: u64, resumed_at: usize) -> Vec<ScheduledSample> {
+    let schedule = Schedule::new(settings, Seed { seed, epoch: 0 });
+    let mut placed = BTreeMap::new();
+    for position in resumed_at..schedule.len() {
+        if !placed.contains_key(&position) {
+            for (at, sample) in schedule.group_from(position) {
+                assert!(placed.insert(at, sample).is_none());
+            }
+        }
+    }
+    assert!(placed.keys().copied().eq(resumed_at..schedule.len()));
+    placed.into_values().collect()
+}
+
+fn table_bytes(schedule: &Schedule) -> usize {
+    size_of_val(&schedule.sequence.visit_starts[..]) + 4 * (schedule.sample_at.len() + schedule.position_of.len())
+}
+
+#[test]
+fn ranks_together_load_every_sample_once_and_can_resume_anywhere() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    for seed in 0..400 {
+        let (videos, world) = (random.random_range(1..40), random.random_range(1..9));
+        let varying = (0..videos).map(|video| random.random_range(u32::from(video == 0)..20)).collect();
+        let counts = if seed % 2 == 0 {
+            SampleCounts::Varying(varying)
+        } else {
+            SampleCounts::Same { videos, each: random.random_range(1..6) }
+        };
+        let order = [Order::Listed, Order::Shuffled, Order::ByShard([0..videos / 2, videos / 2..videos].into())]
+            [seed as usize % 3]
+            .clone();
+        let (is_balanced, group_size, spread) =
+            (random.random(), random.random_range(1..8), random.random_range(0..30));
+        let shared = ScheduleSettings { is_balanced, group_size, spread, ..settings(counts.clone(), order) };
+        let mut seen = Vec::new();
+        for rank in 0..world {
+            let settings = ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..shared.clone() };
+            let share = samples(&settings, seed, 0);
+            assert!(!is_balanced || share.len() as u64 == counts.total().div_ceil(world as u64));
+            let resumed_at = random.random_range(0..=share.len());
+            assert_eq!(samples(&settings, seed, resumed_at), share[resumed_at..]);
+            seen.extend(share.into_iter().filter(|draw| !draw.is_repeat).map(|draw| (draw.video, draw.number)));
+        }
+        seen.sort_unstable();
+        assert!(
+            seen.into_iter().eq((0..videos).flat_map(|video| (0..counts.of(video)).map(move |view| (video, view)))),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
+fn ten_million_videos_are_balanced_over_1024_ranks_without_a_table() {
+    const VIDEOS: usize = 10_000_000;
+    let mut seen = vec![false; VIDEOS];
+    for rank in 0..1024 {
+        let settings = ScheduleSettings {
+            rank: Rank::new(rank, 1024).unwrap(),
+            ..settings(SampleCounts::Same { videos: VIDEOS, each: 1 }, Order::Shuffled)
+        };
+        let schedule = Schedule::new(&settings, Seed::default());
+        assert_eq!((schedule.len(), table_bytes(&schedule)), (9766, 0));
+        for (_, draw) in (0..schedule.len()).flat_map(|position| schedule.group_from(position)) {
+            assert_eq!(std::mem::replace(&mut seen[draw.video], true), draw.is_repeat);
+        }
+        let spread =
+            ScheduleSettings { counts: SampleCounts::Same { videos: VIDEOS, each: 4 }, spread: 32, ..settings };
+        assert!(rank > 0 || table_bytes(&Schedule::new(&spread, Seed::default())) < 400_000);
+    }
+    assert!(!seen.contains(&false));
+}
+
+#[test]
+fn the_shuffle_buffer_spreads_a_videos_clips_over_batches_within_its_bound() {
+    let order = samples(
+        &ScheduleSettings { spread: 32, ..settings(SampleCounts::Same { videos: 500, each: 4 }, Order::Shuffled) },
+        0,
+        0,
+    );
+    let positions =
+        |video| order.iter().enumerate().filter(move |(_, draw)| draw.video == video).map(|(position, _)| position);
+    assert!((0..500).all(|video| positions(video).next_back().unwrap() - positions(video).next().unwrap() <= 48));
+    let batches: usize =
+        (0..500).map(|video| positions(video).map(|position| position / 8).collect::<BTreeSet<_>>().len()).sum();
+    assert!(batches > 1700, "{batches}");
+}
+
+#[test]
+fn shards_are_read_one_at_a_time_in_a_new_order() {
+    let shards = Order::ByShard((0..6).map(|shard| shard * 600..(shard + 1) * 600).collect());
+    let order = samples(&settings(SampleCounts::Same { videos: 3600, each: 1 }, shards), 0, 0);
+    assert_eq!(order.chunk_by(|a, b| a.video / 600 == b.video / 600).count(), 6);
+    assert!(
+        !order.iter().map(|draw| draw.video / 600).is_sorted()
+            && !order[..600].iter().map(|draw| draw.video).is_sorted()
+    );
+    assert!(order.iter().enumerate().all(|(position, draw)| (position % 600).abs_diff(draw.video % 600) < 256));
+}
+
+/// Stored resume states rely on these.
+#[test]
+fn random_sequences_never_change() {
+    let videos = |order| {
+        samples(&settings(SampleCounts::Same { videos: 8, each: 1 }, order), 42, 0)
+            .iter()
+            .map(|draw| draw.video)
+            .collect::<Vec<_>>()
+    };
+    let mut draws = Seed { seed: 42, epoch: 1 }.draws(Purpose::Transform, 2, 3);
+    let sequences = (
+        videos(Order::Shuffled),
+        videos(Order::ByShard([0..5, 5..8].into())),
+        videos(Order::Weighted(Weights::new([1.0; 8]).unwrap())),
+        (draws.bits(), draws.up_to(1000), draws.between(0.0, 1.0)),
+    );
+    assert_eq!(
+        format!("{sequences:?}"),
+        "([4, 5, 2, 6, 1, 3, 7, 0], [6, 7, 5, 4, 1, 3, 2, 0], [5, 3, 1, 7, 1, 7, 6, 1], \
+         (12594697691580912223, 524, 0.9728957624149517))"
+    );
+}
+
+#[test]
+fn the_way_back_from_a_video_finds_exactly_the_samples_that_the_ranks_load() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    for seed in 0..500 {
+        let world = random.random_range(1..6);
+        let videos = random.random_range(world..if seed % 50 == 2 { 700 } else { 30 });
+        let order = match seed % 5 {
+            0 => Order::Listed,
+            1 => Order::Shuffled,
+            2 => Order::ByShard([0..videos / 3, videos / 3..videos].into_iter().filter(|it| !it.is_empty()).collect()),
+            3 => Order::ByRank(world),
+            _ => Order::Weighted(Weights::new((1..=videos).map(|video| (video % 3) as f64)).unwrap()),
+        };
+        let counts = match seed % 5 == 4 || random.random() {
+            true => SampleCounts::Same { videos, each: random.random_range(1..5) },
+            false => SampleCounts::Varying((0..videos).map(|_| random.random_range(1..9)).collect()),
+        };
+        let shared = ScheduleSettings {
+            is_balanced: random.random(),
+            drop_last: random.random(),
+            batch_size: random.random_range(1..4),
+            rank: Rank::new(0, world).unwrap(),
+            ..settings(counts.clone(), order)
+        };
+        let ranks: Vec<usize> = (0..world).filter(|_| random.random()).collect();
+        let of_rank =
+            |&rank| samples(&ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..shared.clone() }, seed, 0);
+        let loaded: BTreeSet<_> = ranks.iter().flat_map(of_rank).map(|it| (it.video, it.visit, it.number)).collect();
+        let sequence = Sequence::new(&shared, Seed { seed, epoch: 0 });
+        let found = (0..videos).flat_map(|video| sequence.samples_of(video, 0..counts.of(video), &ranks));
+        assert!(found.map(|it| (it.video, it.visit, it.number)).eq(loaded), "seed {seed}");
+    }
+}
+
+#[test]
+fn an_order_by_rank_keeps_each_video_on_one_rank_and_shuffles_it_there() {
+    let counts = SampleCounts::Varying((0..23).map(|video| 1 + video % 3).collect());
+    let mut owners = BTreeMap::new();
+    let (mut lens, mut orders) = (BTreeSet::new(), BTreeSet::new());
+    for (epoch, rank) in (0..6).flat_map(|epoch| (0..4).map(move |rank| (epoch, rank))) {
+        let own = ScheduleSettings { rank: Rank::new(rank, 4).unwrap(), ..settings(counts.clone(), Order::ByRank(4)) };
+        let schedule = Schedule::new(&own, Seed { seed: 5, epoch });
+        let videos: Vec<usize> = (0..schedule.len()).map(|position| schedule.group_from(position)[0].1.video).collect();
+        assert!(videos.iter().all(|&video| *owners.entry(video).or_insert(rank) == rank));
+        lens.insert(videos.len());
+        orders.insert(videos);
+    }
+    assert_eq!((owners.len(), lens.len()), (23, 1));
+    assert!(orders.len() > 20);
+}
+
+#[test]
+fn a_draw_among_the_others_follows_their_weights() {
+    let weights = Weights::new([0.0, 1e9, 1.0, 0.0, 3.0, 7.0, 0.0]).unwrap();
+    let mut draws = Seed::default().draws(Purpose::Substitute, 0, 0);
+    let mut counts = [0; 7];
+    (0..4000).for_each(|_| counts[weights.draw_other(&[5, 1], &mut draws).unwrap()] += 1);
+    assert!((900..1100).contains(&counts[2]) && counts[2] + counts[4] == 4000, "{counts:?}");
+    assert_eq!(weights.draw_other(&[1, 2, 4, 5], &mut draws), None);
+}
