@@ -1,20 +1,24 @@
 //! A catalog while it is being read.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::labels::{self, Fault, Labels, Reading};
-use super::locations::{Locations, LocationsBuilder};
+use super::entry::{Entry, Label, LabelKind};
+use super::message::{at_line, quoted, quoted_bytes};
 use super::paths::Location;
-use super::strings::Strings;
-use super::text::{at_line, folded, quoted};
-use super::{Catalog, Entry, Label, LabelKind};
+use super::spelling::folded;
+use super::store::{Catalog, LabelError, LocationsBuilder, Rows, Shard, SplitColumn};
+use super::summary::{ReadDataset, Remarks};
+use super::text::labels::{self, ClassList, LabelHints, WrittenLabels};
 use crate::error::{Error, Result};
 use crate::source::Source;
 
+/// In bytes, for a path or a URL with its signature.
+const LONGEST_PATH: usize = 64 << 10;
+
 /// What a file says about one video, besides where it is.
 #[derive(Default)]
-pub(super) struct Row<'a> {
+pub(crate) struct Row<'a> {
     /// Counted from 1, or 0 where there are no lines.
     pub line: usize,
     /// Empty, one value, or the result of [`labels::several`].
@@ -23,71 +27,53 @@ pub(super) struct Row<'a> {
     pub split: &'a str,
 }
 
-/// The columns of a catalog other than its labels.
-pub(super) struct Rows {
-    pub locations: Locations,
-    /// Ends at the last row that has a segment. An empty range stands for none.
-    segments: Vec<Range<f64>>,
-    /// Ends at the last row that has a split. Counted from 1; 0 stands for none.
-    split_of: Vec<u16>,
-    split_names: Vec<String>,
-}
-
-impl Rows {
-    pub fn segment(&self, row: usize) -> Option<Range<f64>> {
-        self.segments.get(row).filter(|segment| !segment.is_empty()).cloned()
-    }
-
-    pub fn split(&self, row: usize) -> Option<&str> {
-        self.split_index(row).map(|index| self.split_names[index].as_str())
-    }
-
-    pub fn splits_of(&self, rows: impl Iterator<Item = usize>) -> Vec<&str> {
-        let mut present = vec![None; self.split_names.len()];
-        for index in rows.filter_map(|row| self.split_index(row)) {
-            present[index] = Some(self.split_names[index].as_str());
-        }
-        let mut names: Vec<&str> = present.into_iter().flatten().collect();
-        names.sort_unstable();
-        names
-    }
-
-    fn split_index(&self, row: usize) -> Option<usize> {
-        usize::from(*self.split_of.get(row)?).checked_sub(1)
-    }
-}
-
 #[derive(Default)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     /// Inferred from the labels, if nobody sets it.
     pub label_kind: Option<LabelKind>,
+    /// The class names that the user gave.
     pub classes: Option<Vec<String>>,
     /// The labels are names to be taken as they are, even those that look like numbers.
     pub labels_are_names: bool,
+    /// Some labels are the names of folders.
+    pub has_class_folders: bool,
+    pub remarks: Remarks,
     locations: LocationsBuilder,
-    labels: Strings,
+    labels: WrittenLabels,
     segments: Vec<Range<f64>>,
-    split_of: Vec<u16>,
-    split_ids: HashMap<String, u16>,
+    splits: SplitColumn,
+    has_own_split: Vec<bool>,
     imposed_split: Option<ImposedSplit>,
     lines: Vec<u32>,
     /// The annotation files, each with its first row.
     files: Vec<(usize, Source)>,
 }
 
+/// The split that `datasets.toml` puts a whole file or folder in.
 struct ImposedSplit {
     name: String,
     /// What the rows themselves call their split.
     own_name: String,
 }
 
-impl Draft {
-    pub fn collect(read: impl FnOnce(&mut Self) -> Result<()>) -> Result<Catalog> {
-        let mut draft = Self::default();
-        read(&mut draft)?;
-        draft.finish()
+impl ImposedSplit {
+    fn admit(&mut self, own_name: &str) -> Result<(), String> {
+        if self.own_name.is_empty() {
+            self.own_name = own_name.to_owned();
+        }
+        if own_name.is_empty() || own_name == self.own_name || folded(own_name) == folded(&self.own_name) {
+            return Ok(());
+        }
+        Err(format!(
+            "this holds the splits {} and {}, so make it the dataset's `path`, not that of the split {}",
+            quoted(&self.own_name),
+            quoted(own_name),
+            quoted(&self.name)
+        ))
     }
+}
 
+impl Draft {
     pub fn len(&self) -> usize {
         self.locations.len()
     }
@@ -102,21 +88,59 @@ impl Draft {
         self.imposed_split = Some(ImposedSplit { name: name.to_owned(), own_name: String::new() });
     }
 
+    pub fn has_imposed_split(&self) -> bool {
+        self.imposed_split.is_some()
+    }
+
     /// Makes relative paths start at or above this folder.
     pub fn add_root(&mut self, root: &Location) {
         self.locations.add_root(root);
     }
 
     pub fn has_class_names(&self) -> bool {
-        labels::any_name(&self.labels)
+        self.labels.has_names()
+    }
+
+    /// Says which classes these rows' numbers stand for. Other parts of the dataset may number them otherwise.
+    pub fn add_class_list(&mut self, rows: Range<usize>, names: Vec<String>) {
+        self.labels.class_lists.push(ClassList { rows, names });
+    }
+
+    /// The path or URL of a row that is a file.
+    pub fn path_of(&self, row: usize) -> Vec<u8> {
+        self.locations.path(row)
+    }
+
+    /// Whether a row came with a split of its own.
+    pub fn has_own_split(&self, row: usize) -> bool {
+        self.has_own_split[row]
+    }
+
+    /// Puts a row in a split. An empty name stands for none.
+    pub fn set_split(&mut self, row: usize, name: &str) -> Result<(), String> {
+        match &mut self.imposed_split {
+            Some(imposed) => {
+                imposed.admit(name)?;
+                self.splits.set(row, &imposed.name)
+            }
+            None if name.is_empty() => Ok(()),
+            None => self.splits.set(row, name),
+        }
     }
 
     pub fn push_file(&mut self, root: &Location, path: &[u8], row: Row) -> Result<(), String> {
+        check_length(path)?;
         self.push_row(row)?;
         self.locations.push_file(root, path)
     }
 
-    pub fn push_member(&mut self, shard: &Location, name: &[u8], bytes: Range<u64>, row: Row) -> Result<(), String> {
+    /// Has the last row read from another file. Its relative path, and so the fingerprint, stay.
+    pub fn replace_last_file(&mut self, replacement: &Location) {
+        self.locations.replace_last_source(replacement.source());
+    }
+
+    pub fn push_member(&mut self, shard: &Shard, name: &[u8], bytes: Range<u64>, row: Row) -> Result<(), String> {
+        check_length(name)?;
         self.push_row(row)?;
         self.locations.push_member(shard, name, bytes)
     }
@@ -152,41 +176,15 @@ impl Draft {
             // Adding zero turns -0 into 0, for the fingerprint.
             self.segments.push(start + 0.0..end);
         }
-        if let Some(split) = self.split_id(row.split)? {
-            self.split_of.resize(index, 0);
-            self.split_of.push(split);
-        }
+        self.set_split(index, row.split)?;
+        self.has_own_split.push(!row.split.is_empty());
         self.lines.push(u32::try_from(row.line).unwrap_or(0));
-        self.labels.push(row.label.as_bytes())
+        self.labels.texts.push(row.label.as_bytes())
     }
 
-    fn split_id<'a>(&'a mut self, mut name: &'a str) -> Result<Option<u16>, String> {
-        if let Some(imposed) = &mut self.imposed_split {
-            if imposed.own_name.is_empty() {
-                imposed.own_name = name.to_owned();
-            } else if !name.is_empty() && name != imposed.own_name && folded(name) != folded(&imposed.own_name) {
-                return Err(format!(
-                    "this holds the splits {} and {}, so make it the dataset's `path`, not that of the split `{}`",
-                    quoted(&imposed.own_name),
-                    quoted(name),
-                    imposed.name
-                ));
-            }
-            name = &imposed.name;
-        }
-        if name.is_empty() {
-            return Ok(None);
-        }
-        if let Some(&id) = self.split_ids.get(name) {
-            return Ok(Some(id));
-        }
-        let next = u16::try_from(self.split_ids.len() + 1).map_err(|_| "the split column has over 65,535 values")?;
-        Ok(Some(*self.split_ids.entry(folded(name)).or_insert(next)))
-    }
-
-    pub fn finish(self) -> Result<Catalog> {
+    pub fn finish(mut self) -> Result<ReadDataset> {
         let locations = self.locations.finish().map_err(Error::data)?;
-        let locate = |Fault { row, message }| {
+        let locate = |LabelError { row, message }| {
             let Some(row) = row else { return Error::argument(message) };
             match (self.files.iter().rfind(|(first_row, _)| *first_row <= row), self.lines[row]) {
                 (None, _) => Error::argument(message).in_file(locations.source(row)),
@@ -194,19 +192,41 @@ impl Draft {
                 (Some((_, file)), line) => at_line(line as usize, message).in_file(file),
             }
         };
-        let reading = Reading {
-            kind: self.label_kind,
-            literal_names: self.labels_are_names,
-            has_classes: self.classes.is_some(),
-        };
-        let mut labels = Labels::read(&self.labels, reading).map_err(locate)?;
-        if let Some(names) = self.classes {
-            labels = labels.with_names(names, 0..locations.len()).map_err(locate)?;
+        if let Some(given) = &self.classes {
+            // Where the user has other names for the classes, the numbers are ids among those.
+            let given: HashSet<&String> = given.iter().collect();
+            self.labels.class_lists.retain(|list| list.names.iter().all(|name| given.contains(name)));
         }
-        let mut split_names = vec![String::new(); self.split_ids.len()];
-        for (name, id) in self.split_ids {
-            split_names[usize::from(id) - 1] = name;
+        let hints =
+            LabelHints { kind: self.label_kind, are_names: self.labels_are_names, has_classes: self.classes.is_some() };
+        let mut labels = self.labels.read(hints, &self.splits, &mut self.remarks).map_err(locate)?;
+        match self.classes {
+            Some(names) => labels = labels.with_names(names, 0..locations.len()).map_err(locate)?,
+            None if self.has_class_folders => warn_of_renumbering(labels.names(), &mut self.remarks),
+            None => {}
         }
-        Ok(Catalog::new(Rows { locations, segments: self.segments, split_of: self.split_of, split_names }, labels))
+        let rows = Rows { locations, segments: self.segments, splits: self.splits };
+        Ok(ReadDataset { catalog: Catalog::new(rows, labels), remarks: self.remarks })
+    }
+}
+
+fn check_length(path: &[u8]) -> Result<(), String> {
+    if path.len() > LONGEST_PATH {
+        return Err(format!("{} is over {} KiB, the limit for a path", quoted_bytes(path), LONGEST_PATH >> 10));
+    }
+    Ok(())
+}
+
+/// Names sort as text, so the folder `10` comes before `2`. Numbers may also start at 1, or have gaps.
+fn warn_of_renumbering(folders: &[String], remarks: &mut Remarks) {
+    let mut numbered =
+        folders.iter().enumerate().filter_map(|(id, name)| Some((id, name, name.parse::<usize>().ok()?)));
+    let are_mostly_numbers = 2 * numbered.clone().count() > folders.len();
+    if let Some((id, name, _)) = numbered.find(|&(id, _, number)| id != number).filter(|_| are_mostly_numbers) {
+        remarks.warn(format!(
+            "the class folders are numbered, but ids follow their sorted names, so the folder {} has the id {id}: \
+             for other ids, list the names in order with `with_classes`, or as `classes` in datasets.toml",
+            quoted(name)
+        ));
     }
 }

@@ -9,6 +9,14 @@ use super::paths;
 use crate::source::Source;
 
 /// What a video is labelled with. It serialises as null, a number, an array or a number.
+///
+/// ```
+/// use tch_video::Label;
+///
+/// assert_eq!(Label::Class(3).classes(), [3]);
+/// assert_eq!(Label::Classes(vec![0, 3]).classes(), [0, 3]);
+/// assert!(Label::Score(4.5).classes().is_empty());
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
@@ -45,6 +53,19 @@ pub(crate) enum LabelKind {
 }
 
 /// A video, or a time segment of one, with its label.
+///
+/// ```
+/// use tch_video::{Catalog, Entry, Label};
+///
+/// let catalog = Catalog::from_entries([
+///     Entry::new("/data/cats/a.mp4").with_label(Label::Class(0)),
+///     Entry::new("/data/dogs/b.mp4").with_label(Label::Class(1)).with_segment(2.0, 4.5),
+/// ])?;
+/// let dog = catalog.get(1).unwrap();
+/// assert_eq!(dog.relative_path().to_str(), Some("dogs/b.mp4"));
+/// assert_eq!(dog.segment(), Some(2.0..4.5));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub(super) source: Source,

@@ -4,6 +4,7 @@ use std::fs;
 
 use super::paths::Location;
 use super::*;
+use crate::settings::LoaderSettings;
 use crate::source::Source;
 
 fn table(root: &str, text: &str) -> Catalog {

@@ -1,6 +1,6 @@
 use tch_video::{Catalog, TableOptions};
 
-use super::{Tree, assert_refused, assert_rows, open_text};
+use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
 
 fn list(text: &str) -> tch_video::Result<Catalog> {
     open_text("list.txt", text)
@@ -90,4 +90,16 @@ fn the_files_of_known_datasets_are_not_misread() {
     }
     assert_rows(list("Rowing/v_Rowing_g08_c01.avi 0\n"), &["Rowing/v_Rowing_g08_c01.avi 0=0"]);
     assert_rows(open_text("k.csv", "path,youtube_id,time_start,time_end\na.mp4,abc,5,15\n"), &["a.mp4"]);
+}
+
+#[test]
+fn a_count_of_frames_does_not_pass_for_a_class() {
+    let tree = Tree::with(&["a.mp4/img_00001.jpg"]);
+    assert_refused(Catalog::open(tree.write("l.txt", "a.mp4 3 0\n")), &["line 1", "folders of frames"]);
+    let text = "a.mp4 30 0\nb.mp4 45 1\n";
+    assert_warned(|| list(text), &["a.mp4 [0, 30]", "b.mp4 [1, 45]"], &["`path frames label`"]);
+    assert_warned(|| list(&format!("path frames label\n{text}")), &["a.mp4 0=0", "b.mp4 1=1"], &[]);
+    let file = tree.write("m.txt", "b.mp4 0 3\n");
+    assert_warned(|| Catalog::from_table(file, &TableOptions::new().multi_label()), &["b.mp4 [0, 3]"], &[]);
+    assert_warned(|| list("Video length\na.mp4 0 3\nb.mp4 1\n"), &["a.mp4 [0, 3]", "b.mp4 [1]"], &[]);
 }

@@ -1,12 +1,17 @@
 //! Catalogs, on trees of empty files.
 
 mod config;
+mod copies;
 mod entries;
 mod folders;
+mod limits;
+mod links;
 mod lists;
 mod recipes;
 mod shards;
 mod spellings;
+mod splits;
+mod summary;
 mod tables;
 
 use std::fs;
@@ -70,4 +75,14 @@ fn assert_refused(catalog: Result<Catalog>, fragments: &[&str]) {
         Err(error) => error.to_string(),
     };
     assert!(fragments.iter().all(|fragment| message.contains(fragment)), "expected {fragments:?} in: {message}");
+}
+
+/// Checks the rows, and that there is one warning for each fragment and no other.
+#[track_caller]
+fn assert_warned(open: impl FnOnce() -> Result<Catalog>, expected: &[&str], fragments: &[&str]) {
+    let (catalog, mut lines) = crate::support::logged(open);
+    assert_rows(catalog, expected);
+    lines.retain(|line| line.starts_with("WARN"));
+    let all_match = lines.iter().zip(fragments).all(|(line, fragment)| line.contains(fragment));
+    assert!(all_match && lines.len() == fragments.len(), "expected {fragments:?} in {lines:?}");
 }

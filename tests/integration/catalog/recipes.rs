@@ -127,3 +127,25 @@ fn folder() {
         [("train", &["train/a/1.mp4 0=a"]), ("val", &["val/b/2.mp4 1=b"]), ("test", &["test/3.mp4"])];
     assert!(check("folder", "videos", &files, &splits).is_empty());
 }
+
+#[test]
+fn kinetics_takes_the_replacements_for_corrupt_videos() {
+    let names = ["a_000000_000010.mp4", "b_000000_000010.mp4", "c_000000_000010.mp4"];
+    for folder in ["replacement/replacement_for_corrupted_k400", "replacement", "replacement_for_corrupted_k400"] {
+        let tree = Tree::with(&[]);
+        let recipes = include_str!("../../../datasets.toml").replace("VIDEO_DATA", "TCH_VIDEO_TEST_UNSET");
+        let file = tree.write("datasets.toml", recipes);
+        let write = |path: String, contents| tree.write(format!("data/kinetics400/{path}"), contents);
+        write("annotations/train.csv".into(), "label,youtube_id,time_start,time_end\nx,a,0,10\nx,b,0,10\nx,c,0,10\n");
+        let sound = write(format!("train/{}", names[0]), "");
+        write(format!("train/x/{}", names[1]), "");
+        let before = Catalog::from_toml(&file, "kinetics400", "train").unwrap();
+        let expected =
+            [sound, write(format!("{folder}/{}", names[1]), ""), write(format!("{folder}/{}", names[2]), "")];
+
+        let catalog = Catalog::from_toml(&file, "kinetics400", "train").unwrap();
+        assert!(catalog.iter().map(|entry| entry.source().path().unwrap().to_owned()).eq(expected));
+        // The relative paths make the fingerprint that resume states hold.
+        assert_eq!(rows(&catalog), rows(&before));
+    }
+}

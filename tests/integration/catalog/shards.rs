@@ -1,8 +1,8 @@
 use tch_video::{Catalog, ErrorKind};
 
-use super::{Tree, assert_refused, assert_rows, open_text};
+use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
 
-fn tar(members: &[(&str, &str)]) -> Vec<u8> {
+pub fn tar(members: &[(&str, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for (name, contents) in members {
         let mut header = tar::Header::new_gnu();
@@ -60,4 +60,90 @@ fn unusable_shards_say_why() {
     assert_refused(open_text("s.tar", tar(&[("a.mp4", ""), ("b.mp4", ""), ("a.cls", "1")])), &["a.mp4", "--sort"]);
     assert_refused(open_text("s.tar", tar(&[("a.mp4", ""), ("a.json", "{")])), &["a.json", "line 1"]);
     assert_refused(open_text("s.tar", tar(&[("a.jpg", "")])), &["no videos"]);
+}
+
+#[test]
+fn a_label_is_any_field_that_holds_a_class() {
+    for (name, contents) in [
+        ("a.label.cls", "2"),
+        ("a.Verb.CLS", "2"),
+        ("a.cls2", "2"),
+        ("a.mp4.cls", "2"),
+        ("a.label", "2"),
+        ("a.class.txt", "2"),
+        ("a.label.json", "2"),
+        ("a.meta.json", r#"{"label": 2}"#),
+    ] {
+        let members = [("a.boxes.json", "[[1, 2]]"), ("a.mp4", ""), ("a.txt", "a caption"), (name, contents)];
+        assert_warned(|| open_text("s.tar", tar(&members)), &["s/a.mp4 2=2"], &[]);
+    }
+    assert_refused(open_text("s.tar", tar(&[("a.mp4", ""), ("b.mp4", ""), ("a.label.cls", "1")])), &["--sort"]);
+}
+
+#[test]
+fn of_several_class_fields_the_user_names_one() {
+    let tree = Tree::with(&[]);
+    let shard = tree.write("s.tar", tar(&[("a.mp4", ""), ("a.noun.cls", "1"), ("a.verb.cls", "2")]));
+    assert_warned(|| Catalog::open(shard), &["s/a.mp4"], &["`noun.cls`, `verb.cls` could each be the label"]);
+    let file = tree.write("d.toml", "[datasets.d]\npath = 's.tar'\ncolumns.label = 'verb'");
+    assert_rows(Catalog::from_toml(file, "d", ""), &["s/a.mp4 2=2"]);
+}
+
+#[test]
+fn names_with_dots_keep_their_own_labels() {
+    let members = [
+        ("cam 2.0.cls", "0"),
+        ("cam 2.0.mp4", ""),
+        ("cam 2.0.5.json", r#"{"label": 1}"#),
+        ("cam 2.0.5.mp4", ""),
+        ("cam 2.1.label.cls", "2"),
+        ("cam 2.1.mp4", ""),
+        ("cam 2.2.mp4", ""),
+        ("pair.json", r#"{"label": 3}"#),
+        ("pair.left.json", r#"{"fov": 90}"#),
+        ("pair.left.mp4", ""),
+        ("pair.right.json", r#"{"label": 4}"#),
+        ("pair.right.mp4", ""),
+    ];
+    let expected = [
+        "s/cam 2.0.mp4 0=0",
+        "s/cam 2.0.5.mp4 1=1",
+        "s/cam 2.1.mp4 2=2",
+        "s/cam 2.2.mp4",
+        "s/pair.left.mp4 3=3",
+        "s/pair.right.mp4 4=4",
+    ];
+    assert_warned(|| open_text("s.tar", tar(&members)), &expected, &[]);
+    assert_warned(|| open_text("s.tar", tar(&[("v.1.mp4", ""), ("v.2.cls", "1")])), &["s/v.1.mp4"], &["dots"]);
+    assert_refused(open_text("s.tar", tar(&[("v.1.json", "1"), ("w.mp4", ""), ("v.1.mp4", "")])), &["--sort"]);
+}
+
+#[test]
+fn a_shard_that_is_replaced_gives_no_other_videos_frames() {
+    let video = std::fs::read(crate::support::corpus("single_frame.mp4")).unwrap();
+    let pack = |names: &[&str]| {
+        let mut builder = tar::Builder::new(Vec::new());
+        for name in names {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(video.len() as u64);
+            builder.append_data(&mut header, name, &video[..]).unwrap();
+        }
+        builder.into_inner().unwrap()
+    };
+    for (repacked, is_renamed) in [(&["b.mp4", "a.mp4"][..], true), (&["b.mp4", "a.mp4"], false), (&["b.mp4"], false)] {
+        let tree = Tree::with(&[]);
+        let shard = tree.write("s.tar", pack(&["a.mp4", "b.mp4"]));
+        std::fs::File::open(&shard).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        let catalog = Catalog::open(&shard).unwrap();
+        let open =
+            |catalog: &Catalog, index| tch_video::EncodedVideo::open(catalog.get(index).unwrap().source()).map(drop);
+        open(&catalog, 1).unwrap();
+
+        let written = tree.write(if is_renamed { "new" } else { "s.tar" }, pack(repacked));
+        std::fs::rename(written, &shard).unwrap();
+        for stale in [&catalog, &Catalog::from_entries(catalog.iter()).unwrap()] {
+            assert_eq!([0, 1].map(|index| open(stale, index).unwrap_err().kind()), [ErrorKind::Changed; 2]);
+        }
+        open(&Catalog::open(&shard).unwrap(), 0).unwrap();
+    }
 }

@@ -1,6 +1,6 @@
 use tch_video::{Catalog, Result, TableOptions};
 
-use super::{Tree, assert_refused, assert_rows, open_text};
+use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
 
 fn csv(text: &str) -> Result<Catalog> {
     open_text("clips.csv", text)
@@ -78,4 +78,40 @@ fn doubtful_rows_are_named() {
     ] {
         assert_refused(csv(text), &fragments);
     }
+}
+
+#[test]
+fn a_delimiter_can_be_named() {
+    let by = |delimiter| TableOptions::new().delimiter(delimiter);
+    assert_rows(with(by(':'), "path:label\na,b.mp4:x;y\n"), &["a,b.mp4 0=x;y"]);
+    assert_rows(with(by(':'), "a,b.mp4:1\n\"c:d.mp4\":0\n"), &["a,b.mp4 1=1", "c:d.mp4 0=0"]);
+    assert_rows(with(by('\t'), "a.mp4\tsee b.mp4\n"), &["a.mp4 0=see b.mp4"]);
+    assert_rows(with(by(' '), "my clip.mp4 1\n"), &["my clip.mp4 1=1"]);
+    assert_refused(with(by(';'), "path,label\na.mp4,1\n"), &["line 2", "names no video"]);
+    assert_refused(with(by('é'), "a.mp4\n"), &["cannot be the delimiter"]);
+
+    let tree = Tree::with(&[]);
+    tree.write("a.txt", "path~label\na.mp4~1\n");
+    tree.write("b.txt", "b.mp4^0\n");
+    let text = "[datasets.d]\ndelimiter = '~'\nsplits.a.path = 'a.txt'\nsplits.b = { path = 'b.txt', delimiter = '^' }";
+    assert_rows(Catalog::from_toml(tree.write("d.toml", text), "d", ""), &["a.mp4 1=1 @a", "b.mp4 0=0 @b"]);
+}
+
+#[test]
+fn charades_is_labelled_by_its_actions_and_not_its_quality() {
+    let (some, none) = ("a.mp4,6,7,c147 0.5 2.0;c092 1.00 3.10\n", "b.mp4,,5,\n");
+    let header = "path,quality,relevance,actions\n";
+    assert_rows(csv(&format!("{header}{some}{none}")), &["a.mp4 [92, 147]", "b.mp4 []"]);
+    assert_rows(csv(&format!("{header}{none}{some}")), &["b.mp4 []", "a.mp4 [92, 147]"]);
+    assert_rows(csv("path,actions\na.mp4,c003 0 1\n"), &["a.mp4 [3]"]);
+    assert_rows(with(TableOptions::new().label_column("actions"), &format!("{header}{some}")), &["a.mp4 [92, 147]"]);
+    assert_rows(with(TableOptions::new().label_column("quality"), &format!("{header}{some}")), &["a.mp4 6.0"]);
+    assert_refused(csv(&format!("{header}{some}c.mp4,1,1,run\n")), &["line 3", "Charades"]);
+}
+
+#[test]
+fn a_column_that_may_have_been_meant_as_the_label_is_named() {
+    assert_warned(|| csv("path,quality,actions\na.mp4,4,run\n"), &["a.mp4 4.0"], &["if `actions` is meant"]);
+    assert_warned(|| csv("path,verb_class\na.mp4,4\n"), &["a.mp4"], &["if `verb_class` is meant"]);
+    assert_warned(|| csv("path,label,tags\na.mp4,4,x\n"), &["a.mp4 4=4"], &[]);
 }

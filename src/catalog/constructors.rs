@@ -1,0 +1,78 @@
+//! The ways to read a catalog whose kind the caller knows.
+
+use std::path::Path;
+
+use super::draft::Draft;
+use super::entry::Entry;
+use super::formats::{Format, FormatInput};
+use super::options::TableOptions;
+use super::paths::Location;
+use super::store::Catalog;
+use crate::error::Result;
+
+impl Catalog {
+    /// The videos below a folder, in sorted order.
+    ///
+    /// The layout is `class/x.mp4`, `split/class/x.mp4` or flat, or is given by files named
+    /// `metadata.csv` or `metadata.jsonl`. Splits follow Hugging Face's rules, and class ids the sorted names.
+    ///
+    /// # Errors
+    ///
+    /// If a folder cannot be read, there is no video, a metadata file is malformed, or `prepare`
+    /// did not finish there.
+    pub fn from_folder(path: impl AsRef<Path>) -> Result<Self> {
+        read(Format::FOLDER, path.as_ref(), &TableOptions::new())
+    }
+
+    /// A list with a line `path`, `path label` or `path label label ...` for each video.
+    ///
+    /// Relative paths start at the list's folder.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read or names no video, or a line is malformed or ambiguous.
+    pub fn from_list(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_table(path, &TableOptions::new())
+    }
+
+    /// A CSV, TSV, JSON Lines or JSON file with named columns.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read or names no video, a column is absent, or a row is malformed or ambiguous.
+    pub fn from_table(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
+        read(Format::TABLE, path.as_ref(), options)
+    }
+
+    /// WebDataset tar shards: one file, or a pattern such as `shard-{000..123}.tar` or `{a,b}.tar`.
+    ///
+    /// Only headers and labels (`.cls` or `.json`) are read. Videos are later read in place, and
+    /// fail with [`ErrorKind::Changed`](crate::ErrorKind::Changed) once their shard is replaced.
+    ///
+    /// # Errors
+    ///
+    /// If the pattern is malformed, or a shard is absent, compressed, truncated or malformed.
+    pub fn from_shards(pattern: impl AsRef<Path>) -> Result<Self> {
+        read(Format::SHARDS, pattern.as_ref(), &TableOptions::new())
+    }
+
+    /// A catalog of your own entries. Their relative paths start at their common ancestor, or at
+    /// the working directory where they are relative already.
+    ///
+    /// # Errors
+    ///
+    /// If classes and scores are mixed, a score is not finite, a class id is a million or more, or a
+    /// segment does not satisfy `0 <= start < end`.
+    pub fn from_entries(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
+        let mut draft = Draft::default();
+        for entry in entries {
+            draft.push_entry(&entry)?;
+        }
+        Ok(draft.finish()?.catalog)
+    }
+}
+
+fn read(format: &Format, path: &Path, options: &TableOptions) -> Result<Catalog> {
+    let input = FormatInput::at(path, options);
+    Ok(format.read_alone(&input)?.announce(Location::new(path).source()))
+}

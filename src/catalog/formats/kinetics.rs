@@ -1,0 +1,40 @@
+//! Kinetics' tables, with the videos as the Common Visual Data Foundation (CVDF) hosts them.
+
+use super::input::FormatInput;
+use crate::catalog::draft::{Draft, Row};
+use crate::catalog::paths::Location;
+use crate::catalog::text::cells::CellReader;
+use crate::catalog::tree::VideoFinder;
+use crate::error::Result;
+
+/// Where CVDF's script unpacks the archive that replaces corrupt videos, and what the archive unpacks to by itself.
+const REPLACEMENT_FOLDERS: [&str; 2] = ["replacement/", "replacement_for_corrupted_k400/"];
+
+/// The files are cut already, so the times only go into their names.
+pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let replacements = match replacement_folder(input) {
+        Some(folder) => Some(VideoFinder::below(&folder, &mut draft.remarks)?),
+        None => None,
+    };
+    let mut cells = CellReader::default();
+    draft.labels_are_names = true;
+    draft.remarks.note("Kinetics' columns: paths from `youtube_id` and the times, label `label`");
+    let required = ["youtube_id", "time_start", "time_end"];
+    input.for_each_record(draft, required, ["label", "split"], |draft, record, [id, start, end], [label, split]| {
+        let name = format!("{id}_{:06}_{:06}.mp4", cells.seconds(start)? as u64, cells.seconds(end)? as u64);
+        let row = Row { line: record.line, label: label.unwrap_or(""), segment: None, split: split.unwrap_or("") };
+        videos.push(draft, &name, row)?;
+        if let Some(replacement) = replacements.as_ref().and_then(|replacements| replacements.locate(&name)) {
+            draft.replace_last_file(&replacement);
+            draft.remarks.note("videos that CVDF has replaced are read from the replacement folder");
+        }
+        Ok(())
+    })
+}
+
+fn replacement_folder(input: &FormatInput) -> Option<Location> {
+    let parents = [input.videos.clone(), input.videos.enclosing_folder(), input.root.clone()];
+    let mut folders = parents.iter().flat_map(|parent| REPLACEMENT_FOLDERS.map(|name| parent.join(name)));
+    folders.find(|folder| folder.local().is_some_and(|path| path.is_dir()))
+}

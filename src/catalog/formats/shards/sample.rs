@@ -1,0 +1,251 @@
+//! Which member of a sample labels which of its videos.
+//!
+//! In WebDataset, all that follows a member's key names a field, and the last extension says how
+//! to decode it: `x.cls` and `x.label.cls` both hold a class. People also put dots in names, which
+//! makes one sample of `cam 2.0.mp4` and `cam 2.1.mp4`. So a member that starts with a video's name
+//! belongs to that video first.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::members::TarMember;
+use crate::catalog::entry::LabelKind;
+use crate::catalog::message::{listed, quoted};
+use crate::catalog::paths::{is_video, split_extension};
+use crate::catalog::summary::Remarks;
+use crate::catalog::text::columns::{self, ColumnNames, plain};
+use crate::catalog::text::json::cell_text;
+use crate::error::{ErrorKind, Result};
+use crate::source::Storage;
+
+const LONGEST_TEXT: u64 = 1 << 20;
+const LONGEST_JSON: u64 = 64 << 20;
+/// Names that make any field the label, as in `x.label` and `x.class.txt`.
+const LABEL_NAMES: [&str; 3] = ["label", "labels", "class"];
+
+#[derive(Clone, Default)]
+pub(super) struct SampleLabel {
+    pub text: String,
+    pub kind: Option<LabelKind>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum FieldType {
+    Class,
+    Json,
+    Text,
+}
+
+/// A member that is not a video.
+struct Field<'a> {
+    member: &'a TarMember,
+    /// What follows the video's name or the sample's key, in lower case: `cls` or `verb.cls`.
+    suffix: String,
+}
+
+impl<'a> Field<'a> {
+    fn new(member: &'a TarMember, owner: &[u8]) -> Self {
+        let suffix = member.name.get(owner.len() + 1..).unwrap_or_default();
+        Self { member, suffix: String::from_utf8_lossy(suffix).to_lowercase() }
+    }
+
+    fn field_type(&self) -> FieldType {
+        match self.suffix.rsplit('.').next() {
+            Some("cls" | "cls2") => FieldType::Class,
+            Some("json" | "jsn") => FieldType::Json,
+            _ => FieldType::Text,
+        }
+    }
+
+    /// `verb` for `verb.cls`, `verb.txt` and `verb`.
+    fn name(&self) -> &str {
+        match self.suffix.rsplit_once('.') {
+            Some((name, "cls" | "cls2" | "json" | "jsn" | "txt" | "text")) => name,
+            _ => &self.suffix,
+        }
+    }
+
+    fn is_named_as_label(&self) -> bool {
+        LABEL_NAMES.contains(&self.name())
+    }
+
+    fn may_be_label(&self) -> bool {
+        self.field_type() != FieldType::Text || self.is_named_as_label()
+    }
+
+    /// `label.cls` is a field's name, and `1 b.cls` is the rest of a name with a dot in it.
+    fn is_a_word(&self) -> bool {
+        !self.name().contains(|character: char| character == ' ' || character.is_ascii_digit()) || self.suffix == "cls2"
+    }
+}
+
+/// Whether a member without a video beside it may be the label of one elsewhere in the shard.
+pub(super) fn is_surely_label(member: &TarMember) -> bool {
+    let field = Field::new(member, member.key());
+    field.field_type() == FieldType::Class || field.is_named_as_label() || field.suffix == "json"
+}
+
+/// Reads the labels of one shard's samples.
+pub(super) struct LabelReader<'a> {
+    storage: &'a dyn Storage,
+    names: &'a ColumnNames,
+    pub remarks: Remarks,
+    /// The current sample's labels by their members' offsets, since many videos may share one.
+    read_labels: HashMap<u64, Option<SampleLabel>>,
+}
+
+impl<'a> LabelReader<'a> {
+    pub fn new(storage: &'a dyn Storage, names: &'a ColumnNames) -> Self {
+        Self { storage, names, remarks: Remarks::default(), read_labels: HashMap::new() }
+    }
+
+    /// Each video of a sample, with its label.
+    pub fn label_videos(&mut self, sample: &[TarMember]) -> Result<Vec<(TarMember, SampleLabel)>> {
+        self.read_labels.clear();
+        let (videos, others): (Vec<&TarMember>, Vec<&TarMember>) =
+            sample.iter().partition(|member| is_video(&member.name));
+        let owners: HashSet<&[u8]> =
+            videos.iter().flat_map(|video| [&video.name[..], split_extension(&video.name).0]).collect();
+        let mut own_fields: HashMap<&[u8], Vec<Field>> = HashMap::new();
+        let mut shared_fields = Vec::new();
+        let mut has_stray_label = false;
+        for member in others {
+            let mut starts = memchr::memrchr_iter(b'.', &member.name).map(|dot| &member.name[..dot]);
+            let owner = starts.find(|start| owners.contains(start));
+            if let Some(owner) = owner {
+                own_fields.entry(owner).or_default().push(Field::new(member, owner));
+            }
+            if owner.is_none_or(|owner| owner == member.key()) {
+                let field = Field::new(member, member.key());
+                has_stray_label |= !field.is_a_word() && field.may_be_label();
+                shared_fields.extend(field.is_a_word().then_some(field));
+            }
+        }
+
+        let mut labelled = Vec::new();
+        for video in videos {
+            let own =
+                [&video.name[..], split_extension(&video.name).0].into_iter().filter_map(|name| own_fields.get(name));
+            let fields: Vec<&Field> = own.flatten().chain(&shared_fields).collect();
+            let label = match self.names.label.as_deref() {
+                Some("") => None,
+                Some(name) => self.named_label(&fields, name)?,
+                None => self.usual_label(&fields)?,
+            };
+            if label.is_none() && has_stray_label && self.names.label.is_none() {
+                self.remarks.warn(
+                    "some videos get no label from the label files beside them: \
+                     where names have dots, a label needs its video's whole name, as in `a 1.5.mp4` and `a 1.5.cls`",
+                );
+            }
+            labelled.push((video.clone(), label.unwrap_or_default()));
+        }
+        Ok(labelled)
+    }
+
+    /// The label is the field that the user named, or else that key of a JSON field.
+    fn named_label(&mut self, fields: &[&Field], name: &str) -> Result<Option<SampleLabel>> {
+        let mut main_json = fields.iter().filter(|field| field.suffix == "json");
+        let named = fields.iter().filter(|field| [field.name(), &field.suffix].map(plain).contains(&plain(name)));
+        let other_json = fields.iter().filter(|field| field.field_type() == FieldType::Json);
+        for field in main_json.clone().chain(named).chain(other_json) {
+            if let Some(label) = self.read(field)? {
+                return Ok(Some(label));
+            }
+        }
+        match main_json.next() {
+            Some(field) => Err(field.member.invalid(format!("there is no key {}", quoted(name)))),
+            None => Ok(None),
+        }
+    }
+
+    fn usual_label(&mut self, fields: &[&Field]) -> Result<Option<SampleLabel>> {
+        let from_likeliest: [fn(&Field) -> bool; 5] = [
+            |field| field.suffix == "cls",
+            |field| field.suffix == "json",
+            |field| field.is_named_as_label(),
+            |field| field.field_type() == FieldType::Class,
+            |field| field.field_type() == FieldType::Json,
+        ];
+        for fits in from_likeliest {
+            let mut found: Vec<(&str, SampleLabel)> = Vec::new();
+            for field in fields.iter().filter(|field| fits(field)) {
+                // A video's own fields come first, and hide the sample's.
+                if found.iter().all(|(suffix, _)| *suffix != field.suffix) {
+                    found.extend(self.read(field)?.map(|label| (field.suffix.as_str(), label)));
+                }
+            }
+            if found.len() > 1 {
+                let suffixes: Vec<&str> = found.iter().map(|(suffix, _)| *suffix).collect();
+                self.remarks.warn(format!(
+                    "the members that end in {} could each be the label, so none is used: \
+                     name one as `columns.label` in datasets.toml",
+                    listed(&suffixes)
+                ));
+                return Ok(None);
+            }
+            if let Some((_, label)) = found.pop() {
+                return Ok(Some(label));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` for JSON that holds no label.
+    fn read(&mut self, field: &Field) -> Result<Option<SampleLabel>> {
+        if let Some(label) = self.read_labels.get(&field.member.bytes.start) {
+            return Ok(label.clone());
+        }
+        let label = if field.field_type() == FieldType::Json {
+            self.read_json(field)?
+        } else {
+            self.note_origin(field, None);
+            Some(SampleLabel { text: field.member.text(self.storage, LONGEST_TEXT)?, kind: None })
+        };
+        self.read_labels.insert(field.member.bytes.start, label.clone());
+        Ok(label)
+    }
+
+    fn read_json(&mut self, field: &Field) -> Result<Option<SampleLabel>> {
+        let member = field.member;
+        // Other JSON fields, such as `x.boxes.json`, may hold anything.
+        let is_meant_as_label = field.suffix == "json"
+            || field.is_named_as_label()
+            || self.names.label.as_deref().is_some_and(|name| plain(name) == plain(field.name()));
+        let parse = |text: String| serde_json::from_str(&text).map_err(|error| member.invalid(error));
+        let mut object = match member.text(self.storage, LONGEST_JSON).and_then(parse) {
+            Ok(Value::Object(object)) => object,
+            Ok(value) if is_meant_as_label => {
+                self.note_origin(field, None);
+                return Ok(Some(SampleLabel { text: cell_text(value).trim().to_owned(), kind: None }));
+            }
+            Ok(_) => return Ok(None),
+            Err(error)
+                if !is_meant_as_label && matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::LimitExceeded) =>
+            {
+                let suffix = quoted(&field.suffix);
+                self.remarks
+                    .warn(format!("some members that end in {suffix} are malformed or too large, and give no label"));
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let keys: Vec<String> = object.keys().cloned().collect();
+        let Some(key) = self.names.find_label(&keys).map_err(|message| member.invalid(message))? else {
+            return Ok(None);
+        };
+        let key = &keys[key];
+        self.note_origin(field, Some(key));
+        let text = cell_text(object.remove(key).unwrap_or_default()).trim().to_owned();
+        Ok(Some(SampleLabel { text, kind: columns::kind_named(key) }))
+    }
+
+    fn note_origin(&mut self, field: &Field, key: Option<&str>) {
+        let members = quoted(&format!(".{}", field.suffix));
+        self.remarks.note(match key {
+            Some(key) => format!("labels from the key {} of {members} members", quoted(key)),
+            None => format!("labels from {members} members"),
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! What the user says about a table.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::entry::LabelKind;
+use super::text::columns::ColumnNames;
+use crate::error::{Result, require};
+use crate::source::Source;
+
+/// How [`Catalog::from_table`](crate::Catalog::from_table) reads a table.
+///
+/// A column that is not named here is found under its usual names, such as `path`, `file_name`,
+/// `label`, `score`, `start`, `end` and `split`. Case, spaces and punctuation in names do not
+/// matter. An empty name means that there is no such column.
+///
+/// ```
+/// use tch_video::{Catalog, Label, TableOptions};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let table = folder.path().join("ratings.txt");
+/// std::fs::write(&table, "name:grade\na.mp4:4\nb.mp4:2\n")?;
+///
+/// let options = TableOptions::new().delimiter(':').path_column("name").label_column("grade").scores();
+/// let catalog = Catalog::from_table(&table, &options)?;
+/// assert_eq!(catalog.get(0).unwrap().label(), &Label::Score(4.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct TableOptions {
+    pub(crate) columns: ColumnNames,
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) label_kind: Option<LabelKind>,
+    pub(crate) classes: Option<Vec<String>>,
+    pub(crate) delimiter: Option<char>,
+}
+
+impl TableOptions {
+    /// Options that find the columns by their usual names, and the kind of label from its values.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the column of paths or URLs.
+    pub fn path_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.path = Some(name.into());
+        self
+    }
+
+    /// Names the column of labels.
+    pub fn label_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.label = Some(name.into());
+        self
+    }
+
+    /// Names the columns with a segment's start and end, in seconds or as `HH:MM:SS.ff`.
+    pub fn segment_columns(mut self, start: impl Into<String>, end: impl Into<String>) -> Self {
+        self.columns.start = Some(start.into());
+        self.columns.end = Some(end.into());
+        self
+    }
+
+    /// Names the column of splits.
+    pub fn split_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.split = Some(name.into());
+        self
+    }
+
+    /// Sets the character between cells, also for a list without a header.
+    ///
+    /// It is a tab, a space or ASCII punctuation other than `"`. By default it is whichever of `,`,
+    /// `;`, tab, `|` and space fits the header.
+    pub fn delimiter(mut self, delimiter: char) -> Self {
+        self.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Sets the folder or URL where relative paths start. The default is the table's folder.
+    pub fn root(mut self, root: impl AsRef<Path>) -> Self {
+        self.root = Some(root.as_ref().to_owned());
+        self
+    }
+
+    /// Reads each label as one class.
+    pub fn single_label(mut self) -> Self {
+        self.label_kind = Some(LabelKind::Class);
+        self
+    }
+
+    /// Reads each label as a list of classes, separated by `,`, `;` or `|`.
+    pub fn multi_label(mut self) -> Self {
+        self.label_kind = Some(LabelKind::Classes);
+        self
+    }
+
+    /// Reads each label as a score, even if it is a whole number.
+    pub fn scores(mut self) -> Self {
+        self.label_kind = Some(LabelKind::Score);
+        self
+    }
+
+    /// Sets the class names, as [`Catalog::with_classes`](crate::Catalog::with_classes) does.
+    pub fn classes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.classes = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    pub(crate) fn checked_delimiter(&self) -> Result<Option<u8>> {
+        let Some(delimiter) = self.delimiter else { return Ok(None) };
+        require!(
+            matches!(delimiter, '\t' | ' ') || (delimiter.is_ascii_punctuation() && delimiter != '"'),
+            "{delimiter:?} cannot be the delimiter: use a tab, a space, or ASCII punctuation other than a quote"
+        );
+        Ok(Some(delimiter as u8))
+    }
+}
+
+/// Shows the root as a source, which hides a URL's credentials.
+impl fmt::Debug for TableOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TableOptions")
+            .field("columns", &self.columns)
+            .field("root", &self.root.as_ref().map(Source::from))
+            .field("label_kind", &self.label_kind)
+            .field("delimiter", &self.delimiter)
+            .finish_non_exhaustive()
+    }
+}

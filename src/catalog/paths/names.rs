@@ -1,0 +1,60 @@
+//! What the name of a file or a folder says about it.
+
+const VIDEO_EXTENSIONS: &[&str] = &[
+    "mp4", "avi", "webm", "mkv", "mov", "m4v", "mpg", "mpeg", "mpe", "m2v", "ts", "mts", "m2ts", "flv", "f4v", "wmv",
+    "asf", "ogv", "3gp", "3g2", "mxf", "vob", "y4m", "gif", "qt", "rm", "rmvb", "divx", "dv", "ivf", "nut", "h264",
+    "h265", "hevc", "mjpeg", "mjpg",
+];
+
+fn is_among(names: &[&str], name: &[u8]) -> bool {
+    names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+}
+
+/// The folder, with its last slash, and the file's name.
+pub(crate) fn split_folder(path: &[u8]) -> (&[u8], &[u8]) {
+    path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1))
+}
+
+/// The path without its extension, and the extension without its dot.
+pub(crate) fn split_extension(path: &[u8]) -> (&[u8], &[u8]) {
+    match memchr::memrchr2(b'.', b'/', path) {
+        Some(dot) if path[dot] == b'.' => (&path[..dot], &path[dot + 1..]),
+        _ => (path, b""),
+    }
+}
+
+pub(crate) fn has_extension(path: &[u8], extensions: &[&str]) -> bool {
+    is_among(extensions, split_extension(path).1)
+}
+
+pub(crate) fn is_video(path: &[u8]) -> bool {
+    has_extension(path, VIDEO_EXTENSIONS)
+}
+
+/// Whether the path ends in something like an extension, known or not.
+pub(crate) fn has_any_extension(path: &str) -> bool {
+    let extension = split_extension(path.as_bytes()).1;
+    (2..=5).contains(&extension.len())
+        && extension.iter().all(u8::is_ascii_alphanumeric)
+        && extension.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// Where the last video name in a line of text ends.
+pub(crate) fn end_of_video_name(line: &str) -> Option<usize> {
+    memchr::memrchr_iter(b'.', line.as_bytes()).find_map(|dot| {
+        let end = dot + 1 + line[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let ends_there = line[end..].chars().next().is_none_or(|next| next.is_whitespace() || ",;|\"'”".contains(next));
+        (ends_there && is_among(VIDEO_EXTENSIONS, &line.as_bytes()[dot + 1..end])).then_some(end)
+    })
+}
+
+/// The folders on a relative path, outermost first.
+pub(crate) fn folders_of(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    split_folder(path).0.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+}
+
+/// Whether any part of the path is something that desktops and file servers leave behind.
+pub(crate) fn is_litter(path: &[u8]) -> bool {
+    const LITTER: &[&str] = &[".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "$RECYCLE.BIN"];
+    path.split(|&byte| byte == b'/').any(|part| part.starts_with(b"._") || is_among(LITTER, part))
+}

@@ -1,0 +1,64 @@
+//! The words by which Hugging Face tells a split from the name of a folder or a file.
+
+/// What a split is for. Several words stand for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum SplitRole {
+    Training,
+    Validation,
+    Test,
+}
+
+/// Hugging Face's keywords, and Kinetics' `validate`.
+const KEYWORDS: [(&str, SplitRole); 11] = [
+    ("train", SplitRole::Training),
+    ("training", SplitRole::Training),
+    ("val", SplitRole::Validation),
+    ("valid", SplitRole::Validation),
+    ("validate", SplitRole::Validation),
+    ("validation", SplitRole::Validation),
+    ("dev", SplitRole::Validation),
+    ("test", SplitRole::Test),
+    ("testing", SplitRole::Test),
+    ("eval", SplitRole::Test),
+    ("evaluation", SplitRole::Test),
+];
+
+fn keyword(word: &[u8]) -> Option<(&'static str, SplitRole)> {
+    KEYWORDS.into_iter().find(|(keyword, _)| keyword.as_bytes().eq_ignore_ascii_case(word))
+}
+
+fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    name.split(|byte| matches!(byte, b'-' | b'.' | b'_' | b' ' | b'0'..=b'9')).filter(|word| !word.is_empty())
+}
+
+/// Whether the name is a keyword and nothing more.
+pub(crate) fn is_bare_split(name: &[u8]) -> bool {
+    keyword(name).is_some()
+}
+
+/// The role of the first keyword in a name.
+pub(crate) fn split_role(name: &[u8]) -> Option<SplitRole> {
+    words(name).find_map(keyword).map(|(_, role)| role)
+}
+
+/// The split that a name such as `val_videos` stands for. `train-val` is a split of its own, `train_val`.
+pub(crate) fn split_in_name(name: &[u8]) -> Option<String> {
+    let mut keywords: Vec<(&str, SplitRole)> = words(name).filter_map(keyword).collect();
+    keywords.dedup_by_key(|(_, role)| *role);
+    let names: Vec<&str> = keywords.into_iter().map(|(name, _)| name).collect();
+    (!names.is_empty()).then(|| names.join("_"))
+}
+
+/// The other words of a name. `train_videos` and `test-videos-2` have the same.
+pub(crate) fn besides_split(name: &[u8]) -> Vec<u8> {
+    words(name).filter(|word| keyword(word).is_none()).flatten().map(u8::to_ascii_lowercase).collect()
+}
+
+/// The split in a path such as `data/SPLIT-00000-of-00003.tar`, which may have any name.
+pub(crate) fn split_of_numbered_shard(path: &[u8]) -> Option<&str> {
+    let name = str::from_utf8(path.strip_prefix(b"data/")?).ok().filter(|name| !name.contains('/'))?;
+    let (split, numbers) = name.split_once('-')?;
+    let (index, count) = numbers.split_once("-of-")?;
+    let is_number = |text: &str| text.len() == 5 && text.bytes().all(|byte| byte.is_ascii_digit());
+    (!split.is_empty() && is_number(index) && is_number(count.get(..5)?)).then_some(split)
+}

@@ -1,0 +1,70 @@
+//! The columns of a catalog other than its labels.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::locations::Locations;
+use crate::catalog::spelling::folded;
+
+pub(crate) struct Rows {
+    pub locations: Locations,
+    /// Ends at the last row that has a segment. An empty range stands for none.
+    pub segments: Vec<Range<f64>>,
+    pub splits: SplitColumn,
+}
+
+impl Rows {
+    pub fn segment(&self, row: usize) -> Option<Range<f64>> {
+        self.segments.get(row).filter(|segment| !segment.is_empty()).cloned()
+    }
+}
+
+/// The split of each row, under its folded name.
+#[derive(Default)]
+pub(crate) struct SplitColumn {
+    /// Ends at the last row that has a split. Counted from 1; 0 stands for none.
+    number_of_row: Vec<u16>,
+    names: Vec<String>,
+    number_of_name: HashMap<String, u16>,
+}
+
+impl SplitColumn {
+    pub fn get(&self, row: usize) -> Option<&str> {
+        self.index(row).map(|index| self.names[index].as_str())
+    }
+
+    pub fn set(&mut self, row: usize, name: &str) -> Result<(), String> {
+        let number = match self.number_of_name.get(name) {
+            Some(&number) => number,
+            None => self.number_of(folded(name))?,
+        };
+        self.number_of_row.resize(self.number_of_row.len().max(row + 1), 0);
+        self.number_of_row[row] = number;
+        Ok(())
+    }
+
+    /// The splits that these rows are in, sorted, each with its number of rows.
+    pub fn sizes(&self, rows: impl Iterator<Item = usize>) -> Vec<(&str, usize)> {
+        let mut sizes: Vec<(&str, usize)> = self.names.iter().map(|name| (name.as_str(), 0)).collect();
+        for index in rows.filter_map(|row| self.index(row)) {
+            sizes[index].1 += 1;
+        }
+        sizes.retain(|&(_, size)| size > 0);
+        sizes.sort_unstable();
+        sizes
+    }
+
+    fn number_of(&mut self, name: String) -> Result<u16, String> {
+        if let Some(&number) = self.number_of_name.get(&name) {
+            return Ok(number);
+        }
+        let number = u16::try_from(self.names.len() + 1).map_err(|_| "the split column has over 65,535 values")?;
+        self.names.push(name.clone());
+        self.number_of_name.insert(name, number);
+        Ok(number)
+    }
+
+    fn index(&self, row: usize) -> Option<usize> {
+        usize::from(*self.number_of_row.get(row)?).checked_sub(1)
+    }
+}

@@ -1,0 +1,101 @@
+//! Tells the user what was read, and what was assumed.
+
+use std::fmt::Display;
+
+use super::entry::{Label, LabelKind};
+use super::message::{counted, quoted};
+use super::store::Catalog;
+use crate::error::Result;
+
+/// What readers have to say about a dataset. Each remark is made once.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    /// Where labels and splits came from. These end the summary's line.
+    notes: Vec<String>,
+    /// What was left out, or may not be what the user meant. Each has a line of its own.
+    warnings: Vec<String>,
+}
+
+impl Remarks {
+    pub fn note(&mut self, note: impl Into<String>) {
+        add_once(&mut self.notes, note.into());
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        add_once(&mut self.warnings, warning.into());
+    }
+
+    pub fn extend(&mut self, others: Self) {
+        others.notes.into_iter().for_each(|note| self.note(note));
+        others.warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+}
+
+fn add_once(remarks: &mut Vec<String>, remark: String) {
+    // Every object in a JSON file may have other keys.
+    const MOST: usize = 16;
+    if remarks.len() < MOST && !remarks.contains(&remark) {
+        remarks.push(remark);
+    }
+}
+
+/// A catalog that has yet to be announced.
+pub(crate) struct ReadDataset {
+    pub catalog: Catalog,
+    pub remarks: Remarks,
+}
+
+impl ReadDataset {
+    pub fn split(self, name: &str) -> Result<Self> {
+        Ok(Self { catalog: self.catalog.split(name)?, ..self })
+    }
+
+    /// Logs one line with what was read, and then the warnings.
+    pub fn announce(self, dataset: impl Display) -> Catalog {
+        let dataset = dataset.to_string().replace(char::is_control, " ");
+        log::info!("{dataset}: {}", self.summary());
+        for warning in &self.remarks.warnings {
+            log::warn!("{dataset}: {warning}");
+        }
+        self.catalog
+    }
+
+    fn summary(&self) -> String {
+        let catalog = &self.catalog;
+        let videos = match catalog.videos_in_segments() {
+            Some(videos) => {
+                format!("{} of {}", counted(catalog.len(), "segment", "segments"), counted(videos, "video", "videos"))
+            }
+            None => counted(catalog.len(), "video", "videos"),
+        };
+        let classes = counted(catalog.classes().len(), "class", "classes");
+        let labels = match catalog.label_kind() {
+            LabelKind::None | LabelKind::Class => classes,
+            LabelKind::Classes => classes + " (multi-label)",
+            LabelKind::Score => "scores and no classes".to_owned(),
+        };
+        let unlabelled = (0..catalog.len()).filter(|&index| catalog.label(index) == Label::None).count();
+        let unlabelled = counted(unlabelled, "row", "rows");
+        let mut parts = vec![format!("{videos}, {labels}, {unlabelled} without a label"), splits_text(catalog)];
+        parts.extend_from_slice(&self.remarks.notes);
+        parts.join("; ")
+    }
+}
+
+fn splits_text(catalog: &Catalog) -> String {
+    const MOST_SHOWN: usize = 8;
+    let sizes = catalog.split_sizes();
+    if sizes.is_empty() {
+        return "no splits".to_owned();
+    }
+    let mut shown: Vec<String> =
+        sizes.iter().take(MOST_SHOWN).map(|(name, size)| format!("{} ({size})", quoted(name))).collect();
+    if sizes.len() > MOST_SHOWN {
+        shown.push(format!("{} more", sizes.len() - MOST_SHOWN));
+    }
+    let outside = catalog.len() - sizes.iter().map(|(_, size)| size).sum::<usize>();
+    if outside > 0 {
+        shown.push(format!("none ({outside})"));
+    }
+    format!("splits {}", shown.join(", "))
+}

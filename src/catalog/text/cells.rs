@@ -1,0 +1,151 @@
+//! The values in a row: paths, labels, numbers and times.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::json::cell_text;
+use super::labels::{self, SAY_THE_KIND};
+use super::lines::unquoted;
+use crate::catalog::entry::LabelKind;
+use crate::catalog::message::quoted;
+use crate::catalog::paths::{is_litter, is_url};
+
+/// A path with forward slashes, or `None` for litter.
+pub(crate) fn path(cell: &str) -> Result<Option<Cow<'_, str>>, String> {
+    if cell.is_empty() {
+        return Err("the path is empty".into());
+    }
+    if cell.contains(['\n', '\t', '\0']) {
+        return Err(format!("the path {} has a line break, a tab or a NUL in it", quoted(cell)));
+    }
+    if is_url(cell.as_bytes()) {
+        return Ok(Some(cell.into()));
+    }
+    if cell.contains("://") {
+        return Err(format!("{} is not a path, nor an s3, http or https URL", quoted(cell)));
+    }
+    if matches!(cell.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..] | [b'\\', b'\\', ..]) {
+        return Err(format!("{} is a path on a Windows machine: make it relative to the list", quoted(cell)));
+    }
+    let path: Cow<str> = if cell.contains('\\') { cell.replace('\\', "/").into() } else { cell.into() };
+    Ok((!is_litter(path.as_bytes())).then_some(path))
+}
+
+/// Reads the numbers and labels of one file, which must keep to one decimal mark.
+#[derive(Default)]
+pub(crate) struct CellReader {
+    /// Spreadsheets separate with semicolons where the comma is the decimal mark.
+    pub has_semicolons: bool,
+    decimal_mark: Option<char>,
+}
+
+impl CellReader {
+    pub fn new(has_semicolons: bool) -> Self {
+        Self { has_semicolons, decimal_mark: None }
+    }
+
+    /// The label as a draft takes it.
+    pub fn label<'a>(&mut self, cell: &'a str, kind: Option<LabelKind>) -> Result<Cow<'a, str>, String> {
+        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Ok(cell.into());
+        }
+        if cell.starts_with('[') && cell.ends_with(']') {
+            return Ok(labels::several(bracketed(cell)?).into());
+        }
+        if cell.starts_with('{') || cell.contains(char::is_control) {
+            return Err(format!("the label {} is not a name, a number or a list of those", quoted(cell)));
+        }
+        let parts = |separators: &'static [char]| cell.split(separators).map(str::trim).filter(|part| !part.is_empty());
+        let numbers = parts(&[' ', ',', ';', '|']);
+        let is_number_list = numbers.clone().all(is_digits) && numbers.clone().nth(1).is_some();
+        let has_one_comma = cell.split_once(',').is_some_and(|(whole, rest)| is_integer(whole) && is_digits(rest));
+        Ok(match kind {
+            Some(LabelKind::Score) => self.number(cell)?.to_string().into(),
+            Some(LabelKind::Classes) if is_number_list => labels::several(numbers).into(),
+            Some(LabelKind::Classes) => labels::several(parts(&[',', ';', '|'])).into(),
+            None if has_one_comma && !self.has_semicolons => {
+                return Err(format!("the label {} may be a score or two classes: {SAY_THE_KIND}", quoted(cell)));
+            }
+            _ if has_one_comma || labels::number(cell).is_some() => {
+                self.number(cell)?;
+                cell.replace(',', ".").into()
+            }
+            _ if is_number_list => labels::several(numbers).into(),
+            _ if cell.contains('\u{a0}') => cell.replace('\u{a0}', " ").into(),
+            _ => cell.into(),
+        })
+    }
+
+    pub fn segment(&mut self, start: &str, end: &str) -> Result<Option<Range<f64>>, String> {
+        match (start, end) {
+            ("", "") => Ok(None),
+            ("", _) | (_, "") => Err("a segment needs both a start and an end".into()),
+            _ => Ok(Some(self.seconds(start)?..self.seconds(end)?)),
+        }
+    }
+
+    /// Reads `SECONDS`, `MM:SS` or `HH:MM:SS`, each with any fraction.
+    pub fn seconds(&mut self, cell: &str) -> Result<f64, String> {
+        let Some((larger_units, seconds)) = cell.rsplit_once(':') else { return self.number(cell) };
+        let (hours, minutes) = larger_units.split_once(':').unwrap_or(("0", larger_units));
+        let (seconds, fraction) = seconds.split_once(['.', ',']).unwrap_or((seconds, "0"));
+        let whole = |digits: &str| digits.parse::<u32>().ok().map(u64::from);
+        let time = match (whole(hours), whole(minutes), whole(seconds)) {
+            // Parsed as one decimal, so that it equals the same time written in seconds.
+            (Some(hours), Some(minutes), Some(seconds @ ..60)) if is_digits(fraction) => {
+                labels::number(&format!("{}.{fraction}", hours * 3600 + minutes * 60 + seconds))
+            }
+            _ => None,
+        };
+        time.ok_or_else(|| format!("{} is not a time: write seconds, or HH:MM:SS.ff", quoted(cell)))
+    }
+
+    fn number(&mut self, cell: &str) -> Result<f64, String> {
+        let mark = cell.chars().find(|character| matches!(character, '.' | ','));
+        let plain: Cow<str> =
+            if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() };
+        let Some(number) = labels::number(&plain) else {
+            return Err(format!("{} is not a number: write it like 1234.5", quoted(cell)));
+        };
+        let may_be_thousands =
+            cell.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0");
+        if may_be_thousands && !self.has_semicolons && self.decimal_mark != Some(',') {
+            return Err(format!("the comma in {} may mark decimals or thousands: write it like 1234.5", quoted(cell)));
+        }
+        if mark.is_some_and(|mark| *self.decimal_mark.get_or_insert(mark) != mark) {
+            return Err(format!("{} has another decimal mark than the numbers before it: keep to one", quoted(cell)));
+        }
+        Ok(number)
+    }
+}
+
+pub(crate) fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_integer(text: &str) -> bool {
+    is_digits(text.strip_prefix('-').unwrap_or(text))
+}
+
+/// The items of a list as JSON, Python or NumPy prints it.
+fn bracketed(cell: &str) -> Result<Vec<String>, String> {
+    let malformed = || format!("the label {} is not a list of names or numbers", quoted(cell));
+    if let Ok(values) = serde_json::from_str::<Vec<Value>>(cell) {
+        let item = |value: Value| (value.is_string() || value.is_number()).then(|| cell_text(value).trim().to_owned());
+        return values.into_iter().map(item).collect::<Option<_>>().ok_or_else(malformed);
+    }
+    let mut items = Vec::new();
+    let mut rest = cell[1..cell.len() - 1].trim();
+    let separator = if rest.split_whitespace().all(is_digits) { ' ' } else { ',' };
+    while let Some(first) = rest.chars().next() {
+        let end = match first {
+            '\'' | '"' => 2 + rest[1..].find(first).ok_or_else(malformed)?,
+            _ => rest.find(separator).unwrap_or(rest.len()),
+        };
+        items.push(unquoted(&rest[..end]).to_owned());
+        rest = rest[end..].trim_start_matches([',', ' ']);
+    }
+    Ok(items)
+}

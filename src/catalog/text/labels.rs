@@ -1,0 +1,260 @@
+//! Turns the labels of all rows, as they are written, into class ids or scores.
+
+use std::ops::Range;
+
+use super::class_names::{ClassNames, NameSurvey};
+use crate::catalog::entry::LabelKind;
+use crate::catalog::message::quoted;
+use crate::catalog::store::{LabelColumn, LabelError, Labels, MOST_CLASSES, SplitColumn, Strings, UNLABELLED};
+use crate::catalog::summary::Remarks;
+
+pub(crate) const SAY_THE_KIND: &str = "set `label_kind` in datasets.toml, or the kind in `TableOptions`";
+
+/// Starts the text of a row with several labels, and separates them.
+const SEVERAL: char = '\u{1f}';
+
+/// The text of a row that has a list of labels, which may be empty.
+pub(crate) fn several(values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = SEVERAL.to_string();
+    for value in values {
+        text.push_str(value.as_ref());
+        text.push(SEVERAL);
+    }
+    text
+}
+
+/// What is known about labels before they are looked at.
+#[derive(Clone, Copy)]
+pub(crate) struct LabelHints {
+    pub kind: Option<LabelKind>,
+    /// The labels are names to be taken as they are, even those that look like numbers.
+    pub are_names: bool,
+    /// The user gave the class names.
+    pub has_classes: bool,
+}
+
+/// The class names that come with one part of a dataset. A number in its rows is an index into them.
+pub(crate) struct ClassList {
+    pub rows: Range<usize>,
+    pub names: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct WrittenLabels {
+    /// For each row: nothing, one value, or the result of [`several`].
+    pub texts: Strings,
+    pub class_lists: Vec<ClassList>,
+}
+
+impl WrittenLabels {
+    pub fn has_names(&self) -> bool {
+        LabelForms::of(self).names > 0
+    }
+
+    pub fn read(&self, hints: LabelHints, splits: &SplitColumn, remarks: &mut Remarks) -> Result<Labels, LabelError> {
+        let forms = LabelForms::of(self);
+        let shared_list = self.shared_class_list();
+        if forms.numbers + forms.names == 0 && forms.first_list.is_none() {
+            return Ok(Labels::named(LabelColumn::None, shared_list.unwrap_or_default().to_vec()));
+        }
+        let has_lists = !self.class_lists.is_empty();
+        let hints = LabelHints { has_classes: hints.has_classes || has_lists, ..hints };
+        let kind = forms.kind(hints)?;
+        if kind == LabelKind::Score {
+            let scores = self.rows().map(|(row, text)| score(text).map_err(|message| LabelError::at(row, message)));
+            return Ok(Labels::named(LabelColumn::Scores(scores.collect::<Result<_, _>>()?), Vec::new()));
+        }
+        if forms.names == 0 && !hints.are_names && (shared_list.is_some() || !has_lists) {
+            return self.read_ids(kind, shared_list);
+        }
+        let classes = self.class_names(hints, splits, remarks)?;
+        let column =
+            self.id_column(kind, |row, value| Ok(classes.id(self.name_of(row, value)?).unwrap_or(UNLABELLED)))?;
+        Ok(Labels::named(column, classes.into_names()))
+    }
+
+    fn read_ids(&self, kind: LabelKind, names: Option<&[String]>) -> Result<Labels, LabelError> {
+        let mut class_count = 0;
+        let column = self.id_column(kind, |_, value| {
+            let id = class_number(value)?;
+            if let Some(names) = names.filter(|_| id != UNLABELLED) {
+                name_at(names, id as usize)?;
+            }
+            class_count = class_count.max(id.wrapping_add(1));
+            Ok(id)
+        })?;
+        Ok(match names {
+            Some(names) => Labels::named(column, names.to_vec()),
+            None => Labels::numbered(column, class_count),
+        })
+    }
+
+    fn class_names<'a>(
+        &'a self,
+        hints: LabelHints,
+        splits: &'a SplitColumn,
+        remarks: &mut Remarks,
+    ) -> Result<ClassNames<'a>, LabelError> {
+        let refuses_slips = !hints.are_names && !hints.has_classes;
+        let mut survey = NameSurvey::new(refuses_slips);
+        for list in &self.class_lists {
+            survey.add_list(&list.names);
+        }
+        for (row, text) in self.rows() {
+            for value in values(text).filter(|&value| hints.are_names || value != "-1") {
+                let added = self.name_of(row, value).and_then(|name| survey.add(name, splits.get(row)));
+                added.map_err(|message| LabelError::at(row, message))?;
+            }
+        }
+        // The user's names are matched later, and may tell apart what looks alike.
+        let has_users_names = hints.has_classes && self.class_lists.is_empty();
+        Ok(if has_users_names { survey.keep_spellings() } else { survey.join_spellings(remarks) })
+    }
+
+    /// The longest class list, if all the others are beginnings of it.
+    fn shared_class_list(&self) -> Option<&[String]> {
+        let longest = &self.class_lists.iter().max_by_key(|list| list.names.len())?.names;
+        self.class_lists.iter().all(|list| longest.starts_with(&list.names)).then_some(longest)
+    }
+
+    fn name_of<'a>(&'a self, row: usize, value: &'a str) -> Result<&'a str, String> {
+        match (self.class_lists.iter().find(|list| list.rows.contains(&row)), value.parse()) {
+            (Some(list), Ok(id)) => name_at(&list.names, id),
+            _ => Ok(value),
+        }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.texts.iter().map(|text| str::from_utf8(text).unwrap_or_default()).enumerate()
+    }
+
+    fn id_column(
+        &self,
+        kind: LabelKind,
+        mut id_of: impl FnMut(usize, &str) -> Result<u32, String>,
+    ) -> Result<LabelColumn, LabelError> {
+        let mut ids = Vec::with_capacity(self.texts.len());
+        let mut ends = (kind == LabelKind::Classes).then(Vec::new);
+        for (row, text) in self.rows() {
+            let start = ids.len();
+            if text.is_empty() {
+                ids.push(UNLABELLED);
+            }
+            for value in values(text) {
+                ids.push(id_of(row, value).map_err(|message| LabelError::at(row, message))?);
+            }
+            if ids.len() > start + 1 && ids[start..].contains(&UNLABELLED) {
+                return Err(LabelError::at(row, "-1 means no label, so it cannot be one of several".into()));
+            }
+            if let Some(ends) = &mut ends {
+                ends.push(ids.len() as u32);
+            }
+        }
+        Ok(LabelColumn::Ids { ids, ends })
+    }
+}
+
+type RowAndValue<'a> = (usize, &'a str);
+
+/// Which forms the labels take.
+#[derive(Default)]
+struct LabelForms<'a> {
+    numbers: usize,
+    names: usize,
+    has_fraction: bool,
+    first_name: Option<RowAndValue<'a>>,
+    /// A whole number written like `3.0`.
+    first_with_point: Option<RowAndValue<'a>>,
+    first_list: Option<usize>,
+}
+
+impl<'a> LabelForms<'a> {
+    fn of(labels: &'a WrittenLabels) -> Self {
+        let mut forms = Self::default();
+        for (row, text) in labels.rows() {
+            if text.starts_with(SEVERAL) {
+                forms.first_list.get_or_insert(row);
+            }
+            for value in values(text) {
+                match number(value) {
+                    None => {
+                        forms.names += 1;
+                        forms.first_name.get_or_insert((row, value));
+                    }
+                    Some(number) => {
+                        forms.numbers += 1;
+                        forms.has_fraction |= number.fract() != 0.0;
+                        if value.contains(['.', 'e', 'E']) {
+                            forms.first_with_point.get_or_insert((row, value));
+                        }
+                    }
+                }
+            }
+        }
+        forms
+    }
+
+    fn kind(&self, hints: LabelHints) -> Result<LabelKind, LabelError> {
+        if let (Some(LabelKind::Class | LabelKind::Score), Some(row)) = (hints.kind, self.first_list) {
+            return Err(LabelError::at(row, "this is a list of labels, where one label is expected".into()));
+        }
+        let classes = if self.first_list.is_some() { LabelKind::Classes } else { LabelKind::Class };
+        if hints.are_names || hints.has_classes || hints.kind == Some(LabelKind::Score) {
+            return Ok(hints.kind.unwrap_or(classes));
+        }
+        match (self.first_name, self.first_with_point, hints.kind) {
+            (Some((row, name)), ..) if self.numbers >= self.names || self.has_fraction => Err(LabelError::at(
+                row,
+                format!(
+                    "the label {} is not a number, as other labels are: correct it, leave it empty for no label, \
+                     or give the class names",
+                    quoted(name)
+                ),
+            )),
+            (.., Some(kind)) => Ok(kind),
+            (None, ..) if self.has_fraction && self.first_list.is_none() => Ok(LabelKind::Score),
+            (None, Some((row, value)), _) if self.first_list.is_none() => Err(LabelError::at(
+                row,
+                format!(
+                    "the label {} may be a class or a score: write classes without a decimal point, \
+                     name the column `class` or `score`, or {SAY_THE_KIND}",
+                    quoted(value)
+                ),
+            )),
+            _ => Ok(classes),
+        }
+    }
+}
+
+fn values(text: &str) -> impl Iterator<Item = &str> {
+    text.split(SEVERAL).filter(|value| !value.is_empty())
+}
+
+fn name_at(names: &[String], id: usize) -> Result<&str, String> {
+    let lacking = || format!("the class `{id}` is not among the {} classes given, whose ids start at 0", names.len());
+    names.get(id).map(String::as_str).ok_or_else(lacking)
+}
+
+pub(crate) fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn score(text: &str) -> Result<f64, String> {
+    match number(text) {
+        None if text.is_empty() => Ok(f64::NAN),
+        score => score.ok_or_else(|| format!("the score {} is not a finite number", quoted(text))),
+    }
+}
+
+fn class_number(text: &str) -> Result<u32, String> {
+    match number(text) {
+        // As pytorchvideo, mmaction2 and Hugging Face write "no label".
+        Some(-1.0) => Ok(UNLABELLED),
+        Some(id) if id.fract() == 0.0 && (0.0..MOST_CLASSES as f64).contains(&id) => Ok(id as u32),
+        _ => Err(format!(
+            "the class {} is not a whole number from 0 to {}; if the labels are scores, {SAY_THE_KIND}",
+            quoted(text),
+            MOST_CLASSES - 1
+        )),
+    }
+}

@@ -1,0 +1,13 @@
+//! Annotation files as people save them: from bytes to lines and records, and from cells to values.
+//!
+//! Only `file` and `class_file` read from storage. The rest work on strings.
+
+pub(crate) mod cells;
+pub(crate) mod class_file;
+mod class_names;
+pub(crate) mod columns;
+pub(crate) mod file;
+pub(crate) mod json;
+pub(crate) mod labels;
+pub(crate) mod lines;
+pub(crate) mod records;

@@ -1,0 +1,203 @@
+//! One dataset's table in `datasets.toml`, and how its files become a catalog.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::catalog::{
+    ColumnNames, Draft, Format, FormatInput, LabelKind, LoaderTables, Location, ReadDataset, TableOptions, folded,
+    no_such_split, quoted, read_class_file,
+};
+use crate::error::{Error, ErrorKind, Result, require};
+use crate::settings::LoaderSettings;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DatasetTable {
+    format: Option<&'static Format>,
+    root: Option<String>,
+    path: Option<String>,
+    videos: Option<String>,
+    delimiter: Option<char>,
+    classes: Option<WrittenClasses>,
+    label_kind: Option<WrittenKind>,
+    fold: Option<u8>,
+    #[serde(default)]
+    columns: ColumnNames,
+    #[serde(default)]
+    loader: LoaderSettings,
+    #[serde(default)]
+    splits: BTreeMap<String, SplitTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SplitTable {
+    path: Option<String>,
+    videos: Option<String>,
+    delimiter: Option<char>,
+    columns: Option<ColumnNames>,
+    #[serde(default)]
+    loader: LoaderSettings,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`classes` is the path of a file, or an array of names")]
+enum WrittenClasses {
+    File(String),
+    Names(Vec<String>),
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum WrittenKind {
+    Class,
+    Classes,
+    Score,
+}
+
+/// One file, folder or pattern to read: the dataset's own, or that of a split.
+struct DatasetPart<'a> {
+    split: Option<&'a str>,
+    format: &'static Format,
+    input: FormatInput,
+}
+
+impl DatasetPart<'_> {
+    fn read(&self, draft: &mut Draft) -> Result<()> {
+        if let Some(split) = self.split {
+            draft.impose_split(split);
+        }
+        (self.format.read)(draft, &self.input)
+    }
+}
+
+impl DatasetTable {
+    /// Reads one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
+    pub fn read(&self, folder: &Location, split: &str) -> Result<ReadDataset> {
+        let has_folds = self.format.is_some_and(|format| format.has_folds);
+        require!(self.fold.is_none() || has_folds, "only the format `hmdb51` has a `fold`");
+        let root = match &self.root {
+            Some(root) => folder.join(expand(root)?).into_folder(),
+            None => folder.clone(),
+        };
+        let parts = self.parts(&root)?;
+        let is_wanted =
+            |part: &&DatasetPart| split.is_empty() || part.split.is_none_or(|name| folded(name) == folded(split));
+        let (wanted, others): (Vec<&DatasetPart>, Vec<&DatasetPart>) = parts.iter().partition(is_wanted);
+        if wanted.is_empty() {
+            return Err(no_such_split(split, &self.splits.keys().map(String::as_str).collect::<Vec<_>>()));
+        }
+
+        let mut draft = self.empty_draft(&root)?;
+        for part in &parts {
+            draft.add_root(&part.input.videos);
+        }
+        for part in &wanted {
+            part.read(&mut draft)?;
+        }
+        // The other splits are read for their classes, so that ids agree. Shards cost too much to read without need.
+        if self.classes.is_none() && (!wanted[0].format.is_shards() || draft.has_class_names()) {
+            let remarks_on_wanted = std::mem::take(&mut draft.remarks);
+            for part in others {
+                match part.read(&mut draft) {
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    read => read?,
+                }
+            }
+            draft.remarks = remarks_on_wanted;
+        }
+        require!(draft.len() > 0, "its files list no videos");
+
+        let mut dataset = draft.finish()?;
+        dataset.catalog = dataset.catalog.with_loader_tables(self.loader_tables());
+        if split.is_empty() { Ok(dataset) } else { dataset.split(split) }
+    }
+
+    fn loader_tables(&self) -> LoaderTables {
+        let splits = self.splits.iter().map(|(name, split)| (folded(name), split.loader.clone())).collect();
+        LoaderTables { dataset: self.loader.clone(), splits }
+    }
+
+    fn parts(&self, root: &Location) -> Result<Vec<DatasetPart<'_>>> {
+        let mut parts = Vec::new();
+        for (name, split) in &self.splits {
+            match (&self.path, &split.path) {
+                (None, Some(path)) => parts.push(self.part(root, path, Some((name, split)))?),
+                (None, None) => return Err(Error::argument(format!("give it or its split {} a `path`", quoted(name)))),
+                (Some(_), _) => {
+                    let has_only_loader = split.path.is_none()
+                        && split.videos.is_none()
+                        && split.columns.is_none()
+                        && split.delimiter.is_none();
+                    require!(
+                        has_only_loader,
+                        "it has a `path` of its own, so its split {} can only have a `loader`",
+                        quoted(name)
+                    );
+                }
+            }
+        }
+        if parts.is_empty() {
+            require!(self.path.is_some() || self.root.is_some(), "give it a `path`, or splits that have one");
+            parts.push(self.part(root, self.path.as_deref().unwrap_or_default(), None)?);
+        }
+        Ok(parts)
+    }
+
+    fn part<'a>(&self, root: &Location, path: &str, split: Option<(&'a str, &SplitTable)>) -> Result<DatasetPart<'a>> {
+        let (split_name, split) = split.unzip();
+        let path = expand(path)?;
+        let format = self.format.unwrap_or_else(|| Format::detect(&root.join(&path)));
+        let videos = match split.and_then(|split| split.videos.as_ref()).or(self.videos.as_ref()) {
+            Some(videos) => {
+                require!(format.is_annotations(), "only a list or a table has `videos`");
+                root.join(expand(videos)?).into_folder()
+            }
+            None if format.is_annotations() && self.root.is_some() => root.clone(),
+            None => format.usual_videos(root, &path),
+        };
+        let options = TableOptions {
+            columns: split.and_then(|split| split.columns.as_ref()).unwrap_or(&self.columns).clone(),
+            delimiter: split.and_then(|split| split.delimiter).or(self.delimiter),
+            label_kind: self.label_kind.map(LabelKind::from),
+            ..TableOptions::new()
+        };
+        let input =
+            FormatInput { root: root.clone(), path: path.into(), videos, options, fold: self.fold.unwrap_or(1) };
+        Ok(DatasetPart { split: split_name, format, input })
+    }
+
+    fn empty_draft(&self, root: &Location) -> Result<Draft> {
+        let first_id = self.format.map_or(0, |format| format.first_class_id);
+        let mut draft = Draft::default();
+        draft.label_kind = self.label_kind.map(LabelKind::from);
+        draft.classes = match &self.classes {
+            Some(WrittenClasses::File(path)) => Some(read_class_file(&root.join(expand(path)?), first_id)?),
+            Some(WrittenClasses::Names(names)) => Some(names.clone()),
+            None => None,
+        };
+        Ok(draft)
+    }
+}
+
+impl From<WrittenKind> for LabelKind {
+    fn from(kind: WrittenKind) -> Self {
+        match kind {
+            WrittenKind::Class => Self::Class,
+            WrittenKind::Classes => Self::Classes,
+            WrittenKind::Score => Self::Score,
+        }
+    }
+}
+
+/// A path with `~` and variables replaced.
+fn expand(path: &str) -> Result<String> {
+    shellexpand::full(path).map(Into::into).map_err(|error| {
+        // In a URL, what follows a `$` may be the rest of a password.
+        let is_in_url =
+            path.contains("://") && !error.var_name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+        let name = if is_in_url { "named in a URL".to_owned() } else { error.var_name.chars().take(80).collect() };
+        Error::argument(format!("the environment variable {name} is not set, or is not text"))
+    })
+}
