@@ -51,11 +51,17 @@ fn main() -> Result<()> {
             std::os::unix::fs::symlink(job.path.canonicalize().context("a video of the plan is missing")?, link)?;
         }
     }
-    let (mut local, mut remote) = (0.0, 0.0);
-    for _ in 0..arguments.rounds {
+    let mut local = 0.0;
+    let mut remote = 0.0;
+    let from_disk = || cold_epoch(&jobs, arguments.workers, |path| path.into());
+    let from_server = || {
+        // This also starts the counts afresh, so that they are those of one epoch.
         server.behave(move |_| Answer::After(delay));
-        local = clips_per_second(&jobs, arguments.workers, |path| path.into())?.max(local);
-        remote = clips_per_second(&jobs, arguments.workers, |path| server.url(&name_of(path)).into())?.max(remote);
+        cold_epoch(&jobs, arguments.workers, |path| server.url(&name_of(path)).into())
+    };
+    for _ in 0..arguments.rounds {
+        local = clips_per_second(jobs.len(), from_disk)?.max(local);
+        remote = clips_per_second(jobs.len(), from_server)?.max(remote);
     }
     let (traffic, clips) = (server.traffic(), jobs.len() as f64);
     println!("local disk\t{local:.1} clips/s");
@@ -75,17 +81,26 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// One cold epoch, opening included.
-fn clips_per_second(jobs: &[PlannedClip], workers: usize, source: impl Fn(&Path) -> Source) -> Result<f64> {
+/// Repeats an epoch of so many clips for at least five seconds.
+fn clips_per_second(clips: usize, epoch: impl Fn() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
+    let mut loaded = 0;
+    while start.elapsed() < Duration::from_secs(5) {
+        epoch()?;
+        loaded += clips;
+    }
+    Ok(loaded as f64 / start.elapsed().as_secs_f64())
+}
+
+/// Opening is included.
+fn cold_epoch(jobs: &[PlannedClip], workers: usize, source: impl Fn(&Path) -> Source) -> Result<()> {
     let dataset = ClipDataset::from_requests(jobs.iter().map(|job| job.request(source(&job.path))))
         .transform(Transform::new().resize(224).normalize(KINETICS))
         .batch_size(8)
         .workers(workers)
         .failure_budget(Tolerance::Strict)
         .build()?;
-    dataset.epoch(0).try_for_each(|batch| batch.map(drop))?;
-    Ok(jobs.len() as f64 / start.elapsed().as_secs_f64())
+    Ok(dataset.epoch(0).try_for_each(|batch| batch.map(drop))?)
 }
 
 /// Each clip has a name of its own for the video, so that each is opened and indexed.

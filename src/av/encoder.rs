@@ -6,7 +6,7 @@ use std::ptr;
 use ffmpeg_next::ffi::{self, AVPixelFormat};
 
 use super::decoder::CodecContext;
-use super::{EAGAIN, Frame, Packet, check, initialise};
+use super::{EAGAIN, Frame, Packet, check, enum_value, initialise};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pixels::Plane;
 
@@ -101,7 +101,8 @@ impl Encoder {
         let raw = encoder.0.0;
         // SAFETY: the context is live and not yet open.
         unsafe {
-            ((*raw).sample_fmt, (*raw).sample_rate) = (ffi::AVSampleFormat::AV_SAMPLE_FMT_FLTP, sample_rate as c_int);
+            (*raw).sample_fmt = ffi::AVSampleFormat::AV_SAMPLE_FMT_FLTP;
+            (*raw).sample_rate = sample_rate as c_int;
             (*raw).time_base = ffi::AVRational { num: 1, den: sample_rate as c_int };
             ffi::av_channel_layout_default(&raw mut (*raw).ch_layout, channels as c_int);
         }
@@ -110,20 +111,27 @@ impl Encoder {
 
     /// The planes have the encoder's size and one byte a sample. `in_order` keeps the frame from becoming a B-frame.
     pub fn encode_picture(&mut self, planes: &[Plane], pts: i64, in_order: bool) -> Result<Vec<Packet>> {
-        let (frame, context) = (Frame::empty()?, self.0.0);
-        // SAFETY: the frame is allocated with the encoder's format, and no copy exceeds its rows.
+        let frame = Frame::empty()?;
+        let raw = frame.0;
+        let context = self.0.0;
+        // SAFETY: the frame is allocated with the encoder's format, and no copy exceeds its rows. Its fresh memory is
+        // only written, through pointers.
         unsafe {
-            let raw = frame.0;
-            ((*raw).width, (*raw).height, (*raw).format) =
-                ((*context).width, (*context).height, (*context).pix_fmt as c_int);
+            (*raw).width = (*context).width;
+            (*raw).height = (*context).height;
+            (*raw).format = enum_value(&raw const (*context).pix_fmt);
             (*raw).pts = pts;
             if in_order {
                 (*raw).pict_type = ffi::AVPictureType::AV_PICTURE_TYPE_P;
             }
+            let luma = [(*raw).width as usize, (*raw).height as usize];
+            let is_subsampled = (*raw).format == AVPixelFormat::AV_PIX_FMT_YUV420P as c_int;
+            let chroma = if is_subsampled { luma.map(|side| side.div_ceil(2)) } else { luma };
+            assert!(
+                planes.iter().map(|plane| plane.size).eq([luma, chroma, chroma]),
+                "the planes must fit the encoder"
+            );
             check(ffi::av_frame_get_buffer(raw, 0), "allocate a picture")?;
-            let sizes: Vec<[usize; 2]> =
-                frame.planar()?.iter().flat_map(|it| &it.planes).map(|plane| plane.size).collect();
-            assert!(planes.iter().map(|plane| plane.size).eq(sizes), "the planes must fit the encoder");
             for (number, plane) in planes.iter().enumerate() {
                 for y in 0..plane.size[1] {
                     let row = &plane.data[y * plane.stride..][..plane.size[0]];
@@ -138,7 +146,8 @@ impl Encoder {
 
     /// One slice for each of the encoder's channels, all of one length: 1024 samples, or fewer at the end.
     pub fn encode_samples(&mut self, channels: &[&[f32]], pts: i64) -> Result<Vec<Packet>> {
-        let (frame, context) = (Frame::empty()?, self.0.0);
+        let frame = Frame::empty()?;
+        let context = self.0.0;
         // SAFETY: the frame is allocated with a plane of this length for each channel.
         unsafe {
             assert!(
@@ -146,8 +155,11 @@ impl Encoder {
                     && channels.iter().all(|it| it.len() == channels[0].len())
             );
             let raw = frame.0;
-            ((*raw).format, (*raw).nb_samples) = ((*context).sample_fmt as c_int, channels[0].len() as c_int);
-            ((*raw).pts, (*raw).sample_rate) = (pts, (*context).sample_rate);
+            (*raw).format = enum_value(&raw const (*context).sample_fmt);
+            assert!((*raw).format == ffi::AVSampleFormat::AV_SAMPLE_FMT_FLTP as c_int, "the encoder must be for audio");
+            (*raw).nb_samples = channels[0].len() as c_int;
+            (*raw).pts = pts;
+            (*raw).sample_rate = (*context).sample_rate;
             check(
                 ffi::av_channel_layout_copy(&raw mut (*raw).ch_layout, &raw const (*context).ch_layout),
                 "copy a layout",

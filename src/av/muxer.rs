@@ -34,8 +34,8 @@ impl Muxer {
             for encoder in encoders.iter().map(|encoder| encoder.0.0) {
                 let stream = allocated(ffi::avformat_new_stream(context, ptr::null()))?;
                 check(ffi::avcodec_parameters_from_context((*stream).codecpar, encoder))?;
-                ((*stream).time_base, (*stream).sample_aspect_ratio) =
-                    ((*encoder).time_base, (*encoder).sample_aspect_ratio);
+                (*stream).time_base = (*encoder).time_base;
+                (*stream).sample_aspect_ratio = (*encoder).sample_aspect_ratio;
                 muxer.time_bases.push((*encoder).time_base);
             }
             check(ffi::av_dict_set(&raw mut (*context).metadata, c"comment".as_ptr(), comment.as_ptr(), 0))?;
@@ -54,7 +54,8 @@ impl Muxer {
         let time_base = self.time_bases[stream];
         // SAFETY: the stream exists, as its time base does, and the packet is owned.
         unsafe {
-            ((*packet.0).stream_index, (*packet.0).duration) = (stream as i32, duration.unwrap_or(packet.duration()));
+            (*packet.0).stream_index = stream as i32;
+            (*packet.0).duration = duration.unwrap_or(packet.duration());
             ffi::av_packet_rescale_ts(packet.0, time_base, (**(*self.context).streams.add(stream)).time_base);
             check(ffi::av_interleaved_write_frame(self.context, packet.0))
         }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use super::quality::Quality;
 use super::yuv::{BYTES, Converter};
 use crate::av::{Encoder, Muxer, Packet, Scaler, VideoEncoding};
 use crate::decode::{ReadSettings, Reader};
@@ -17,12 +18,6 @@ use crate::transform::{Transform, View};
 /// most five others. Four such runs fill a group exactly.
 const X264_PARAMETERS: &str = "keyint=33:scenecut=0:bframes=7:b-adapt=0:b-pyramid=none:ref=1:open-gop=0";
 const GROUP: usize = 33;
-
-#[derive(Clone, Copy)]
-pub(super) struct Quality {
-    pub crf: f64,
-    pub full_chroma: bool,
-}
 
 pub(super) struct Transcoder {
     reader: Reader,
@@ -50,7 +45,8 @@ impl Transcoder {
 
     pub fn encode(&mut self, file: &File, quality: Quality, comment: &str) -> Result<()> {
         let index = self.reader.index().clone();
-        let (count, (ticks_per_second, times)) = (index.frame_count(), times_in_ticks(&index));
+        let count = index.frame_count();
+        let (ticks_per_second, times) = times_in_ticks(&index);
         let plan = Plan::new(&index, 0..count, Afterwards::Nothing);
         let mut converter = Converter::new(
             &self.reader.frame(&plan, 0)?.picture,
@@ -114,12 +110,11 @@ impl Transcoder {
         muxer.finish()
     }
 
-    /// Reads the copy back, checks its frames and times, and gives its PSNR in RGB over all frames.
-    pub fn verify(&mut self, file: &File) -> Result<f64> {
-        let source =
-            Source::from_reader("the copy", file.try_clone().map_err(|cause| Error::io("read the copy", cause))?)?;
-        let mut copy = Reader::open(&source, source.open()?, &self.settings, None)?;
-        let (index, copy_index) = (self.reader.index().clone(), copy.index().clone());
+    /// Reads a copy, checks its frames and times, and gives its PSNR in RGB over all frames.
+    pub fn compare(&mut self, source: &Source) -> Result<f64> {
+        let mut copy = Reader::open(source, source.open()?, &self.settings, None)?;
+        let index = self.reader.index().clone();
+        let copy_index = copy.index().clone();
         let count = index.frame_count();
         if copy_index.frame_count() != count
             || (0..=count).any(|frame| (index.time(frame) - copy_index.time(frame)).abs() > 5e-4)
@@ -127,19 +122,25 @@ impl Transcoder {
             return Err(Error::new(ErrorKind::Unsupported, "its frame times cannot be kept in an MP4"));
         }
         let copy_view = View::fixed(&Transform::new(), &copy_index)?;
+        if copy_view.size() != self.view.size() {
+            return Err(Error::new(ErrorKind::Unsupported, "its frame size cannot be kept in an MP4"));
+        }
         let mut sides = [(&mut self.reader, self.view.clone()), (&mut copy, copy_view)].map(|(reader, view)| {
-            let (plan, orientation) =
-                (Plan::new(reader.index(), 0..count, Afterwards::Nothing), reader.index().orientation);
+            let plan = Plan::new(reader.index(), 0..count, Afterwards::Nothing);
+            let orientation = reader.index().orientation;
             (reader, plan, Painter::new(view, BYTES, orientation))
         });
-        let (mut scaler, mut scratch, mut squares, mut samples) = (Scaler::default(), Scratch::default(), 0, 0);
+        let mut scaler = Scaler::default();
+        let mut scratch = Scratch::default();
+        let mut squares = 0;
+        let mut samples = 0;
         for frame in 0..count {
             let [original, copied] = sides.each_mut().map(|(reader, plan, painter)| -> Result<Vec<u8>> {
                 Ok(painter.paint_alone(&scaler.picture(&reader.frame(plan, frame)?.picture)?, &mut scratch))
             });
-            let (original, copied) = (original?, copied?);
+            let original = original?;
             squares +=
-                original.iter().zip(&copied).map(|(a, b)| u64::from(u16::from(a.abs_diff(*b)).pow(2))).sum::<u64>();
+                original.iter().zip(&copied?).map(|(a, b)| u64::from(u16::from(a.abs_diff(*b)).pow(2))).sum::<u64>();
             samples += original.len();
         }
         const IDENTICAL: f64 = 99.0;
@@ -193,12 +194,12 @@ impl AudioTrack {
         const WINDOW: i64 = 256 * PACKET as i64;
         while self.written < self.total.min((seconds * f64::from(self.rate)).round() as i64) {
             let window = self.written..self.total.min(self.written + WINDOW);
-            let sound = reader
+            let audio = reader
                 .audio(window.clone(), self.rate, self.is_mono)?
                 .ok_or_else(|| Error::data("the audio has vanished"))?;
             for (offset, pts) in (0..).step_by(PACKET).zip(window.clone().step_by(PACKET)) {
                 let channels: Vec<&[f32]> =
-                    sound.channels.iter().map(|it| &it[offset..it.len().min(offset + PACKET)]).collect();
+                    audio.channels.iter().map(|it| &it[offset..it.len().min(offset + PACKET)]).collect();
                 self.encoder
                     .encode_samples(&channels, pts)?
                     .into_iter()

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use tch_video::{Preparation, PreparationReport, PreparedVideo, Tolerance};
+use tch_video::{Preparation, PreparationReport, PreparedVideo, Rank, Tolerance};
 
 use crate::loader::{Dataset, positive};
 use crate::output::{progress_bar, say};
@@ -33,20 +33,34 @@ pub struct Arguments {
     /// Videos encoded at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     workers: Option<usize>,
+    /// Make only this process's share, by the rank that srun, torchrun or mpirun gives it. OUT opens once all are done
+    #[arg(long)]
+    by_rank: bool,
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let catalog = arguments.dataset.open()?;
-    let (bar, start) = (progress_bar(catalog.len(), "videos"), Instant::now());
+    let rank = if arguments.by_rank { Rank::from_env()? } else { Rank::default() };
+    let bar = progress_bar(catalog.len(), "videos");
+    let start = Instant::now();
     let shown = bar.clone();
-    let mut preparation = Preparation::new().tolerance(arguments.tolerance).on_progress(move |done, total| {
-        shown.set_length(total as u64);
-        shown.set_position(done as u64);
-    });
-    preparation = arguments.short_side.into_iter().fold(preparation, Preparation::short_side);
-    preparation = arguments.crf.into_iter().fold(preparation, Preparation::crf);
-    preparation = arguments.min_psnr.into_iter().fold(preparation, Preparation::min_psnr);
-    preparation = arguments.workers.into_iter().fold(preparation, Preparation::workers);
+    let mut preparation =
+        Preparation::new().rank(rank).tolerance(arguments.tolerance).on_progress(move |done, total| {
+            shown.set_length(total as u64);
+            shown.set_position(done as u64);
+        });
+    if let Some(pixels) = arguments.short_side {
+        preparation = preparation.short_side(pixels);
+    }
+    if let Some(crf) = arguments.crf {
+        preparation = preparation.crf(crf);
+    }
+    if let Some(decibels) = arguments.min_psnr {
+        preparation = preparation.min_psnr(decibels);
+    }
+    if let Some(workers) = arguments.workers {
+        preparation = preparation.workers(workers);
+    }
     let report = preparation.run(&catalog, &arguments.out);
     bar.finish_and_clear();
     let report = report?;
@@ -60,9 +74,12 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
 
 fn print(PreparationReport { videos, failures, .. }: &PreparationReport, seconds: f64, json: bool) -> Result<()> {
     let total = |size: fn(&PreparedVideo) -> u64| videos.iter().map(size).sum::<u64>();
-    let (before, after) = (total(|video| video.source_bytes), total(|video| video.bytes));
+    let before = total(|video| video.source_bytes);
+    let after = total(|video| video.bytes);
     let psnrs: Vec<f64> = videos.iter().filter_map(|video| video.psnr).collect();
-    let (made, kept, lowest) = (psnrs.len(), videos.len() - psnrs.len(), psnrs.iter().copied().reduce(f64::min));
+    let made = psnrs.len();
+    let kept = videos.len() - made;
+    let lowest = psnrs.iter().copied().reduce(f64::min);
     let mean = lowest.map(|_| psnrs.iter().sum::<f64>() / made as f64);
     if json {
         let row = |it: &PreparedVideo| json!({ "source": it.source.name(), "path": it.path.to_string_lossy(), "bytes": it.bytes, "psnr": it.psnr });

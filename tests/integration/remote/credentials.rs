@@ -133,6 +133,7 @@ fn no_secret_is_stored_or_logged() {
         });
         assert!(!report.videos.is_empty());
         assert_clean(&format!("{report:?} {lines:?}"));
+        assert_clean(&everything_in(&Preparation::new().run(&catalog, url("out")).unwrap_err()));
     }
     for entry in walkdir::WalkDir::new(stored.path()).into_iter().map(Result::unwrap) {
         assert_clean(&entry.path().strip_prefix(stored.path()).unwrap().to_string_lossy());

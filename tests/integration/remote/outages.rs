@@ -75,8 +75,6 @@ fn retry_after_holds_back_every_request_to_the_server() {
     assert!(error_of(server.url("a.mp4")).message().contains("left alone for 90 s"));
     assert!(error_of(server.url("b.mp4")).message().contains("left alone for"));
     assert_eq!(server.traffic().requests, 1);
-    // Its port must not go to another test's server while the pause lasts.
-    std::mem::forget(server);
 }
 
 #[test]

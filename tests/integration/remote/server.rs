@@ -1,5 +1,6 @@
 //! An HTTP server on loopback that counts what it sends, and can be slow or faulty. The benchmark uses it too.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -68,7 +69,10 @@ pub struct Server {
 
 impl Server {
     pub fn start(root: &Path) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        // The crate remembers how each server has behaved, so none may get the port of an earlier one.
+        static PORTS: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+        let is_new = |listener: &TcpListener| PORTS.lock().unwrap().insert(listener.local_addr().unwrap().port());
+        let listener = std::iter::repeat_with(|| TcpListener::bind("127.0.0.1:0").unwrap()).find(is_new).unwrap();
         let state = Mutex::new((Box::new(|_: &Request| Answer::Normal) as Behaviour, Traffic::default()));
         let shared = Arc::new(Shared { root: root.into(), state, is_stopped: false.into() });
         let server = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };

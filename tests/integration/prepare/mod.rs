@@ -1,11 +1,81 @@
 //! Prepared copies against the manifest, and the care taken of other files.
 
+mod ranks;
+mod reruns;
+mod rows;
+mod stored;
+
 use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use tch_video::{Catalog, EncodedVideo, Entry, ErrorKind, Label, Preparation, Tolerance};
 
 use crate::audio::onsets;
 use crate::support::*;
+
+/// Writes three frames of one small colour, which differs with the number.
+fn write_tiny(path: &Path, number: usize) {
+    let frame = [&b"FRAME\n"[..], &[40 + 8 * number as u8; 256], &[128; 128]].concat();
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, [&b"YUV4MPEG2 W16 H16 F10:1 Ip A1:1 C420mpeg2\n"[..], &frame.repeat(3)].concat()).unwrap();
+}
+
+/// Writes tiny videos and a table of them, whose first column is the path.
+fn table(folder: &Path, name: &str, text: &str) -> Catalog {
+    for (number, line) in text.lines().enumerate().skip(1) {
+        let path = folder.join(line.split(',').next().unwrap());
+        if !path.exists() {
+            write_tiny(&path, number);
+        }
+    }
+    fs::write(folder.join(name), text).unwrap();
+    Catalog::open(folder.join(name)).unwrap()
+}
+
+type Row = (PathBuf, Label, Option<Range<f64>>, Option<String>);
+
+/// With the names that copies get.
+fn rows_of(catalog: &Catalog) -> Vec<Row> {
+    let row = |it: Entry| {
+        (it.relative_path().with_extension("mp4"), it.label().clone(), it.segment(), it.split().map(str::to_owned))
+    };
+    catalog.iter().map(row).collect()
+}
+
+fn rows_in(folder: &Path) -> Vec<Row> {
+    rows_of(&Catalog::open(folder).unwrap())
+}
+
+/// Every file below a folder, hidden ones too.
+fn files_in(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
+    entries
+        .map(|it| (it.path().strip_prefix(folder).unwrap().into(), fs::read(it.path()).unwrap_or_default()))
+        .collect()
+}
+
+/// Which copies are made anew. None may fail.
+fn made(preparation: Preparation, catalog: &Catalog, out: &Path) -> Vec<bool> {
+    let report = preparation.workers(1).run(catalog, out).unwrap();
+    assert!(report.failures.is_empty(), "{:?}", report.failures);
+    report.videos.iter().map(|video| video.psnr.is_some()).collect()
+}
+
+fn prepare(catalog: &Catalog, out: &Path) -> Vec<bool> {
+    made(Preparation::new(), catalog, out)
+}
+
+/// Ends a run after its first video, with nothing tidied up.
+fn cut_short(preparation: Preparation, catalog: &Catalog, out: &Path) {
+    let preparation = preparation.workers(1).on_progress(|_, _| std::panic::resume_unwind(Box::new(())));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| preparation.run(catalog, out))).is_err());
+}
+
+fn assert_unfinished(folder: &Path) {
+    let error = Catalog::open(folder).unwrap_err();
+    assert!(error.message().contains("unfinished"), "{error}");
+}
 
 #[test]
 fn copies_keep_frames_times_colours_orientation_and_audio_sync() {

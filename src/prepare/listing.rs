@@ -1,0 +1,184 @@
+//! The files that describe a prepared folder, and how a run adds to them without losing a row.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+use std::{fs, io};
+
+use serde::de::DeserializeOwned;
+
+use super::job::Job;
+use super::provenance::Identity;
+use super::row::{CLASSES, ROWS, Row, Subject, json_line};
+use crate::atomic_file;
+use crate::error::{Error, Result, require};
+
+/// Says whose each copy is, also after the copy has been deleted or damaged.
+const OWNERS: &str = ".tch-video-sources.json";
+
+/// The original of each copy, by [`key_of`] the copy's path.
+pub(super) type Owners = BTreeMap<String, Identity>;
+
+pub(super) fn key_of(path: &Path) -> String {
+    path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
+}
+
+pub(super) struct Listing {
+    pub rows: Vec<ListedRow>,
+    pub owners: Owners,
+    classes: Vec<String>,
+}
+
+pub(super) struct ListedRow {
+    pub row: Row,
+    /// As it was found, with any keys that the user has added.
+    line: String,
+}
+
+impl From<Row> for ListedRow {
+    fn from(row: Row) -> Self {
+        Self { line: row.to_line(), row }
+    }
+}
+
+/// Empty if the file does not exist.
+fn read_text(file: &Path) -> Result<String> {
+    match fs::read_to_string(file) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        text => text.map_err(|cause| Error::io("read the file", cause).in_file(file.display())),
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str, what: &str, file: &Path) -> Result<T> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| {
+        let message = format!("{what} is not as `prepare` wrote it; repair it, or choose another output folder");
+        Error::data(message).in_file(file.display())
+    })
+}
+
+/// The default if the file does not exist.
+pub(super) fn read_json<T: DeserializeOwned + Default>(file: &Path) -> Result<T> {
+    let text = read_text(file)?;
+    if text.is_empty() { Ok(T::default()) } else { parse(&text, "the file", file) }
+}
+
+pub(super) fn read_rows(file: &Path) -> Result<Vec<ListedRow>> {
+    let mut rows = Vec::new();
+    for (number, line) in (1..).zip(read_text(file)?.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        rows.push(ListedRow { row: parse(line, &format!("line {number}"), file)?, line: format!("{line}\n") });
+    }
+    Ok(rows)
+}
+
+impl Listing {
+    pub fn read(root: &Path) -> Result<Self> {
+        let rows = read_rows(&root.join(ROWS))?;
+        let classes = if rows.is_empty() { Vec::new() } else { read_json(&root.join(CLASSES))? };
+        Ok(Self { rows, classes, owners: read_json(&root.join(OWNERS))? })
+    }
+
+    /// The rows come last, as they rely on the others.
+    pub fn write(&self, root: &Path) -> Result<()> {
+        if self.classes.is_empty() {
+            let _ = fs::remove_file(root.join(CLASSES));
+        } else {
+            atomic_file::write(&root.join(CLASSES), json_line(&self.classes).as_bytes())?;
+        }
+        atomic_file::write(&root.join(OWNERS), json_line(&self.owners).as_bytes())?;
+        let lines: String = self.rows.iter().map(|listed| &*listed.line).collect();
+        atomic_file::write(&root.join(ROWS), lines.as_bytes())
+    }
+
+    /// The folder's id for each of the job's classes. Fails if their labels cannot be those of one dataset.
+    pub fn class_ids_for(&self, job: &Job, root: &Path) -> Result<Vec<usize>> {
+        let listed_kind = self.rows.iter().find_map(|listed| listed.row.label_kind());
+        if let Some((listed, new)) = listed_kind.zip(job.rows.iter().find_map(Row::label_kind)) {
+            require!(listed == new, "{} holds {listed}, and not {new}; choose another output folder", root.display());
+        }
+        if self.classes.iter().zip(&job.classes).all(|(listed, new)| listed == new) {
+            return Ok((0..job.classes.len()).collect());
+        }
+        // A split that lacks some of the classes numbers the others differently.
+        let ids: HashMap<&String, usize> = self.classes.iter().zip(0..).collect();
+        job.classes.iter().map(|name| ids.get(name).copied()).collect::<Option<_>>().ok_or_else(|| {
+            Error::argument(format!(
+                "{} holds a dataset with other classes; give both the same class names, or choose another output folder",
+                root.display()
+            ))
+        })
+    }
+
+    /// Adds the job's rows for the copies that were `made`.
+    pub fn add(&mut self, job: &Job, made: Owners, root: &Path) -> Result<()> {
+        let class_ids = self.class_ids_for(job, root)?;
+        let is_extension = class_ids.iter().copied().eq(0..class_ids.len());
+        if is_extension && job.classes.len() > self.classes.len() {
+            self.classes = job.classes.clone();
+        }
+        let rows = job.rows.iter().filter(|row| made.contains_key(&key_of(row.path())));
+        let rows: Vec<Row> = rows.map(|row| row.renumbered(&class_ids)).collect();
+        // The first version wrote a name that is not UTF-8 as one that no file has.
+        let garbled: HashSet<&String> =
+            rows.iter().filter(|row| row.file_name_bytes.is_some()).map(|row| &row.file_name).collect();
+        self.rows.retain(|ListedRow { row, .. }| {
+            row.file_name_bytes.is_some() || !garbled.contains(&row.file_name) || root.join(row.path()).exists()
+        });
+        // Another file with the same contents shares the copy, but has no say over the first one's labels.
+        let may_relabel = |row: &Row| {
+            let key = key_of(row.path());
+            self.owners.get(&key).is_none_or(|owner| owner.name == made[&key].name)
+        };
+        let pairs = counterparts(&self.rows, &rows, may_relabel);
+        self.rows = merged(std::mem::take(&mut self.rows), rows, pairs);
+        self.owners.extend(made);
+        Ok(())
+    }
+}
+
+/// For each new row, the earlier one about the same file, split and segment, if there is one. Equal labels pair first.
+fn counterparts(earlier: &[ListedRow], new: &[Row], may_relabel: impl Fn(&Row) -> bool) -> Vec<Option<usize>> {
+    let mut unpaired: HashMap<Subject, Vec<usize>> = HashMap::new();
+    for (place, listed) in earlier.iter().enumerate().rev() {
+        unpaired.entry(listed.row.subject()).or_default().push(place);
+    }
+    let mut pairs = vec![None; new.len()];
+    for needs_equal_label in [true, false] {
+        for (row, pair) in new.iter().zip(&mut pairs).filter(|(_, pair)| pair.is_none()) {
+            let Some(places) = unpaired.get_mut(&row.subject()) else { continue };
+            let fits = |&place: &usize| earlier[place].row.has_label_of(row) || !needs_equal_label && may_relabel(row);
+            *pair = places.iter().rposition(fits).map(|found| places.remove(found));
+        }
+    }
+    pairs
+}
+
+/// The new rows fill the places of their counterparts, in their own order, so a second run changes nothing. What is
+/// left of them follows the last such place.
+fn merged(earlier: Vec<ListedRow>, new: Vec<Row>, pairs: Vec<Option<usize>>) -> Vec<ListedRow> {
+    let last_place = pairs.iter().flatten().max().copied();
+    let mut earlier: Vec<Option<ListedRow>> = earlier.into_iter().map(Some).collect();
+    let mut arrivals = Vec::with_capacity(new.len());
+    let mut relabelled = 0;
+    for (row, place) in new.into_iter().zip(pairs) {
+        arrivals.push(match place.and_then(|place| earlier[place].take()) {
+            Some(listed) if listed.row.has_label_of(&row) || row.label_kind().is_none() => listed,
+            replaced => {
+                relabelled += usize::from(replaced.is_some_and(|listed| listed.row.label_kind().is_some()));
+                row.into()
+            }
+        });
+    }
+    if relabelled > 0 {
+        log::warn!("{relabelled} rows that an earlier run wrote now have another label");
+    }
+
+    let mut arrivals = arrivals.into_iter();
+    let mut rows = Vec::new();
+    for (place, kept) in earlier.into_iter().enumerate() {
+        rows.extend(kept.or_else(|| arrivals.next()));
+        if Some(place) == last_place {
+            rows.extend(&mut arrivals);
+        }
+    }
+    rows.extend(arrivals);
+    rows
+}
