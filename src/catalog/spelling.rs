@@ -8,6 +8,11 @@ pub(crate) fn folded(name: &str) -> String {
     name.trim_end_matches('.').nfkc().map(plain).flat_map(char::to_lowercase).collect()
 }
 
+/// Whether two names look the same, as `é` does in one character and in two.
+pub(crate) fn is_same_text(first: &str, second: &str) -> bool {
+    first.nfc().eq(second.nfc())
+}
+
 /// A folded name with one space for each run of spaces and underscores.
 pub(crate) fn spaced(name: &str) -> String {
     folded(name).replace('_', " ").split_whitespace().collect::<Vec<_>>().join(" ")

@@ -59,7 +59,9 @@ fn members_are_read_in_place_and_grouped_by_shard() {
     }
     let catalog = Catalog::from_shards(folder.path().join("{0..1}.tar")).unwrap();
     assert_eq!(catalog.shards(), [0..2, 2..4]);
-    assert_eq!(catalog.get(3).unwrap().source().read_all().unwrap(), b"d.mp4");
+    let mut contents = [0; 16];
+    let count = catalog.get(3).unwrap().source().open().unwrap().read_fully(0, &mut contents).unwrap();
+    assert_eq!(&contents[..count], b"d.mp4");
     assert_eq!(catalog.filter(|entry| !entry.relative_path().ends_with("a.mp4")).shards(), [0..1, 1..3]);
 }
 
@@ -75,4 +77,32 @@ fn a_split_lays_its_loader_settings_over_the_datasets() {
     assert_eq!(shown(all.split("train").unwrap()), expected("batch_size=4\nseed=1"));
     assert_eq!(shown(all.split("val").unwrap()), expected("batch_size=4\nseed=2"));
     assert_eq!(shown(Catalog::from_toml(&file, "d", "val").unwrap()), expected("batch_size=4\nseed=2"));
+}
+
+#[test]
+fn a_path_in_a_loader_table_starts_at_the_files_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("datasets.toml");
+    fs::write(folder.path().join("l.csv"), "path,split\na.mp4,train\nb.mp4,val\n").unwrap();
+    let cache = |path| format!("loader.clip_cache = {{ folder = '{path}', size = '1GB' }}");
+    fs::write(&file, format!("[datasets.d]\npath = 'l.csv'\n{}\nsplits.val.{}", cache("clips"), cache("~/clips")))
+        .unwrap();
+    let cache_of = |split| Catalog::from_toml(&file, "d", split).unwrap().settings().clip_cache.clone().unwrap().folder;
+    assert_eq!(cache_of("train"), folder.path().join("clips"));
+    assert_eq!(cache_of("val"), std::env::home_dir().unwrap().join("clips"));
+}
+
+#[test]
+fn the_fingerprint_of_shards_ignores_their_stamps() {
+    let fingerprint = |contents: &[u8]| {
+        let mut builder = tar::Builder::new(Vec::new());
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        builder.append_data(&mut header, "a.mp4", contents).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("s.tar"), builder.into_inner().unwrap()).unwrap();
+        Catalog::open(folder.path()).unwrap().fingerprint()
+    };
+    let of_the_path_alone = table("/data", "s/a.mp4").fingerprint();
+    assert_eq!([fingerprint(b"one"), fingerprint(&[2; 999])], [of_the_path_alone; 2]);
 }

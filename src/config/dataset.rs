@@ -1,6 +1,7 @@
 //! One dataset's table in `datasets.toml`, and how its files become a catalog.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 
@@ -110,13 +111,22 @@ impl DatasetTable {
         require!(draft.len() > 0, "its files list no videos");
 
         let mut dataset = draft.finish()?;
-        dataset.catalog = dataset.catalog.with_loader_tables(self.loader_tables());
+        dataset.catalog = dataset.catalog.with_loader_tables(self.loader_tables(folder)?);
         if split.is_empty() { Ok(dataset) } else { dataset.split(split) }
     }
 
-    fn loader_tables(&self) -> LoaderTables {
-        let splits = self.splits.iter().map(|(name, split)| (folded(name), split.loader.clone())).collect();
-        LoaderTables { dataset: self.loader.clone(), splits }
+    /// Paths in a `loader` table are on this machine, and start at the folder of `datasets.toml` if that is too.
+    fn loader_tables(&self, folder: &Location) -> Result<LoaderTables> {
+        let start = folder.local().unwrap_or(Path::new(""));
+        let resolved = |written: &LoaderSettings| {
+            let mut settings = written.clone();
+            settings.resolve_paths(|path| Ok(start.join(expand(path)?))).map(|()| settings)
+        };
+        let mut tables = LoaderTables { dataset: resolved(&self.loader)?, splits: BTreeMap::new() };
+        for (name, split) in &self.splits {
+            tables.splits.insert(folded(name), resolved(&split.loader)?);
+        }
+        Ok(tables)
     }
 
     fn parts(&self, root: &Location) -> Result<Vec<DatasetPart<'_>>> {

@@ -5,8 +5,13 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+
 use super::names::split_folder;
 use crate::source::{self, Source};
+
+/// The bytes of a file's path that are escaped in a URL.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A path or a URL. That of a folder ends in a slash, or is empty for the working directory.
 ///
@@ -78,7 +83,7 @@ impl Location {
             match part {
                 b"." | b"./" | b"/" => {}
                 b".." | b"../" => joined.truncate(split_folder(&joined[..joined.len() - 1]).0.len().max(host_end)),
-                _ if is_http(&self.0) => percent_encode(part, &mut joined),
+                _ if is_http(&self.0) => joined.extend(percent_encode(part, ESCAPED).flat_map(str::bytes)),
                 _ => joined.extend_from_slice(part),
             }
         }
@@ -107,27 +112,10 @@ pub(crate) fn without_query(location: &[u8]) -> &[u8] {
     &location[..query.unwrap_or(location.len())]
 }
 
-fn percent_encode(text: &[u8], encoded: &mut Vec<u8>) {
-    for &byte in text {
-        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-            encoded.push(byte);
-        } else {
-            encoded.extend_from_slice(format!("%{byte:02X}").as_bytes());
-        }
-    }
-}
-
 /// The file name or path that a part of an HTTP URL stands for.
 pub(crate) fn percent_decode(text: &[u8]) -> Vec<u8> {
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    let mut rest = &text[..memchr::memchr2(b'?', b'#', text).unwrap_or(text.len())];
-    let mut decoded = Vec::with_capacity(rest.len());
-    while let [first, after @ ..] = rest {
-        let escape = after.first().and_then(digit).zip(after.get(1).and_then(digit)).filter(|_| *first == b'%');
-        decoded.push(escape.map_or(*first, |(high, low)| (high * 16 + low) as u8));
-        rest = &after[if escape.is_some() { 2 } else { 0 }..];
-    }
-    decoded
+    let path = &text[..memchr::memchr2(b'?', b'#', text).unwrap_or(text.len())];
+    percent_encoding::percent_decode(path).collect()
 }
 
 /// The names from the top of the file system, or from the host, down to a location, each followed by a slash.

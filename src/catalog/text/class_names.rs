@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::paths::{SplitRole, split_role};
-use crate::catalog::spelling::{class_key, spaced};
+use crate::catalog::spelling::{class_key, is_same_text, spaced};
 use crate::catalog::summary::Remarks;
 
 /// What spreadsheets and data frames write for a missing value.
@@ -66,7 +66,7 @@ impl<'a> NameSurvey<'a> {
         if PLACEHOLDERS.contains(&spaced_name.as_str()) {
             return Err(format!("{} is not a class: leave the label empty for none", quoted(name)));
         }
-        match self.by_spaced_name.insert(spaced_name, name) {
+        match self.by_spaced_name.insert(spaced_name, name).filter(|other| !is_same_text(name, other)) {
             None => Ok(()),
             Some(other) => Err(format!(
                 "{} and {} look like one class: spell them alike, or give the class names",
@@ -81,8 +81,7 @@ impl<'a> NameSurvey<'a> {
         self.numbered(&HashMap::new())
     }
 
-    /// One class for a name that each split spells in its own way. Where one split has two of the
-    /// spellings, they are meant to differ.
+    /// One class for a name that each split spells in its own way.
     pub fn join_spellings(self, remarks: &mut Remarks) -> ClassNames<'a> {
         let mut groups: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for &name in self.occurrences.keys() {
@@ -93,8 +92,7 @@ impl<'a> NameSurvey<'a> {
         let mut kept_apart = Vec::new();
         for mut spellings in groups.into_values().filter(|spellings| spellings.len() > 1) {
             spellings.sort_unstable_by_key(|&name| (self.precedence(name), name));
-            let mut seen = HashSet::new();
-            if spellings.iter().flat_map(|name| &self.occurrences[name]).all(|occurrence| seen.insert(occurrence)) {
+            if !self.are_meant_to_differ(&spellings) {
                 usual_spelling.extend(spellings[1..].iter().map(|&other| (other, spellings[0])));
                 joined.push(spellings);
             } else {
@@ -103,13 +101,27 @@ impl<'a> NameSurvey<'a> {
         }
         if !joined.is_empty() {
             let names = first_of(&joined);
-            remarks.warn(format!("{names} are spelt differently between splits, and are read as one class"));
+            remarks.warn(format!("{names} are spelt differently, but are read as one class"));
         }
         if !kept_apart.is_empty() {
             let names = first_of(&kept_apart);
             remarks.warn(format!("{names} look like one class, but one split has both, so they are kept apart"));
         }
         self.numbered(&usual_spelling)
+    }
+
+    /// Whether one class list has two of these spellings, or one split has two that a reader can tell apart.
+    fn are_meant_to_differ(&self, spellings: &[&str]) -> bool {
+        let mut first_spelling = HashMap::new();
+        for &name in spellings {
+            for occurrence in &self.occurrences[name] {
+                let first = *first_spelling.entry(occurrence).or_insert(name);
+                if first != name && (matches!(occurrence, Occurrence::ClassList(_)) || !is_same_text(first, name)) {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     /// Lowest for the spelling to keep. That of the training split gives the ids that it has on its own.

@@ -72,6 +72,11 @@ fn first_object(text: &str, line: usize) -> Result<(Object, usize)> {
     first_value(start(LONGEST_OBJECT)).map_err(|error| {
         let cause = error.to_string();
         let cause = cause.split(" at line ").next().unwrap_or_default();
+        // Python writes these for missing and endless numbers.
+        let faulty_line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let at_fault = faulty_line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+        let is_python_number = at_fault.starts_with("NaN") || at_fault.starts_with("Infinity");
+        let cause = if is_python_number { "JSON has no NaN or Infinity, so write null" } else { cause };
         at_line(line, format!("the JSON object that starts here is malformed: {cause}"))
     })
 }

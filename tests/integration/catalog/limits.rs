@@ -16,6 +16,9 @@ fn assert_over_limit(catalog: Result<Catalog>, fragment: &str) {
 fn an_overlong_row_is_refused_in_every_format() {
     let long = "x,".repeat(8 << 20) + "y";
     assert_over_limit(open_text("l.txt", &long), "line 1: the line is over 16 MiB");
+    // In UTF-16, one byte of this character is that of a line feed.
+    let utf16 = [&b"\xff\xfe"[..], &b"\x0a\x4e".repeat(6 << 20)].concat();
+    assert_over_limit(open_text("l.txt", utf16), "line 1: the line is over 16 MiB");
     assert_over_limit(open_text("l.csv", format!("path,label\r\na.mp4,1\r\n{long}\r\n")), "line 3");
     assert_over_limit(open_text("l.json", format!(r#"[{{"path": "{long}"}}]"#)), "line 1: the JSON object");
     assert_over_limit(open_text("l.jsonl", format!("{{\"path\": \"a.mp4\"}}\n{{\"a\": \"{long}\"}}")), "line 2");
@@ -32,7 +35,7 @@ fn an_overlong_row_is_refused_in_every_format() {
 
 #[test]
 fn large_files_of_ordinary_rows_open() {
-    let caption = "word ".repeat(400);
+    let caption = "wörd ".repeat(333);
     let objects: Vec<String> = (0..9000).map(|id| format!(r#"{{"path": "{id}.mp4", "text": "{caption}"}}"#)).collect();
     assert_eq!(open_text("l.json", format!("[{}]", objects.join(","))).unwrap().len(), 9000);
     let lines: String = (0..9000).map(|id| format!("{id}.mp4,{caption}\r")).collect();

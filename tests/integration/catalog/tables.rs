@@ -115,3 +115,17 @@ fn a_column_that_may_have_been_meant_as_the_label_is_named() {
     assert_warned(|| csv("path,verb_class\na.mp4,4\n"), &["a.mp4"], &["if `verb_class` is meant"]);
     assert_warned(|| csv("path,label,tags\na.mp4,4,x\n"), &["a.mp4 4=4"], &[]);
 }
+
+#[test]
+fn a_label_in_two_unicode_forms_is_one_class() {
+    let text = "path,label\na.mp4,caf\u{e9}\nb.mp4,cafe\u{301}\nc.mp4,tea\n";
+    assert_warned(|| csv(text), &["a.mp4 0=cafe\u{301}", "b.mp4 0=cafe\u{301}", "c.mp4 1=tea"], &["one class"]);
+}
+
+#[test]
+fn pythons_numbers_that_are_not_json_are_named() {
+    for number in ["NaN", "Infinity", "-Infinity"] {
+        let text = format!(r#"{{"path": "a.mp4", "score": {number}}}"#);
+        assert_refused(open_text("clips.jsonl", text), &["line 1", "no NaN or Infinity"]);
+    }
+}
