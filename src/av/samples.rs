@@ -1,15 +1,74 @@
 //! A decoded frame's audio.
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
+use std::ptr;
 
-use ffmpeg_next::ffi::AVSampleFormat;
+use ffmpeg_next::ffi::{self, AVSampleFormat};
 
 use super::frame::{Frame, field};
-use super::slice;
+use super::packet::Packet;
+use super::resampler::ChannelSetup;
+use super::{slice, text};
+
+/// FFmpeg's `AVDownmixInfo`, which the bindings lack.
+#[repr(C)]
+struct DownmixInfo {
+    preferred_type: c_int,
+    center: f64,
+    center_for_surround_matrix: f64,
+    surround: f64,
+    surround_for_surround_matrix: f64,
+    lfe: f64,
+}
+
+impl Packet {
+    /// Whether the container announces another rate or other channels from this packet on, as FLV does.
+    pub fn changes_audio_format(&self) -> bool {
+        let kind = ffi::AVPacketSideDataType::AV_PKT_DATA_PARAM_CHANGE;
+        // SAFETY: the packet is live, and the size may be left out.
+        !unsafe { ffi::av_packet_get_side_data(self.0, kind, ptr::null_mut()) }.is_null()
+    }
+}
 
 impl Frame {
     pub fn sample_rate(&self) -> u32 {
         field!(self, sample_rate).max(0) as u32
+    }
+
+    /// In each channel.
+    pub fn sample_count(&self) -> u32 {
+        field!(self, nb_samples).max(0) as u32
+    }
+
+    pub fn channel_count(&self) -> usize {
+        field!(self, ch_layout.nb_channels).max(0) as usize
+    }
+
+    pub fn channel_setup(&self) -> ChannelSetup {
+        let mut name = [0 as c_char; 1024];
+        // SAFETY: the frame is live, and FFmpeg writes a terminated string of at most the given length.
+        let layout = unsafe {
+            ffi::av_channel_layout_describe(&raw const (*self.0).ch_layout, name.as_mut_ptr(), name.len());
+            text(name.as_ptr())
+        };
+        ChannelSetup { layout, mix_levels: self.mix_levels() }
+    }
+
+    /// Chosen as by the ffmpeg command.
+    fn mix_levels(&self) -> Option<[f64; 3]> {
+        const SURROUND_MATRIX_TYPES: [c_int; 2] = [2, 3];
+        // SAFETY: the frame is live, and side data of this kind and size holds this struct.
+        let info = unsafe {
+            let side_data = ffi::av_frame_get_side_data(self.0, ffi::AVFrameSideDataType::AV_FRAME_DATA_DOWNMIX_INFO);
+            if side_data.is_null() || (*side_data).size < size_of::<DownmixInfo>() {
+                return None;
+            }
+            (*side_data).data.cast::<DownmixInfo>().read_unaligned()
+        };
+        Some(match SURROUND_MATRIX_TYPES.contains(&info.preferred_type) {
+            true => [info.center_for_surround_matrix, info.surround_for_surround_matrix, info.lfe],
+            false => [info.center, info.surround, info.lfe],
+        })
     }
 
     /// The audio, a vector for each channel, with full scale at 1.
@@ -42,8 +101,8 @@ impl Frame {
     ///
     /// The frame holds audio samples of type `T`, arranged as `planar` says.
     unsafe fn channels<T: Copy>(&self, planar: bool, convert: impl Fn(T) -> f32) -> Vec<Vec<f32>> {
-        let (count, len) =
-            (field!(self, ch_layout.nb_channels).max(0) as usize, field!(self, nb_samples).max(0) as usize);
+        let count = self.channel_count();
+        let len = self.sample_count() as usize;
         let channel = |channel: usize| {
             let (plane, first, step) = if planar { (channel, 0, 1) } else { (0, channel, count) };
             // SAFETY: a planar frame has a plane for each channel, and a packed one has them all in the first.

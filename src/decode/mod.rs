@@ -4,7 +4,6 @@ mod audio;
 mod frames;
 mod ledger;
 mod pass;
-mod track;
 
 use std::ops::Range;
 use std::path::PathBuf;

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use audio::{AudioIndex, AudioPacket};
+pub(crate) use audio::{AudioIndex, AudioListing, AudioPacket, AudioPart};
 pub(crate) use clock::Clock;
 pub(crate) use timeline::{Listed, Timeline, display_order};
 

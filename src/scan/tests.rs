@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::*;
 use crate::av::{Media, Track};
-use crate::index::{AudioIndex, VideoIndex};
+use crate::index::VideoIndex;
 use crate::limits::Limits;
 use crate::source::Source;
 
@@ -36,7 +36,4 @@ fn stored_indexes_of_version_1_still_open() {
         (75, 3.0, [160, 96], vec![0, 25, 50])
     );
     assert!(video.is_consistent() && video.has_audio && video.codec_state.headers.len() == 1);
-    let (_, audio) = cache::decode::<Option<AudioIndex>>(include_bytes!("../../tests/stored/audio_index_1")).unwrap();
-    let audio = audio.unwrap();
-    assert_eq!((audio.sample_rate, audio.channels, &audio.starts[..2]), (48_000, 2, &[-1024, 0][..]));
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::decode::ReadSettings;
+use crate::downmix::Downmix;
 use crate::limits::Limits;
 use crate::tolerance::Tolerance;
 use crate::transform::{Step, Transform};
@@ -10,9 +11,14 @@ use crate::transform::{Step, Transform};
 /// Options for [`EncodedVideo::open_with`](crate::EncodedVideo::open_with). They are checked on opening.
 ///
 /// ```
-/// use tch_video::{Tolerance, VideoOptions};
+/// use tch_video::{EncodedVideo, Tolerance, VideoOptions};
 ///
-/// let options = VideoOptions::new().width(320).sample_rate(16_000).tolerance(Tolerance::Strict);
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
+/// let options = VideoOptions::new().width(80).sample_rate(16_000).tolerance(Tolerance::Strict);
+/// let clip = EncodedVideo::open_with(path, &options)?.get_clip(0.0, 1.0)?;
+/// assert_eq!(clip.video.size(), [3, 25, 48, 80]);
+/// assert_eq!(clip.audio.expect("the file has audio").size(), [16_000]);
+/// # Ok::<(), tch_video::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct VideoOptions {
@@ -59,15 +65,21 @@ impl VideoOptions {
         self
     }
 
-    /// Leaves audio at the file's own rate.
+    /// Leaves audio at the file's own rate; if that changes, at the first.
     pub fn native_sample_rate(mut self) -> Self {
         self.sample_rate = None;
         self
     }
 
-    /// With `true`, audio is `[S]`, the mean of all channels. With `false` it is `[C, S]`.
+    /// With `true`, audio is `[S]`, mixed as [`downmix`](Self::downmix) says. With `false` it is `[C, S]`.
     pub fn mono(mut self, on: bool) -> Self {
         self.mono = on;
+        self
+    }
+
+    /// How several channels become one. The default is their mean.
+    pub fn downmix(mut self, downmix: Downmix) -> Self {
+        self.read.downmix = downmix;
         self
     }
 

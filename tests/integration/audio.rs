@@ -1,5 +1,9 @@
 //! Audio against the clicks of the corpus, and against the ffmpeg command.
 
+mod containers;
+mod downmix;
+mod joined;
+
 use rand::RngExt;
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{EncodedVideo, VideoOptions};

@@ -1,15 +1,14 @@
 //! Decodes a window of audio, placed on the video's timeline.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use crate::av::{self, Container, Decoder, DecoderSettings, Parser, Read};
-use crate::decode::track::Track;
-use crate::error::{Error, Result, require};
-use crate::index::{AudioIndex, AudioPacket, VideoIndex};
-use crate::limits::Limits;
+use super::mix::Mixer;
+use crate::av::{self, Container, Decoder, DecoderSettings, Track};
+use crate::error::{Result, require};
+use crate::index::AudioIndex;
 
-const SAMPLE_RATES: std::ops::RangeInclusive<u32> = 100..=768_000;
+pub(super) const SAMPLE_RATES: RangeInclusive<u32> = 100..=768_000;
 
 pub(crate) fn check_sample_rate(hertz: u32) -> Result<()> {
     require!(SAMPLE_RATES.contains(&hertz), "a sample rate must be within {SAMPLE_RATES:?} Hz, not {hertz}");
@@ -22,52 +21,10 @@ pub(crate) struct Sound {
     pub is_damaged: bool,
 }
 
-pub(super) fn index_audio(track: &mut Track, video: &VideoIndex, limits: Limits) -> Result<Option<AudioIndex>> {
-    const MOST_UNDECODABLE: usize = 200;
-    let Some(time_base) = track.stream.time_base else { return Ok(None) };
-    let mut decoder = Decoder::open(&track.stream, &DecoderSettings::default())?;
-    let is_mp4 = track.container() == Container::Mp4;
-    let parser_knows_length = !is_mp4 && matches!(&*track.stream.codec_name(), "opus" | "vorbis" | "flac");
-    let mut parser = if parser_knows_length { Parser::new(&track.stream)? } else { None };
-    let (mut packets, mut durations, mut format) = (Vec::new(), Vec::new(), None);
-    while let Read::Packet { packet, .. } = track.read()? {
-        // Audio has a few packets for each video frame.
-        limits.check_frame_count(packets.len() / 8)?;
-        let place = track.place_of(&packet);
-        // The container's rate and channels are wrong for HE-AAC, so the decoder is asked.
-        if format.is_none() && packets.len() < MOST_UNDECODABLE && !track.lacks(&place) {
-            let first =
-                decoder.decode(Some(&packet))?.0.into_iter().map(|frame| (frame.sample_rate(), frame.samples()));
-            let mut usable = first.filter(|(rate, channels)| SAMPLE_RATES.contains(rate) && !channels.is_empty());
-            format = usable.next().map(|(rate, channels)| (rate, channels.len(), channels[0].len() as u32));
-            if format.is_some() && is_mp4 {
-                track.list_only(true);
-            }
-        }
-        let parsed = parser.as_mut().map(|parser| parser.parse(&packet).audio_samples);
-        let samples = track.stream.samples_in(place.size).or(parsed).unwrap_or(0);
-        packets.push(AudioPacket { place, time: packet.pts().or(packet.dts()), samples });
-        durations.push(packet.duration());
+impl Sound {
+    fn silence(channels: usize, samples: &Range<i64>) -> Self {
+        Self { channels: vec![vec![0.0; (samples.end - samples.start) as usize]; channels], is_damaged: false }
     }
-    if is_mp4 {
-        track.list_only(false);
-    }
-    let Some((rate, channels, first_length)) = format else {
-        let is_empty = packets.iter().all(|packet| track.lacks(&packet.place));
-        return if is_empty {
-            Ok(None)
-        } else {
-            Err(Error::data("the audio cannot be decoded; turn audio off to read the video"))
-        };
-    };
-    let is_fixed = track.stream.has_fixed_packet_length();
-    for (packet, duration) in packets.iter_mut().zip(durations).filter(|(packet, _)| packet.samples == 0) {
-        // Durations are rounded to ticks, so one within a tick of the first packet's length is that length.
-        let [stated, tick] = [duration, 1].map(|ticks| time_base.seconds(ticks) * f64::from(rate));
-        let is_as_first = is_fixed || (stated - f64::from(first_length)).abs() < tick;
-        packet.samples = if is_as_first { first_length } else { stated.round() as u32 };
-    }
-    Ok(Some(AudioIndex::new(&packets, time_base, rate, channels, video)))
 }
 
 pub(in crate::decode) struct AudioReader {
@@ -76,19 +33,42 @@ pub(in crate::decode) struct AudioReader {
 }
 
 impl AudioReader {
-    /// `samples` count at `rate`. Mono is the mean of all channels.
-    pub fn read(&mut self, samples: Range<i64>, rate: u32, mono: bool) -> Result<Sound> {
-        let native = self.index.sample_rate;
+    /// `samples` count at `rate`. Each part of the stream is resampled on its own, from its own rate.
+    pub(super) fn read(&mut self, samples: Range<i64>, rate: u32, mixer: &mut Mixer) -> Result<Sound> {
+        if self.index.parts.len() == 1 {
+            return self.read_resampled(0, samples, rate, mixer);
+        }
+        let mut sound = Sound::silence(mixer.channels(), &samples);
+        for part in 0..self.index.parts.len() {
+            let margin = filter_margin(self.index.parts[part].sample_rate, rate);
+            let span = self.index.span_of(part, rate);
+            let start = samples.start.max(span.start.saturating_sub(margin));
+            let end = samples.end.min(span.end.saturating_add(margin));
+            if start >= end {
+                continue;
+            }
+            let piece = self.read_resampled(part, start..end, rate, mixer)?;
+            sound.is_damaged |= piece.is_damaged;
+            for (channel, piece) in sound.channels.iter_mut().zip(piece.channels) {
+                let sums = &mut channel[(start - samples.start) as usize..];
+                sums.iter_mut().zip(piece).for_each(|(sum, sample)| *sum += sample);
+            }
+        }
+        Ok(sound)
+    }
+
+    fn read_resampled(&mut self, part: usize, samples: Range<i64>, rate: u32, mixer: &mut Mixer) -> Result<Sound> {
+        let native = self.index.parts[part].sample_rate;
         if rate == native {
-            return self.read_native(samples, mono);
+            return self.read_native(part, samples, mixer);
         }
         // Starting on an instant that both rates share makes each sample independent of the window.
         let shared = greatest_common_divisor(rate, native);
-        let (output_period, input_period) = (i64::from(rate / shared), i64::from(native / shared));
-        let filter_margin = 128 * i64::from(rate.div_ceil(native));
-        let first = (samples.start - filter_margin).div_euclid(output_period);
-        let last = (samples.end + filter_margin).div_euclid(output_period) + 1;
-        let mut sound = self.read_native(first * input_period..last * input_period, mono)?;
+        let output_period = i64::from(rate / shared);
+        let input_period = i64::from(native / shared);
+        let first = (samples.start - filter_margin(native, rate)).div_euclid(output_period);
+        let last = (samples.end + filter_margin(native, rate)).div_euclid(output_period) + 1;
+        let mut sound = self.read_native(part, first * input_period..last * input_period, mixer)?;
         for channel in &mut sound.channels {
             *channel = av::resample(channel, native, rate)?;
             channel.resize((samples.end - first * output_period) as usize, 0.0);
@@ -97,47 +77,50 @@ impl AudioReader {
         Ok(sound)
     }
 
-    fn read_native(&mut self, window: Range<i64>, mono: bool) -> Result<Sound> {
+    /// `window` counts at the part's own rate. What belongs to other parts is silent.
+    fn read_native(&mut self, part: usize, window: Range<i64>, mixer: &mut Mixer) -> Result<Sound> {
         let index = self.index.clone();
-        let silence = vec![0.0; (window.end - window.start) as usize];
-        let mut sound = Sound { channels: vec![silence; if mono { 1 } else { index.channels }], is_damaged: false };
+        let rate = index.parts[part].sample_rate;
+        let mut sound = Sound::silence(mixer.channels(), &window);
+        let own_window = window.start..window.end.min(index.span_of(part, rate).end);
+        let own_len = (own_window.end - own_window.start).max(0) as usize;
+        // FLV states the rate of PCM and its kin itself, and FFmpeg passes it on only where it changes.
+        let frames_know_rate = self.track.container() != Container::Flv || self.track.stream.has_fixed_packet_length();
         // A fresh decoder, since a reset one keeps the state of its noise generator.
-        let mut decoder = Decoder::open(&self.track.stream, &DecoderSettings::default())?;
-        for number in index.packets_for(&window) {
-            let (frames, is_sound) = match index.places[number] {
+        let settings = DecoderSettings { extradata: index.parts[part].extradata.as_deref(), ..Default::default() };
+        let mut decoder = Decoder::open(&self.track.stream, &settings)?;
+        for number in index.packets_for(part, &own_window) {
+            let (mut frames, mut is_intact) = match index.places[number] {
                 place if self.track.lacks(&place) => (Vec::new(), false),
                 place if place.size == 0 => continue,
                 _ => decoder.decode(Some(&self.track.packet(&index.places, number)?))?,
             };
-            let reaches_window = index.starts.get(number + 1).is_none_or(|&end| end > window.start);
-            sound.is_damaged |= !is_sound && reaches_window;
-            let mut start = index.starts[number];
-            for frame in frames.iter().filter(|frame| SAMPLE_RATES.contains(&frame.sample_rate())) {
-                let mut channels = frame.samples();
-                if mono || channels.len() != index.channels {
-                    channels = vec![mean(&channels); sound.channels.len()];
-                }
-                let mut length = 0;
-                for (mut samples, destination) in channels.into_iter().zip(&mut sound.channels) {
-                    if frame.sample_rate() != index.sample_rate {
-                        samples = av::resample(&samples, frame.sample_rate(), index.sample_rate)?;
-                    }
-                    place(&samples, start - window.start, destination);
-                    length = samples.len();
-                }
-                start += length as i64;
+            let is_last = number + 1 == index.packets_of(part).end;
+            if is_last && is_intact {
+                frames.extend(decoder.decode(None)?.0);
             }
+            let mut start = index.starts[number];
+            for frame in frames {
+                // A change of rate too brief for the scan to notice.
+                if frames_know_rate && frame.sample_rate() != rate {
+                    is_intact = false;
+                    break;
+                }
+                for (samples, destination) in mixer.mix(&frame)?.iter().zip(&mut sound.channels) {
+                    place(samples, start - window.start, &mut destination[..own_len]);
+                }
+                start += i64::from(frame.sample_count());
+            }
+            let reaches_window = is_last || index.starts[number + 1] > window.start;
+            sound.is_damaged |= !is_intact && reaches_window;
         }
         Ok(sound)
     }
 }
 
-fn mean(channels: &[Vec<f32>]) -> Vec<f32> {
-    let mut sum = vec![0.0; channels.first().map_or(0, Vec::len)];
-    for channel in channels {
-        sum.iter_mut().zip(channel).for_each(|(sum, sample)| *sum += sample);
-    }
-    sum.iter().map(|sum| sum / channels.len() as f32).collect()
+/// How many output samples away the resampler's filter can reach.
+fn filter_margin(from_rate: u32, to_rate: u32) -> i64 {
+    128 * i64::from(to_rate.div_ceil(from_rate))
 }
 
 /// Copies the part of `samples` that falls inside `destination` when it starts at `offset`.

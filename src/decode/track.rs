@@ -1,3 +1,0 @@
-//! The former place of [`Track`].
-
-pub(super) use crate::av::Track;
