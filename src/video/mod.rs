@@ -26,16 +26,21 @@ use crate::sample::{AnchorWindows, Extent, Frames, Picked, Start};
 use crate::source::Source;
 use crate::stats::Stats;
 use crate::time::SNAP_SECONDS;
-use crate::transform::{Element, Filter, Layout, PixelFormat};
+use crate::transform::{Element, Filter, Layout, PixelFormat, Transform};
 
 /// A video that is decoded on demand. An idle one does no work and does not grow.
 ///
 /// The first frame shown is index 0, at time 0. However a frame is reached, its pixels are the same.
 ///
-/// ```no_run
-/// let mut video = tch_video::EncodedVideo::open("clip.mp4")?;
-/// let clip = video.get_clip(1.0, 3.0)?;
-/// println!("{:?} from {} s of video", clip.video.size(), video.duration());
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
+/// let mut video = tch_video::EncodedVideo::open(path)?;
+/// assert_eq!((video.duration(), video.fps()), (3.0, 25.0));
+///
+/// let by_time = video.get_clip(1.0, 3.0)?;
+/// assert_eq!(by_time.video.size(), [3, 50, 96, 160]);
+/// let by_index = video.get_frames(&[60, 25])?;
+/// assert_eq!(by_index.video.select(1, 1), by_time.video.select(1, 0));
 /// # Ok::<(), tch_video::Error>(())
 /// ```
 ///
@@ -115,6 +120,12 @@ impl EncodedVideo {
     /// The number of frames that are shown.
     pub fn frame_count(&self) -> usize {
         self.index().frame_count()
+    }
+
+    /// How many of those frames the index alone shows to be lost, as in a truncated MP4. They are delivered as damaged;
+    /// other damage shows only on decoding.
+    pub fn absent_frames(&self) -> usize {
+        self.index().absent_frames()
     }
 
     /// The average frame rate: frames over duration.
@@ -326,6 +337,18 @@ impl EncodedVideo {
         let samples = buffer::from_rows(&rows, (end - start) as usize)?;
         let shaped = if self.options.mono { samples.f_squeeze_dim(0)? } else { samples };
         Ok((Some(shaped), is_damaged))
+    }
+}
+
+impl Transform {
+    /// Checks that the transform can be applied to a video, whatever its random choices. Nothing is decoded.
+    ///
+    /// # Errors
+    ///
+    /// [`TooSmall`](crate::ErrorKind::TooSmall) if a crop is, or can be, larger than the picture.
+    pub fn fits(&self, video: &EncodedVideo) -> Result<()> {
+        self.checked_format()?;
+        self.check_fits(video.index().size, video.index().pixel_aspect).map_err(|error| error.in_file(&video.name))
     }
 }
 

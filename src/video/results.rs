@@ -3,6 +3,16 @@
 use tch::Tensor;
 
 /// Frames of one video, with their audio if it was asked for.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
+/// let clip = tch_video::EncodedVideo::open(path)?.get_clip(1.0, 1.1)?;
+/// assert_eq!(clip.video.size(), [3, 3, 96, 160]);
+/// assert_eq!(clip.indices, [25, 26, 27]);
+/// assert_eq!(clip.times, [1.0, 1.04, 1.08]);
+/// assert!(!clip.damaged.contains(&true));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Clip {

@@ -8,6 +8,19 @@ use crate::error::Result;
 use crate::plan::Plan;
 
 /// The iterator of [`EncodedVideo::iter_frames`]. It ends after an error.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
+/// let mut video = tch_video::EncodedVideo::open(path)?;
+/// let mut times = Vec::new();
+/// for frame in video.iter_frames(.., 25)? {
+///     let frame = frame?;
+///     assert_eq!(frame.image.size(), [3, 96, 160]);
+///     times.push(frame.time);
+/// }
+/// assert_eq!(times, [0.0, 1.0, 2.0]);
+/// # Ok::<(), tch_video::Error>(())
+/// ```
 pub struct FrameIter<'a> {
     pub(super) video: &'a mut EncodedVideo,
     pub(super) plan: Plan,

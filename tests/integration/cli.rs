@@ -1,5 +1,8 @@
 //! The `tch-video` command, as scripts call it.
 
+mod check;
+mod output;
+
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -23,7 +26,10 @@ fn tch_video(folder: &Path, words: &str) -> (i32, String, String) {
 
 fn objects(folder: &Path, words: &str) -> Vec<Value> {
     let (status, out, errors) = tch_video(folder, words);
-    assert_eq!((status, &*errors), (0, ""));
+    // A command that takes a dataset says in one line what it read.
+    let takes_dataset = !words.starts_with("info") && !words.starts_with("clip");
+    assert!(status == 0 && errors.lines().count() <= usize::from(takes_dataset), "{errors}");
+    assert!(!errors.starts_with("warning") && !errors.starts_with("tch-video"), "{errors}");
     out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -88,6 +94,10 @@ fn clip_writes_arrays_that_another_reader_loads() {
         (frame_numbers(&range["video"]), Vec::<f64>::try_from(&range["times"]).unwrap()),
         (vec![25, 26, 27], vec![1.0, 1.04, 1.08])
     );
+    let louder = clip("h264_b_pyramid.mp4 --size 8x8 --downmix ffmpeg").remove("audio").unwrap();
+    let mean = clip("h264_b_pyramid.mp4 --size 8x8").remove("audio").unwrap();
+    assert!(mean.max().double_value(&[]) > 0.1 && difference(&louder, &(mean * 2f64.sqrt())).1 < 1e-5);
+    assert_eq!(clip("h264_b_pyramid.mp4 --start 0.01 --end 0.02")["video"].size(), [3, 0, 96, 160]);
     let listed = clip("damaged_packets.mp4 --frames 40,1,1");
     assert_eq!(
         (Vec::<bool>::try_from(&listed["damaged"]).unwrap(), listed.contains_key("audio")),

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 use tch_video::tch::Tensor;
-use tch_video::{AnchorWindows, Clip, Color, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions};
+use tch_video::{
+    AnchorWindows, Clip, Color, Downmix, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions,
+};
 
 use crate::loader::{parse_size, positive};
 use crate::npz;
@@ -41,6 +43,9 @@ pub struct Arguments {
     /// Audio samples a second
     #[arg(long, value_name = "N", default_value_t = 44_100, value_parser = clap::value_parser!(u32).range(1..))]
     sample_rate: u32,
+    /// How channels become one: mean, or ffmpeg for the weights of `ffmpeg -ac 1`
+    #[arg(long, value_name = "HOW", default_value = "mean", value_parser = parse_downmix)]
+    downmix: Downmix,
     /// Leave out the audio
     #[arg(long)]
     no_audio: bool,
@@ -52,43 +57,56 @@ pub struct Arguments {
     out: PathBuf,
 }
 
+fn parse_downmix(text: &str) -> Result<Downmix, String> {
+    serde_json::from_value(text.into()).map_err(|_| "expected mean or ffmpeg".to_owned())
+}
+
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let Clip { video, gray, audio, indices, times, damaged, .. } = read(arguments)?;
-    let (shape, damaged_count) = (video.size(), damaged.iter().filter(|&&it| it).count());
+    let shape = video.size();
+    let damaged_count = damaged.iter().filter(|&&is_damaged| is_damaged).count();
     let mut arrays = vec![
         ("video", video),
         ("times", Tensor::f_from_slice(&times)?),
         ("indices", Tensor::f_from_slice(&indices.iter().map(|&index| index as i64).collect::<Vec<_>>())?),
         ("damaged", Tensor::f_from_slice(&damaged)?),
     ];
-    arrays.extend(audio.map(|audio| ("audio", audio)).into_iter().chain(gray.map(|gray| ("gray", gray))));
+    arrays.extend(audio.map(|audio| ("audio", audio)));
+    arrays.extend(gray.map(|gray| ("gray", gray)));
     write_file(&arguments.out, "npz", |file| npz::write(file, &arrays))?;
-    match (arguments.out.display(), json) {
-        (out, true) => say!("{}", json!({ "out": out.to_string(), "shape": shape, "damaged": damaged_count })),
-        (out, false) => say!("{out}: video {shape:?}, {damaged_count} damaged frames"),
+    let out = arguments.out.display();
+    if json {
+        say!("{}", json!({ "out": out.to_string(), "shape": shape, "damaged": damaged_count }));
+    } else {
+        say!("{out}: video {shape:?}, {damaged_count} damaged frames");
     }
     Ok(())
 }
 
 fn read(arguments: &Arguments) -> Result<Clip> {
-    let mut transform = arguments.size.into_iter().fold(Transform::new(), Transform::resize);
+    let mut transform = Transform::new();
+    if let Some(size) = arguments.size {
+        transform = transform.resize(size);
+    }
     if arguments.anchors.is_some() {
         transform = transform.filter(Filter::Area).color(Color::RgbAndGray);
     }
-    let options = VideoOptions::new().transform(transform).tolerance(arguments.tolerance);
-    let mut video = EncodedVideo::open_with(
-        &arguments.file,
-        &options.audio(!arguments.no_audio).sample_rate(arguments.sample_rate),
-    )?;
-    Ok(match (&arguments.frames, arguments.anchors) {
-        (Some(indices), _) => video.get_frames(indices)?,
-        (_, Some(anchors)) => {
-            let (windows, total) = (AnchorWindows::new(anchors, arguments.window, arguments.step), video.frame_count());
-            let anchors = video.sample_indices(&Frames::anchor_windows(windows), 0.0, f64::INFINITY)?;
-            video.get_frames(
-                &anchors.into_iter().flat_map(|anchor| windows.window_indices(anchor, total)).collect::<Vec<_>>(),
-            )?
-        }
-        _ => video.get_clip(arguments.start.unwrap_or(0.0), arguments.end.unwrap_or(f64::INFINITY))?,
-    })
+    let options = VideoOptions::new()
+        .transform(transform)
+        .tolerance(arguments.tolerance)
+        .audio(!arguments.no_audio)
+        .sample_rate(arguments.sample_rate)
+        .downmix(arguments.downmix);
+    let mut video = EncodedVideo::open_with(&arguments.file, &options)?;
+    if let Some(indices) = &arguments.frames {
+        return Ok(video.get_frames(indices)?);
+    }
+    if let Some(count) = arguments.anchors {
+        let windows = AnchorWindows::new(count, arguments.window, arguments.step);
+        let anchors = video.sample_indices(&Frames::anchor_windows(windows), 0.0, f64::INFINITY)?;
+        let indices: Vec<usize> =
+            anchors.into_iter().flat_map(|anchor| windows.window_indices(anchor, video.frame_count())).collect();
+        return Ok(video.get_frames(&indices)?);
+    }
+    Ok(video.get_clip(arguments.start.unwrap_or(0.0), arguments.end.unwrap_or(f64::INFINITY))?)
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use serde_json::json;
+use anyhow::Result;
+use serde_json::{Value, json};
 use tch_video::{EncodedVideo, VideoOptions};
 
-use crate::output::say;
+use crate::output::{print_failure, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,33 +19,36 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
-    let options = arguments.index_cache.iter().fold(VideoOptions::new(), VideoOptions::index_cache);
+    let mut options = VideoOptions::new();
+    if let Some(folder) = &arguments.index_cache {
+        options = options.index_cache(folder);
+    }
     let mut failures = Vec::new();
     for file in &arguments.files {
         match EncodedVideo::open_with(file, &options) {
-            Ok(video) => say!("{}", describe(&video, json)),
-            Err(error) => failures.push(error.to_string()),
+            Ok(video) if json => say!("{}", as_json(&video)),
+            Ok(video) => say!("{}", as_text(&video)),
+            Err(error) => failures.push(error),
         }
     }
-    if !failures.is_empty() {
-        bail!("{}", failures.join("\ntch-video: "));
+    let Some(last) = failures.pop() else { return Ok(()) };
+    for failure in &failures {
+        print_failure(failure);
     }
-    Ok(())
+    Err(last.into())
 }
 
-fn describe(video: &EncodedVideo, json: bool) -> String {
-    let (path, duration, frames, fps) = (video.name(), video.duration(), video.frame_count(), video.fps());
-    let (width, height, codec, keyframes) = (video.width(), video.height(), video.codec(), video.keyframes().len());
-    if json {
-        let audio = video.has_audio();
-        return json!({
-            "path": path, "duration": duration, "frames": frames, "fps": fps, "width": width, "height": height,
-            "codec": codec, "audio": audio, "keyframes": keyframes,
-        })
-        .to_string();
-    }
+fn as_json(video: &EncodedVideo) -> Value {
+    json!({
+        "path": video.name(), "duration": video.duration(), "frames": video.frame_count(), "fps": video.fps(),
+        "width": video.width(), "height": video.height(), "codec": video.codec(), "audio": video.has_audio(),
+        "keyframes": video.keyframes().len(),
+    })
+}
+
+fn as_text(video: &EncodedVideo) -> String {
+    let frames = format!("{} frames ({} key), {:.3} fps", video.frame_count(), video.keyframes().len(), video.fps());
+    let picture = format!("{}x{}, {}", video.width(), video.height(), video.codec());
     let audio = if video.has_audio() { "with audio" } else { "no audio" };
-    format!(
-        "{path}: {duration:.3} s, {frames} frames ({keyframes} key), {fps:.3} fps, {width}x{height}, {codec}, {audio}"
-    )
+    format!("{}: {:.3} s, {frames}, {picture}, {audio}", video.name(), video.duration())
 }

@@ -1,12 +1,13 @@
 //! `tch-video list`
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tch_video::{Catalog, Label};
+use tch_video::{Catalog, Entry, Label};
 
 use crate::loader::Dataset;
+use crate::output::{ignoring_closed_pipe, note, printable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,28 +19,39 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let catalog = arguments.dataset.open()?;
     let missing = catalog.missing();
     if let Some(first) = missing.first().and_then(|&entry| catalog.get(entry)) {
-        eprintln!("{} of {} videos are missing; the first is {}", missing.len(), catalog.len(), first.source());
+        note(&format!("{} of {} videos are missing; the first is {}", missing.len(), catalog.len(), first.source()));
     }
-    let mut out = BufWriter::new(std::io::stdout().lock());
+    ignoring_closed_pipe(print_entries(&catalog, json))
+}
+
+fn print_entries(catalog: &Catalog, json: bool) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
     for entry in catalog.iter() {
-        let (path, label, segment) = (entry.source().name(), entry.label(), entry.segment());
-        if json {
-            let name = |class: &usize| json!(catalog.classes()[*class]);
-            let class = match label {
-                Label::Class(class) => name(class),
-                Label::Classes(classes) => classes.iter().map(name).collect(),
-                _ => Value::Null,
-            };
-            let (start, end) = segment.map(|segment| (segment.start, segment.end)).unzip();
-            let row = json!({ "path": path, "label": label, "class": class, "split": entry.split(), "start": start, "end": end });
-            writeln!(out, "{row}")?;
-        } else {
-            let segment = segment.map(|segment| format!("{} s to {} s", segment.start, segment.end));
-            let columns = [Some(path), Some(label_text(&catalog, label)), segment, entry.split().map(str::to_owned)];
-            writeln!(out, "{}", columns.into_iter().flatten().collect::<Vec<_>>().join("\t"))?;
-        }
+        let line = if json { printable(&as_json(catalog, &entry).to_string()) } else { as_columns(catalog, &entry) };
+        writeln!(out, "{line}")?;
     }
-    Ok(out.flush()?)
+    out.flush()
+}
+
+fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
+    let name = |class: &usize| json!(catalog.classes()[*class]);
+    let class = match entry.label() {
+        Label::Class(class) => name(class),
+        Label::Classes(classes) => classes.iter().map(name).collect(),
+        _ => Value::Null,
+    };
+    let (start, end) = entry.segment().map(|segment| (segment.start, segment.end)).unzip();
+    json!({
+        "path": entry.source().name(), "label": entry.label(), "class": class, "split": entry.split(),
+        "start": start, "end": end,
+    })
+}
+
+fn as_columns(catalog: &Catalog, entry: &Entry) -> String {
+    let mut columns = vec![entry.source().name(), label_text(catalog, entry.label())];
+    columns.extend(entry.segment().map(|segment| format!("{} s to {} s", segment.start, segment.end)));
+    columns.extend(entry.split().map(str::to_owned));
+    columns.iter().map(|column| printable(column)).collect::<Vec<_>>().join("\t")
 }
 
 pub fn label_text(catalog: &Catalog, label: &Label) -> String {

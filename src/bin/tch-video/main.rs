@@ -11,7 +11,6 @@ mod npz;
 mod output;
 mod prepare;
 mod preview;
-mod summary;
 
 use std::process::ExitCode;
 
@@ -38,7 +37,7 @@ enum Command {
     Clip(clip::Arguments),
     /// Print a dataset's videos with their labels
     List(list::Arguments),
-    /// Find missing, unreadable, too short and damaged videos before a long run
+    /// Find missing, unreadable, too short, too small and damaged videos before a long run
     Check(check::Arguments),
     /// Draw what the model will be given, after sampling and augmentation, as a PNG
     Preview(preview::Arguments),
@@ -49,7 +48,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
+    let Arguments { command, json } = parse_arguments();
     logger::install();
     let outcome = match command {
         Command::Info(arguments) => info::run(&arguments, json),
@@ -62,15 +61,17 @@ fn main() -> ExitCode {
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader, such as `head`, has all that it wants.
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
-            eprintln!("tch-video: {error}");
+            output::print_failure(&error);
             ExitCode::FAILURE
         }
     }
+}
+
+fn parse_arguments() -> Arguments {
+    Arguments::try_parse().unwrap_or_else(|error| {
+        // The message quotes the argument at fault, so it is taken from arguments that are safe to print.
+        let printable = std::env::args_os().map(|argument| output::printable(&argument.to_string_lossy()));
+        Arguments::try_parse_from(printable).err().unwrap_or(error).exit()
+    })
 }

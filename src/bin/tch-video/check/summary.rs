@@ -1,12 +1,11 @@
 //! What a dataset's videos are like, and what that means for loading them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::Serialize;
-use tch_video::{Catalog, EncodedVideo};
+use tch_video::EncodedVideo;
 
-pub struct Facts {
+pub struct VideoFacts {
     duration: f64,
     size: (usize, usize),
     codec: String,
@@ -14,7 +13,7 @@ pub struct Facts {
     has_audio: bool,
 }
 
-impl Facts {
+impl VideoFacts {
     pub fn of(video: &EncodedVideo) -> Self {
         Self {
             duration: video.duration(),
@@ -63,12 +62,11 @@ fn tally(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
 }
 
 impl Summary {
-    pub fn new(catalog: &Catalog, videos: &[Facts]) -> Self {
-        let classes = catalog.iter().flat_map(|entry| entry.label().classes().to_vec());
+    pub fn new(classes: impl Iterator<Item = String>, videos: &[&VideoFacts]) -> Self {
         let mut summary = Self {
-            classes: tally(classes.map(|class| catalog.classes()[class].clone())),
+            classes: tally(classes),
             duration: Spread::of(videos.iter().map(|video| video.duration)),
-            total_duration: videos.iter().map(|video| video.duration).sum(),
+            total_duration: videos.iter().fold(0.0, |total, video| total + video.duration),
             sizes: tally(videos.iter().map(|video| format!("{}x{}", video.size.0, video.size.1))),
             codecs: tally(videos.iter().map(|video| video.codec.clone())),
             keyframe_spacing: Spread::of(videos.iter().map(|video| video.keyframe_spacing)),
@@ -79,7 +77,7 @@ impl Summary {
         summary
     }
 
-    fn advise(&self, videos: &[Facts]) -> Vec<String> {
+    fn advise(&self, videos: &[&VideoFacts]) -> Vec<String> {
         let mut advice = Vec::new();
         if let Some(Spread { median, .. }) = self.keyframe_spacing.as_ref().filter(|spacing| spacing.median > 48.0) {
             advice.push(format!(
@@ -89,11 +87,13 @@ impl Summary {
         }
         let short_sides = Spread::of(videos.iter().map(|video| video.size.0.min(video.size.1) as f64));
         if let Some(Spread { median, .. }) = short_sides.filter(|sides| sides.median > 480.0) {
-            advice.push(format!("Frames are about {median} pixels on the short side. For a model that takes 224, use `tch-video prepare --short-side 360`."));
+            advice.push(format!(
+                "Frames are about {median} pixels on the short side. For a model that takes 224, use `tch-video \
+                 prepare --short-side 360`."
+            ));
         }
-        if videos.iter().filter(|video| ["hevc", "av1", "vp9", "vvc"].contains(&&*video.codec)).count() * 2
-            > videos.len()
-        {
+        let with_slow_codecs = videos.iter().filter(|video| ["hevc", "av1", "vp9", "vvc"].contains(&&*video.codec));
+        if with_slow_codecs.count() * 2 > videos.len() {
             advice.push("These codecs decode more slowly than the H.264 that `tch-video prepare` writes.".to_owned());
         }
         if self.sizes.len() > 1 {
@@ -107,6 +107,25 @@ impl Summary {
         }
         advice
     }
+
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = vec![format!("classes    {}", leading(&self.classes))];
+        if let (Some(Spread { min, median, max }), Some(spacing)) = (&self.duration, &self.keyframe_spacing) {
+            let minutes = self.total_duration / 60.0;
+            lines.extend([
+                format!("durations  {min:.1} s to {max:.1} s, median {median:.1} s, {minutes:.1} min in all"),
+                format!("sizes      {}", leading(&self.sizes)),
+                format!("codecs     {}", leading(&self.codecs)),
+                format!(
+                    "keyframes  every {:.0} to {:.0} frames, median {:.0}",
+                    spacing.min, spacing.max, spacing.median
+                ),
+                format!("audio      in {} videos", self.with_audio),
+            ]);
+        }
+        lines.extend(self.advice.iter().map(|advice| format!("advice     {advice}")));
+        lines
+    }
 }
 
 /// The most frequent few.
@@ -118,22 +137,4 @@ fn leading(counts: &BTreeMap<String, usize>) -> String {
     let parts: Vec<String> =
         counts.iter().take(SHOWN).map(|(name, count)| format!("{name} ({count})")).chain(rest).collect();
     if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "classes    {}", leading(&self.classes))?;
-        if let (Some(duration), Some(spacing)) = (&self.duration, &self.keyframe_spacing) {
-            let (Spread { min, median, max }, minutes) = (duration, self.total_duration / 60.0);
-            write!(f, "\ndurations  {min:.1} s to {max:.1} s, median {median:.1} s, {minutes:.1} min in all")?;
-            write!(f, "\nsizes      {}\ncodecs     {}", leading(&self.sizes), leading(&self.codecs))?;
-            write!(
-                f,
-                "\nkeyframes  every {:.0} to {:.0} frames, median {:.0}",
-                spacing.min, spacing.max, spacing.median
-            )?;
-            write!(f, "\naudio      in {} videos", self.with_audio)?;
-        }
-        self.advice.iter().try_for_each(|advice| write!(f, "\nadvice     {advice}"))
-    }
 }

@@ -1,0 +1,150 @@
+//! `tch-video check`
+
+mod examine;
+mod summary;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use serde_json::json;
+use tch_video::tch::Kind;
+use tch_video::{Catalog, Entry, Filter, Rank, Source, Tolerance, Transform, VideoOptions};
+
+use self::examine::{Examiner, Findings, Problem, ProblemKind};
+use self::summary::Summary;
+use crate::loader::{ClipFrames, Dataset, positive, settings_of};
+use crate::logger::quietly;
+use crate::output::{progress_bar, say};
+
+#[derive(clap::Args)]
+#[command(after_help = "The exit status is 1 if any video is unusable: missing, unreadable, damaged beyond the \
+    tolerance, too small for the dataset's transform, or too short for settings that reject short videos.")]
+pub struct Arguments {
+    #[command(flatten)]
+    dataset: Dataset,
+    /// Decode every frame and all audio, to find damage; otherwise only the index and the first frame are read
+    #[arg(long)]
+    deep: bool,
+    /// Damaged frames with which a video is still usable: strict, unlimited, a count or a share
+    #[arg(long, default_value = "10%")]
+    tolerance: Tolerance,
+    /// Videos checked at a time [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = positive)]
+    workers: Option<usize>,
+    /// Keep indexes in this folder, for the training run to use
+    #[arg(long, value_name = "FOLDER")]
+    index_cache: Option<PathBuf>,
+    /// Check only this process's share of the videos, by the rank that srun, torchrun or mpirun gave it
+    #[arg(long)]
+    by_rank: bool,
+    #[command(flatten)]
+    frames: ClipFrames,
+}
+
+pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
+    let rank = if arguments.by_rank { Rank::from_env()? } else { Rank::default() };
+    let catalog = arguments.dataset.open()?;
+    let examiner = examiner(arguments, &catalog)?;
+    let videos: Vec<Vec<usize>> =
+        entries_by_video(&catalog).into_iter().skip(rank.index()).step_by(rank.world_size()).collect();
+
+    let bar = progress_bar(videos.len(), "videos");
+    let examine = |entries: &Vec<usize>| {
+        let findings = examiner.examine(&entries.iter().filter_map(|&entry| catalog.get(entry)).collect::<Vec<_>>());
+        bar.inc(1);
+        findings
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.workers.unwrap_or(0)).build()?;
+    let findings: Vec<Findings> = pool.install(|| videos.par_iter().map(examine).collect());
+    bar.finish_and_clear();
+
+    let unusable = findings.iter().filter(|video| video.problems.iter().any(|problem| !problem.usable)).count();
+    let entries = videos.iter().flatten().filter_map(|&entry| catalog.get(entry));
+    let facts: Vec<_> = findings.iter().filter_map(|video| video.facts.as_ref()).collect();
+    let summary = Summary::new(class_names(&catalog, entries), &facts);
+    if json {
+        let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
+        let entries: usize = videos.iter().map(Vec::len).sum();
+        let report = json!({
+            "videos": videos.len(), "entries": entries, "unusable": unusable, "problems": problems, "summary": summary,
+        });
+        say!("{report}");
+    } else {
+        print_problems(&findings)?;
+        say!("{} checked, {unusable} unusable", counted(videos.len()));
+        for line in summary.lines() {
+            say!("{line}");
+        }
+        if !arguments.deep {
+            say!("Only indexes and first frames were read. --deep decodes everything, and finds damage within.");
+        }
+    }
+    ensure!(unusable == 0, "{unusable} of {} videos are unusable", videos.len());
+    Ok(())
+}
+
+fn examiner(arguments: &Arguments, catalog: &Catalog) -> Result<Examiner> {
+    let settings = quietly(|| settings_of(&arguments.frames.builder(catalog)))?;
+    // Only the marks on frames matter, so they are painted as cheaply as can be.
+    let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Kind::Uint8);
+    let mut options = VideoOptions::new().threads(1).native_sample_rate().transform(tiny);
+    if let Some(folder) = &arguments.index_cache {
+        options = options.index_cache(folder);
+    }
+    Ok(Examiner {
+        options,
+        frames: settings.frames().clone(),
+        transform: settings.transform().clone(),
+        tolerance: arguments.tolerance,
+        is_deep: arguments.deep,
+    })
+}
+
+/// Segments of one video are checked together.
+fn entries_by_video(catalog: &Catalog) -> Vec<Vec<usize>> {
+    let mut video_numbers: HashMap<Source, usize> = HashMap::new();
+    let mut videos: Vec<Vec<usize>> = Vec::new();
+    for (index, entry) in catalog.iter().enumerate() {
+        let number = *video_numbers.entry(entry.source().clone()).or_insert(videos.len());
+        if number == videos.len() {
+            videos.push(Vec::new());
+        }
+        videos[number].push(index);
+    }
+    videos
+}
+
+/// One for each class of each entry.
+fn class_names(catalog: &Catalog, entries: impl Iterator<Item = Entry>) -> impl Iterator<Item = String> {
+    entries.flat_map(|entry| entry.label().classes().to_vec()).map(|class| catalog.classes()[class].clone())
+}
+
+/// A line for each problem, but one for all the short videos that are usable: a dataset can have thousands.
+fn print_problems(findings: &[Findings]) -> Result<()> {
+    let is_padded = |problem: &&Problem| problem.kind == ProblemKind::TooShort && problem.usable;
+    for problem in findings.iter().flat_map(|video| &video.problems).filter(|problem| !is_padded(problem)) {
+        let kind = match problem.kind {
+            ProblemKind::Missing => "missing",
+            ProblemKind::Unreadable => "unreadable",
+            ProblemKind::TooShort => "too short",
+            ProblemKind::TooSmall => "too small",
+            ProblemKind::Damaged => "damaged",
+        };
+        say!("{kind}{}: {}: {}", if problem.usable { " (usable)" } else { "" }, problem.path, problem.cause);
+    }
+    let padded: Vec<&Problem> = findings.iter().filter_map(|video| video.problems.iter().find(is_padded)).collect();
+    if let Some(Problem { path, cause, .. }) = padded.first() {
+        say!(
+            "too short (usable): {}, such as {path}: {cause}. Such clips are padded; to avoid that, take fewer frames \
+             or a smaller stride, or reject short videos. --json lists them all.",
+            counted(padded.len())
+        );
+    }
+    Ok(())
+}
+
+fn counted(videos: usize) -> String {
+    format!("{videos} {}", if videos == 1 { "video" } else { "videos" })
+}
