@@ -40,7 +40,6 @@ pub(crate) use self::summary::ReadDataset;
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;
 pub(crate) use self::text::file::{line_of, with_small_text};
-#[allow(unused_imports)]
 pub(crate) use self::tree::{PREPARED_MARKER, UNFINISHED_PREFIX};
 
 #[cfg(test)]

@@ -74,8 +74,12 @@ fn parse(text: &str) -> Result<BTreeMap<String, DatasetTable>> {
 
 fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     // The error's own text quotes the whole line, and its message a value. Either may hold a URL's credentials.
-    toml::from_str(text).map_err(|error| match error.span() {
-        Some(span) => at_line(line_of(text.as_bytes(), span.start), redacted(error.message())),
-        None => Error::data(redacted(error.message())),
+    toml::from_str(text).map_err(|error| {
+        let message = redacted(error.message());
+        let Some(span) = error.span() else { return Error::data(message) };
+        let line = line_of(text.as_bytes(), span.start);
+        // It comes with text that is copied from a web page, and cannot be seen.
+        let has_no_break_space = text.lines().nth(line - 1).is_some_and(|content| content.contains('\u{a0}'));
+        at_line(line, message + if has_no_break_space { " (the line has a no-break space: retype it)" } else { "" })
     })
 }

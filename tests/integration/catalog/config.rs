@@ -30,6 +30,7 @@ fn mistakes_are_named() {
         ("[datasets.d]\npath = 'x'\n\nclases = []", ["datasets.toml: line 4", "`clases`"]),
         ("[datasets.d]\n[datasets.d.splits.train]\npaht = 'x'", ["line 3", "`paht`"]),
         ("[datasets.d]\nformat = 'kinetic'", ["line 2", "`kinetics`"]),
+        ("[datasets.d]\npath =\u{a0}'x'", ["line 2", "no-break space"]),
         ("version = 2\nnovelty = true", ["version 2", "upgrade"]),
         ("[datasets.d]", ["dataset `d`", "`path`"]),
         ("[datasets.d]\npath = 'all.csv'\nsplits.a.path = 'x'", ["dataset `d`", "only have a `loader`"]),
