@@ -15,7 +15,7 @@ use std::sync::Arc;
 use self::member::Member;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub(crate) use self::storage::{Stamp, Storage};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
 ///
@@ -111,19 +111,6 @@ impl Source {
         };
         opened.map_err(|error| error.in_file(self))
     }
-
-    /// The whole contents, for lists and other small files.
-    pub(crate) fn read_all(&self) -> Result<Vec<u8>> {
-        const LONGEST: u64 = 8 << 30;
-        let storage = self.open()?;
-        if storage.len() > LONGEST {
-            return Err(Error::data("the file is too large to be a list").in_file(self));
-        }
-        let mut bytes = vec![0; storage.len() as usize];
-        let count = storage.read_fully(0, &mut bytes).map_err(|error| error.in_file(self))?;
-        bytes.truncate(count);
-        Ok(bytes)
-    }
 }
 
 #[cfg(feature = "remote")]
@@ -131,7 +118,7 @@ use remote::open as open_url;
 
 #[cfg(not(feature = "remote"))]
 fn open_url(_url: &str, _scope: std::ops::Range<u64>) -> Result<Arc<dyn Storage>> {
-    Err(Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
+    Err(crate::Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
 }
 
 pub(crate) fn is_url(text: &str) -> bool {
