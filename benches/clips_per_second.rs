@@ -1,13 +1,13 @@
-//! Clips per second through `ClipDataset`: one cold epoch in batches of 8, opening included.
+//! Clips per second through `ClipDataset`: one cold epoch in batches of 8, opening included. It is repeated with
+//! a new dataset each time, for five seconds.
 
 mod support;
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Mode, Sampler, Tolerance, Transform};
+use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Mode, Sampler, Stats, Tolerance, Transform};
 
 #[derive(Parser)]
 struct Arguments {
@@ -39,9 +39,26 @@ enum Job {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
-    let videos = |count: usize| Catalog::from_entries(plan.iter().take(count).map(|clip| Entry::new(&clip.path)));
+    let mut stats = Stats::default();
+    let rate = support::rate(|| {
+        let epoch = load_epoch(&arguments, &plan)?;
+        stats += epoch;
+        Ok(epoch.clips as usize)
+    })?;
 
-    let start = Instant::now();
+    let clips = stats.clips;
+    let [open, decode, pixels] =
+        [stats.open, stats.decode, stats.pixels].map(|time| time.as_secs_f64() * 1e3 / clips as f64);
+    let decoded = stats.frames_decoded as f64 / clips as f64;
+    println!(
+        "{clips} clips; for each: open {open:.2} ms, decode {decode:.2} ms ({decoded:.1} frames), pixels {pixels:.2} ms"
+    );
+    println!("tch-video\t{rate:.2}");
+    Ok(())
+}
+
+fn load_epoch(arguments: &Arguments, plan: &[support::PlannedClip]) -> Result<Stats> {
+    let videos = |count: usize| Catalog::from_entries(plan.iter().take(count).map(|clip| Entry::new(&clip.path)));
     let (builder, transform) = match arguments.job {
         Job::Plan => {
             (ClipDataset::from_requests(plan.iter().map(|clip| clip.request(&clip.path))), Transform::new().resize(224))
@@ -64,20 +81,10 @@ fn main() -> Result<()> {
         .workers(arguments.workers)
         .failure_budget(Tolerance::Strict);
     let dataset = if arguments.align_keyframes { builder.align_keyframes(f64::INFINITY) } else { builder }.build()?;
-    let (mut epoch, mut clips) = (dataset.epoch(0), 0);
+    let mut epoch = dataset.epoch(0);
     for batch in &mut epoch {
         let shape = batch?.video.size();
         ensure!(shape[1] == 3 && shape[3..] == [224, 224], "got a batch of shape {shape:?}");
-        clips += shape[0];
     }
-    let (seconds, stats) = (start.elapsed().as_secs_f64(), epoch.stats());
-
-    let [open, decode, pixels] =
-        [stats.open, stats.decode, stats.pixels].map(|time| time.as_secs_f64() * 1e3 / clips as f64);
-    let decoded = stats.frames_decoded as f64 / clips as f64;
-    println!(
-        "{clips} clips; for each: open {open:.2} ms, decode {decode:.2} ms ({decoded:.1} frames), pixels {pixels:.2} ms"
-    );
-    println!("tch-video\t{:.2}", clips as f64 / seconds);
-    Ok(())
+    Ok(epoch.stats())
 }

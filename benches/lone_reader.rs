@@ -3,12 +3,11 @@
 mod support;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use tch_video::tch::Kind;
-use tch_video::{AnchorWindows, Catalog, EncodedVideo, Transform, VideoOptions};
+use tch_video::{AnchorWindows, Catalog, EncodedVideo, Frames, Transform, VideoOptions};
 
 #[derive(Parser)]
 struct Arguments {
@@ -34,16 +33,17 @@ enum Job {
     Sequential,
     /// Frames per second: 24 from all over the video, one at a time, as bytes
     Random,
+    /// Frames per second: 32 spread evenly over the video, in one call, as bytes
+    Spread,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let videos = Catalog::open(arguments.videos.map_or_else(|| support::looped("1920x1080", 12, 10), Ok)?)?;
-    let (options, start, mut count) = (VideoOptions::new().threads(arguments.threads), Instant::now(), 0);
-    for entry in videos.iter() {
-        count += entry.source().path().map_or(Ok(0), |path| run(arguments.job, path, options.clone()))?;
-    }
-    println!("tch-video\t{:.2}", count as f64 / start.elapsed().as_secs_f64());
+    let options = VideoOptions::new().threads(arguments.threads);
+    let paths: Vec<PathBuf> = videos.iter().filter_map(|entry| Some(entry.source().path()?.to_owned())).collect();
+    let rate = support::rate(|| paths.iter().map(|path| run(arguments.job, path, options.clone())).sum())?;
+    println!("tch-video\t{rate:.2}");
     Ok(())
 }
 
@@ -69,6 +69,11 @@ fn run(job: Job, path: &Path, options: VideoOptions) -> Result<usize> {
                 video.get_frames(&[nth * 7919 % video.frame_count()])?;
             }
             24
+        }
+        Job::Spread => {
+            let mut video = as_bytes()?;
+            video.get_frames(&video.sample_indices(&Frames::uniform(32), 0.0, video.duration())?)?;
+            32
         }
     })
 }

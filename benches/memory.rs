@@ -2,12 +2,12 @@
 
 mod support;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tch_video::{Catalog, ClipDataset, EncodedVideo, Entry, Frames, Transform};
+use tch_video::{Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, EncodedVideo, Entry, Frames, Transform};
 
 const SIZE: &str = "1920x1080";
 
@@ -34,7 +34,32 @@ fn main() -> Result<()> {
     report("loader, the same: most open files", loader[1], loader[3]);
     report("loader, stalled for 1 s and for 5 s: MB", loader[4], loader[6]);
     report("loader, the same: open files", loader[5], loader[7]);
+    let members = many_videos()?;
+    let [in_folder, in_shard] = [members.clone(), members.with_extension("tar")].map(|path| measure("epoch", &path));
+    report("40,000 videos in small batches, from a folder and from a shard: peak MB", in_folder?[0], in_shard?[0]);
+    let small = support::footage("340x256", 10)?;
+    let [near, far] = ["cache-4", "cache-200"].map(|scenario| measure(scenario, &small));
+    report("clip cache, looking 4 and 200 epochs ahead: peak MB", near?[0], far?[0]);
     Ok(())
+}
+
+/// A folder of links to one tiny video. A shard of the same files is beside it.
+fn many_videos() -> Result<PathBuf> {
+    let video = support::generated("tiny.mp4", "-f lavfi -i testsrc2=s=48x48:r=10:d=1 -c:v libx264 -pix_fmt yuv420p")?;
+    let folder = video.with_file_name("many");
+    let (shard, partial) = (folder.with_extension("tar"), folder.with_extension("partial"));
+    if !shard.exists() {
+        let _ = std::fs::remove_dir_all(&folder);
+        std::fs::create_dir(&folder)?;
+        let mut archive = tar::Builder::new(std::fs::File::create(&partial)?);
+        for name in (0..40_000).map(|number| format!("{number:05}.mp4")) {
+            std::fs::hard_link(&video, folder.join(&name))?;
+            archive.append_path_with_name(&video, name)?;
+        }
+        archive.finish()?;
+        std::fs::rename(partial, shard)?;
+    }
+    Ok(folder)
 }
 
 fn report(what: &str, before: f64, after: f64) {
@@ -62,6 +87,17 @@ fn run(scenario: &str, path: &Path) -> Result<Vec<f64>> {
     if scenario == "loader" {
         return loader(path);
     }
+    if scenario == "epoch" {
+        let builder = ClipDataset::builder(Catalog::open(path)?).frames(Frames::strided(4, 2));
+        return peak_of_an_epoch(builder.transform(Transform::new().random_resized_crop(32)));
+    }
+    if let Some(epochs) = scenario.strip_prefix("cache-") {
+        let folder = tempfile::tempdir()?;
+        let builder = ClipDataset::builder(Catalog::from_entries([path; 4].map(Entry::new))?)
+            .transform(Transform::new().random_resized_crop(56))
+            .clip_cache(ClipCache::new(folder.path(), 1 << 30).epochs(epochs.parse()?));
+        return peak_of_an_epoch(builder);
+    }
     let mut video = EncodedVideo::open(path)?;
     match scenario {
         "idle" => {
@@ -76,6 +112,13 @@ fn run(scenario: &str, path: &Path) -> Result<Vec<f64>> {
         "random" => (1..video.frame_count() / 45)
             .try_for_each(|nth| video.get_frames(&[nth * 7919 % video.frame_count()]).map(drop))?,
         _ => bail!("there is no scenario {scenario}"),
+    }
+    Ok(vec![megabytes("VmHWM:")?])
+}
+
+fn peak_of_an_epoch(builder: ClipDatasetBuilder) -> Result<Vec<f64>> {
+    for batch in builder.batch_size(8).workers(2).build()?.epoch(0) {
+        batch?;
     }
     Ok(vec![megabytes("VmHWM:")?])
 }

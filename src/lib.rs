@@ -4,9 +4,12 @@
 //! - [`ClipDataset`] loads batches ahead on worker threads, from a [`Catalog`] of videos. A
 //!   [`Sampler`] says where clips start, [`Frames`] which frames they have, and a [`Transform`] what
 //!   is done to their pixels.
+//! - A [`ClipCache`] lets one pass over a video serve many epochs.
 //! - [`Preparation`] re-encodes a dataset into the shape that loads fastest.
 //!
 //! The README covers setting up, and the manual is in the repository's `docs` folder.
+//!
+//! Warnings and notes go through the [`log`] crate, so install a logger to see them.
 //!
 //! # Features
 //!
@@ -30,6 +33,7 @@ mod tolerance;
 
 mod bitstream;
 mod catalog;
+mod clip_cache;
 mod config;
 mod draws;
 mod index;
@@ -54,9 +58,10 @@ mod workers;
 mod prepare;
 
 pub use catalog::*;
+pub use clip_cache::ClipCache;
 pub use dataset::{
-    Batch, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault, ResumeState,
-    Sample,
+    Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
+    ResumeState, Sample,
 };
 pub use downmix::Downmix;
 pub use error::{Error, ErrorKind, Result};
@@ -86,6 +91,7 @@ mod manual {
 
     pages! {
         readme: "../README.md",
+        clip_cache: "../docs/clip-cache.md",
         clusters: "../docs/clusters.md",
         datasets: "../docs/datasets.md",
         faults: "../docs/faults.md",

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer};
 use tch::Kind;
 
+use crate::clip_cache::ClipCache;
 use crate::downmix::Downmix;
 use crate::error::Result;
 use crate::sample::{AnchorWindows, Frames, Sampler, ShortVideo};
@@ -85,15 +86,8 @@ settings! {
     clip_tolerance: Tolerance,
     failure_budget: Tolerance,
     deadline: f64,
-    clip_cache: WrittenClipCache,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct WrittenClipCache {
-    pub folder: PathBuf,
-    pub size: ByteSize,
-    pub epochs: Option<u64>,
+    #[serde(deserialize_with = "clip_cache")]
+    clip_cache: ClipCache,
 }
 
 impl LoaderSettings {
@@ -143,7 +137,13 @@ tables! {
     AtFps { count: usize, fps: f64 }
     VideoLlm { fps: f64, min: usize, max: usize }
     Anchors { anchors: usize, window: usize, step: usize }
+    WrittenClipCache { folder: PathBuf, size: ByteSize, epochs: Option<u64> }
     Figures { mean: [f32; 3], std: [f32; 3] }
+}
+
+fn clip_cache<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ClipCache>, D::Error> {
+    let WrittenClipCache { folder, size, epochs } = WrittenClipCache::deserialize(deserializer)?;
+    Ok(Some(ClipCache { folder, max_bytes: size.0, epochs }))
 }
 
 fn frames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Frames>, D::Error> {

@@ -25,6 +25,16 @@ pub struct Stats {
     pub clips: u64,
     /// From when the caller got an epoch until it took the latest batch.
     pub elapsed: Duration,
+    /// Reading and writing the clip cache.
+    pub cache: Duration,
+    /// Clips that came wholly from the clip cache.
+    pub cache_hits: u64,
+    /// Clips that the clip cache lacked.
+    pub cache_misses: u64,
+    /// Bytes read from the clip cache.
+    pub cache_bytes_read: u64,
+    /// Bytes written to the clip cache.
+    pub cache_bytes_written: u64,
 }
 
 impl Stats {
@@ -44,6 +54,11 @@ impl AddAssign for Stats {
         self.frames_delivered += other.frames_delivered;
         self.clips += other.clips;
         self.elapsed += other.elapsed;
+        self.cache += other.cache;
+        self.cache_hits += other.cache_hits;
+        self.cache_misses += other.cache_misses;
+        self.cache_bytes_read += other.cache_bytes_read;
+        self.cache_bytes_written += other.cache_bytes_written;
     }
 }
 

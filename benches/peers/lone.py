@@ -107,14 +107,14 @@ def main() -> None:
     paths = sorted(args.videos.glob("*.mp4")) if args.videos.is_dir() else [args.videos]
     WITH_AUDIO.update(filter(has_audio, paths))
 
-    def rate(name: str) -> float:
+    def run(name: str) -> tuple[int, float]:
         job = JOBS[args.job][name]
         if len(paths) > 1:
             job(paths[0], args.workers)  # Imports and first-use costs stay outside the timing.
         start = time.perf_counter()
-        return sum(job(path, args.workers) for path in paths) / (time.perf_counter() - start)
+        return sum(job(path, args.workers) for path in paths), time.perf_counter() - start
 
-    print_rates(args.peers or JOBS[args.job], rate)
+    print_rates(args.peers or JOBS[args.job], run)
 
 
 if __name__ == "__main__":

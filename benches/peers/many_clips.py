@@ -88,13 +88,13 @@ def joined(items: list[list[torch.Tensor]]) -> torch.Tensor:
     return torch.utils.data.default_collate([view for item in items for view in item])
 
 
-def clips_per_second(videos: list[list[Job]], name: str, workers: int) -> float:
+def time_epoch(videos: list[list[Job]], name: str, workers: int) -> tuple[int, float]:
     groups = videos if name.endswith("_one_call") else [[clip] for clips in videos for clip in clips]
     calls = Calls(groups, READERS[name.removesuffix("_one_call")])
     batch = max(1, round(BATCH / len(calls[0])))  # Also keeps imports and first-use costs out of the timing.
     start = time.perf_counter()
     loader = torch.utils.data.DataLoader(calls, batch, num_workers=workers if workers > 1 else 0, collate_fn=joined)
-    return sum(len(clips) for clips in loader) / (time.perf_counter() - start)
+    return sum(len(clips) for clips in loader), time.perf_counter() - start
 
 
 def main() -> None:
@@ -108,7 +108,7 @@ def main() -> None:
     plan, draws = read_plan(args.plan), random.Random(0)
     lines = plan[: 12 if args.job == "views10x3" else len(plan) // 2]
     videos = [clips_of(line.path, args.job, draws) for line in lines]
-    print_rates(args.peers, lambda name: clips_per_second(videos, name, args.workers))
+    print_rates(args.peers, lambda name: time_epoch(videos, name, args.workers))
 
 
 if __name__ == "__main__":

@@ -133,13 +133,13 @@ class Clips(torch.utils.data.Dataset):
         return clip
 
 
-def clips_per_second(jobs: list[Job], load: Callable[[Job], torch.Tensor], workers: int) -> float:
+def time_epoch(jobs: list[Job], load: Callable[[Job], torch.Tensor], workers: int) -> tuple[int, float]:
     clips = Clips(jobs, load)
     clips[0]  # Imports and first-use costs stay outside the timing.
     start = time.perf_counter()
     for _ in torch.utils.data.DataLoader(clips, BATCH, num_workers=workers if workers > 1 else 0):
         pass
-    return len(jobs) / (time.perf_counter() - start)
+    return len(jobs), time.perf_counter() - start
 
 
 def main() -> None:
@@ -150,7 +150,7 @@ def main() -> None:
     args = parser.parse_intermixed_args()
     torch.set_num_threads(1)
     jobs = read_plan(args.plan)
-    print_rates(args.peers, lambda name: clips_per_second(jobs, PEERS[name], args.workers))
+    print_rates(args.peers, lambda name: time_epoch(jobs, PEERS[name], args.workers))
 
 
 if __name__ == "__main__":

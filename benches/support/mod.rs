@@ -3,9 +3,20 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use tch_video::{ClipRequest, Source};
+
+/// Things a second. The job says how many it did, and is repeated for five seconds.
+pub fn rate(mut job: impl FnMut() -> Result<usize>) -> Result<f64> {
+    let start = Instant::now();
+    let mut count = 0;
+    while start.elapsed() < Duration::from_secs(5) {
+        count += job()?;
+    }
+    Ok(count as f64 / start.elapsed().as_secs_f64())
+}
 
 /// A video made by the ffmpeg command with these arguments. It is kept in Cargo's target folder.
 pub fn generated(name: &str, arguments: &str) -> Result<PathBuf> {

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use tch::Device;
-use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Entry, Frames, IMAGENET, Label, Mode, Sampler, Transform};
+use tch_video::{
+    Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, IMAGENET, Label, Mode, Sampler, Transform,
+};
 
 use crate::options::Options;
 
@@ -48,11 +50,14 @@ pub fn for_training(videos: Catalog, options: &Options, device: Device) -> Resul
         .random_resized_crop_with(options.size, 0.4..=1.0, 0.75..=4.0 / 3.0)
         .random_flip(if options.flip { 0.5 } else { 0.0 })
         .color_jitter(0.2, 0.2, 0.2);
-    Ok(loader(videos, options, device)
+    let mut builder = loader(videos, options, device)
         .mode(Mode::Training)
         .sampler(Sampler::random(1))
-        .transform(augmentation.normalize(IMAGENET))
-        .build()?)
+        .transform(augmentation.normalize(IMAGENET));
+    if let Some(folder) = &options.clip_cache {
+        builder = builder.clip_cache(ClipCache::new(folder, options.clip_cache_size.0).epochs(options.epochs));
+    }
+    Ok(builder.build()?)
 }
 
 pub fn for_validation(videos: Catalog, options: &Options, device: Device) -> Result<ClipDataset> {

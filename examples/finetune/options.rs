@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::ArgPredicate::IsPresent;
 use clap::{Parser, value_parser};
+use tch_video::ByteSize;
 
 /// Fine-tunes an ImageNet ResNet-18 to classify videos.
 #[derive(Parser)]
@@ -49,6 +50,12 @@ pub struct Options {
     /// Also validates with frames in random order, to show how much the model relies on it
     #[arg(long)]
     pub shuffled_frames: bool,
+    /// Keeps the clips of later epochs in this folder on local disk, so that each video is decoded far less often
+    #[arg(long, value_name = "FOLDER")]
+    pub clip_cache: Option<PathBuf>,
+    /// The most that the clip cache may take
+    #[arg(long, value_name = "SIZE", default_value = "10GB", requires = "clip_cache")]
+    pub clip_cache_size: ByteSize,
     /// Decides the clips, their augmentation and the classifier's first weights
     #[arg(long, default_value_t = 0)]
     pub seed: u32,

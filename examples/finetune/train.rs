@@ -18,7 +18,7 @@ pub fn train(
     model: &impl ModuleT,
     variables: &nn::VarStore,
     dataset: &ClipDataset,
-    mut resumed: Option<ResumeState>,
+    resumed: Option<ResumeState>,
     options: &Options,
 ) -> Result<()> {
     let mut optimizer = nn::AdamW::default().build(variables, options.learning_rate)?;
@@ -28,13 +28,15 @@ pub fn train(
     let mut step = first_step;
     let style = ProgressStyle::with_template("epoch {prefix} {bar:20} {pos}/{len} {msg}")?;
 
-    for number in first_epoch..options.epochs {
-        let mut epoch = match resumed.take() {
-            Some(state) => dataset.resume(&state).inspect(|_| {
-                println!("resuming epoch {number} after batch {skipped} of {batches}");
-            })?,
-            None => dataset.epoch(number),
-        };
+    let epochs = match &resumed {
+        Some(state) if first_epoch < options.epochs => dataset.resume_epochs(state, options.epochs)?,
+        _ => dataset.epochs(first_epoch..options.epochs),
+    };
+    for mut epoch in epochs {
+        let number = epoch.number();
+        if resumed.is_some() && number == first_epoch {
+            println!("resuming epoch {number} after batch {skipped} of {batches}");
+        }
         let bar = ProgressBar::new(batches).with_style(style.clone()).with_prefix(number.to_string());
         let (started, mut loss_sum, mut clips) = (Instant::now(), 0.0, 0.0);
 

@@ -110,10 +110,9 @@ impl LentSlot {
     }
 
     /// `write` must not block, since it holds up [`take_back`](Self::take_back).
-    pub fn write(&self, write: impl FnOnce(&mut [MaybeUninit<u8>])) -> Result<()> {
+    pub fn write<T>(&self, write: impl FnOnce(&mut [MaybeUninit<u8>]) -> T) -> Result<T> {
         let mut slot = lock(&self.0);
-        write(slot.as_mut().ok_or_else(|| Error::new(ErrorKind::Cancelled, "cancelled"))?.bytes()?);
-        Ok(())
+        Ok(write(slot.as_mut().ok_or_else(|| Error::new(ErrorKind::Cancelled, "cancelled"))?.bytes()?))
     }
 
     /// No clone can write after this.

@@ -7,6 +7,7 @@ use tch::{Cuda, Device};
 
 use super::budget::MemoryBudget;
 use super::builder::{ClipDatasetBuilder, Videos};
+use super::caching::Caching;
 use super::collate::Collator;
 use super::core::DatasetCore;
 use super::count::Counter;
@@ -77,6 +78,8 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let samples_on_trust = (workers * schedule.group_size as usize + batch_size).saturating_add(schedule.spread);
     let memory = MemoryBudget::new(memory_bytes, sample_bytes(&planner), samples_on_trust);
 
+    let downmix = readers.settings().downmix;
+    let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, downmix));
     let collator = collator(&planner, hook.is_some(), device, prefetch);
     let substitutes = match &schedule.order {
         _ if planner.mode == Mode::Evaluation => Substitutes::None,
@@ -84,7 +87,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         _ => Substitutes::Uniform(catalog.len()),
     };
     Ok(DatasetCore {
-        loader: Arc::new(Loader { planner, readers, hook, substitutes, clip_tolerance, deadline, uncounted }),
+        loader: Arc::new(Loader { planner, readers, caching, hook, substitutes, clip_tolerance, deadline, uncounted }),
         schedule,
         seed,
         collator,

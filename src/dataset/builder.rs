@@ -11,6 +11,7 @@ use super::batch::Sample;
 use super::hook::Hook;
 use super::request::ClipRequest;
 use crate::catalog::Catalog;
+use crate::clip_cache::ClipCache;
 use crate::decode::ReadSettings;
 use crate::downmix::Downmix;
 use crate::limits::Limits;
@@ -102,6 +103,8 @@ impl ClipDatasetBuilder {
         /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
         /// and at least 3.
         prefetch(batches: usize);
+        /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
+        clip_cache(cache: ClipCache);
         /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
         clip_tolerance(tolerance: Tolerance);
         /// How many of an epoch's clips may fail on this rank before it ends with an error. The default is 5%.
@@ -111,6 +114,12 @@ impl ClipDatasetBuilder {
     /// Delivers this many seconds of mono audio with each clip, from the time of its first frame.
     pub fn audio(mut self, seconds: f64, sample_rate: u32) -> Self {
         self.settings.audio = Some(FixedAudio { seconds, sample_rate });
+        self
+    }
+
+    /// Turns off a clip cache that `datasets.toml` has set.
+    pub fn without_clip_cache(mut self) -> Self {
+        self.settings.clip_cache = None;
         self
     }
 

@@ -59,14 +59,14 @@ impl Counter<'_> {
     fn count_clips(&self, entry: usize) -> Result<usize> {
         let source = self.planner.source(entry);
         let _scope = Scope::enter(&Cancel::default(), Some(self.deadline));
-        let open = || self.readers.take(&source, EpochStart::now());
-        let mut reader = open();
+        let open = || self.readers.open(&source, EpochStart::now());
+        let mut video = open();
         for _ in 1..TRIES {
-            if reader.as_ref().is_err_and(may_pass) {
-                reader = open();
+            if video.as_ref().is_err_and(may_pass) {
+                video = open();
             }
         }
-        self.planner.count_clips(entry, reader?.index()).map_err(|error| error.in_file(&source))
+        self.planner.count_clips(entry, video?.index()).map_err(|error| error.in_file(&source))
     }
 
     /// Ranks never talk, so they can only put up with a failure that all of them see.

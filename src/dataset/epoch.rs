@@ -62,7 +62,7 @@ struct Upcoming {
 
 impl Epoch {
     pub(super) fn alone(core: &Arc<DatasetCore>, progress: Progress) -> Self {
-        Self::start(core, Feed::new(core, progress.epoch, progress.batches_done), progress, Weak::new())
+        Self::start(core, Feed::new(core, progress.epoch, progress.batches_done, None), progress, Weak::new())
     }
 
     fn start(core: &Arc<DatasetCore>, mut feed: Feed, progress: Progress, upcoming: Weak<Mutex<Upcoming>>) -> Self {
@@ -213,7 +213,7 @@ impl Upcoming {
                 break;
             }
             if nth == self.feeds.len() {
-                self.feeds.push_back(Feed::new(core, epoch, 0));
+                self.feeds.push_back(Feed::new(core, epoch, 0, Some(self.epochs.end)));
             }
             let spare_batches = self.feeds[nth].start_jobs(batches, false)?;
             // An evaluating rank can have an empty share, which must still bring the loop to its end.
@@ -238,7 +238,9 @@ impl Iterator for Epochs {
         let mut upcoming = lock(&self.upcoming);
         let number = upcoming.epochs.next()?;
         let progress = self.resumed.take().unwrap_or(Progress::start_of(number));
-        let feed = upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, number, progress.batches_done));
+        let end = Some(upcoming.epochs.end);
+        let feed =
+            upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, number, progress.batches_done, end));
         drop(upcoming);
         Some(Epoch::start(&self.core, feed, progress, Arc::downgrade(&self.upcoming)))
     }

@@ -1,9 +1,12 @@
 //! The loader's third stage: one pass over one video, which fills the slots of its samples.
 
+use std::ops::Range;
+
 use tch::Tensor;
 
 use super::batch::ClipInfo;
 use super::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use super::readers::{OpenVideo, Readers};
 use crate::buffer::{Buffer, LentSlot, Memory};
 use crate::decode::{Reader, Sound};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,6 +15,7 @@ use crate::limits::Limits;
 use crate::pixels::{Painter, Picture, Scratch};
 use crate::plan::{Afterwards, Plan};
 use crate::render::{FrameSink, OwnTensor, Renderer};
+use crate::stats::Stats;
 use crate::tolerance::Tolerance;
 
 /// A sample's place in its batch, for each output. `None` where the batch's shape is not known in advance.
@@ -38,7 +42,8 @@ pub(super) struct OpenSample {
     pub plan: SamplePlan,
     /// One for each output.
     pub canvases: Vec<OutputCanvas>,
-    pub sound: Option<Sound>,
+    /// Once it has been read. A video may have none.
+    pub sound: Option<Option<Sound>>,
 }
 
 /// One output of a sample, as it is painted.
@@ -50,19 +55,49 @@ pub(super) struct OutputCanvas {
     own_tensor: Option<Buffer>,
     /// For each of the frames.
     damaged: Vec<bool>,
+    /// With a clip cache, a frame must not show whether it came from there.
+    paints_as_cached: bool,
+    pub is_filled: bool,
+}
+
+/// What canvases are made for.
+pub(super) struct CanvasSettings<'a> {
+    pub index: &'a VideoIndex,
+    pub limits: &'a Limits,
+    pub paints_as_cached: bool,
 }
 
 impl OutputCanvas {
-    fn new(plan: &OutputPlan, slot: Option<LentSlot>, index: &VideoIndex, limits: &Limits) -> Result<Self> {
-        let painter = Painter::new(plan.view.clone(), plan.format, index.orientation);
+    fn new(plan: &OutputPlan, slot: Option<LentSlot>, settings: &CanvasSettings) -> Result<Self> {
+        let painter = Painter::new(plan.view.clone(), plan.format, settings.index.orientation);
         let (slot, own_tensor) = match slot {
             Some(slot) => (slot, None),
             None => {
-                let OwnTensor { buffer, slot } = OwnTensor::new(&painter, plan.frames.len(), limits, Memory::Fresh)?;
-                (LentSlot::new(slot), Some(buffer))
+                let own = OwnTensor::new(&painter, plan.frames.len(), settings.limits, Memory::Fresh)?;
+                (LentSlot::new(own.slot), Some(own.buffer))
             }
         };
-        Ok(Self { frames: plan.frames.clone(), painter, slot, own_tensor, damaged: vec![false; plan.frames.len()] })
+        Ok(Self {
+            frames: plan.frames.clone(),
+            painter,
+            slot,
+            own_tensor,
+            damaged: vec![false; plan.frames.len()],
+            paints_as_cached: settings.paints_as_cached,
+            is_filled: false,
+        })
+    }
+
+    /// As [`FrameSink::put`], for a frame from the clip cache. `None` if that is malformed.
+    pub fn put_cutout(
+        &mut self,
+        position: usize,
+        cutout: &[u8],
+        is_damaged: bool,
+        scratch: &mut Scratch,
+    ) -> Result<Option<()>> {
+        self.damaged[position] = is_damaged;
+        self.slot.write(|clip| self.painter.paint_cutout(cutout, clip, position, scratch))
     }
 }
 
@@ -73,29 +108,23 @@ impl FrameSink for OutputCanvas {
 
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
         self.damaged[position] = is_damaged;
-        self.slot.write(|clip| self.painter.paint(picture, clip, position, scratch))
+        self.slot.write(|clip| match self.paints_as_cached {
+            true => self.painter.paint_as_cut(picture, clip, position, scratch),
+            false => self.painter.paint(picture, clip, position, scratch),
+        })
     }
 }
 
 impl OpenSample {
-    pub fn new(
-        planner: &Planner,
-        id: SampleId,
-        slots: &SampleSlots,
-        index: &VideoIndex,
-        limits: &Limits,
-    ) -> Result<Self> {
-        let plan = planner.plan(&id, index)?;
+    pub fn new(planner: &Planner, id: SampleId, slots: &SampleSlots, settings: &CanvasSettings) -> Result<Self> {
+        let plan = planner.plan(&id, settings.index)?;
         let canvases =
-            plan.outputs.iter().zip(slots).map(|(plan, slot)| OutputCanvas::new(plan, slot.clone(), index, limits));
+            plan.outputs.iter().zip(slots).map(|(plan, slot)| OutputCanvas::new(plan, slot.clone(), settings));
         Ok(Self { id, canvases: canvases.collect::<Result<_>>()?, plan, sound: None })
     }
 
-    pub fn read_audio(&mut self, planner: &Planner, reader: &mut Reader) -> Result<()> {
-        if let (Some(samples), Some(audio)) = (self.plan.audio.clone(), planner.audio) {
-            self.sound = reader.audio(samples, audio.sample_rate, true)?;
-        }
-        Ok(())
+    pub fn is_filled(&self) -> bool {
+        self.canvases.iter().all(|canvas| canvas.is_filled) && (self.plan.audio.is_none() || self.sound.is_some())
     }
 
     /// Fails if more of its frames are damaged than `tolerance` allows.
@@ -111,6 +140,7 @@ impl OpenSample {
             );
             return Err(Error::new(ErrorKind::TooManyFaults, message).at(start_sec));
         }
+        let sound = self.sound.flatten();
         let info = ClipInfo {
             source: planner.source(self.id.entry),
             video_id: self.id.entry,
@@ -121,7 +151,7 @@ impl OpenSample {
             times: picked.frames.iter().map(|&frame| index.time(frame)).collect(),
             indices: picked.frames,
             padding: picked.padding,
-            audio_damaged: self.sound.as_ref().is_some_and(|sound| sound.is_damaged),
+            audio_damaged: sound.as_ref().is_some_and(|sound| sound.is_damaged),
             is_substitute: self.id.is_substitute,
             is_repeat: self.id.is_repeat,
         };
@@ -132,7 +162,7 @@ impl OpenSample {
                 tensors.push((output.name, buffer.publish()?.f_squeeze_dim(0)?));
             }
         }
-        let mut audio = self.sound.and_then(|mut sound| sound.channels.pop());
+        let mut audio = sound.and_then(|mut sound| sound.channels.pop());
         if let (Some(samples), Some(wanted)) = (&mut audio, planner.audio) {
             samples.resize(wanted.samples(), 0.0);
         }
@@ -140,25 +170,49 @@ impl OpenSample {
     }
 }
 
-/// Decodes each frame that the sinks want once, and gives it to all of them.
-pub(super) fn decode_pass(reader: &mut Reader, sinks: &mut [&mut dyn FrameSink]) -> Result<()> {
-    let frames = sinks.iter().flat_map(|sink| sink.frames()).copied();
-    let plan = Plan::new(reader.index(), frames, Afterwards::Nothing);
-    Renderer::default().render(reader, &plan, sinks).map(drop)
+/// The samples of one video, and what is needed to fill them.
+pub(super) struct Pass<'a> {
+    pub planner: &'a Planner,
+    pub readers: &'a Readers,
+    pub video: &'a mut OpenVideo,
+    pub samples: &'a mut [Result<OpenSample>],
+    pub stats: &'a mut Stats,
 }
 
-/// Fills the samples from one pass. One whose audio cannot be read becomes that error.
-pub(super) fn fill(planner: &Planner, reader: &mut Reader, samples: &mut [Result<OpenSample>]) -> Result<()> {
-    let canvases = samples.iter_mut().flatten().flat_map(|sample| &mut sample.canvases);
-    decode_pass(reader, &mut canvases.map(|canvas| canvas as &mut dyn FrameSink).collect::<Vec<_>>())?;
+impl Pass<'_> {
+    pub fn run(self) -> Result<()> {
+        fill(self.planner, self.readers.reader(self.video)?, self.samples, Vec::new())
+    }
+}
+
+/// Fills what the samples lack from one pass, in which `more_sinks` get their frames too. Each frame is decoded once.
+/// A sample whose audio cannot be read becomes that error.
+pub(super) fn fill(
+    planner: &Planner,
+    reader: &mut Reader,
+    samples: &mut [Result<OpenSample>],
+    more_sinks: Vec<&mut dyn FrameSink>,
+) -> Result<()> {
+    let canvases =
+        samples.iter_mut().flatten().flat_map(|sample| &mut sample.canvases).filter(|canvas| !canvas.is_filled);
+    let mut sinks: Vec<&mut dyn FrameSink> = canvases.map(|canvas| canvas as _).collect();
+    sinks.extend(more_sinks.into_iter().map(|sink| sink as &mut dyn FrameSink));
+    let plan = Plan::new(reader.index(), sinks.iter().flat_map(|sink| sink.frames()).copied(), Afterwards::Nothing);
+    Renderer::default().render(reader, &plan, &mut sinks)?;
     for sample in samples {
-        if let Ok(open) = sample
-            && let Err(error) = open.read_audio(planner, reader)
-        {
-            *sample = Err(error);
+        let Ok(OpenSample { plan: SamplePlan { audio: Some(wanted), .. }, sound: sound @ None, .. }) = sample else {
+            continue;
+        };
+        match read_audio(planner, reader, wanted.clone()) {
+            Ok(read) => *sound = Some(read),
+            Err(error) => *sample = Err(error),
         }
     }
     Ok(())
+}
+
+pub(super) fn read_audio(planner: &Planner, reader: &mut Reader, samples: Range<i64>) -> Result<Option<Sound>> {
+    planner.audio.map_or(Ok(None), |audio| reader.audio(samples, audio.sample_rate, true))
 }
 
 #[cfg(test)]
@@ -174,9 +228,10 @@ mod tests {
         let source = planner.source(0);
         let mut reader = Reader::open(&source, source.open().unwrap(), &Default::default(), None).unwrap();
         let index = reader.index().clone();
-        let open = |number| OpenSample::new(&planner, sample(&planner, number), &vec![None], &index, &Limits::new());
+        let settings = CanvasSettings { index: &index, limits: &Limits::new(), paints_as_cached: false };
+        let open = |number| OpenSample::new(&planner, sample(&planner, number), &vec![None], &settings);
         let mut samples: Vec<_> = (0..3).map(open).collect();
-        fill(&planner, &mut reader, &mut samples).unwrap();
+        fill(&planner, &mut reader, &mut samples, Vec::new()).unwrap();
         assert!(reader.stats.frames_decoded <= index.frame_count() as u64);
         for sample in samples {
             let loaded = sample.unwrap().finish(&planner, &index, Tolerance::Strict).unwrap();

@@ -9,6 +9,7 @@ use super::collate::BatchBuffers;
 use super::core::DatasetCore;
 use super::execute::SampleSlots;
 use super::job::{Job, Place};
+use super::loader::EpochContext;
 use super::readers::EpochStart;
 use crate::draws::Seed;
 use crate::error::Result;
@@ -21,7 +22,7 @@ pub(super) struct Feed {
     core: Arc<DatasetCore>,
     seed: Seed,
     schedule: Schedule,
-    started: EpochStart,
+    context: EpochContext,
     /// The number of the batch that is handed over next.
     next_batch: usize,
     /// Every position before this one has a job.
@@ -49,13 +50,13 @@ struct StartedJob {
 
 impl Feed {
     /// It starts no work yet.
-    pub fn new(core: &Arc<DatasetCore>, epoch: u64, first_batch: usize) -> Self {
+    pub fn new(core: &Arc<DatasetCore>, epoch: u64, first_batch: usize, range_end: Option<u64>) -> Self {
         let seed = Seed { seed: core.seed, epoch };
         Self {
             core: core.clone(),
             seed,
             schedule: Schedule::new(&core.schedule, seed),
-            started: EpochStart::now(),
+            context: EpochContext { start: EpochStart::now(), range_end },
             next_batch: first_batch,
             next_position: first_batch.saturating_mul(core.schedule.batch_size),
             batches: VecDeque::new(),
@@ -161,7 +162,7 @@ impl Feed {
         let first_position = places.iter().map(|place| place.position).min().unwrap_or(0);
         let ids: Vec<_> = places.iter().filter_map(Place::pending).filter(|id| !id.is_substitute).collect();
         let loader = self.core.loader.clone();
-        let epoch_start = self.started;
+        let epoch_start = self.context.start;
         let mut fetch = None;
         if let Some(fetchers) = &self.core.fetchers
             && ids.first().is_some_and(|id| loader.planner.source(id.entry).is_remote())
@@ -169,7 +170,7 @@ impl Feed {
             let loader = loader.clone();
             fetch = Some(fetchers.start(priority, move |context| loader.fetch(&ids, epoch_start, context))?);
         }
-        let job = Arc::new(Job::new(places, epoch_start));
+        let job = Arc::new(Job::new(places, self.context));
         let shared_job = job.clone();
         let ticket = self.core.workers.start(priority, move |context| shared_job.run(&loader, fetch, context))?;
         Ok(StartedJob { first_position, job, ticket })

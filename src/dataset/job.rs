@@ -3,15 +3,13 @@
 //! Its progress is kept where the epoch can reach it, so that a worker who is stuck takes nothing with it.
 
 use std::sync::Mutex;
-use std::time::Instant;
 
 use super::execute::{LoadedSample, SampleSlots};
-use super::loader::{Attempt, Loader};
+use super::loader::{Attempt, EpochContext, Loader};
 use super::plan::SampleId;
-use super::readers::EpochStart;
+use super::readers::OpenVideo;
 use super::substitute::is_tolerable;
 use crate::buffer::LentSlot;
-use crate::decode::Reader;
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel::lock;
 use crate::stats::Stats;
@@ -55,7 +53,7 @@ impl Place {
 }
 
 pub(super) struct Job {
-    epoch_start: EpochStart,
+    epoch: EpochContext,
     progress: Mutex<Progress>,
 }
 
@@ -68,22 +66,20 @@ struct Progress {
 }
 
 impl Job {
-    pub fn new(places: Vec<Place>, epoch_start: EpochStart) -> Self {
-        Self { epoch_start, progress: Mutex::new(Progress { places, ..Progress::default() }) }
+    pub fn new(places: Vec<Place>, epoch: EpochContext) -> Self {
+        Self { epoch, progress: Mutex::new(Progress { places, ..Progress::default() }) }
     }
 
-    pub fn run(&self, loader: &Loader, fetch: Option<Ticket<Result<Reader>>>, context: &TaskContext) {
+    pub fn run(&self, loader: &Loader, fetch: Option<Ticket<Result<OpenVideo>>>, context: &TaskContext) {
         let mut fetched = fetch.map(|ticket| ticket.wait()?.unwrap_or_else(|| Err(blocked("a read", loader))));
         while !context.is_cancelled() {
             let (numbers, samples) = self.next_attempt();
             if numbers.is_empty() {
                 return;
             }
-            let started = Instant::now();
             let mut stats = Stats::default();
-            let attempt = Attempt { samples, epoch_start: self.epoch_start, fetched: fetched.take() };
-            let results = loader.load(attempt, context, &mut stats);
-            let spent_on_each = started.elapsed() / loader.clips_among(numbers.len());
+            let attempt = Attempt { samples, epoch: self.epoch, fetched: fetched.take() };
+            let (results, spent_on_each) = loader.load(attempt, context, &mut stats);
             lock(&self.progress).stats += stats;
             for (number, result) in numbers.into_iter().zip(results) {
                 if context.is_cancelled() {

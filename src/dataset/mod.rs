@@ -2,12 +2,13 @@
 //!
 //! A sample goes through four stages: `crate::schedule`, `plan`, `execute` and `collate`. An `epoch` takes batches
 //! from its `feed`, which starts a `job` for each video. A job has the `loader` plan and execute its samples, and
-//! asks `substitute` what to try when one fails.
+//! asks `substitute` what to try when one fails. With a clip cache, `caching` stands between the plan and the pass.
 
 mod batch;
 mod budget;
 mod build;
 mod builder;
+mod caching;
 mod collate;
 mod core;
 mod count;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 
 pub use batch::{Batch, ClipInfo, Sample};
 pub use builder::ClipDatasetBuilder;
+pub use caching::CacheForecast;
 pub use epoch::{Epoch, Epochs};
 pub use report::{EpochReport, Fault};
 pub use request::ClipRequest;
@@ -129,6 +131,17 @@ impl ClipDataset {
     /// As [`resume`](Self::resume).
     pub fn resume_epochs(&self, state: &ResumeState, end: u64) -> Result<Epochs> {
         Ok(Epochs::new(&self.0, state.progress_in(self.0.identity())?, end))
+    }
+
+    /// How much faster a run of this many epochs would load with a [`ClipCache`](crate::ClipCache), for some sizes.
+    ///
+    /// It is a rough estimate from the indexes of up to 16 videos, and decodes nothing. It is empty if none of those
+    /// can be opened, or for fewer than two epochs.
+    pub fn forecast_clip_cache(&self, epochs: u64) -> Vec<CacheForecast> {
+        if epochs < 2 {
+            return Vec::new();
+        }
+        caching::forecast(&self.0.loader.planner, &self.0.loader.readers, &self.0.schedule, epochs)
     }
 
     /// The number of batches in an epoch on this rank.

@@ -37,6 +37,9 @@ impl Output {
 /// All that one sample depends on, beside the dataset's settings and the video.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SampleId {
+    /// As the schedule counts: the video, and the sample's number among those of the visit.
+    pub video: usize,
+    pub number: u32,
     pub entry: usize,
     pub clip: usize,
     pub crop: usize,
@@ -48,6 +51,7 @@ pub(super) struct SampleId {
     pub is_substitute: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct SamplePlan {
     pub picked: Picked,
     /// One for each of the planner's outputs.
@@ -56,6 +60,12 @@ pub(super) struct SamplePlan {
     pub start_sec: f64,
     /// The audio's samples, at the dataset's rate. They end with the segment or the video.
     pub audio: Option<Range<i64>>,
+}
+
+impl SamplePlan {
+    pub fn all_frames(&self) -> impl Iterator<Item = usize> {
+        self.outputs.iter().flat_map(|output| output.frames.iter().copied())
+    }
 }
 
 #[derive(Clone)]
@@ -111,6 +121,8 @@ impl Planner {
             None => (sample.video, part),
         };
         SampleId {
+            video: sample.video,
+            number: sample.number,
             entry,
             clip,
             crop: sample.number as usize % crops,
@@ -146,6 +158,16 @@ impl Planner {
             first..sample_at(extent.seconds.end).clamp(first, first + audio.samples() as i64)
         });
         Ok(SamplePlan { outputs: self.outputs.iter().map(plan_output).collect(), picked, start_sec, audio })
+    }
+
+    /// Whether a video's samples are the same in every epoch. A custom sampler is trusted to be so in evaluation.
+    pub fn repeats_every_epoch(&self) -> bool {
+        let is_training = self.mode == Mode::Training;
+        let are_frames_named = self.requests.as_ref().is_some_and(|it| it.details.iter().all(|it| it.frames.is_some()));
+        let are_starts_random = self.sampler.is_random() || is_training && self.sampler.is_custom();
+        let are_frames_random =
+            are_starts_random && self.frames.length() != Length::Whole || is_training && self.frames.has_segments();
+        !self.transform.is_random() && (are_frames_named || !are_frames_random)
     }
 
     /// For samplers that do not announce it.

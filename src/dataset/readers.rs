@@ -6,9 +6,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::decode::{Indexes, ReadSettings, Reader};
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits::Limits;
+use crate::index::VideoIndex;
 use crate::parallel::lock;
-use crate::source::{Source, Stamp};
+use crate::source::{Source, Stamp, Storage};
+use crate::stats::Stats;
 
 /// Once full, the store takes no more. Evicting would gain nothing, as every epoch visits every video.
 const INDEX_MEMORY_BYTES: usize = 512 << 20;
@@ -28,6 +29,35 @@ impl EpochStart {
     fn precedes(self, written: Stamp) -> bool {
         let now = self.since_1970 + self.instant.elapsed();
         (self.since_1970.as_nanos() as i128..=now.as_nanos() as i128).contains(&written.modified)
+    }
+}
+
+/// A video whose index is at hand. Its reader is made on first use, since a clip from the cache needs none.
+pub(super) struct OpenVideo {
+    source: Source,
+    storage: Arc<dyn Storage>,
+    indexes: Arc<Indexes>,
+    reader: Option<Reader>,
+    opening: Duration,
+}
+
+impl OpenVideo {
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.indexes.stamp
+    }
+
+    pub fn index(&self) -> &Arc<VideoIndex> {
+        &self.indexes.video
+    }
+
+    pub fn stats(&self) -> Stats {
+        let mut stats = self.reader.as_ref().map(|reader| reader.stats).unwrap_or_default();
+        stats.open += self.opening;
+        stats
     }
 }
 
@@ -56,29 +86,56 @@ impl Readers {
         Self { settings, known: Mutex::default(), idle: Mutex::default() }
     }
 
-    pub fn limits(&self) -> &Limits {
-        &self.settings.limits
+    pub fn settings(&self) -> &ReadSettings {
+        &self.settings
     }
 
-    pub fn take(&self, source: &Source, epoch_start: EpochStart) -> Result<Reader> {
+    /// It reads nothing if the video's index is known.
+    pub fn open(&self, source: &Source, epoch_start: EpochStart) -> Result<OpenVideo> {
         let started = Instant::now();
-        let idle = self.take_idle(source);
         // Opened even if a reader is at hand, to see that the name still means the same file.
         let storage = source.open()?;
-        let known = self.indexes_of(source, storage.stamp(), epoch_start)?;
-        let mut reader = match idle.filter(|reader| reader.indexes().stamp == storage.stamp()) {
-            Some(reader) => reader,
-            None => Reader::open(source, storage, &self.settings, known)?,
+        let (indexes, reader) = match self.indexes_of(source, storage.stamp(), epoch_start)? {
+            Some(indexes) => (indexes, None),
+            None => {
+                self.take_idle(source);
+                let reader = Reader::open(source, storage.clone(), &self.settings, None)?;
+                (reader.indexes().clone(), Some(reader))
+            }
         };
-        self.remember(source, reader.indexes());
-        reader.stats = Default::default();
-        reader.stats.open = started.elapsed();
-        Ok(reader)
+        self.remember(source, &indexes);
+        let mut video = OpenVideo { source: source.clone(), storage, indexes, reader, opening: started.elapsed() };
+        if let Some(reader) = &mut video.reader {
+            reader.stats = Stats::default();
+        }
+        Ok(video)
     }
 
-    pub fn give_back(&self, reader: Reader) {
+    pub fn reader<'a>(&self, video: &'a mut OpenVideo) -> Result<&'a mut Reader> {
+        let reader = match video.reader.take() {
+            Some(reader) => reader,
+            None => {
+                let started = Instant::now();
+                let mut reader = match self
+                    .take_idle(&video.source)
+                    .filter(|idle| idle.indexes().stamp == video.stamp())
+                {
+                    Some(reader) => reader,
+                    None => {
+                        Reader::open(&video.source, video.storage.clone(), &self.settings, Some(video.indexes.clone()))?
+                    }
+                };
+                reader.stats = Stats::default();
+                video.opening += started.elapsed();
+                reader
+            }
+        };
+        Ok(video.reader.insert(reader))
+    }
+
+    pub fn give_back(&self, video: OpenVideo) {
         // Remote readers are opened ahead of the workers, so their number is not bounded by those.
-        if !reader.source().is_remote() {
+        if let Some(reader) = video.reader.filter(|_| !video.source.is_remote()) {
             lock(&self.idle).push_back(reader);
         }
     }

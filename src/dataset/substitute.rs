@@ -42,6 +42,6 @@ impl Substitutes {
                 weights.draw_other(tried, &mut draws)
             }
         }?;
-        Some(SampleId { entry, is_substitute: true, ..*planned })
+        Some(SampleId { video: entry, number: 0, entry, is_substitute: true, ..*planned })
     }
 }

@@ -67,6 +67,44 @@ pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
     }
 }
 
+/// Scales and stores 8-bit levels that have the area's size: a plane for each output channel.
+#[inline(always)]
+pub(super) fn paint_levels<L: Lanes>(lanes: L, levels: &[u8], mut job: Job) {
+    match job.target.element {
+        Element::F32 => store_levels::<L, AsF32>(lanes, levels, &mut job),
+        Element::U8 => store_levels::<L, AsU8>(lanes, levels, &mut job),
+        Element::F16 => store_levels::<L, AsF16>(lanes, levels, &mut job),
+        Element::Bf16 => store_levels::<L, AsBf16>(lanes, levels, &mut job),
+    }
+}
+
+#[inline(always)]
+fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
+    let pixels = job.area[0].len() * job.area[1].len();
+    let Target { offset, channel_stride, pixel_stride, .. } = job.target;
+    for (channel, plane) in levels.chunks_exact(pixels).enumerate() {
+        let start = offset + channel * channel_stride;
+        assert!((start + (pixels - 1) * pixel_stride + 1) * size_of::<E::Value>() <= job.target.clip.len());
+        let first = job.target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
+        let scaling = job.colours.scaling[channel];
+        let done = if pixel_stride == 1 { pixels / LANES * LANES } else { 0 };
+        for (chunk, levels) in plane[..done].as_chunks().0.iter().enumerate() {
+            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(levels), scaling));
+            // SAFETY: the chunk is within the plane, whose last element was checked above.
+            unsafe { first.add(chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values) };
+        }
+        for (chunk, levels) in plane[done..].chunks(LANES).enumerate() {
+            let mut padded = [0; LANES];
+            padded[..levels.len()].copy_from_slice(levels);
+            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(&padded), scaling));
+            for (lane, value) in values.into_iter().enumerate().take(levels.len()) {
+                // SAFETY: as above.
+                unsafe { first.add((done + chunk * LANES + lane) * pixel_stride).write_unaligned(value) };
+            }
+        }
+    }
+}
+
 /// Converts and stores row `y` of the area, from this part of the scratch rows.
 #[inline(always)]
 pub(super) fn finish<L: Lanes>(lanes: L, job: &mut Job, within: Range<usize>, y: usize) {

@@ -3,6 +3,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod cutout;
 mod kernel;
 mod lanes;
 mod matrix;
@@ -14,6 +15,7 @@ mod unscaled;
 
 use std::mem::MaybeUninit;
 
+pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
 pub(crate) use picture::{ColorModel, Picture, Plane};
 
@@ -28,6 +30,8 @@ use crate::transform::{Axis, Element, Layout, PixelFormat, View};
 pub(crate) struct Scratch {
     kernel: kernel::Scratch,
     copies: [Vec<u8>; 3],
+    levels: Vec<u8>,
+    full_planes: [Vec<u8>; 3],
     /// Lets tests run the portable kernel on any CPU.
     is_portable: bool,
 }
@@ -91,12 +95,17 @@ impl Painter {
 
     /// The bytes of a clip of this one frame.
     pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.append_frame(picture, &mut bytes, scratch);
+        bytes
+    }
+
+    fn append_frame(&mut self, picture: &Picture, bytes: &mut Vec<u8>, scratch: &mut Scratch) {
         let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
-        let mut bytes = Vec::with_capacity(len);
+        bytes.reserve(len);
         self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
         // SAFETY: `paint` writes every element of a frame.
-        unsafe { bytes.set_len(len) };
-        bytes
+        unsafe { bytes.set_len(bytes.len() + len) };
     }
 
     fn takes_shortcut(&self, picture: &Picture) -> bool {
@@ -159,6 +168,7 @@ impl Painter {
 enum Task<'a> {
     Fused(Job<'a>),
     Unscaled(&'a Picture<'a>, Job<'a>),
+    Levels(&'a [u8], Job<'a>),
 }
 
 impl Task<'_> {
@@ -166,6 +176,7 @@ impl Task<'_> {
     fn run<L: Lanes>(self, lanes: L) {
         match self {
             Self::Fused(job) => kernel::paint(lanes, job),
+            Self::Levels(levels, job) => kernel::paint_levels(lanes, levels, job),
             Self::Unscaled(picture, Job { target, colours: Colours { jitter: None, is_gray: false, .. }, .. })
                 if target.element == Element::U8 =>
             {
@@ -183,6 +194,15 @@ fn run(task: Task, is_portable: bool) {
     }
     let _ = is_portable;
     task.run(Portable);
+}
+
+/// Kernels can differ in the last bit.
+pub(crate) fn kernel_name() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::Avx2::detect().is_some() {
+        return "avx2";
+    }
+    "portable"
 }
 
 /// The plane itself or, if it lies on its side or is narrower than a vector, a copy that does not.

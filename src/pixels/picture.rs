@@ -1,5 +1,7 @@
 //! A decoded picture as the kernel reads it, and what its numbers mean.
 
+use serde::{Deserialize, Serialize};
+
 use crate::transform::ColourMap;
 
 #[derive(Clone, Copy)]
@@ -14,7 +16,8 @@ pub(crate) struct Plane<'a> {
     pub shift: [u8; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The clip cache stores it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum ColorModel {
     Grey,
     Rgb,

@@ -61,6 +61,16 @@ pub(crate) struct ScheduleSettings {
 }
 
 impl ScheduleSettings {
+    /// The memory of a [`Sequence`] that has been asked for a video's samples.
+    pub fn table_bytes(&self) -> u64 {
+        let rows = match (&self.order, &self.counts) {
+            (Order::Weighted(_), _) | (_, SampleCounts::Varying(_)) => self.counts.videos(),
+            (Order::ByShard(shards), _) => shards.len(),
+            _ => 0,
+        };
+        8 * rows as u64
+    }
+
     /// The numbers of the samples that are loaded together with this one of a video.
     pub fn group_of(&self, video: usize, number: u32) -> Range<u32> {
         let first = number / self.group_size * self.group_size;

@@ -3,6 +3,7 @@
 mod options;
 mod output;
 mod results;
+mod side_by_side;
 mod stream;
 
 use std::fmt;
@@ -16,6 +17,7 @@ pub use results::{AnchorClip, Clip, Frame};
 pub use stream::FrameIter;
 
 use self::output::{Output, Painters};
+use self::side_by_side::ReaderSupply;
 use crate::buffer;
 use crate::decode::{self, Reader, Sound};
 use crate::error::{Error, Result, require};
@@ -97,10 +99,11 @@ impl EncodedVideo {
         if options.read.threads == 0 {
             options.read.threads = crate::parallel::cores().min(MOST_THREADS);
         }
-        let reader = Reader::open(&source, source.open()?, &options.read, None)?;
+        let supply = ReaderSupply { storage: source.open()?, settings: options.read.clone() };
+        let reader = Reader::open(&source, supply.storage.clone(), &options.read, None)?;
         let painters =
             Painters::new(&options.whole_transform(), reader.index()).map_err(|error| error.in_file(&source))?;
-        Ok(Self { name: source.name(), output: Output::new(reader, options.read.limits, tolerance), options, painters })
+        Ok(Self { name: source.name(), output: Output::new(reader, supply, tolerance), options, painters })
     }
 
     pub(crate) fn index(&self) -> &VideoIndex {

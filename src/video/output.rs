@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use tch::Tensor;
 
 use super::Clip;
+use super::side_by_side::ReaderSupply;
 use crate::buffer::{Memory, Recycler};
 use crate::decode::Reader;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
-use crate::limits::Limits;
 use crate::pixels::Painter;
 use crate::plan::Plan;
 use crate::render::{Canvas, Damaged, OwnTensor, Renderer};
@@ -37,16 +37,16 @@ pub(super) struct Output {
     pub reader: Reader,
     renderer: Renderer,
     memory: Memory,
-    limits: Limits,
+    supply: ReaderSupply,
     tolerance: Tolerance,
     delivered_damage: HashSet<usize>,
 }
 
 impl Output {
-    pub fn new(reader: Reader, limits: Limits, tolerance: Tolerance) -> Self {
+    pub fn new(reader: Reader, supply: ReaderSupply, tolerance: Tolerance) -> Self {
         // Tensors up to this size fragment the heap as they come and go. Larger ones are mapped, and too large to keep.
         let memory = Memory::Recycled(Recycler::new(2, 32 << 20));
-        Self { reader, renderer: Renderer::default(), memory, limits, tolerance, delivered_damage: HashSet::new() }
+        Self { reader, renderer: Renderer::default(), memory, supply, tolerance, delivered_damage: HashSet::new() }
     }
 
     /// A clip without audio, and a tensor for `extra`, from one pass.
@@ -61,16 +61,20 @@ impl Output {
         let own =
             [Some(&mut painters.video), painters.gray.as_mut()].into_iter().flatten().map(|painter| (indices, painter));
         let mut wanted: Vec<(&[usize], &mut Painter)> = own.chain(extra).collect();
-        let tensors = wanted
-            .iter()
-            .map(|(frames, painter)| OwnTensor::new(painter, frames.len(), &self.limits, self.memory.clone()));
+        let tensors = wanted.iter().map(|(frames, painter)| {
+            OwnTensor::new(painter, frames.len(), &self.supply.settings.limits, self.memory.clone())
+        });
         let mut tensors = tensors.collect::<Result<Vec<_>>>().map_err(|error| error.in_file(self.reader.source()))?;
         let canvases = wanted.iter_mut().zip(&mut tensors).map(|((frames, painter), tensor)| Canvas {
             frames,
             painter,
             slot: &mut tensor.slot,
         });
-        let damaged = self.renderer.render(&mut self.reader, plan, &mut canvases.collect::<Vec<_>>())?;
+        let mut canvases: Vec<Canvas> = canvases.collect();
+        let damaged = match self.supply.intervals(self.reader.index(), &canvases) {
+            Some(intervals) => self.supply.render(&mut self.reader, &intervals, &mut canvases)?,
+            None => self.renderer.render(&mut self.reader, plan, &mut canvases)?,
+        };
         self.tolerate(&damaged)?;
 
         let mut tensors = tensors.into_iter().map(OwnTensor::publish).collect::<Result<Vec<_>>>()?;

@@ -5,6 +5,7 @@ mod bad_input;
 mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
+mod clip_cache;
 mod corpus;
 mod cuda;
 mod damage;

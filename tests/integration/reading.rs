@@ -219,3 +219,35 @@ fn anchor_windows_are_area_resized_grey_from_one_decode() {
     assert_eq!(single.window_indices, [[0, 0], [74, 74]]);
     assert!(single.windows.select(1, 0).equal(&single.windows.select(1, 1)));
 }
+
+#[test]
+fn frames_far_apart_are_the_same_when_their_intervals_are_decoded_side_by_side() {
+    let folder = tempfile::tempdir().unwrap();
+    let long = |name: &str, options: &str| {
+        let path = folder.path().join(name);
+        let input = "-f lavfi -i testsrc2=s=512x288:r=25:d=8";
+        ffmpeg(&format!("{input} {options} -g 20 -bf 2 -pix_fmt yuv420p {{}}"), &[&path]);
+        path
+    };
+    let damaged = long("damaged.mp4", "-c:v libx264 -preset ultrafast");
+    let mut bytes = std::fs::read(&damaged).unwrap();
+    let (start, len) = packets(&damaged)[64];
+    bytes[start..start + len].fill(0);
+    std::fs::write(&damaged, bytes).unwrap();
+    let wanted = [199, 15, 38, 38, 57, 64, 77, 98, 119, 120, 137, 158, 176, 3];
+    for path in [
+        long("open.ts", "-c:v libx264 -preset ultrafast -x264-params open-gop=1"),
+        long("a.avi", "-c:v mpeg4"),
+        damaged,
+    ] {
+        let options = |threads| VideoOptions::new().threads(threads).width(64);
+        let expected = EncodedVideo::open_with(&path, &options(1)).unwrap().get_frames(&wanted).unwrap();
+        assert_eq!(expected.damaged.contains(&true), path.ends_with("damaged.mp4"));
+        for threads in [2, 3] {
+            let mut video = EncodedVideo::open_with(&path, &options(threads)).unwrap();
+            let clip = video.get_frames(&wanted).unwrap();
+            assert!(clip.video.equal(&expected.video) && clip.damaged == expected.damaged, "{path:?}");
+            assert_eq!(video.stats().frames_delivered, 14);
+        }
+    }
+}

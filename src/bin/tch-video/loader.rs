@@ -5,6 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Frames, KINETICS, Mode, Sampler, Transform};
 
+use crate::logger::quietly;
+
+pub const DEFAULT_SIZE: (usize, usize) = (224, 224);
+
 pub fn positive(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|&number| number > 0).ok_or_else(|| "expected a whole number from 1 on".to_owned())
 }
@@ -41,15 +45,21 @@ pub struct ClipFrames {
 
 impl ClipFrames {
     pub fn builder(&self, catalog: &Catalog) -> ClipDatasetBuilder {
-        let frames =
-            self.frames.or(self.stride).map(|_| Frames::strided(self.frames.unwrap_or(16), self.stride.unwrap_or(4)));
-        frames.into_iter().fold(ClipDataset::builder(catalog.clone()), ClipDatasetBuilder::frames)
+        let builder = ClipDataset::builder(catalog.clone());
+        if self.frames.is_none() && self.stride.is_none() {
+            return builder;
+        }
+        builder.frames(Frames::strided(self.frames.unwrap_or(16), self.stride.unwrap_or(4)))
     }
 }
 
 /// A dataset that shows a builder's frames and transform, made without touching any file.
 pub fn settings_of(builder: &ClipDatasetBuilder) -> Result<ClipDataset> {
-    Ok(builder.clone().sampler(Sampler::center()).check_files(false).build()?)
+    Ok(quietly(|| builder.clone().sampler(Sampler::center()).without_clip_cache().check_files(false).build())?)
+}
+
+pub fn training_transform(size: (usize, usize)) -> Transform {
+    Transform::new().random_resized_crop(size).random_flip(0.5).normalize(KINETICS)
 }
 
 #[derive(clap::Args)]
@@ -86,21 +96,29 @@ impl Loader {
         if self.evaluation {
             builder = builder.mode(Mode::Evaluation);
         }
-        let sampler = self.clips_per_video.map(if self.evaluation { Sampler::evenly } else { Sampler::random });
-        builder = sampler.into_iter().fold(builder, ClipDatasetBuilder::sampler);
-        builder = self.align_keyframes.into_iter().fold(builder, ClipDatasetBuilder::align_keyframes);
-        builder = self.seed.into_iter().fold(builder, ClipDatasetBuilder::seed);
-        builder = self.workers.into_iter().fold(builder, ClipDatasetBuilder::workers);
-        builder = self.index_cache.iter().fold(builder, ClipDatasetBuilder::index_cache);
+        if let Some(clips) = self.clips_per_video {
+            builder = builder.sampler(if self.evaluation { Sampler::evenly(clips) } else { Sampler::random(clips) });
+        }
+        if let Some(seconds) = self.align_keyframes {
+            builder = builder.align_keyframes(seconds);
+        }
+        if let Some(seed) = self.seed {
+            builder = builder.seed(seed);
+        }
+        if let Some(workers) = self.workers {
+            builder = builder.workers(workers);
+        }
+        if let Some(folder) = &self.index_cache {
+            builder = builder.index_cache(folder);
+        }
 
         let mut transform = settings_of(&builder)?.transform().clone();
         if self.size.is_some() || transform == Transform::new() {
-            let size = self.size.unwrap_or((224, 224));
+            let size = self.size.unwrap_or(DEFAULT_SIZE);
             transform = match self.evaluation {
-                true => Transform::new().short_side(size.0.max(size.1)).center_crop(size),
-                false => Transform::new().random_resized_crop(size).random_flip(0.5),
-            }
-            .normalize(KINETICS);
+                true => Transform::new().short_side(size.0.max(size.1)).center_crop(size).normalize(KINETICS),
+                false => training_transform(size),
+            };
         }
         Ok((builder.transform(transform.clone()), transform))
     }

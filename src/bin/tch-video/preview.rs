@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let (builder, transform) = arguments.loader.builder(&catalog)?;
     let visible = transform.normalize(UNIT_RANGE).dtype(Kind::Float).layout(Layout::Tchw);
     let builder = builder.transform(visible).clip_tolerance(Tolerance::Unlimited).failure_budget(Tolerance::Unlimited);
-    let mut epoch = builder.drop_last(false).build()?.epoch(arguments.epoch);
+    let mut epoch = builder.drop_last(false).without_clip_cache().build()?.epoch(arguments.epoch);
     let (mut rows, bar) = (Vec::new(), progress_bar(arguments.clips.into(), "clips"));
     while rows.len() < arguments.clips.into()
         && let Some(batch) = epoch.next().transpose()?

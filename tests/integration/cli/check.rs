@@ -64,3 +64,15 @@ fn the_reports_of_all_ranks_add_up_to_that_of_one_process() {
         assert_eq!(totals(&reports), alone);
     }
 }
+
+#[test]
+fn every_command_says_once_what_it_read_and_check_says_what_a_cache_would_gain() {
+    let folder = dataset(&["a/h264_single_gop.mp4"]);
+    for words in
+        ["list data", "check data", "preview data --clips 1 --frames 1", "bench data --clips 1 --frames 1 --size 8"]
+    {
+        let (status, out, errors) = tch_video(folder.path(), words);
+        assert!(status == 0 && errors.lines().count() == 1 && errors.contains("1 video"), "{words}: {errors}");
+        assert_eq!(out.contains("Over 30 epochs, a clip cache would"), words == "check data", "{out}");
+    }
+}

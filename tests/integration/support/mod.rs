@@ -7,8 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-#[allow(unused_imports)]
-pub use logs::logged;
+pub use logs::{logged, warnings_about};
 pub use manifest::{Case, cases, frame_number, mean_colour};
 use rand::SeedableRng;
 use tch_video::tch::{Kind, Tensor};

@@ -1,5 +1,6 @@
 //! `tch-video check`
 
+mod cache_advice;
 mod examine;
 mod summary;
 
@@ -15,7 +16,6 @@ use tch_video::{Catalog, Entry, Filter, Rank, Source, Tolerance, Transform, Vide
 use self::examine::{Examiner, Findings, Problem, ProblemKind};
 use self::summary::Summary;
 use crate::loader::{ClipFrames, Dataset, positive, settings_of};
-use crate::logger::quietly;
 use crate::output::{progress_bar, say};
 
 #[derive(clap::Args)]
@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Check only this process's share of the videos, by the rank that srun, torchrun or mpirun gave it
     #[arg(long)]
     by_rank: bool,
+    /// The length of the run for which the gain from a clip cache is estimated
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    epochs: u64,
     #[command(flatten)]
     frames: ClipFrames,
 }
@@ -64,11 +67,17 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let entries = videos.iter().flatten().filter_map(|&entry| catalog.get(entry));
     let facts: Vec<_> = findings.iter().filter_map(|video| video.facts.as_ref()).collect();
     let summary = Summary::new(class_names(&catalog, entries), &facts);
+    // It is about the whole dataset, so one rank gives it.
+    let forecast = match rank.index() {
+        0 => cache_advice::forecast(&catalog, &arguments.frames, arguments.epochs)?,
+        _ => Vec::new(),
+    };
     if json {
         let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
         let entries: usize = videos.iter().map(Vec::len).sum();
         let report = json!({
             "videos": videos.len(), "entries": entries, "unusable": unusable, "problems": problems, "summary": summary,
+            "clip_cache": forecast,
         });
         say!("{report}");
     } else {
@@ -77,6 +86,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
         for line in summary.lines() {
             say!("{line}");
         }
+        cache_advice::print(&forecast, arguments.epochs)?;
         if !arguments.deep {
             say!("Only indexes and first frames were read. --deep decodes everything, and finds damage within.");
         }
@@ -86,7 +96,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
 }
 
 fn examiner(arguments: &Arguments, catalog: &Catalog) -> Result<Examiner> {
-    let settings = quietly(|| settings_of(&arguments.frames.builder(catalog)))?;
+    let settings = settings_of(&arguments.frames.builder(catalog))?;
     // Only the marks on frames matter, so they are painted as cheaply as can be.
     let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Kind::Uint8);
     let mut options = VideoOptions::new().threads(1).native_sample_rate().transform(tiny);

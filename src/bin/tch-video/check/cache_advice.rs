@@ -1,0 +1,38 @@
+//! How much room for a clip cache buys what speed.
+
+use anyhow::Result;
+use tch_video::{ByteSize, CacheForecast, Catalog, Transform};
+
+use crate::loader::{ClipFrames, DEFAULT_SIZE, settings_of, training_transform};
+use crate::logger::quietly;
+use crate::output::say;
+
+/// For the dataset's own settings, and `bench`'s transform if it has none. Empty if the dataset cannot be loaded.
+pub fn forecast(catalog: &Catalog, frames: &ClipFrames, epochs: u64) -> Result<Vec<CacheForecast>> {
+    // Only a few entries, since some samplers open every video.
+    const MOST_ENTRIES: usize = 16;
+    let mut numbers = (0..catalog.len().div_ceil(MOST_ENTRIES)).cycle();
+    let few = catalog.filter(|_| numbers.next() == Some(0));
+    let mut builder = frames.builder(&few);
+    if *settings_of(&builder)?.transform() == Transform::new() {
+        builder = builder.transform(training_transform(DEFAULT_SIZE));
+    }
+    let dataset = quietly(|| builder.without_clip_cache().check_files(false).build());
+    let mut forecast = dataset.map(|dataset| dataset.forecast_clip_cache(epochs)).unwrap_or_default();
+    for row in &mut forecast {
+        row.bytes = (row.bytes as f64 * catalog.len() as f64 / few.len() as f64) as u64;
+    }
+    Ok(forecast)
+}
+
+pub fn print(forecast: &[CacheForecast], epochs: u64) -> Result<()> {
+    const LEAST_GAIN: f64 = 1.2;
+    let useful = forecast.iter().filter(|row| row.speedup >= LEAST_GAIN);
+    let choices: Vec<String> = useful.map(|row| format!("{:.1}x with {}", row.speedup, ByteSize(row.bytes))).collect();
+    if !choices.is_empty() {
+        say!("Over {epochs} epochs, a clip cache would speed loading up by roughly {}.", choices.join(", "));
+    } else if !forecast.is_empty() {
+        say!("Over {epochs} epochs, a clip cache would gain little: these clips share too little decoding.");
+    }
+    Ok(())
+}

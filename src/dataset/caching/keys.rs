@@ -1,0 +1,98 @@
+//! Names entries by everything that decides their content.
+
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::clip_cache::{EntryKey, Lifetime};
+use crate::dataset::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use crate::dataset::readers::OpenVideo;
+use crate::scan::SCAN_REVISION;
+use crate::schedule::ScheduleSettings;
+
+/// Raise it when a cutout's form changes, or the pixels or the audio that a file gives.
+const REVISION: u32 = 1;
+
+/// What tells one run's entries from another's. It only sorts them: no entry's content relies on it.
+pub(super) fn run_settings(planner: &Planner, schedule: &ScheduleSettings, seed: u64) -> String {
+    let Planner { catalog, mode, frames, sampler, transform, max_keyframe_shift, audio, .. } = planner;
+    let videos = (catalog.fingerprint(), planner.source(0).lasting_name());
+    let order = std::mem::discriminant(&schedule.order);
+    format!("{:?}", (videos, mode, frames, sampler, transform, max_keyframe_shift, audio, order, seed))
+}
+
+/// The outputs of a sample that have entries of their own. The slow pathway is painted from that of `video`.
+pub(super) fn stored_outputs(plan: &SamplePlan) -> impl Iterator<Item = &OutputPlan> {
+    plan.outputs.iter().filter(|&output| std::ptr::eq(stored_for(plan, output), output))
+}
+
+/// The first output that shows the same view of all of this one's frames.
+pub(super) fn stored_for<'a>(plan: &'a SamplePlan, output: &'a OutputPlan) -> &'a OutputPlan {
+    let covers = |other: &&OutputPlan| {
+        (&other.view, other.format) == (&output.view, output.format)
+            && (other.frames == output.frames || output.frames.iter().all(|frame| other.frames.contains(frame)))
+    };
+    plan.outputs.iter().find(covers).unwrap_or(output)
+}
+
+/// Makes the keys of one video, as it is now.
+pub(super) struct VideoKeys {
+    name: Vec<u8>,
+    state: u128,
+    audio_settings: String,
+    group_size: u32,
+    /// Every epoch has the same samples.
+    repeats: bool,
+}
+
+impl VideoKeys {
+    /// `None` for a video that cannot be told from another, or from a changed one.
+    pub fn new(audio_settings: &str, video: &OpenVideo, group_size: u32, repeats: bool) -> Option<Self> {
+        let stamp = video.stamp();
+        if stamp.modified == 0 && stamp.identity == 0 {
+            return None;
+        }
+        // Unlike the stamp's time, this one cannot be put back by a tool that rewrites the file.
+        let changed =
+            video.source().path().and_then(|path| path.metadata().ok()).map(|it| (it.ctime(), it.ctime_nsec()));
+        let ffmpeg = (ffmpeg_next::format::version(), ffmpeg_next::codec::version());
+        let software = (REVISION, SCAN_REVISION, env!("CARGO_PKG_VERSION"), ffmpeg, crate::pixels::kernel_name());
+        Some(Self {
+            name: video.source().lasting_name()?,
+            state: xxh3_128(format!("{:?}", (stamp, changed, software)).as_bytes()),
+            audio_settings: audio_settings.to_owned(),
+            group_size,
+            repeats,
+        })
+    }
+
+    pub fn group_of(&self, id: &SampleId) -> u32 {
+        id.number / self.group_size
+    }
+
+    pub fn output(&self, id: &SampleId, output: &OutputPlan) -> EntryKey {
+        self.key(self.lifetime(id), format!("output {:?}", (&output.frames, &output.view, output.format.is_gray)))
+    }
+
+    pub fn audio(&self, id: &SampleId, samples: &Range<i64>) -> EntryKey {
+        self.key(self.lifetime(id), format!("audio {samples:?} {}", self.audio_settings))
+    }
+
+    /// For the whole frames that serve this sample's group in every epoch.
+    pub fn frames(&self, id: &SampleId) -> EntryKey {
+        self.key(Lifetime::EveryEpoch, format!("frames {} {}", id.video, self.group_of(id)))
+    }
+
+    fn lifetime(&self, id: &SampleId) -> Lifetime {
+        if self.repeats { Lifetime::EveryEpoch } else { Lifetime::Epoch(id.seed.epoch) }
+    }
+
+    fn key(&self, lifetime: Lifetime, what: String) -> EntryKey {
+        let mut hasher = Xxh3::new();
+        hasher.update(&self.name.len().to_le_bytes());
+        hasher.update(&self.name);
+        hasher.update(what.as_bytes());
+        EntryKey { lifetime, subject: hasher.digest128(), state: self.state }
+    }
+}
