@@ -5,38 +5,13 @@ use std::ptr;
 
 use ffmpeg_next::ffi::{self, AVCodecID};
 
-use super::{EAGAIN, Frame, Packet, Stream, allocated, check};
+pub(super) use super::context::CodecContext;
+use super::stream::Crop;
+use super::{EAGAIN, Frame, Packet, Stream, by_number, check};
+use crate::bitstream::{self, Codec};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::time::TimeBase;
-
-/// An owned `AVCodecContext`.
-pub(super) struct CodecContext(pub *mut ffi::AVCodecContext);
-
-// SAFETY: FFmpeg lets a codec context move between threads, as long as one uses it at a time.
-unsafe impl Send for CodecContext {}
-
-impl CodecContext {
-    /// # Safety
-    ///
-    /// `codec` is null or one of FFmpeg's codecs.
-    pub unsafe fn new(codec: *const ffi::AVCodec) -> Result<Self> {
-        // SAFETY: guaranteed by the caller.
-        allocated(unsafe { ffi::avcodec_alloc_context3(codec) }).map(Self)
-    }
-
-    pub fn describe(&mut self, stream: &Stream) -> Result<()> {
-        // SAFETY: both are live.
-        check(unsafe { ffi::avcodec_parameters_to_context(self.0, stream.parameters()) }, "set up the codec").map(drop)
-    }
-}
-
-impl Drop for CodecContext {
-    fn drop(&mut self) {
-        // SAFETY: allocated in `new` and not freed before.
-        unsafe { ffi::avcodec_free_context(&mut self.0) };
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct DecoderSettings<'a> {
@@ -59,19 +34,23 @@ enum Received {
     Failed,
 }
 
-pub(crate) struct Decoder(CodecContext);
+/// Gives pictures as they are to be shown, but for their orientation: with every crop applied.
+pub(crate) struct Decoder {
+    context: CodecContext,
+    crop: Crop,
+}
 
 impl Decoder {
     pub fn open(stream: &Stream, settings: &DecoderSettings) -> Result<Self> {
         // SAFETY: FFmpeg's codecs are static, and the context is fresh and not yet open.
         unsafe {
-            let codec = ffi::avcodec_find_decoder(stream.codec_id());
+            let codec = by_number::avcodec_find_decoder(stream.codec_id());
             if codec.is_null() {
                 let message = format!("this FFmpeg has no decoder for the codec `{}`", stream.codec_name());
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
             let mut context = CodecContext::new(codec)?;
-            context.describe(stream)?;
+            context.describe(stream.parameters())?;
             let raw = context.0;
             (*raw).thread_count = settings.threads.clamp(1, 64) as c_int;
             // Slice threads would turn off H.264's error concealment, and the flags that come with it.
@@ -83,10 +62,10 @@ impl Decoder {
             // Audio is placed by timestamp, so priming samples must not be cut off.
             (*raw).flags2 |= ffi::AV_CODEC_FLAG2_SKIP_MANUAL;
 
-            match stream.codec_id() {
+            match stream.codec() {
                 // Its concealment flags get lost between threads, and strict errors abort FFmpeg 5.1 there.
-                AVCodecID::AV_CODEC_ID_MPEG4 => (*raw).thread_count = 1,
-                AVCodecID::AV_CODEC_ID_H264 => {
+                Codec::Mpeg4 => (*raw).thread_count = 1,
+                Codec::H264 => {
                     // Concealment flags can get lost between threads; errors do not.
                     (*raw).err_recognition |= if settings.threads > 1 { ffi::AV_EF_EXPLODE } else { 0 };
                     (*raw).has_b_frames = settings.reorder_depth.min(15) as c_int;
@@ -95,39 +74,42 @@ impl Decoder {
                     }
                 }
                 // These swallow errors otherwise, and flag no frame.
-                AVCodecID::AV_CODEC_ID_HEVC | AVCodecID::AV_CODEC_ID_MJPEG => {
+                codec if codec == Codec::Hevc || stream.is(AVCodecID::AV_CODEC_ID_MJPEG) => {
                     (*raw).err_recognition |= ffi::AV_EF_EXPLODE;
                 }
                 _ => {}
             }
-            if let Some(bytes) = settings.extradata {
-                let copy = allocated(ffi::av_mallocz(bytes.len() + ffi::AV_INPUT_BUFFER_PADDING_SIZE as usize))?;
-                copy.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-                ffi::av_free((*raw).extradata.cast());
-                ((*raw).extradata, (*raw).extradata_size) = (copy.cast(), bytes.len() as c_int);
+            if stream.codec() == Codec::Hevc {
+                let extradata = settings.extradata.unwrap_or(stream.extradata());
+                context.set_extradata(&bitstream::repaired_hevc_extradata(extradata))?;
+            } else if let Some(extradata) = settings.extradata {
+                context.set_extradata(extradata)?;
             }
             check(ffi::avcodec_open2(raw, codec, ptr::null_mut()), "start the decoder")?;
-            Ok(Self(context))
+            Ok(Self { context, crop: stream.crop })
         }
     }
 
     /// Whether the decoder accepted the packet. All frames must have been received before.
     fn send(&mut self, packet: &Packet) -> bool {
         // SAFETY: the decoder is open and the packet live. An empty one would end the stream.
-        packet.size() > 0 && unsafe { ffi::avcodec_send_packet(self.0.0, packet.0) } >= 0
+        !packet.data().is_empty() && unsafe { ffi::avcodec_send_packet(self.context.0, packet.0) } >= 0
     }
 
     /// Asks for the frames that are held back. `false` if some packet turned out to be undecodable.
     fn send_end(&mut self) -> bool {
         // SAFETY: the decoder is open.
-        matches!(unsafe { ffi::avcodec_send_packet(self.0.0, ptr::null()) }, 0.. | ffi::AVERROR_EOF)
+        matches!(unsafe { ffi::avcodec_send_packet(self.context.0, ptr::null()) }, 0.. | ffi::AVERROR_EOF)
     }
 
     fn receive(&mut self) -> Result<Received> {
-        let frame = Frame::empty()?;
+        let mut frame = Frame::empty()?;
         // SAFETY: the decoder is open and the frame live.
-        Ok(match unsafe { ffi::avcodec_receive_frame(self.0.0, frame.0) } {
-            0.. => Received::Frame(frame),
+        Ok(match unsafe { ffi::avcodec_receive_frame(self.context.0, frame.0) } {
+            0.. => {
+                frame.crop(self.crop)?;
+                Received::Frame(frame)
+            }
             EAGAIN => Received::NeedsInput,
             ffi::AVERROR_EOF => Received::Ended,
             _ => Received::Failed,
@@ -141,7 +123,8 @@ impl Decoder {
             Some(packet) => self.send(packet),
             None => self.send_end(),
         };
-        let (mut frames, mut failures) = (Vec::new(), usize::from(!accepted));
+        let mut frames = Vec::new();
+        let mut failures = usize::from(!accepted);
         while failures < MOST_FAILURES {
             crate::interrupt::check()?;
             match self.receive()? {
@@ -156,19 +139,19 @@ impl Decoder {
     /// Forgets all frames, to go on from a keyframe.
     pub fn reset(&mut self) {
         // SAFETY: the decoder is open.
-        unsafe { ffi::avcodec_flush_buffers(self.0.0) };
+        unsafe { ffi::avcodec_flush_buffers(self.context.0) };
     }
 
     /// Whether the stream's headers say that frames may be shown out of decoding order.
     pub fn may_reorder(&self) -> bool {
         // SAFETY: the context is live.
-        unsafe { (*self.0.0).has_b_frames > 0 }
+        unsafe { (*self.context.0).has_b_frames > 0 }
     }
 
     /// The length of a frame according to the stream's headers.
     pub fn frame_period(&self) -> Option<TimeBase> {
         // SAFETY: the context is live.
-        let rate = unsafe { (*self.0.0).framerate };
+        let rate = unsafe { (*self.context.0).framerate };
         TimeBase::new(rate.den, rate.num)
     }
 }

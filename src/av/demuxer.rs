@@ -1,50 +1,21 @@
 //! Reads the packets of one stream out of a container.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr;
 use std::sync::Arc;
 
 use ffmpeg_next::ffi;
 
+use super::container::{Container, FORMATS, recognise};
 use super::io::Input;
-use super::{EAGAIN, Media, Packet, Stream, allocated, check, initialise, log, mp4, text};
+use super::mp4::Mp4Outline;
+use super::{EAGAIN, Media, Packet, Stream, allocated, check, initialise, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::source::Storage;
 
-/// Formats that hold their own video. Playlists and scripts, which name other files, are left out.
-const FORMATS: &CStr = c"mov,matroska,avi,mpegts,mpeg,flv,live_flv,ogg,asf,gif,apng,mxf,nut,rm,dv,ivf,wtv,dhav,\
-    yuv4mpegpipe,h264,hevc,vvc,h263,m4v,mpegvideo,vc1,obu,av1,mjpeg";
-
-/// Containers, as far as they need different handling.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Container {
-    /// MP4 or MOV whose header lists every packet.
-    Mp4,
-    FragmentedMp4,
-    Matroska,
-    Avi,
-    TransportStream,
-    ProgramStream,
-    Flv,
-    /// A bare codec stream without timestamps.
-    Raw,
-    Other,
-}
-
-impl Container {
-    pub fn seeks_by_offset(self) -> bool {
-        matches!(self, Self::TransportStream | Self::ProgramStream | Self::Flv | Self::Raw)
-    }
-
-    /// Whether the header describes the streams, and each packet is a whole frame.
-    fn describes_itself(self) -> bool {
-        matches!(self, Self::Mp4 | Self::FragmentedMp4 | Self::Matroska | Self::Avi)
-    }
-}
-
 pub(crate) enum Read {
-    /// `after_loss`: the demuxer passed over malformed data on its way here.
+    /// `after_loss`: malformed data was passed over on the way here.
     Packet {
         packet: Packet,
         after_loss: bool,
@@ -67,10 +38,15 @@ impl Demuxer {
     pub fn open(storage: &Arc<dyn Storage>, media: Media, limits: &Limits) -> Result<Self> {
         initialise()?;
         let mut input = Input::new(storage.clone())?;
-        let (format, container) = recognise(&**storage, &mut input)?;
+        let (format, mut container) = recognise(&**storage, &mut input)?;
+        let outline =
+            if container == Container::Mp4 { Mp4Outline::read(&**storage, limits)? } else { Mp4Outline::default() };
+        if outline.is_fragmented {
+            container = Container::FragmentedMp4;
+        }
         // Probing a file without `ftyp` has buffered its start, where nothing can be hidden any more.
         if container == Container::Mp4 && media == Media::Video && input.is_unread() {
-            input.hide_boxes(mp4::long_audio_tables(&**storage)?);
+            input.hide_boxes(outline.long_audio_tables);
         }
         // Parsers cost time, overrule the container's keyframe flags and invent timestamps.
         let unparsed = container == Container::Mp4 || container.describes_itself() && media == Media::Video;
@@ -86,21 +62,33 @@ impl Demuxer {
         };
         if let Err(error) = check(status, "read the file's header") {
             input.status()?;
-            let lacks_index = container == Container::Mp4 && !mp4::has_box(&**storage, &[b"moov"])?;
+            let lacks_index = container == Container::Mp4 && !outline.has_index;
             let unfinished = "the MP4 has no index (moov box): its recording or download was not finished";
             return Err(if lacks_index { Error::data(unfinished) } else { error });
         }
         // SAFETY: the context is open, and nothing else owns it.
         let context = unsafe { ffmpeg_next::format::context::Input::wrap(raw) };
         let mut demuxer = Self { context, input, container, selected: 0 };
-        if container == Container::Mp4 {
-            // Packets that a truncated file lacks are then still listed, so that indices do not shift.
-            demuxer.input.set_hollow_from(storage.len());
-        } else if !container.describes_itself() {
+        demuxer.check_index_size(storage.len())?;
+        demuxer.list_only(false);
+        if !container.describes_itself() {
             demuxer.discover_streams(limits);
         }
         demuxer.input.status()?;
         Ok(demuxer)
+    }
+
+    /// For claims that cannot be seen before FFmpeg reads them, such as those in a compressed header.
+    fn check_index_size(&self, file_len: u64) -> Result<()> {
+        const FREE_ENTRIES: u64 = 1 << 20;
+        // SAFETY: the streams are live.
+        let counts = self.context.streams().map(|it| unsafe { ffi::avformat_index_get_entries_count(it.as_ptr()) });
+        let entries: u64 = counts.map(|count| count.max(0) as u64).sum();
+        if entries > FREE_ENTRIES + file_len {
+            let message = format!("the file claims {entries} samples, too many for its {file_len} bytes");
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
+        Ok(())
     }
 
     fn raw(&mut self) -> *mut ffi::AVFormatContext {
@@ -120,11 +108,7 @@ impl Demuxer {
             let list = if options.is_empty() { ptr::null_mut() } else { options.as_mut_ptr() };
             let raw = self.raw();
             (*raw).fps_probe_size = 0;
-            let (_, complained) = log::listen(raw.cast(), || ffi::avformat_find_stream_info(raw, list));
-            if complained && self.container == Container::Flv {
-                // Drops the packets that were read ahead, so that `read` meets the loss in its place.
-                ffi::av_seek_frame(raw, -1, 0, ffi::AVSEEK_FLAG_BYTE);
-            }
+            ffi::avformat_find_stream_info(raw, list);
             options.iter_mut().for_each(|dictionary| ffi::av_dict_free(dictionary));
         }
     }
@@ -155,33 +139,41 @@ impl Demuxer {
         }
     }
 
-    /// With `true`, packets come from an MP4's tables alone and their data is arbitrary.
+    /// With `true`, packets come from an MP4's tables alone and have no data.
     ///
     /// FFmpeg offers composition offsets and edit lists only through packets. Reading them this
     /// way gives exactly what a full scan would, without reading the media.
-    pub fn list_only(&mut self, on: bool, file_len: u64) {
-        debug_assert_eq!(self.container, Container::Mp4);
-        self.input.set_hollow_from(if on { 0 } else { file_len });
+    /// Otherwise that holds only for the packets that a truncated MP4 lacks, so that indices do not shift.
+    pub fn list_only(&mut self, on: bool) {
+        if self.container == Container::Mp4 {
+            self.input.set_hollow(on);
+        }
     }
 
     pub fn read(&mut self) -> Result<Read> {
         const MOST_FAILURES_IN_A_ROW: usize = 64;
-        let (mut failures, mut after_loss) = (0, false);
+        let mut failures = 0;
+        let mut after_loss = false;
         while failures < MOST_FAILURES_IN_A_ROW {
             crate::interrupt::check()?;
-            let packet = Packet::empty()?;
+            let mut packet = Packet::empty()?;
             let raw = self.raw();
             // SAFETY: the context is open and the packet is blank.
-            let (status, complained) = log::listen(raw.cast(), || unsafe { ffi::av_read_frame(raw, packet.0) });
+            let status = unsafe { ffi::av_read_frame(raw, packet.0) };
             self.input.status()?;
-            after_loss |= complained && matches!(self.container, Container::Matroska | Container::Flv);
             match status {
                 0.. if packet.raw().stream_index as usize == self.selected => {
+                    if self.input.is_hollow(packet.position(), packet.size()) {
+                        packet.hide_data();
+                    }
                     return Ok(Read::Packet { packet, after_loss });
                 }
                 0.. => failures = 0,
                 ffi::AVERROR_EOF => break,
-                _ => (failures, after_loss) = (failures + 1, after_loss || status != EAGAIN),
+                _ => {
+                    failures += 1;
+                    after_loss |= status != EAGAIN;
+                }
             }
         }
         Ok(Read::End)
@@ -206,47 +198,4 @@ impl Demuxer {
         self.input.status()?;
         Ok(status >= 0)
     }
-}
-
-/// Goes by the contents alone: names lie.
-fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AVInputFormat, Container)> {
-    let mut start = [0; 12];
-    if storage.read_fully(0, &mut start)? == 0 {
-        return Err(Error::data("the file is empty"));
-    }
-    let mut format = ptr::null();
-    // SAFETY: the input is live, and the formats and their names are static.
-    let name = unsafe {
-        if &start[4..8] == b"ftyp" {
-            format = ffi::av_find_input_format(c"mov".as_ptr());
-        } else {
-            ffi::av_probe_input_buffer2(input.context(), &mut format, c"".as_ptr(), ptr::null_mut(), 0, 0);
-        }
-        format.as_ref().map(|format| text(format.name)).unwrap_or_default()
-    };
-    input.status()?;
-    let container = match name.split(',').next().unwrap_or_default() {
-        "" if start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) => {
-            return Err(Error::data("this is text, not a video"));
-        }
-        "" => return Err(Error::data("this is not a video in any known format")),
-        name if name.ends_with("_pipe") => {
-            let kind = name.trim_end_matches("_pipe");
-            return Err(Error::new(ErrorKind::Unsupported, format!("this holds {kind} images, not a video")));
-        }
-        name if !FORMATS.to_string_lossy().split(',').any(|allowed| allowed == name) => {
-            let message = format!("this is a `{name}` file, not a video container; playlists and scripts are refused");
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        "mov" if mp4::has_box(storage, &[b"moof", b"sidx"])? => Container::FragmentedMp4,
-        "mov" => Container::Mp4,
-        "matroska" => Container::Matroska,
-        "avi" => Container::Avi,
-        "mpegts" => Container::TransportStream,
-        "mpeg" => Container::ProgramStream,
-        "flv" | "live_flv" => Container::Flv,
-        "h264" | "hevc" | "vvc" | "h263" | "m4v" | "mpegvideo" | "vc1" | "mjpeg" => Container::Raw,
-        _ => Container::Other,
-    };
-    Ok((format, container))
 }

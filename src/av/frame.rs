@@ -4,9 +4,10 @@ use std::ffi::c_int;
 
 use ffmpeg_next::ffi;
 
-use super::stream::positive;
-use super::{allocated, enum_value};
+use super::stream::{Crop, positive};
+use super::{allocated, by_number, check, enum_value, slice};
 use crate::error::Result;
+use crate::index::Orientation;
 
 pub(crate) struct Frame(pub(super) *mut ffi::AVFrame);
 
@@ -53,6 +54,66 @@ impl Frame {
 
     pub fn pixel_aspect(&self) -> Option<(i32, i32)> {
         positive(field!(self, sample_aspect_ratio))
+    }
+
+    /// How the stream itself says to turn the picture.
+    pub fn orientation(&self) -> Orientation {
+        // SAFETY: the frame is live, and owns its side data.
+        unsafe {
+            let matrix = ffi::av_frame_get_side_data(self.0, ffi::AVFrameSideDataType::AV_FRAME_DATA_DISPLAYMATRIX);
+            Orientation::from_matrix(if matrix.is_null() { &[] } else { slice((*matrix).data, (*matrix).size) })
+        }
+    }
+
+    /// For how many fields the picture is shown: two, or more by pulldown.
+    pub fn fields(&self) -> u32 {
+        2 + field!(self, repeat_pict).clamp(0, 4) as u32
+    }
+
+    /// Rounds the corner and the size down to whole chroma samples, as the ffmpeg command does.
+    /// A crop that would leave nothing is ignored.
+    pub(super) fn crop(&mut self, crop: Crop) -> Result<()> {
+        if crop == Crop::default() {
+            return Ok(());
+        }
+        let format = field!(self, format);
+        let mut shifts = [0; 2];
+        let [across, down] = &mut shifts;
+        // SAFETY: FFmpeg checks the format, and writes two numbers.
+        unsafe { by_number::av_pix_fmt_get_chroma_sub_sample(format, across, down) };
+        let margins = |side: usize, before: usize, after: usize, shift: c_int| {
+            let kept = side.checked_sub(before.checked_add(after)?)? >> shift << shift;
+            let before = before >> shift << shift;
+            (kept > 0).then_some((before, side - before - kept))
+        };
+        let (width, height) = self.size();
+        let Some(columns) = margins(width, crop.left, crop.right, shifts[0]) else { return Ok(()) };
+        let Some(rows) = margins(height, crop.top, crop.bottom, shifts[1]) else { return Ok(()) };
+        // SAFETY: the frame is live and borrowed mutably. Cropping moves its pointers, and writes no pixel.
+        let status = unsafe {
+            ((*self.0).crop_left, (*self.0).crop_right) = columns;
+            ((*self.0).crop_top, (*self.0).crop_bottom) = rows;
+            ffi::av_frame_apply_cropping(self.0, ffi::AV_FRAME_CROP_UNALIGNED as c_int)
+        };
+        check(status, "crop the picture").map(drop)
+    }
+
+    /// The picture's samples and its palette, without padding.
+    pub fn packed_bytes(&self) -> Result<Vec<u8>> {
+        let format = field!(self, format);
+        let width = field!(self, width);
+        let height = field!(self, height);
+        // SAFETY: FFmpeg checks the format and the size, which describe the live frame's planes.
+        unsafe {
+            let size = check(by_number::av_image_get_buffer_size(format, width, height, 1), "copy a picture")?;
+            let mut bytes = vec![0; size as usize];
+            let planes = (&raw const (*self.0).data).cast();
+            let strides = (&raw const (*self.0).linesize).cast();
+            let status =
+                by_number::av_image_copy_to_buffer(bytes.as_mut_ptr(), size, planes, strides, format, width, height, 1);
+            check(status, "copy a picture")?;
+            Ok(bytes)
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::interrupt;
 use crate::source::Storage;
 
 const BUFFER_BYTES: usize = 32 << 10;
+const FURTHEST_OFFSET: i64 = i64::MAX / 2;
 
 struct Cursor {
     storage: Arc<dyn Storage>,
@@ -72,13 +73,20 @@ impl Input {
         self.cursor().hidden_boxes = name_offsets;
     }
 
-    /// From this offset on, reads succeed without touching the storage and give arbitrary bytes.
-    pub fn set_hollow_from(&mut self, offset: u64) {
+    /// Makes reads past the end of the storage, or all reads, succeed without writing anything.
+    pub fn set_hollow(&mut self, everywhere: bool) {
+        let offset = if everywhere { 0 } else { self.cursor().storage.len() };
         let was_hollow = self.cursor().hollow_from.replace(offset).is_some_and(|before| before < offset);
         if was_hollow {
             // SAFETY: the context is live. On an input this drops the buffered, arbitrary bytes.
             unsafe { ffi::avio_flush(self.context) };
         }
+    }
+
+    /// Whether some bytes of a packet that was just read were left uninitialised.
+    pub fn is_hollow(&mut self, position: i64, size: u32) -> bool {
+        let end = u64::try_from(position).map_or(u64::MAX, |position| position + u64::from(size));
+        self.cursor().hollow_from.is_some_and(|offset| end > offset)
     }
 }
 
@@ -143,13 +151,15 @@ unsafe extern "C" fn seek(opaque: *mut c_void, offset: i64, whence: c_int) -> i6
     let cursor = unsafe { &mut *opaque.cast::<Cursor>() };
     let len = cursor.storage.len() as i64;
     let origin = match whence & !ffi::AVSEEK_FORCE {
+        // FFmpeg reads a large packet byte by byte where it expects the file to have ended.
+        ffi::AVSEEK_SIZE if cursor.hollow_from.is_some() => return FURTHEST_OFFSET,
         ffi::AVSEEK_SIZE => return len,
         libc::SEEK_CUR => cursor.position as i64,
         libc::SEEK_END => len,
         _ => 0,
     };
     match origin.checked_add(offset) {
-        Some(position @ 0..=0x3fff_ffff_ffff_ffff) => {
+        Some(position @ 0..=FURTHEST_OFFSET) => {
             cursor.position = position as u64;
             position
         }

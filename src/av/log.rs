@@ -1,43 +1,67 @@
-//! Keeps FFmpeg's messages off the terminal, and notices a demuxer's complaints.
+//! Passes FFmpeg's messages to the `log` crate, under the target `ffmpeg`.
+//!
+//! FFmpeg has one callback for the whole process. An application may set its own, so no result depends on this one.
 
-use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
-use std::ptr;
+use std::panic::catch_unwind;
+use std::sync::LazyLock;
 
 use ffmpeg_next::ffi;
+use log::Level;
 
-thread_local! {
-    /// The context being listened to, and whether it has logged an error.
-    static LISTENING: Cell<(*mut c_void, bool)> = const { Cell::new((ptr::null_mut(), false)) };
-}
+use super::text;
 
-static VERBOSE: std::sync::LazyLock<bool> =
-    std::sync::LazyLock::new(|| std::env::var_os("TCH_VIDEO_FFMPEG_LOG").is_some_and(|value| value != "0"));
+const TARGET: &str = "ffmpeg";
+
+/// Has FFmpeg print its messages itself.
+static PRINTS: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("TCH_VIDEO_FFMPEG_LOG").is_some_and(|value| value != "0"));
 
 pub(super) fn install() {
     // SAFETY: the callback is thread-safe and lives as long as the program.
     unsafe { ffi::av_log_set_callback(Some(on_message)) };
 }
 
-/// Generic, because the type of `va_list` differs between platforms.
-unsafe extern "C" fn on_message<List>(context: *mut c_void, level: c_int, format: *const c_char, arguments: List) {
-    if level <= ffi::AV_LOG_ERROR && !context.is_null() && LISTENING.get().0 == context {
-        LISTENING.set((context, true));
-    }
-    if *VERBOSE {
-        type Callback<List> = unsafe extern "C" fn(*mut c_void, c_int, *const c_char, List);
-        // SAFETY: `List` was inferred from FFmpeg's callback type, which its default callback has too.
-        unsafe {
-            let default = std::mem::transmute::<*const (), Callback<List>>(ffi::av_log_default_callback as *const ());
-            default(context, level, format, arguments);
-        }
-    }
+/// One step milder than FFmpeg's own: what it calls an error is mostly damage that ends up as a mark.
+fn level_of(ffmpeg_level: c_int) -> Option<Level> {
+    const MILDEST_FOR: [(c_int, Level); 4] = [
+        (ffi::AV_LOG_ERROR, Level::Warn),
+        (ffi::AV_LOG_WARNING, Level::Info),
+        (ffi::AV_LOG_INFO, Level::Debug),
+        (ffi::AV_LOG_DEBUG, Level::Trace),
+    ];
+    // The higher bits choose a colour.
+    let severity = ffmpeg_level.max(0) & 0xff;
+    MILDEST_FOR.into_iter().find(|&(mildest, _)| severity <= mildest).map(|(_, level)| level)
 }
 
-/// Also says whether `context` logged an error during the call: the only sign that the Matroska
-/// and FLV demuxers give of having skipped a broken stretch.
-pub(super) fn listen<T>(context: *mut c_void, call: impl FnOnce() -> T) -> (T, bool) {
-    LISTENING.set((context, false));
-    let value = call();
-    (value, LISTENING.replace((ptr::null_mut(), false)).1)
+/// Generic, because the type of `va_list` differs between platforms.
+unsafe extern "C" fn on_message<List>(context: *mut c_void, level: c_int, format: *const c_char, arguments: List) {
+    type Print<List> = unsafe extern "C" fn(*mut c_void, c_int, *const c_char, List);
+    type Format<List> =
+        unsafe extern "C" fn(*mut c_void, c_int, *const c_char, List, *mut c_char, c_int, *mut c_int) -> c_int;
+    if *PRINTS {
+        // SAFETY: `List` was inferred from FFmpeg's callback type, which its default callback has too.
+        unsafe {
+            let print = std::mem::transmute::<*const (), Print<List>>(ffi::av_log_default_callback as *const ());
+            print(context, level, format, arguments);
+        }
+        return;
+    }
+    let Some(our_level) = level_of(level).filter(|&level| level <= log::max_level()) else { return };
+    // A logger's panic must not unwind through FFmpeg.
+    if !catch_unwind(|| log::log_enabled!(target: TARGET, our_level)).unwrap_or(false) {
+        return;
+    }
+    let mut line = [0 as c_char; 1024];
+    let mut names_context = 1;
+    // SAFETY: `List` is as above. FFmpeg writes a terminated string of at most the given length.
+    let line = unsafe {
+        let write = std::mem::transmute::<*const (), Format<List>>(ffi::av_log_format_line2 as *const ());
+        write(context, level, format, arguments, line.as_mut_ptr(), line.len() as c_int, &mut names_context);
+        text(line.as_ptr())
+    };
+    // Messages can quote the file's bytes.
+    let line = line.trim_end().replace(char::is_control, "?");
+    let _ = catch_unwind(|| log::log!(target: TARGET, our_level, "{line}"));
 }

@@ -4,12 +4,17 @@
 //! where a seek landed. Only calls that exist unchanged from FFmpeg 5.1 to 9 appear here.
 #![allow(unsafe_code)]
 
+mod by_number;
+mod container;
+mod context;
 mod decoder;
 mod demuxer;
 mod encoder;
 mod frame;
 mod io;
+mod jpeg;
 mod log;
+mod losses;
 mod mp4;
 mod muxer;
 mod packet;
@@ -21,14 +26,16 @@ mod samples;
 mod scaler;
 mod stream;
 mod track;
+mod window;
 
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
 
 use ffmpeg_next::ffi;
 
+pub(crate) use container::Container;
 pub(crate) use decoder::{Decoder, DecoderSettings};
-pub(crate) use demuxer::{Container, Demuxer, Read};
+pub(crate) use demuxer::{Demuxer, Read};
 pub(crate) use encoder::{ColourTags, Encoder, VideoEncoding};
 pub(crate) use frame::Frame;
 pub(crate) use muxer::Muxer;
@@ -37,14 +44,15 @@ pub(crate) use parser::Parser;
 pub(crate) use preparer::Preparer;
 pub(crate) use resampler::*;
 pub(crate) use scaler::Scaler;
-pub(crate) use stream::{Media, Stream};
-pub(crate) use track::Track;
+pub(crate) use stream::{Crop, Media, Stream};
+pub(crate) use track::{Track, TrackDescription};
+pub(crate) use window::Window;
 
 use crate::error::{Error, ErrorKind, Result};
 
 const EAGAIN: c_int = -libc::EAGAIN;
 
-/// Silences FFmpeg, and refuses libraries other than the ones this crate was compiled against.
+/// Takes over FFmpeg's messages, and refuses libraries other than the ones this crate was compiled against.
 fn initialise() -> Result<()> {
     static MATCHES: OnceLock<bool> = OnceLock::new();
     let matches = MATCHES.get_or_init(|| {

@@ -18,14 +18,12 @@ impl Packet {
         allocated(unsafe { ffi::av_packet_alloc() }).map(Self)
     }
 
-    /// A packet with this one's flags and side data, and the given parts as its data.
-    pub fn with_data(&self, parts: &[&[u8]]) -> Result<Self> {
+    fn joined(parts: &[&[u8]]) -> Result<Self> {
         let packet = Self::empty()?;
         let size = c_int::try_from(parts.iter().map(|part| part.len()).sum::<usize>()).unwrap_or(-1);
-        // SAFETY: both packets are live, and the new one has room for all the parts.
+        // SAFETY: the packet is live, and has room for all the parts.
         unsafe {
             check(ffi::av_new_packet(packet.0, size), "allocate a packet")?;
-            check(ffi::av_packet_copy_props(packet.0, self.0), "copy a packet")?;
             let mut end = (*packet.0).data;
             for part in parts {
                 end.copy_from_nonoverlapping(part.as_ptr(), part.len());
@@ -35,13 +33,34 @@ impl Packet {
         Ok(packet)
     }
 
+    pub(super) fn from_data(data: &[u8], pts: i64) -> Result<Self> {
+        let packet = Self::joined(&[data])?;
+        // SAFETY: the packet is live.
+        unsafe { (*packet.0).pts = pts };
+        Ok(packet)
+    }
+
+    /// A packet with this one's flags and side data, and the given parts as its data.
+    pub fn with_data(&self, parts: &[&[u8]]) -> Result<Self> {
+        let packet = Self::joined(parts)?;
+        // SAFETY: both packets are live.
+        check(unsafe { ffi::av_packet_copy_props(packet.0, self.0) }, "copy a packet")?;
+        Ok(packet)
+    }
+
+    /// For a packet whose bytes were never written. It keeps its size, but has no data to read or decode.
+    pub(super) fn hide_data(&mut self) {
+        // SAFETY: the packet is live. Its memory is freed through `buf`, which stays.
+        unsafe { (*self.0).data = std::ptr::null_mut() };
+    }
+
     pub(super) fn raw(&self) -> &ffi::AVPacket {
         // SAFETY: the packet is live for as long as `self`.
         unsafe { &*self.0 }
     }
 
     pub fn data(&self) -> &[u8] {
-        // SAFETY: the packet owns `size` bytes.
+        // SAFETY: the packet owns `size` bytes, which are initialised unless the pointer is null.
         unsafe { slice(self.raw().data, self.size() as usize) }
     }
 
@@ -87,6 +106,17 @@ impl Packet {
     /// Codec settings that apply from this packet on; mostly empty.
     pub fn new_extradata(&self) -> &[u8] {
         self.side_data(ffi::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA)
+    }
+
+    /// Replaces what the packet has.
+    pub fn set_new_extradata(&mut self, bytes: &[u8]) -> Result<()> {
+        let kind = ffi::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA;
+        // SAFETY: the packet is live, and the new side data has room for the bytes.
+        unsafe {
+            let copy = allocated(ffi::av_packet_new_side_data(self.0, kind, bytes.len()))?;
+            copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        }
+        Ok(())
     }
 
     fn side_data(&self, kind: ffi::AVPacketSideDataType) -> &[u8] {

@@ -4,8 +4,8 @@ use std::ptr;
 
 use ffmpeg_next::ffi;
 
-use super::decoder::CodecContext;
-use super::{Packet, Stream, enum_value};
+use super::context::CodecContext;
+use super::{Packet, Stream, by_number, enum_value};
 use crate::error::Result;
 
 /// What the headers say; fields that the codec lacks are zero.
@@ -26,13 +26,18 @@ pub(crate) struct Parser {
 impl Parser {
     /// `None` if FFmpeg has no parser for the codec.
     pub fn new(stream: &Stream) -> Result<Option<Self>> {
-        // SAFETY: a context needs no codec, and the parser is checked for null.
+        Self::with_extradata(stream, stream.extradata())
+    }
+
+    pub fn with_extradata(stream: &Stream, extradata: &[u8]) -> Result<Option<Self>> {
+        // SAFETY: a context needs no codec, the stream's parameters are live, and the parser is checked for null.
         unsafe {
             let mut context = CodecContext::new(ptr::null())?;
-            context.describe(stream)?;
-            // The argument is an enum in some versions and an integer in others.
-            #[allow(clippy::unnecessary_cast)]
-            let raw = ffi::av_parser_init(stream.codec_id() as _);
+            context.describe(stream.parameters())?;
+            if extradata != stream.extradata() {
+                context.set_extradata(extradata)?;
+            }
+            let raw = by_number::av_parser_init(stream.codec_id());
             if raw.is_null() {
                 return Ok(None);
             }
@@ -43,18 +48,20 @@ impl Parser {
 
     pub fn parse(&mut self, packet: &Packet) -> Parsed {
         use ffi::AVPictureStructure::{AV_PICTURE_STRUCTURE_BOTTOM_FIELD, AV_PICTURE_STRUCTURE_TOP_FIELD};
-        let (mut output, mut output_size, none) = (ptr::null_mut(), 0, ffi::AV_NOPTS_VALUE);
-        let (data, size) = (packet.raw().data, packet.raw().size);
+        let mut output = ptr::null_mut();
+        let mut output_size = 0;
+        let none = ffi::AV_NOPTS_VALUE;
+        let data = packet.data();
         // SAFETY: parser and context are live, and a packet's data is padded as parsers require.
         unsafe {
-            if size > 0 {
+            if !data.is_empty() {
                 ffi::av_parser_parse2(
                     self.raw,
                     self.context.0,
                     &mut output,
                     &mut output_size,
-                    data,
-                    size,
+                    data.as_ptr(),
+                    data.len() as i32,
                     none,
                     none,
                     -1,

@@ -1,9 +1,12 @@
 //! What a container says about one of its streams.
 
-use ffmpeg_next::codec::packet::side_data::Type as SideData;
+use std::ffi::c_int;
+use std::ptr;
+
 use ffmpeg_next::ffi::{self, AVCodecID, AVMediaType};
 
-use super::{allocated, check, enum_value, slice, text};
+use super::context::CodecContext;
+use super::{allocated, by_number, check, enum_value, slice, text};
 use crate::bitstream::Codec;
 use crate::error::Result;
 use crate::index::Orientation;
@@ -15,6 +18,23 @@ pub(crate) enum Media {
     Audio,
 }
 
+/// The pixels that a container says to cut off each edge of the decoded picture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Crop {
+    pub top: usize,
+    pub bottom: usize,
+    pub left: usize,
+    pub right: usize,
+}
+
+impl Crop {
+    fn from_side_data(bytes: &[u8]) -> Self {
+        let &[top, bottom, left, right, ..] = bytes.as_chunks().0 else { return Self::default() };
+        let [top, bottom, left, right] = [top, bottom, left, right].map(|edge| u32::from_le_bytes(edge) as usize);
+        Self { top, bottom, left, right }
+    }
+}
+
 /// A copy of a stream's description, independent of the demuxer.
 pub(crate) struct Stream {
     pub number: usize,
@@ -24,7 +44,10 @@ pub(crate) struct Stream {
     pub frame_period: Option<TimeBase>,
     /// In ticks, if the header gives it.
     pub duration: Option<i64>,
+    /// The number of frames, if the header gives it.
+    pub stated_frames: Option<u64>,
     pub orientation: Orientation,
+    pub crop: Crop,
     /// A pixel's width over its height, as stored.
     pub pixel_aspect: Option<(i32, i32)>,
     parameters: *mut ffi::AVCodecParameters,
@@ -32,6 +55,8 @@ pub(crate) struct Stream {
 
 // SAFETY: the parameters are an owned copy that is never changed.
 unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
 
 pub(super) fn positive(ratio: ffi::AVRational) -> Option<(i32, i32)> {
     (ratio.num > 0 && ratio.den > 0).then_some((ratio.num, ratio.den))
@@ -46,57 +71,99 @@ impl Stream {
         };
         // SAFETY: the stream and its parameters live as long as the borrowed demuxer.
         unsafe {
-            let raw = &*stream.as_ptr();
-            let is_picture = raw.disposition & ffi::AV_DISPOSITION_ATTACHED_PIC != 0;
-            if enum_value(&raw const (*raw.codecpar).codec_type) != wanted as i32 || is_picture {
+            let raw = stream.as_ptr();
+            let parameters = (*raw).codecpar;
+            let is_picture = (*raw).disposition & ffi::AV_DISPOSITION_ATTACHED_PIC != 0;
+            if enum_value(&raw const (*parameters).codec_type) != wanted as c_int || is_picture {
                 return Ok(None);
             }
-            let matrix = stream.side_data().find(|data| data.kind() == SideData::DisplayMatrix);
-            let copy = Self {
+            let mut copy = Self {
                 number: stream.index(),
-                is_default: raw.disposition & ffi::AV_DISPOSITION_DEFAULT != 0,
-                time_base: TimeBase::new(raw.time_base.num, raw.time_base.den),
-                frame_period: TimeBase::new(raw.avg_frame_rate.den, raw.avg_frame_rate.num),
-                duration: Some(raw.duration).filter(|&ticks| ticks > 0),
-                orientation: matrix.map(|matrix| Orientation::from_matrix(matrix.data())).unwrap_or_default(),
-                pixel_aspect: positive(raw.sample_aspect_ratio).or(positive((*raw.codecpar).sample_aspect_ratio)),
+                is_default: (*raw).disposition & ffi::AV_DISPOSITION_DEFAULT != 0,
+                time_base: TimeBase::new((*raw).time_base.num, (*raw).time_base.den),
+                frame_period: TimeBase::new((*raw).avg_frame_rate.den, (*raw).avg_frame_rate.num),
+                duration: Some((*raw).duration).filter(|&ticks| ticks > 0),
+                stated_frames: u64::try_from((*raw).nb_frames).ok().filter(|&frames| frames > 0),
+                orientation: Orientation::default(),
+                crop: Crop::default(),
+                pixel_aspect: positive((*raw).sample_aspect_ratio).or(positive((*parameters).sample_aspect_ratio)),
                 parameters: allocated(ffi::avcodec_parameters_alloc())?,
             };
-            check(ffi::avcodec_parameters_copy(copy.parameters, raw.codecpar), "copy the codec parameters")?;
+            check(ffi::avcodec_parameters_copy(copy.parameters, parameters), "copy the codec parameters")?;
+            if media == Media::Video {
+                copy.read_side_data(stream)?;
+            }
             Ok(Some(copy))
         }
+    }
+
+    /// FFmpeg 6.1 moved side data from the stream into its parameters, where ffmpeg-next looks only from 8.0 on.
+    /// A codec context has a copy of those, in a field that every version has.
+    fn read_side_data(&mut self, stream: &ffmpeg_next::Stream) -> Result<()> {
+        // SAFETY: a context needs no codec. The side data lives as long as the stream, or the context.
+        unsafe {
+            let mut context = CodecContext::new(ptr::null())?;
+            context.describe(self.parameters)?;
+            let in_parameters = (0..(*context.0).nb_coded_side_data.max(0) as usize)
+                .map(|number| (*context.0).coded_side_data.add(number).cast_const());
+            for entry in stream.side_data().map(|entry| entry.as_ptr()).chain(in_parameters) {
+                let bytes = slice((*entry).data, (*entry).size);
+                // By name, since versions before 7.1 lack the constant for cropping.
+                match &*text(by_number::av_packet_side_data_name(enum_value(&raw const (*entry).type_))) {
+                    "Display Matrix" => self.orientation = Orientation::from_matrix(bytes),
+                    "Frame Cropping" => self.crop = Crop::from_side_data(bytes),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn parameters(&self) -> *const ffi::AVCodecParameters {
         self.parameters
     }
 
-    pub(super) fn codec_id(&self) -> AVCodecID {
-        // SAFETY: the parameters are live. Codec ids come from FFmpeg's own tables, never from a file.
-        unsafe { (*self.parameters).codec_id }
+    pub(super) fn codec_id(&self) -> c_int {
+        // SAFETY: the parameters are live.
+        unsafe { enum_value(&raw const (*self.parameters).codec_id) }
+    }
+
+    pub(super) fn is(&self, codec: AVCodecID) -> bool {
+        self.codec_id() == codec as c_int
     }
 
     pub fn codec_name(&self) -> String {
         // SAFETY: FFmpeg returns a static string for any id.
-        unsafe { text(ffi::avcodec_get_name(self.codec_id())) }
+        unsafe { text(by_number::avcodec_get_name(self.codec_id())) }
+    }
+
+    pub fn has_decoder(&self) -> bool {
+        // SAFETY: any id may be looked up.
+        !unsafe { by_number::avcodec_find_decoder(self.codec_id()) }.is_null()
     }
 
     pub fn codec(&self) -> Codec {
-        // SAFETY: the descriptor is static or null.
-        let descriptor = unsafe { ffi::avcodec_descriptor_get(self.codec_id()).as_ref() };
-        match self.codec_id() {
-            AVCodecID::AV_CODEC_ID_H264 => Codec::H264,
-            AVCodecID::AV_CODEC_ID_HEVC => Codec::Hevc,
-            AVCodecID::AV_CODEC_ID_MPEG1VIDEO | AVCodecID::AV_CODEC_ID_MPEG2VIDEO => Codec::Mpeg2,
-            AVCodecID::AV_CODEC_ID_MPEG4 => Codec::Mpeg4,
-            AVCodecID::AV_CODEC_ID_VP8 => Codec::Vp8,
-            AVCodecID::AV_CODEC_ID_VP9 => Codec::Vp9,
-            AVCodecID::AV_CODEC_ID_AV1 => Codec::Av1,
+        const KNOWN: [(AVCodecID, Codec); 9] = [
+            (AVCodecID::AV_CODEC_ID_H264, Codec::H264),
+            (AVCodecID::AV_CODEC_ID_HEVC, Codec::Hevc),
+            (AVCodecID::AV_CODEC_ID_MPEG1VIDEO, Codec::Mpeg2),
+            (AVCodecID::AV_CODEC_ID_MPEG2VIDEO, Codec::Mpeg2),
+            (AVCodecID::AV_CODEC_ID_MPEG4, Codec::Mpeg4),
+            (AVCodecID::AV_CODEC_ID_VP8, Codec::Vp8),
+            (AVCodecID::AV_CODEC_ID_VP9, Codec::Vp9),
+            (AVCodecID::AV_CODEC_ID_AV1, Codec::Av1),
             // Older FFmpeg lists this one as intra-only, although its frames share coder state.
-            AVCodecID::AV_CODEC_ID_FFV1 => Codec::Other,
-            _ if descriptor.is_some_and(|it| it.props & ffi::AV_CODEC_PROP_INTRA_ONLY != 0) => Codec::IntraOnly,
-            _ => Codec::Other,
+            (AVCodecID::AV_CODEC_ID_FFV1, Codec::Other),
+        ];
+        if let Some(&(_, codec)) = KNOWN.iter().find(|&&(id, _)| self.is(id)) {
+            return codec;
         }
+        // SAFETY: the descriptor is static or null.
+        let is_intra_only = unsafe {
+            let descriptor = by_number::avcodec_descriptor_get(self.codec_id());
+            !descriptor.is_null() && (*descriptor).props & ffi::AV_CODEC_PROP_INTRA_ONLY != 0
+        };
+        if is_intra_only { Codec::IntraOnly } else { Codec::Other }
     }
 
     /// As stored, before any rotation; zero if the container does not say.
@@ -115,7 +182,7 @@ impl Stream {
         // SAFETY: FFmpeg only reads the live parameters.
         let (bits, samples) = unsafe {
             let samples = ffi::av_get_audio_frame_duration2(self.parameters, packet_size as i32);
-            (ffi::av_get_bits_per_sample(self.codec_id()), samples)
+            (by_number::av_get_bits_per_sample(self.codec_id()), samples)
         };
         (bits > 0 && samples > 0).then_some(samples as u32)
     }

@@ -1,26 +1,50 @@
 //! Fetches one stream's packets by number, whatever the container's seeking does.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::losses::LossFinder;
+use super::window::Window;
 use super::{Container, Demuxer, Media, Packet, Read, Stream};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::Place;
 use crate::limits::Limits;
 use crate::source::Storage;
 
+/// What the file's header says of a track. With it, the track opens again without that header being read.
+pub(crate) struct TrackDescription {
+    media: Media,
+    container: Container,
+    stream: Arc<Stream>,
+    /// The streams of this kind in the file.
+    pub stream_count: usize,
+    pub file_has_audio: bool,
+    /// Whether packets lie in the file just as the demuxer gives them. Known once one has been compared.
+    is_stored_plainly: OnceLock<bool>,
+}
+
+impl TrackDescription {
+    pub fn heap_bytes(&self) -> usize {
+        const CODEC_PARAMETERS: usize = 256;
+        size_of::<Self>() + size_of::<Stream>() + CODEC_PARAMETERS + self.stream.extradata().len()
+    }
+}
+
 pub(crate) struct Track {
     storage: Arc<dyn Storage>,
-    media: Media,
     limits: Limits,
-    demuxer: Demuxer,
-    pub stream: Stream,
+    pub description: Arc<TrackDescription>,
+    pub stream: Arc<Stream>,
+    /// Opened when needed, since that takes time in proportion to the file's length.
+    demuxer: Option<Demuxer>,
     /// The number of the packet that the demuxer gives next, if known.
     next: Option<usize>,
+    lists_only: bool,
+    losses: LossFinder,
+    window: Window,
 }
 
 impl Track {
-    /// `choice` counts streams of this kind. Without it the default stream is taken, and of several
-    /// the largest, as FFmpeg does. `None` if the file has no such stream.
+    /// `choice` counts streams of this kind. `None` if the file has no such stream.
     pub fn open(
         storage: &Arc<dyn Storage>,
         media: Media,
@@ -29,38 +53,81 @@ impl Track {
     ) -> Result<Option<Self>> {
         let mut demuxer = Demuxer::open(storage, media, &limits)?;
         let streams = demuxer.streams(media)?;
-        let count = streams.len();
+        let stream_count = streams.len();
         let stream = match choice {
-            Some(choice) if choice >= count && count > 0 => {
+            Some(choice) if choice >= stream_count && stream_count > 0 => {
                 let kind = if media == Media::Video { "video" } else { "audio" };
-                return Err(Error::argument(format!("there is no {kind} stream {choice}: the file has {count}")));
+                return Err(Error::argument(format!(
+                    "there is no {kind} stream {choice}: the file has {stream_count}"
+                )));
             }
             Some(choice) => streams.into_iter().nth(choice),
-            None => streams.into_iter().rev().max_by_key(|it| (it.is_default, it.size().0 * it.size().1)),
+            None => main_stream(streams, media),
         };
-        Ok(stream.map(|stream| {
-            demuxer.select(stream.number);
-            Self { storage: storage.clone(), media, limits, demuxer, stream, next: Some(0) }
-        }))
+        let Some(stream) = stream else { return Ok(None) };
+        demuxer.select(stream.number);
+        let description = TrackDescription {
+            media,
+            container: demuxer.container(),
+            stream: Arc::new(stream),
+            stream_count,
+            file_has_audio: !demuxer.streams(Media::Audio)?.is_empty(),
+            is_stored_plainly: OnceLock::new(),
+        };
+        Ok(Some(Self { demuxer: Some(demuxer), ..Self::reopen(storage, Arc::new(description), limits) }))
+    }
+
+    /// Reads nothing. The description must be of the file as `storage` has it.
+    pub fn reopen(storage: &Arc<dyn Storage>, description: Arc<TrackDescription>, limits: Limits) -> Self {
+        Self {
+            storage: storage.clone(),
+            limits,
+            stream: description.stream.clone(),
+            demuxer: None,
+            next: Some(0),
+            lists_only: false,
+            losses: LossFinder::new(description.container, description.media),
+            window: Window::new(32 << 10),
+            description,
+        }
     }
 
     pub fn container(&self) -> Container {
-        self.demuxer.container()
+        self.description.container
     }
 
-    pub fn file_has_audio(&self) -> Result<bool> {
-        Ok(!self.demuxer.streams(Media::Audio)?.is_empty())
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.storage
+    }
+
+    fn demuxer(&mut self) -> Result<&mut Demuxer> {
+        let demuxer = match self.demuxer.take() {
+            Some(demuxer) => demuxer,
+            None => {
+                let mut demuxer = Demuxer::open(&self.storage, self.description.media, &self.limits)?;
+                demuxer.select(self.stream.number);
+                demuxer.list_only(self.lists_only);
+                demuxer
+            }
+        };
+        Ok(self.demuxer.insert(demuxer))
     }
 
     /// See [`Demuxer::list_only`].
     pub fn list_only(&mut self, on: bool) {
-        self.demuxer.list_only(on, self.storage.len());
+        self.lists_only = on;
+        if let Some(demuxer) = &mut self.demuxer {
+            demuxer.list_only(on);
+        }
     }
 
     /// The next packet, for a scan from the start.
     pub fn read(&mut self) -> Result<Read> {
         self.next = None;
-        self.demuxer.read()
+        let Read::Packet { packet, after_loss } = self.demuxer()?.read()? else { return Ok(Read::End) };
+        self.compare_with_storage(&packet)?;
+        let is_passed_over = self.losses.loses_video_before(&*self.storage, packet.position())?;
+        Ok(Read::Packet { packet, after_loss: after_loss || is_passed_over })
     }
 
     pub fn place_of(&self, packet: &Packet) -> Place {
@@ -80,15 +147,62 @@ impl Track {
 
     pub fn rewind(&mut self) -> Result<()> {
         if self.next != Some(0) {
-            self.demuxer = Demuxer::open(&self.storage, self.media, &self.limits)?;
-            self.demuxer.select(self.stream.number);
-            self.next = Some(0);
+            *self = Self::reopen(&self.storage, self.description.clone(), self.limits);
         }
         Ok(())
     }
 
-    /// The packet that `places[number]` describes.
+    /// The packet that `places[number]` describes. Where it can be, it is read straight from the storage,
+    /// and then has no flags or side data.
     pub fn packet(&mut self, places: &[Place], number: usize) -> Result<Packet> {
+        let place = places[number];
+        if self.description.is_stored_plainly.get() == Some(&true)
+            && let Some(data) = self.stored_data(place.position, place.size as usize)?
+        {
+            crate::interrupt::check()?;
+            return Packet::from_data(data, place.time);
+        }
+        let packet = self.demuxed_packet(places, number)?;
+        self.compare_with_storage(&packet)?;
+        Ok(packet)
+    }
+
+    /// The first `len` bytes of the packet at this offset, in containers that keep a packet in one piece.
+    fn stored_data(&mut self, position: i64, len: usize) -> Result<Option<&[u8]>> {
+        const LACING: u8 = 0x06;
+        let Ok(position) = u64::try_from(position) else { return Ok(None) };
+        let header_len = if self.container() == Container::Matroska { 4 } else { 0 };
+        let bytes = self.window.get(&*self.storage, position, header_len + len)?;
+        Ok(match bytes.split_at_checked(header_len) {
+            // A block of several frames, or one whose track number is longer than a byte.
+            Some((&[track, _, _, flags], _)) if flags & LACING != 0 || track < 0x80 => None,
+            Some((_, data)) if data.len() == len => Some(data),
+            _ => None,
+        })
+    }
+
+    /// Some demuxers decompress a track's packets, restore a shared header to them, or extract them from
+    /// something larger. That shows in any one of them.
+    fn compare_with_storage(&mut self, packet: &Packet) -> Result<()> {
+        if self.description.is_stored_plainly.get().is_some() || packet.data().is_empty() {
+            return Ok(());
+        }
+        // Outside a plain MP4, FFmpeg's parsers may divide other kinds of audio anew.
+        let is_whole = |name: &str| ["aac", "opus", "vorbis", "flac"].contains(&name);
+        let keeps_packets_whole = match (self.container(), self.description.media) {
+            (Container::Mp4, _) => true,
+            (container, Media::Video) => container.describes_itself(),
+            (Container::FragmentedMp4 | Container::Matroska, Media::Audio) => is_whole(&self.stream.codec_name()),
+            _ => false,
+        };
+        let start = &packet.data()[..packet.data().len().min(256)];
+        let is_plain = keeps_packets_whole && self.stored_data(packet.position(), start.len())? == Some(start);
+        self.description.is_stored_plainly.get_or_init(|| is_plain);
+        Ok(())
+    }
+
+    /// The packet that `places[number]` describes, with its flags and side data.
+    pub fn demuxed_packet(&mut self, places: &[Place], number: usize) -> Result<Packet> {
         const CHEAPER_THAN_A_SEEK: usize = 16;
         if self.next.is_some_and(|next| next <= number && number - next <= CHEAPER_THAN_A_SEEK)
             && let Some(packet) = self.read_on(places, number)?
@@ -115,7 +229,7 @@ impl Track {
     fn read_on(&mut self, places: &[Place], number: usize) -> Result<Option<Packet>> {
         let Some(next) = self.next.take() else { return Ok(None) };
         for (at, place) in places.iter().enumerate().take(number + 1).skip(next) {
-            let Read::Packet { packet, .. } = self.demuxer.read()? else { break };
+            let Read::Packet { packet, .. } = self.demuxer()?.read()? else { break };
             let is_elsewhere = place.position >= 0 && packet.position() >= 0 && place.position != packet.position();
             if packet.size() != place.size || is_elsewhere {
                 break;
@@ -136,12 +250,12 @@ impl Track {
         self.next = None;
         let Some(aim) = (0..=number.saturating_sub(lead)).rev().find(|&at| is_landmark(at)) else { return Ok(None) };
         let has_target = self.container().seeks_by_offset() || places[aim].time != i64::MIN;
-        if !has_target || !self.demuxer.seek(places[aim].position, places[aim].time)? {
+        if !has_target || !self.demuxer()?.seek(places[aim].position, places[aim].time)? {
             return Ok(None);
         }
         let furthest = places[aim..=number].iter().map(|place| place.position).max().unwrap_or(0);
         for _ in 0..MOST_UNRECOGNISED {
-            let Read::Packet { packet, .. } = self.demuxer.read()? else { break };
+            let Read::Packet { packet, .. } = self.demuxer()?.read()? else { break };
             let landed = self.place_of(&packet);
             match places[..=number].iter().rposition(|place| *place == landed).filter(|&at| is_landmark(at)) {
                 Some(at) => {
@@ -154,4 +268,17 @@ impl Track {
         }
         Ok(None)
     }
+}
+
+/// The default stream, and of several the largest, as FFmpeg chooses. But audio that cannot be decoded
+/// comes last, as do the stills that a motion photo has beside its video.
+fn main_stream(streams: Vec<Stream>, media: Media) -> Option<Stream> {
+    const MOST_STILLS: u64 = 4;
+    let most_frames = streams.iter().filter_map(|stream| stream.stated_frames).max().unwrap_or(0);
+    let is_usable = |stream: &Stream| match (media, stream.stated_frames) {
+        (Media::Audio, _) => stream.has_decoder(),
+        (Media::Video, Some(frames @ ..=MOST_STILLS)) => frames * frames >= most_frames,
+        (Media::Video, _) => true,
+    };
+    streams.into_iter().rev().max_by_key(|it| (is_usable(it), it.is_default, it.size().0 * it.size().1))
 }

@@ -1,52 +1,20 @@
 //! What a packet's first bytes say about it: containers' flags are claims, and these are facts.
 
+mod bits;
 mod mpeg;
 mod nal;
+mod sei;
+mod sequence;
+mod traits;
+mod units;
 mod vpx;
 
+pub(crate) use bits::big_endian;
 pub(crate) use mpeg::{LARGEST_PLACEHOLDER, Unpacker};
-pub(crate) use nal::{big_endian, x264_build};
+pub(crate) use nal::{repaired_hevc_extradata, x264_build};
+pub(crate) use traits::{Codec, ParameterSet, Shows, Traits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Codec {
-    H264,
-    Hevc,
-    /// MPEG-1 too.
-    Mpeg2,
-    Mpeg4,
-    Vp8,
-    Vp9,
-    Av1,
-    /// Every packet is a picture that stands alone.
-    IntraOnly,
-    /// Only decoding tells what a packet holds.
-    Other,
-}
-
-/// Whether decoding a packet gives a frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Shows {
-    Frame,
-    Nothing,
-    /// Only decoding tells.
-    Unsure,
-    /// The packet is malformed: presumably a damaged frame.
-    #[default]
-    Garbage,
-}
-
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Traits {
-    pub shows: Shows,
-    /// Decoding can start here, and frames shown from here on come out exact.
-    pub is_entry: bool,
-    /// No other frame is predicted from this one.
-    pub is_disposable: bool,
-    /// Some of the picture was overwritten with zeros.
-    pub has_hole: bool,
-    /// Parameter sets that later packets may rely on, framed as in the packet.
-    pub headers: Vec<u8>,
-}
+use crate::error::Result;
 
 pub(crate) struct Inspector {
     codec: Codec,
@@ -63,8 +31,7 @@ impl Inspector {
             return Traits { shows: Shows::Nothing, is_disposable: true, ..Traits::default() };
         }
         let traits = match self.codec {
-            Codec::H264 => self.nal.inspect_h264(data),
-            Codec::Hevc => self.nal.inspect_hevc(data),
+            Codec::H264 | Codec::Hevc => self.nal.inspect(data),
             Codec::Mpeg2 => mpeg::inspect_mpeg2(data),
             Codec::Mpeg4 => mpeg::inspect_mpeg4(data),
             Codec::Vp8 => vpx::inspect_vp8(data),
@@ -78,46 +45,38 @@ impl Inspector {
         traits.is_disposable |= traits.shows == Shows::Nothing && !matches!(self.codec, Codec::Vp8 | Codec::Vp9);
         traits
     }
-}
 
-impl Traits {
-    fn frame(is_entry: bool) -> Self {
-        Self { shows: Shows::Frame, is_entry, ..Self::default() }
-    }
-}
-
-/// The offsets just after each `00 00 01`.
-fn start_codes(data: &[u8]) -> impl Iterator<Item = usize> {
-    memchr::memmem::find_iter(data, &[0, 0, 1]).map(|offset| offset + 3)
-}
-
-struct Bits<'a> {
-    data: &'a [u8],
-    position: usize,
-}
-
-impl<'a> Bits<'a> {
-    fn new(data: &'a [u8]) -> Self {
-        Self { data, position: 0 }
+    /// What to decode in place of a packet whose traits ask for repair. `None` if it cannot be repaired.
+    pub fn repaired(&self, data: &[u8]) -> Option<Vec<u8>> {
+        matches!(self.codec, Codec::H264 | Codec::Hevc).then(|| self.nal.repaired(data))?
     }
 
-    fn flag(&mut self) -> Option<bool> {
-        let bit = self.data.get(self.position / 8)? >> (7 - self.position % 8) & 1;
-        self.position += 1;
-        Some(bit == 1)
+    /// The traits of a packet as far as they concern parameter sets, from as few of its `size` bytes as
+    /// possible. `read` is given an offset in the packet and a length.
+    pub fn read_headers(
+        &mut self,
+        size: usize,
+        mut read: impl FnMut(usize, usize) -> Result<Vec<u8>>,
+    ) -> Result<Traits> {
+        let part = match self.codec {
+            Codec::H264 | Codec::Hevc => self.nal.without_slices(size, &mut read)?,
+            _ => mpeg::through_picture_header(self.codec, size, &mut read)?,
+        };
+        let bytes = match part {
+            Some(part) => part,
+            None => read(0, size)?,
+        };
+        Ok(self.inspect(&bytes))
     }
 
-    fn number(&mut self, bits: usize) -> Option<u32> {
-        (0..bits).try_fold(0, |value, _| Some(value << 1 | u32::from(self.flag()?)))
-    }
-
-    fn exp_golomb(&mut self) -> Option<u32> {
-        let mut zeros = 0;
-        while !self.flag()? {
-            zeros += 1;
+    /// `false` if the stream may give its pixels another shape, which a decoded frame then tells.
+    pub fn has_square_pixels(&self, extradata: &[u8], first_packet: &[u8]) -> bool {
+        match self.codec {
+            Codec::H264 | Codec::Hevc => self.nal.has_square_pixels(extradata, first_packet),
+            Codec::Mpeg4 => mpeg::has_square_pixels(extradata) && mpeg::has_square_pixels(first_packet),
+            Codec::Vp8 | Codec::Vp9 | Codec::Av1 => true,
+            Codec::Mpeg2 | Codec::IntraOnly | Codec::Other => false,
         }
-        (zeros < 31).then_some(())?;
-        Some((1 << zeros) - 1 + self.number(zeros)?)
     }
 }
 
@@ -142,7 +101,18 @@ mod tests {
             let data: Vec<u8> = (0..random.random_range(0..40)).map(|_| alphabet[random.random_range(0..13)]).collect();
             for codec in [Codec::H264, Codec::Hevc, Codec::Mpeg2, Codec::Mpeg4, Codec::Vp8, Codec::Vp9, Codec::Av1] {
                 let extradata = &data[..data.len().min(random.random_range(0..30))];
-                assert!(Inspector::new(codec, extradata).inspect(&data).headers.len() <= data.len());
+                let mut inspector = Inspector::new(codec, extradata);
+                let traits = inspector.inspect(&data);
+                assert!(traits.headers.len() <= data.len());
+                for set in &traits.headers {
+                    assert!(memchr::memmem::find(&data, set.bytes.get(4..).unwrap_or_default()).is_some());
+                }
+                if let Some(repaired) = inspector.repaired(&data).filter(|_| traits.shows == Shows::Frame) {
+                    assert_eq!(inspector.inspect(&repaired).is_entry, traits.is_entry, "{data:?}");
+                }
+                inspector.has_square_pixels(extradata, &data);
+                inspector.read_headers(data.len(), |at, len| Ok(data[at..at + len].to_vec())).unwrap();
+                assert_eq!(repaired_hevc_extradata(&data).len(), data.len());
             }
         }
     }

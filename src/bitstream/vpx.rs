@@ -1,6 +1,7 @@
 //! VP8, VP9 and AV1 packets. They are never reordered, but may hold a hidden reference frame.
 
-use super::{Bits, Shows, Traits};
+use super::bits::Bits;
+use super::traits::{Shows, Traits};
 
 fn shown_if(is_shown: bool, is_key: bool) -> Option<Traits> {
     let shows = if is_shown { Shows::Frame } else { Shows::Nothing };

@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::ledger::Outcome;
-use super::pass::{DecodeSettings, Pass};
-use crate::av::{Frame, Packet, Track};
-use crate::bitstream::{Codec, Inspector};
+use super::pass::{DecodeSettings, Entry, Pass, read_packet};
+use crate::av::{Frame, Track};
+use crate::bitstream::{Codec, Inspector, Traits};
 use crate::error::{Error, Result};
-use crate::index::VideoIndex;
+use crate::index::{VideoIndex, in_force};
 use crate::plan::Plan;
+use crate::scan::{HeaderSearch, PacketTable};
 
 pub(crate) struct Delivered {
     pub picture: Arc<Frame>,
@@ -28,6 +29,10 @@ pub(super) struct FrameReader {
     index: Arc<VideoIndex>,
     track: Track,
     settings: DecodeSettings,
+    /// For a remote file whose keyframes the scan did not search. All its readers share it.
+    header_search: Option<Arc<Mutex<HeaderSearch>>>,
+    /// Some packet has held parameter sets, so those in the file's header may not hold everywhere.
+    has_seen_headers: bool,
     pass: Option<Pass>,
     /// Packets flagged as keyframes from which decoding turned out not to be exact.
     false_entries: HashSet<usize>,
@@ -45,8 +50,15 @@ pub(super) struct FrameReader {
 }
 
 impl FrameReader {
-    pub fn new(index: Arc<VideoIndex>, track: Track, settings: DecodeSettings) -> Self {
+    pub fn new(
+        index: Arc<VideoIndex>,
+        header_search: Option<Arc<Mutex<HeaderSearch>>>,
+        track: Track,
+        settings: DecodeSettings,
+    ) -> Self {
         Self {
+            has_seen_headers: !index.codec_state.headers.is_empty(),
+            header_search,
             index,
             track,
             settings,
@@ -80,6 +92,7 @@ impl FrameReader {
         loop {
             let mut pass = self.pass_for(frame, packet)?;
             let outcome = self.run(&mut pass, plan, frame, packet)?;
+            self.has_seen_headers |= pass.has_other_headers;
             if let Some(outcome) = outcome {
                 self.note(frame, &outcome);
                 self.pass = Some(pass);
@@ -141,10 +154,12 @@ impl FrameReader {
 
     /// The current pass if it is on the way to this frame, or else a new one.
     fn pass_for(&mut self, frame: usize, packet: usize) -> Result<Pass> {
-        let (mut current, index, reach) = (self.pass.take(), self.index.clone(), self.reach());
+        let mut current = self.pass.take();
+        let index = self.index.clone();
+        let reach = self.reach();
         // Concealment reads what earlier frames left in the decoder, so each group then gets a fresh one.
         let may_run_on = !self.is_careful || self.track.stream.codec() == Codec::IntraOnly;
-        let mut start = (0, None);
+        let mut start = None;
         let is_doubted = index.entries_for(packet).next().is_some_and(|own| self.doubted_entries.contains(&own));
         for entry in index.entries_for(packet).skip(is_doubted.into()) {
             let serves = |pass: &mut Pass| {
@@ -155,29 +170,55 @@ impl FrameReader {
             if let Some(pass) = current.take_if(serves) {
                 return Ok(pass);
             }
-            if let Some(first) = self.true_entry(entry)? {
-                start = (entry, Some(first));
+            start = self.true_entry(entry)?;
+            if start.is_some() {
                 break;
             }
         }
+        let start = start.unwrap_or_else(|| Entry { number: 0, packet: None, headers: self.indexed_headers(0) });
         // Some demuxers send what the decoder needs, a palette say, only once.
-        if start.0 == 0 && index.codec_state.is_irregular {
+        if start.number == 0 && index.codec_state.is_irregular {
             self.track.rewind()?;
         }
         Pass::start(&self.track, &index, start, self.settings, current.filter(|_| !self.is_careful))
     }
 
-    /// The packet, if its data confirms that decoding can start there.
-    fn true_entry(&mut self, entry: usize) -> Result<Option<Packet>> {
-        if entry == 0 || self.false_entries.contains(&entry) || self.index.role(entry).is_absent {
+    /// `None` unless the packet's data confirms that decoding can start there.
+    fn true_entry(&mut self, number: usize) -> Result<Option<Entry>> {
+        if number == 0 || self.false_entries.contains(&number) || self.index.role(number).is_absent {
             return Ok(None);
         }
-        let packet = self.track.packet(&self.index.places, entry)?;
-        if Inspector::new(self.track.stream.codec(), self.track.stream.extradata()).inspect(packet.data()).is_entry {
-            return Ok(Some(packet));
+        let packet = read_packet(&mut self.track, &self.index, number)?;
+        let stream = &self.track.stream;
+        let change = in_force(&self.index.codec_state.extradata, number);
+        let extradata = change.map_or(stream.extradata(), |change| &change.bytes);
+        let traits = Inspector::new(stream.codec(), extradata).inspect(packet.data());
+        if !traits.is_entry {
+            self.false_entries.insert(number);
+            return Ok(None);
         }
-        self.false_entries.insert(entry);
-        Ok(None)
+        Ok(Some(Entry { number, packet: Some(packet), headers: self.headers_at(number, &traits)? }))
+    }
+
+    fn indexed_headers(&self, entry: usize) -> Vec<u8> {
+        in_force(&self.index.codec_state.headers, entry).map(|change| change.bytes.clone()).unwrap_or_default()
+    }
+
+    /// The parameter sets in force at a keyframe.
+    fn headers_at(&mut self, entry: usize, traits: &Traits) -> Result<Vec<u8>> {
+        self.has_seen_headers |= !traits.headers.is_empty();
+        let Some(search) = self.header_search.as_ref().filter(|_| self.has_seen_headers) else {
+            return Ok(self.indexed_headers(entry));
+        };
+        if traits.has_all_headers {
+            return Ok(traits.headers.iter().flat_map(|set| &set.bytes).copied().collect());
+        }
+        let index = &self.index;
+        let table =
+            PacketTable { places: &index.places, keys: &index.timeline.keys, extradata: &index.codec_state.extradata };
+        let mut search = search.lock().unwrap_or_else(PoisonError::into_inner);
+        let changes = search.through(entry, &self.track, &table)?;
+        Ok(in_force(changes, entry).map(|change| change.bytes.clone()).unwrap_or_default())
     }
 
     fn note(&mut self, frame: usize, outcome: &Outcome<Arc<Frame>>) {

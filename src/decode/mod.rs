@@ -7,7 +7,7 @@ mod pass;
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,14 +17,14 @@ pub(crate) use frames::Delivered;
 
 use self::audio::AudioReader;
 use self::frames::FrameReader;
-use crate::av::{Media, Track};
+use crate::av::{Media, Track, TrackDescription};
 use crate::downmix::Downmix;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::index::{AudioIndex, VideoIndex};
 use crate::limits::Limits;
 use crate::plan::Plan;
 pub(crate) use crate::scan::create_cache_folder;
-use crate::scan::{self, Depth, Record};
+use crate::scan::{self, HeaderSearch, Record, ScanSettings, ScannedVideo};
 use crate::source::{Source, Stamp, Storage};
 use crate::stats::{Stats, timed};
 
@@ -39,16 +39,21 @@ pub(crate) struct ReadSettings {
     pub cache_folder: Option<PathBuf>,
 }
 
-/// What was learnt about a file, which spares the next reader a scan.
+/// What was learnt about a file, which spares the next reader its header and a scan.
 pub(crate) struct Indexes {
     pub stamp: Stamp,
     pub video: Arc<VideoIndex>,
     audio: OnceLock<Option<Arc<AudioIndex>>>,
+    video_track: Arc<TrackDescription>,
+    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
+    header_search: Option<Arc<Mutex<HeaderSearch>>>,
 }
 
 impl Indexes {
     pub fn heap_bytes(&self) -> usize {
-        self.video.heap_bytes() + self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes())
+        let audio = self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes());
+        let audio_track = self.audio_track.get().map_or(0, |track| track.heap_bytes());
+        self.video.heap_bytes() + self.video_track.heap_bytes() + audio + audio_track
     }
 }
 
@@ -64,24 +69,42 @@ struct OpenFile {
     source: Source,
     storage: Arc<dyn Storage>,
     settings: ReadSettings,
+    /// Shared with the file's [`Indexes`].
+    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
 }
 
 impl OpenFile {
     fn track(&self, media: Media, choice: Option<usize>) -> Result<Option<Track>> {
-        Track::open(&self.storage, media, choice, self.settings.limits)
+        let limits = self.settings.limits;
+        if media == Media::Video {
+            return Track::open(&self.storage, media, choice, limits);
+        }
+        if let Some(known) = self.audio_track.get() {
+            return Ok(Some(Track::reopen(&self.storage, known.clone(), limits)));
+        }
+        let track = Track::open(&self.storage, media, choice, limits)?;
+        if let Some(track) = &track {
+            self.audio_track.get_or_init(|| track.description.clone());
+        }
+        Ok(track)
+    }
+
+    fn record(&self, subject: &str) -> Result<Option<Record>> {
+        match &self.settings.cache_folder {
+            Some(folder) => Record::locate(folder, &self.source, &*self.storage, subject),
+            None => Ok(None),
+        }
     }
 
     /// An index from the cache on disk, or else from `scan`.
     fn cached<T: Serialize + DeserializeOwned>(
         &self,
         subject: &str,
-        is_sound: impl Fn(&T) -> bool,
+        is_usable: impl Fn(&T) -> bool,
         scan: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let folder = self.settings.cache_folder.as_deref();
-        let record = folder.map(|folder| Record::locate(folder, &self.source, &*self.storage, subject));
-        let record = record.transpose()?.flatten();
-        if let Some(index) = record.as_ref().and_then(Record::load).filter(is_sound) {
+        let record = self.record(subject)?;
+        if let Some(index) = record.as_ref().and_then(Record::load).filter(is_usable) {
             return Ok(index);
         }
         let index = scan();
@@ -90,36 +113,79 @@ impl OpenFile {
         index.inspect(|index| record.iter().for_each(|record| record.store(index)))
     }
 
-    fn open_video(&self, known: Option<Arc<Indexes>>) -> Result<(Track, Arc<Indexes>)> {
-        let ReadSettings { video_stream, limits, .. } = self.settings;
-        let track = self.track(Media::Video, video_stream)?;
-        let mut track = track.ok_or_else(|| Error::data("the file has no video stream"))?;
-        if let Some(known) = known {
-            return Ok((track, known));
-        }
+    fn index_video(&self, choice: Option<usize>) -> Result<(Track, ScannedVideo)> {
+        let mut track = self.track(Media::Video, choice)?.ok_or_else(|| Error::data("the file has no video stream"))?;
         let subject = format!("video {}", track.stream.number);
-        let scan = || scan::index_video(&mut track, limits, Depth::Tables);
-        let video = self.cached(&subject, VideoIndex::is_consistent, scan)?;
-        limits.check_frame_size(video.size[0], video.size[1])?;
-        limits.check_frame_count(video.frame_count())?;
-        Ok((track, Arc::new(Indexes { stamp: self.storage.stamp(), video: Arc::new(video), audio: OnceLock::new() })))
+        let limits = self.settings.limits;
+        let migrate_or_scan = || {
+            let old = self.record(&subject)?.and_then(|record| record.load_first_revision::<VideoIndex>());
+            if let Some(index) = old.filter(|index| index.is_consistent() && scan::is_still_right(index, &track)) {
+                return Ok(ScannedVideo { index, has_unsearched_keyframes: false });
+            }
+            let settings = ScanSettings { limits, is_remote: self.source.is_remote(), ..ScanSettings::default() };
+            scan::index_video(&mut track, settings)
+        };
+        let video = self.cached(&subject, |video: &ScannedVideo| video.index.is_consistent(), migrate_or_scan)?;
+        limits.check_frame_size(video.index.size[0], video.index.size[1])?;
+        limits.check_frame_count(video.index.frame_count())?;
+        Ok((track, video))
+    }
+
+    /// Not every container says how many frames a stream has, so a still may show as one only in its index.
+    fn index_main_video(&self) -> Result<(Track, ScannedVideo)> {
+        const MOST_STREAMS_TRIED: usize = 4;
+        let (track, video) = self.index_video(None)?;
+        let stream_count = track.description.stream_count;
+        if video.index.frame_count() == 1 && stream_count > 1 {
+            for choice in 0..stream_count.min(MOST_STREAMS_TRIED) {
+                match self.index_video(Some(choice)) {
+                    Ok(other) if other.1.index.frame_count() > 1 => return Ok(other),
+                    Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported) => {
+                        return Err(error);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok((track, video))
+    }
+
+    fn open_video(&self, known: Option<Arc<Indexes>>) -> Result<(Track, Arc<Indexes>)> {
+        if let Some(known) = known {
+            return Ok((Track::reopen(&self.storage, known.video_track.clone(), self.settings.limits), known));
+        }
+        let (track, video) = match self.settings.video_stream {
+            Some(choice) => self.index_video(Some(choice))?,
+            None => self.index_main_video()?,
+        };
+        let indexes = Indexes {
+            stamp: self.storage.stamp(),
+            video: Arc::new(video.index),
+            audio: OnceLock::new(),
+            video_track: track.description.clone(),
+            audio_track: self.audio_track.clone(),
+            header_search: video.has_unsearched_keyframes.then(Arc::default),
+        };
+        Ok((track, Arc::new(indexes)))
     }
 }
 
 impl Reader {
-    /// `known` must describe the file as `storage` has it.
+    /// `known` must describe the file as `storage` has it, and come from the same choice of streams.
     pub fn open(
         source: &Source,
         storage: Arc<dyn Storage>,
         settings: &ReadSettings,
         known: Option<Arc<Indexes>>,
     ) -> Result<Self> {
-        let file = OpenFile { source: source.clone(), storage, settings: settings.clone() };
+        let audio_track = known.as_ref().map(|known| known.audio_track.clone()).unwrap_or_default();
+        let file = OpenFile { source: source.clone(), storage, settings: settings.clone(), audio_track };
         let mut stats = Stats::default();
         let (track, indexes) =
             timed(&mut stats.open, || file.open_video(known)).map_err(|error| error.in_file(source))?;
-        let setup = pass::DecodeSettings { threads: settings.threads.max(1), limits: settings.limits };
-        Ok(Self { frames: FrameReader::new(indexes.video.clone(), track, setup), file, indexes, audio: None, stats })
+        let decoding = pass::DecodeSettings { threads: settings.threads.max(1), limits: settings.limits };
+        let frames = FrameReader::new(indexes.video.clone(), indexes.header_search.clone(), track, decoding);
+        Ok(Self { frames, file, indexes, audio: None, stats })
     }
 
     pub fn source(&self) -> &Source {
@@ -166,3 +232,6 @@ fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     });
     ranges
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,7 +6,7 @@ use super::ledger::{Ledger, Sent};
 use crate::av::{Decoder, DecoderSettings, Frame, Packet, Preparer, Track};
 use crate::bitstream::{Codec, Shows};
 use crate::error::Result;
-use crate::index::{Change, CodecState, VideoIndex};
+use crate::index::{VideoIndex, in_force};
 use crate::limits::Limits;
 use crate::plan::Plan;
 
@@ -26,8 +26,19 @@ pub(super) struct Pass {
     pub has_ended: bool,
     /// The decoder reported an error. With several threads it is not known for which packet.
     pub has_failures: bool,
-    /// The decoder has seen parameter sets that may not hold elsewhere in the video.
-    has_local_headers: bool,
+    /// The parameter sets that the decoder was started with.
+    headers: Vec<u8>,
+    /// It has since been given others, which may not hold elsewhere in the video.
+    pub has_other_headers: bool,
+}
+
+/// Where a pass starts.
+pub(super) struct Entry {
+    pub number: usize,
+    /// The packet, if it was read to check it.
+    pub packet: Option<Packet>,
+    /// The parameter sets in force there.
+    pub headers: Vec<u8>,
 }
 
 /// How a pass decodes.
@@ -42,58 +53,71 @@ impl Pass {
     pub fn start(
         track: &Track,
         index: &VideoIndex,
-        (entry, first): (usize, Option<Packet>),
-        setup: DecodeSettings,
+        entry: Entry,
+        settings: DecodeSettings,
         previous: Option<Self>,
     ) -> Result<Self> {
-        let (state, codec) = (&index.codec_state, track.stream.codec());
-        let extradata = in_force(&state.extradata, entry + 1).last().map(|change| &change.bytes[..]);
-        let is_uniform = state.headers.len() <= 1 && state.extradata.is_empty() && !state.is_irregular;
-        let decoder = match previous.filter(|previous| is_uniform && !previous.has_local_headers) {
-            Some(Self { mut decoder, .. }) => {
+        let state = &index.codec_state;
+        let codec = track.stream.codec();
+        let extradata = in_force(&state.extradata, entry.number).map(|change| &change.bytes[..]);
+        let is_uniform = state.extradata.is_empty() && !state.is_irregular;
+        let decoder = match previous {
+            Some(Self { mut decoder, headers, has_other_headers: false, .. })
+                if is_uniform && headers == entry.headers =>
+            {
                 decoder.reset();
                 decoder
             }
-            None => {
-                let (DecodeSettings { threads, limits }, reorder_depth) = (setup, index.timeline.reorder_depth);
-                let settings =
-                    DecoderSettings { threads, limits, reorder_depth, x264_build: state.x264_build, extradata };
+            _ => {
+                let settings = DecoderSettings {
+                    threads: settings.threads,
+                    limits: settings.limits,
+                    reorder_depth: index.timeline.reorder_depth,
+                    x264_build: state.x264_build,
+                    extradata,
+                };
                 Decoder::open(&track.stream, &settings)?
             }
         };
+        let mut preparer = Preparer::new(codec, extradata.unwrap_or(track.stream.extradata()));
+        // They tell it which of HEVC's layers can be skipped.
+        preparer.inspector.inspect(&entry.headers);
         // H.264 holds frames back until they are right; other codecs predict from a grey picture.
-        let starts_blind = entry == 0 && !index.role(0).is_key && !matches!(codec, Codec::H264 | Codec::Other);
+        let starts_blind = entry.number == 0 && !index.role(0).is_key && !matches!(codec, Codec::H264 | Codec::Other);
         Ok(Self {
             decoder,
-            preparer: Preparer::new(codec, extradata.unwrap_or(track.stream.extradata())),
+            preparer,
             codec,
-            limits: setup.limits,
+            limits: settings.limits,
             ledger: Ledger::new(starts_blind),
-            entry,
-            next: entry,
-            first,
-            is_in_first_group: entry > 0,
+            entry: entry.number,
+            next: entry.number,
+            first: entry.packet,
+            is_in_first_group: entry.number > 0,
             has_ended: false,
             has_failures: false,
-            has_local_headers: false,
+            headers: entry.headers,
+            has_other_headers: false,
         })
     }
 
     /// Deals with the next packet, and says whether it was decoded. Without a plan none is skipped.
     pub fn feed(&mut self, track: &mut Track, index: &VideoIndex, plan: Option<&Plan>) -> Result<bool> {
-        let (number, state) = (self.next, &index.codec_state);
-        let (mut role, time) = (index.role(number), index.places[number].time);
+        let number = self.next;
+        let state = &index.codec_state;
+        let mut role = index.role(number);
+        let time = index.places[number].time;
         self.next += 1;
         if role.is_absent {
             self.ledger.sent(Sent { packet: number, role, time, is_entry: false, is_reference: true }, false);
             self.ledger.settle();
             return Ok(false);
         }
-        let packet = self.first.take().map_or_else(|| track.packet(&index.places, number), Ok)?;
+        let packet = self.first.take().map_or_else(|| read_packet(track, index, number), Ok)?;
         let (mut packet, traits) = self.preparer.prepare(packet)?;
         let has_headers = !traits.headers.is_empty() || !packet.new_extradata().is_empty();
-        self.has_local_headers |=
-            has_headers && state.headers.first().is_none_or(|first| first.bytes != traits.headers);
+        self.has_other_headers |=
+            traits.headers.iter().any(|set| memchr::memmem::find(&self.headers, &set.bytes).is_none());
 
         self.is_in_first_group &= !role.is_key || number == self.entry;
         let lacks_references = role.is_leading && self.is_in_first_group;
@@ -110,8 +134,8 @@ impl Pass {
         if lacks_references {
             (role.frame, role.is_trimmed) = (None, false);
         }
-        if number == self.entry && number > 0 && !state.headers.is_empty() {
-            packet = packet.with_data(&[&headers_for(state, number), packet.data()])?;
+        if number == self.entry && number > 0 && !packet.data().starts_with(&self.headers) {
+            packet = packet.with_data(&[&self.headers, packet.data()])?;
         }
         packet.tag(number);
         let (frames, was_accepted) = self.decoder.decode(Some(&packet))?;
@@ -148,16 +172,15 @@ impl Pass {
     }
 }
 
-fn in_force(changes: &[Change], before: usize) -> &[Change] {
-    &changes[..changes.partition_point(|change| change.packet < before)]
-}
-
-/// The parameter sets that a decoder would have seen on its way to this packet: the first and the latest.
-fn headers_for(state: &CodecState, packet: usize) -> Vec<u8> {
-    const LATEST: usize = 8;
-    // New settings from the container replace those that came in packets.
-    let reset = in_force(&state.extradata, packet + 1).last().map_or(0, |change| change.packet);
-    let seen = &in_force(&state.headers, packet)[in_force(&state.headers, reset.min(packet)).len()..];
-    let latest = seen.iter().skip(seen.len().saturating_sub(LATEST).max(1));
-    seen.first().into_iter().chain(latest).flat_map(|change| change.bytes.iter().copied()).collect()
+/// A packet with the side data that a decoder needs.
+pub(super) fn read_packet(track: &mut Track, index: &VideoIndex, number: usize) -> Result<Packet> {
+    let state = &index.codec_state;
+    if state.is_irregular {
+        return track.demuxed_packet(&index.places, number);
+    }
+    let mut packet = track.packet(&index.places, number)?;
+    if let Some(change) = in_force(&state.extradata, number).filter(|change| change.packet == number) {
+        packet.set_new_extradata(&change.bytes)?;
+    }
+    Ok(packet)
 }

@@ -1,6 +1,6 @@
 //! Timestamps that restart, leap or are given only now and then, made into one time for each frame.
 
-use super::Listed;
+use super::listed::Listed;
 use crate::time::TimeBase;
 
 /// How a container's clock may misbehave.
@@ -58,7 +58,7 @@ fn median(mut steps: Vec<i64>) -> Option<i64> {
 }
 
 /// The median distance between distinct neighbouring times.
-pub(super) fn usual_step(times: impl Iterator<Item = i64>) -> Option<i64> {
+pub(crate) fn usual_step(times: impl Iterator<Item = i64>) -> Option<i64> {
     let mut times: Vec<i64> = times.collect();
     times.sort_unstable();
     median(times.windows(2).map(|pair| pair[1] - pair[0]).collect())

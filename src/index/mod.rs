@@ -5,6 +5,7 @@
 
 mod audio;
 mod clock;
+mod listed;
 mod timeline;
 
 use std::ops::Range;
@@ -12,8 +13,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use audio::{AudioIndex, AudioListing, AudioPacket, AudioPart};
-pub(crate) use clock::Clock;
-pub(crate) use timeline::{Listed, Timeline, display_order};
+pub(crate) use clock::{Clock, usual_step};
+pub(crate) use listed::Listed;
+pub(crate) use timeline::{Showing, Timeline, display_order};
 
 use crate::time::{SNAP_SECONDS, TimeBase};
 
@@ -80,11 +82,16 @@ pub(crate) struct Change {
     pub bytes: Vec<u8>,
 }
 
+/// The last change at or before this packet.
+pub(crate) fn in_force(changes: &[Change], packet: usize) -> Option<&Change> {
+    changes[..changes.partition_point(|change| change.packet <= packet)].last()
+}
+
 /// What a decoder must be told when it starts midway.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct CodecState {
     pub x264_build: Option<u32>,
-    /// Parameter sets inside packets.
+    /// All the parameter sets from inside packets that are in force at a keyframe, its own included.
     pub headers: Vec<Change>,
     /// Settings from the container.
     pub extradata: Vec<Change>,
@@ -202,6 +209,8 @@ impl VideoIndex {
             && TimeBase::new(time_base.numerator, time_base.denominator).is_some()
             && (times.len(), roles.len()) == (packets.len() + 1, self.places.len())
             && times.is_sorted()
+            && times[0] == 0
+            && keys.is_sorted()
             && keys.iter().all(|&key| (key as usize) < roles.len())
             && roles.iter().all(|role| role.frame.is_none_or(|frame| (frame as usize) < packets.len()))
             && packets.iter().enumerate().all(|(frame, packet)| packet.is_none_or(|packet| owns(frame, packet)))
@@ -209,7 +218,12 @@ impl VideoIndex {
 
     pub fn heap_bytes(&self) -> usize {
         let Timeline { times, packets, roles, .. } = &self.timeline;
-        size_of_val(&self.places[..]) + size_of_val(&times[..]) + size_of_val(&packets[..]) + size_of_val(&roles[..])
+        let changes = self.codec_state.headers.iter().chain(&self.codec_state.extradata);
+        size_of_val(&self.places[..])
+            + size_of_val(&times[..])
+            + size_of_val(&packets[..])
+            + size_of_val(&roles[..])
+            + changes.map(|change| size_of::<Change>() + change.bytes.len()).sum::<usize>()
     }
 }
 

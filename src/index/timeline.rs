@@ -4,31 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Role;
 use super::clock::{frame_starts, usual_step};
+use super::listed::Listed;
 use crate::time::TimeBase;
 
 /// No codec shows a picture further than this from its place in decoding order.
 const FURTHEST_REORDERING: usize = 64;
-
-/// A packet as the scan found it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Listed {
-    pub pts: Option<i64>,
-    pub dts: Option<i64>,
-    pub duration: i64,
-    pub role: Role,
-    /// Decoding it gives a picture.
-    pub has_picture: bool,
-    /// An MPEG B-frame, which is shown as soon as it is decoded.
-    pub is_b_frame: bool,
-    /// Its headers cannot be read.
-    pub is_garbage: bool,
-}
-
-impl Listed {
-    pub fn is_shown(&self) -> bool {
-        self.has_picture && !self.role.is_trimmed
-    }
-}
 
 /// The shown packets in display order: by timestamp, or else by the rule for MPEG B-frames.
 pub(crate) fn display_order(packets: &[Listed]) -> Vec<usize> {
@@ -42,6 +22,14 @@ pub(crate) fn display_order(packets: &[Listed]) -> Vec<usize> {
         });
     }
     order
+}
+
+/// How long a picture is shown.
+#[derive(Clone, Copy)]
+pub(crate) struct Showing {
+    pub frame_period: TimeBase,
+    /// Each lasts half a period. Pulldown shows a picture for more than two.
+    pub fields: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,6 +95,24 @@ impl Timeline {
             roles,
             reorder_depth: reorder_depth as u32,
         })
+    }
+
+    /// For a stream without timestamps: lays the frames end to end, each for as long as its packet says.
+    pub fn retime(&mut self, showing_of: impl Fn(usize) -> Showing) {
+        /// A field of any usual rate is a whole number of these.
+        const COMMON_TICK: TimeBase = TimeBase { numerator: 1, denominator: 1_200_000 };
+        let showings: Vec<Showing> =
+            self.packets.iter().map(|packet| showing_of(packet.unwrap_or(0) as usize)).collect();
+        let first_period = showings[0].frame_period;
+        let is_steady = showings.iter().all(|showing| showing.frame_period == first_period && showing.fields == 2);
+        self.time_base = if is_steady { first_period } else { COMMON_TICK };
+        self.origin = 0;
+        let mut seconds = 0.0;
+        for (frame, showing) in showings.iter().enumerate() {
+            seconds += showing.frame_period.seconds(showing.fields.into()) / 2.0;
+            let end = if is_steady { frame as i64 + 1 } else { COMMON_TICK.ticks(seconds).round().min(1e17) as i64 };
+            self.times[frame + 1] = end.max(self.times[frame] + 1);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Indexes kept on disk, so that a file is scanned once.
 //!
 //! A record is `MAGIC`, the format's version (u32), an XXH3 checksum of the rest (u64), both little
-//! endian, and then the key and the index in postcard's encoding. Records are replaced by renaming,
-//! so processes can share a folder without locks.
+//! endian, and then the scan's revision, the key and the index in postcard's encoding. Version 1 has
+//! no revision. Records are replaced by renaming, so processes can share a folder without locks.
 
 use std::path::{Path, PathBuf};
 
@@ -10,16 +10,17 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
+use super::revision::SCAN_REVISION;
 use crate::error::{Error, Result};
 use crate::source::{Source, Stamp, Storage};
 use crate::{atomic_file, av};
 
 const MAGIC: &[u8; 8] = b"tchvidx\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The state of the file that an index describes.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Key {
+struct Key {
     stamp: Stamp,
     /// Of the first and last bytes, for tools that rewrite a file and restore its time.
     sample_hash: u64,
@@ -47,23 +48,60 @@ impl Record {
         Ok(Some(Self { path: folder.join(&hash[..2]).join(format!("{}.index", &hash[2..])), key }))
     }
 
-    /// `None` if the record is missing, damaged, or describes another state of the file.
+    /// `None` if the record is missing or damaged, describes another state of the file, or was made by
+    /// another revision of the scan.
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
-        let (key, index) = decode(&std::fs::read(&self.path).ok()?)?;
-        (key == self.key).then_some(index)
+        let bytes = std::fs::read(&self.path).ok()?;
+        let stored = Stored::parse(&bytes)?;
+        (stored.key == self.key && stored.revision == SCAN_REVISION).then(|| stored.index())?
+    }
+
+    /// The same for a record of the scan's first revision, whatever faults its index may have.
+    pub fn load_first_revision<T: DeserializeOwned>(&self) -> Option<T> {
+        let bytes = std::fs::read(&self.path).ok()?;
+        let stored = Stored::parse(&bytes)?;
+        (stored.key == self.key && stored.revision == 1).then(|| stored.index())?
     }
 
     /// A full or read-only cache costs time later, and is no reason to fail now.
     pub fn store<T: Serialize>(&self, index: &T) {
-        let Ok(body) = postcard::to_stdvec(&(&self.key, index)) else { return };
+        let Ok(body) = postcard::to_stdvec(&(SCAN_REVISION, &self.key, index)) else { return };
         let record = [MAGIC, &VERSION.to_le_bytes()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
         let _ = atomic_file::write(&self.path, &record[..]);
     }
 }
 
-pub(super) fn decode<T: DeserializeOwned>(record: &[u8]) -> Option<(Key, T)> {
-    let (checksum, body) = record.strip_prefix(MAGIC)?.strip_prefix(&VERSION.to_le_bytes())?.split_first_chunk()?;
-    (u64::from_le_bytes(*checksum) == xxh3_64(body)).then(|| postcard::from_bytes(body).ok())?
+/// A record whose checksum holds. The layout of its index depends on the revision.
+pub(crate) struct Stored<'a> {
+    pub revision: u32,
+    key: Key,
+    index: &'a [u8],
+}
+
+impl<'a> Stored<'a> {
+    pub fn parse(record: &'a [u8]) -> Option<Self> {
+        let (version, rest) = record.strip_prefix(MAGIC)?.split_first_chunk()?;
+        let (checksum, body) = rest.split_first_chunk()?;
+        if u64::from_le_bytes(*checksum) != xxh3_64(body) {
+            return None;
+        }
+        Self::parse_body(u32::from_le_bytes(*version), body)
+    }
+
+    /// What follows the checksum.
+    pub fn parse_body(version: u32, body: &'a [u8]) -> Option<Self> {
+        let (revision, rest) = match version {
+            1 => (1, body),
+            VERSION => postcard::take_from_bytes(body).ok()?,
+            _ => return None,
+        };
+        let (key, index) = postcard::take_from_bytes(rest).ok()?;
+        Some(Self { revision, key, index })
+    }
+
+    pub fn index<T: DeserializeOwned>(&self) -> Option<T> {
+        postcard::from_bytes(self.index).ok()
+    }
 }
 
 /// Fails early for a folder that can never work.

@@ -1,18 +1,19 @@
 //! Lists a video stream's packets, with what the container and their headers say about them.
 
-use super::picture_order::OrderCheck;
-use crate::av::{Container, Packet, Parser, Preparer, Read, Track};
+use std::sync::Arc;
+
+use super::headers::{HeaderLog, SPOT_CHECKED};
+use super::picture_order::PictureCounts;
+use crate::av::{Container, Packet, Parser, Preparer, Read, Stream, Track};
 use crate::bitstream::{self, Codec, Shows};
 use crate::error::Result;
 use crate::index::{Change, CodecState, Listed, Place, Role};
 use crate::limits::Limits;
 
-/// Packets that are read even from an MP4, to see whether its tables can be believed.
-const SPOT_CHECKED: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Depth {
     /// An MP4's tables, if its first packets raise no doubt.
+    #[default]
     Tables,
     /// Every packet's data.
     Packets,
@@ -34,28 +35,34 @@ pub(super) struct Listing {
     pub has_lost_keyframes: bool,
     /// Only decoding can tell which packets give frames, or in what order.
     pub needs_decoding: bool,
+    pub may_state_orientation: bool,
+    pub may_state_pixel_aspect: bool,
+    counts: PictureCounts,
 }
 
 struct Lister {
     listing: Listing,
+    stream: Arc<Stream>,
     codec: Codec,
     container: Container,
     preparer: Preparer,
     parser: Option<Parser>,
-    order: OrderCheck,
+    headers: HeaderLog,
     distrusts_keys: bool,
 }
 
 impl Listing {
     pub fn read(track: &mut Track, limits: Limits, depth: Depth) -> Result<Self> {
         let mut lister = Lister::new(track, depth)?;
-        let (mut lists_only, mut has_palette) = (false, false);
+        let mut lists_only = false;
+        let mut has_palette = false;
         while let Read::Packet { packet, after_loss } = track.read()? {
-            let (number, place) = (lister.listing.packets.len(), track.place_of(&packet));
+            let number = lister.listing.packets.len();
+            let place = track.place_of(&packet);
             limits.check_frame_count(number + 1)?;
             has_palette |= packet.has_palette();
             let mut listed = lister.as_stated(&packet, after_loss, track.lacks(&place));
-            record(&mut lister.listing.codec_state.extradata, number, packet.new_extradata());
+            lister.note_extradata(packet.new_extradata())?;
             if lists_only || listed.role.is_absent {
                 lister.consider_unread(&place);
             } else {
@@ -71,6 +78,7 @@ impl Listing {
             }
         }
         let mut listing = lister.listing;
+        listing.codec_state.headers = lister.headers.changes;
         if lists_only {
             track.list_only(false);
         } else {
@@ -81,12 +89,11 @@ impl Listing {
             (Container::Mp4, Some(duration)) => restore_last_duration(&mut listing.packets, duration),
             _ => {}
         }
-        listing.needs_decoding |= lister.order.needs_decoding(&listing.packets);
-        listing.has_lost_keyframes = lister.order.has_lost_keyframes(&listing.packets);
         if has_palette {
             // A palette is sent once, so decoding can start only at the beginning.
             listing.packets.iter_mut().skip(1).for_each(|packet| packet.role.is_key = false);
-            (listing.needs_decoding, listing.codec_state.is_irregular) = (true, true);
+            listing.needs_decoding = true;
+            listing.codec_state.is_irregular = true;
         }
         listing.first_entry = listing
             .first_entry
@@ -94,12 +101,19 @@ impl Listing {
         listing.places.shrink_to_fit();
         Ok(listing)
     }
+
+    /// Compares the timestamps, once they are final, with the order that the codec gives its pictures.
+    pub fn check_order(&mut self) {
+        let check = self.counts.compare(&self.packets);
+        self.needs_decoding |= check.needs_decoding(&self.packets);
+        self.has_lost_keyframes = check.has_lost_keyframes(&self.packets);
+    }
 }
 
 impl Lister {
     fn new(track: &Track, depth: Depth) -> Result<Self> {
-        const H264_BASELINE: u8 = 66;
-        let (codec, container, extradata) = (track.stream.codec(), track.container(), track.stream.extradata());
+        let stream = track.stream.clone();
+        let codec = stream.codec();
         let listing = Listing {
             packets: Vec::new(),
             places: Vec::new(),
@@ -107,15 +121,38 @@ impl Lister {
             depth,
             first_entry: None,
             coded_size: None,
-            has_picture_order: codec == Codec::Hevc
-                || codec == Codec::H264 && !extradata.starts_with(&[1, H264_BASELINE]),
+            has_picture_order: has_picture_order(codec, stream.extradata()),
             has_fields: false,
             has_lost_keyframes: false,
             needs_decoding: codec == Codec::Other,
+            may_state_orientation: false,
+            may_state_pixel_aspect: false,
+            counts: PictureCounts::default(),
         };
-        let parser = if matches!(codec, Codec::IntraOnly | Codec::Other) { None } else { Parser::new(&track.stream)? };
-        let preparer = Preparer::new(codec, extradata);
-        Ok(Self { listing, codec, container, preparer, parser, order: OrderCheck::default(), distrusts_keys: false })
+        Ok(Self {
+            listing,
+            codec,
+            container: track.container(),
+            preparer: Preparer::new(codec, stream.extradata()),
+            parser: if matches!(codec, Codec::IntraOnly | Codec::Other) { None } else { Parser::new(&stream)? },
+            stream,
+            headers: HeaderLog::default(),
+            distrusts_keys: false,
+        })
+    }
+
+    fn note_extradata(&mut self, extradata: &[u8]) -> Result<()> {
+        let changes = &mut self.listing.codec_state.extradata;
+        if extradata.is_empty() || changes.last().is_some_and(|last| last.bytes == extradata) {
+            return Ok(());
+        }
+        changes.push(Change { packet: self.listing.packets.len(), bytes: extradata.to_vec() });
+        self.headers.forget();
+        self.listing.has_picture_order |= has_picture_order(self.codec, extradata);
+        if self.parser.is_some() {
+            self.parser = Parser::with_extradata(&self.stream, extradata)?;
+        }
+        Ok(())
     }
 
     fn as_stated(&self, packet: &Packet, follows_loss: bool, is_absent: bool) -> Listed {
@@ -128,6 +165,8 @@ impl Lister {
             ..Role::default()
         };
         let (pts, dts, duration) = match self.container {
+            // Its pictures carry their own times, which FFmpeg passes on.
+            Container::Raw if self.codec == Codec::Mpeg4 => (packet.pts(), None, 0),
             Container::Raw => (None, None, 1),
             Container::Avi => (None, packet.dts(), packet.duration()),
             _ => (packet.pts(), packet.dts(), packet.duration()),
@@ -136,9 +175,9 @@ impl Lister {
     }
 
     fn trusts_tables(&self) -> bool {
-        let Listing { depth, needs_decoding, packets, .. } = &self.listing;
+        let Listing { depth, needs_decoding, packets, counts, .. } = &self.listing;
         let is_plain = packets.iter().all(|packet| packet.has_picture) && !needs_decoding && !self.distrusts_keys;
-        let is_plain = is_plain && self.codec != Codec::Vp8 && !self.order.needs_decoding(packets);
+        let is_plain = is_plain && self.codec != Codec::Vp8 && !counts.compare(packets).needs_decoding(packets);
         self.container == Container::Mp4 && *depth == Depth::Tables && is_plain
     }
 
@@ -150,10 +189,16 @@ impl Lister {
     fn examine(&mut self, packet: Packet, listed: &mut Listed) -> Result<()> {
         let number = self.listing.packets.len();
         let (packet, traits) = self.preparer.prepare(packet)?;
-        (listed.has_picture, listed.is_garbage) = (traits.shows != Shows::Nothing, traits.shows == Shows::Garbage);
+        listed.has_picture = traits.shows != Shows::Nothing;
+        listed.is_garbage = traits.shows == Shows::Garbage;
         listed.is_b_frame = matches!(self.codec, Codec::Mpeg2 | Codec::Mpeg4) && traits.is_disposable;
         self.listing.needs_decoding |= traits.shows == Shows::Unsure;
-        record(&mut self.listing.codec_state.headers, number, &traits.headers);
+        if self.listing.first_entry.is_none() {
+            self.listing.may_state_orientation |=
+                traits.states_orientation || number == 0 && has_exif(self.codec, &packet);
+            self.listing.may_state_pixel_aspect |= self.container.describes_itself()
+                && !self.preparer.inspector.has_square_pixels(self.stream.extradata(), packet.data());
+        }
         if number == 0 && self.codec == Codec::H264 {
             self.listing.codec_state.x264_build = bitstream::x264_build(packet.data());
         }
@@ -168,6 +213,11 @@ impl Lister {
         self.distrusts_keys |= is_false_key && (self.container != Container::Mp4 || number < SPOT_CHECKED);
         listed.role.is_key &= !(is_false_key && self.distrusts_keys);
 
+        self.headers.note(&traits.headers);
+        if listed.role.is_key || number == 0 {
+            self.headers.record(number)?;
+        }
+
         let counts_pictures = matches!(self.codec, Codec::H264 | Codec::Hevc);
         let is_wanted = counts_pictures || self.listing.coded_size.is_none() && number < SPOT_CHECKED;
         let Some(parsed) = self.parser.as_mut().filter(|_| is_wanted).map(|parser| parser.parse(&packet)) else {
@@ -178,20 +228,25 @@ impl Lister {
             self.listing.has_fields |= parsed.is_field && self.codec == Codec::H264;
             self.listing.needs_decoding |= self.listing.has_fields;
             if self.container == Container::Matroska && listed.pts.is_none() {
-                listed.pts = self.order.time_before_keyframe(parsed.picture_order, listed.duration, self.codec);
+                listed.pts =
+                    self.listing.counts.time_before_keyframe(parsed.picture_order, listed.duration, self.codec);
             }
             if self.listing.first_entry.is_some() {
-                self.order.note(number, listed.pts, parsed.picture_order, traits.is_entry);
+                self.listing.counts.note(number, listed.pts, parsed.picture_order, traits.is_entry);
             }
         }
         Ok(())
     }
 }
 
-fn record(changes: &mut Vec<Change>, packet: usize, bytes: &[u8]) {
-    if !bytes.is_empty() && changes.last().is_none_or(|last| last.bytes != bytes) {
-        changes.push(Change { packet, bytes: bytes.to_vec() });
-    }
+fn has_picture_order(codec: Codec, extradata: &[u8]) -> bool {
+    const H264_BASELINE: u8 = 66;
+    codec == Codec::Hevc || codec == Codec::H264 && !extradata.starts_with(&[1, H264_BASELINE])
+}
+
+/// A JPEG can state its orientation there.
+fn has_exif(codec: Codec, packet: &Packet) -> bool {
+    codec == Codec::IntraOnly && memchr::memmem::find(packet.data(), b"Exif\0\0").is_some()
 }
 
 /// FFmpeg 5.1 gives no durations for an MP4 that reorders frames. The last follows from the track's,

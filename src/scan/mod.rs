@@ -1,19 +1,21 @@
 //! Builds the index of a file, and keeps it on disk.
 
 mod cache;
+mod headers;
+mod joints;
+mod keyframes;
 mod listing;
 mod picture_order;
+mod revision;
 mod survey;
 mod video;
 
 pub(crate) use cache::{Record, create_cache_folder};
-pub(crate) use listing::Depth;
-pub(crate) use video::index_video;
-
-/// Rises whenever a change makes some file's frames, times or sound come out differently.
-///
-/// What was stored under another revision may hold a fault that has since been fixed, and is made anew.
-pub(crate) const SCAN_REVISION: u32 = 2;
+pub(crate) use headers::{HeaderSearch, PacketTable};
+#[allow(unused_imports, reason = "for the keys of other caches")]
+pub(crate) use revision::SCAN_REVISION;
+pub(crate) use revision::is_still_right;
+pub(crate) use video::{ScanSettings, ScannedVideo, index_video};
 
 #[cfg(test)]
 mod tests;

@@ -1,11 +1,12 @@
 //! Decodes a stream from its start, to learn what its headers cannot tell.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::listing::Listing;
 use crate::av::{Decoder, DecoderSettings, Frame, Preparer, Track};
-use crate::bitstream::{Codec, Shows};
+use crate::bitstream::Shows;
 use crate::error::{Error, Result};
+use crate::index::{Orientation, Showing};
 use crate::limits::Limits;
 use crate::time::TimeBase;
 
@@ -17,11 +18,17 @@ pub(super) struct Survey {
     /// Packets that hold a picture by their headers, or that the decoder refused.
     expected: HashSet<usize>,
     predicted: Vec<usize>,
+    /// Some frame came out only after a later packet had gone in.
+    has_delay: bool,
+    /// The packets whose pictures are shown for other than two fields.
+    fields: HashMap<usize, u32>,
+    /// The length of a frame according to the stream's headers, from each of these packets on.
+    periods: Vec<(usize, TimeBase)>,
     /// Of the first frame.
     pub size: (usize, usize),
     pub pixel_aspect: Option<(i32, i32)>,
+    pub orientation: Orientation,
     pub may_reorder: bool,
-    pub frame_period: Option<TimeBase>,
 }
 
 /// Decodes everything, or only up to the first frame.
@@ -35,11 +42,16 @@ pub(super) fn decode(track: &mut Track, listing: &Listing, limits: Limits, every
         track.rewind()?;
     }
     for number in (0..listing.packets.len()).filter(|&number| !listing.packets[number].role.is_absent) {
-        let (mut packet, traits) = preparer.prepare(track.packet(&listing.places, number)?)?;
+        let (mut packet, traits) = preparer.prepare(track.demuxed_packet(&listing.places, number)?)?;
         packet.tag(number);
         let (frames, is_sound) = decoder.decode(Some(&packet))?;
         if traits.shows != Shows::Nothing && (!is_sound || traits.shows == Shows::Frame && !listing.has_fields) {
             survey.expected.insert(number);
+        }
+        if let Some(period) = decoder.frame_period()
+            && survey.periods.last().is_none_or(|&(_, last)| last != period)
+        {
+            survey.periods.push((number, period));
         }
         survey.note(frames, number, limits)?;
         if !everything && !survey.order.is_empty() {
@@ -54,7 +66,7 @@ pub(super) fn decode(track: &mut Track, listing: &Listing, limits: Limits, every
         limits.check_frame_size(width, height)?;
         return Err(Error::data("no frame of the video can be decoded"));
     }
-    Ok(Survey { may_reorder: decoder.may_reorder(), frame_period: decoder.frame_period(), ..survey })
+    Ok(Survey { may_reorder: decoder.may_reorder(), ..survey })
 }
 
 impl Survey {
@@ -63,7 +75,13 @@ impl Survey {
             let Some(packet) = frame.tag().filter(|&packet| packet <= last_sent) else { continue };
             limits.check_frame_size(frame.size().0, frame.size().1)?;
             if self.order.is_empty() {
-                (self.size, self.pixel_aspect) = (frame.size(), frame.pixel_aspect());
+                self.size = frame.size();
+                self.pixel_aspect = frame.pixel_aspect();
+                self.orientation = frame.orientation();
+            }
+            self.has_delay |= packet < last_sent;
+            if frame.fields() != 2 {
+                self.fields.insert(packet, frame.fields());
             }
             if self.came_out.insert(packet) {
                 self.order.push(packet);
@@ -75,7 +93,7 @@ impl Survey {
 
     /// Corrects the listing, and gives the display order. A packet that should have given a frame
     /// and did not is a damaged frame, and keeps its place in the `presumed` order.
-    pub fn settle(&self, listing: &mut Listing, presumed: &[usize], codec: Codec) -> Vec<usize> {
+    pub fn settle(&self, listing: &mut Listing, presumed: &[usize]) -> Vec<usize> {
         let is_start = |&packet: &usize| self.came_out.contains(&packet) || Some(packet) == listing.first_entry;
         let start = presumed.iter().position(is_start).unwrap_or(0);
         let decoded: Vec<usize> =
@@ -101,9 +119,24 @@ impl Survey {
                 .zip(timed)
                 .for_each(|(slot, packet)| *slot = packet);
         }
-        if codec == Codec::Other {
-            self.predicted.iter().for_each(|&packet| listing.packets[packet].role.is_key = false);
-        }
         order
+    }
+
+    /// Takes the keyframe flag from packets that gave predicted frames. `false` if the decoder does not say
+    /// which those are, and the remaining flags are in doubt.
+    pub fn settles_keyframes(&self, listing: &mut Listing) -> bool {
+        let is_contradicted = self.predicted.iter().any(|&packet| listing.packets[packet].role.is_key);
+        self.predicted.iter().for_each(|&packet| listing.packets[packet].role.is_key = false);
+        // A decoder that reorders frames must know their kinds.
+        self.has_delay || !self.predicted.is_empty() && !is_contradicted
+    }
+
+    /// How long the stream says that this packet's picture is shown.
+    pub fn showing_of(&self, packet: usize, default_period: TimeBase) -> Showing {
+        let latest = self.periods.partition_point(|&(first, _)| first <= packet).saturating_sub(1);
+        Showing {
+            frame_period: self.periods.get(latest).map_or(default_period, |&(_, period)| period),
+            fields: self.fields.get(&packet).copied().unwrap_or(2),
+        }
     }
 }

@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use rand::{RngExt, SeedableRng};
+
+use super::cache::Stored;
+use super::listing::Depth;
 use super::*;
 use crate::av::{Media, Track};
-use crate::index::VideoIndex;
+use crate::index::{Place, VideoIndex};
 use crate::limits::Limits;
 use crate::source::Source;
 
@@ -14,7 +18,7 @@ fn corpus() -> PathBuf {
 
 fn index(path: &Path, depth: Depth) -> Option<VideoIndex> {
     let mut track = Track::open(&Source::from(path).open().ok()?, Media::Video, None, Limits::default()).ok()??;
-    index_video(&mut track, Limits::default(), depth).ok()
+    index_video(&mut track, ScanSettings { depth, ..ScanSettings::default() }).ok().map(|video| video.index)
 }
 
 #[test]
@@ -30,10 +34,69 @@ fn the_index_from_an_mp4s_tables_equals_that_of_a_full_scan() {
 
 #[test]
 fn stored_indexes_of_version_1_still_open() {
-    let (_, video) = cache::decode::<VideoIndex>(include_bytes!("../../tests/stored/video_index_1")).unwrap();
+    let video: VideoIndex = Stored::parse(include_bytes!("../../tests/stored/video_index_1")).unwrap().index().unwrap();
     assert_eq!(
         (video.frame_count(), video.duration(), video.size, video.keyframes()),
         (75, 3.0, [160, 96], vec![0, 25, 50])
     );
     assert!(video.is_consistent() && video.has_audio && video.codec_state.headers.len() == 1);
+
+    #[derive(serde::Deserialize)]
+    struct FirstAudioIndex {
+        sample_rate: u32,
+        channels: usize,
+        _places: Vec<Place>,
+        starts: Vec<i64>,
+    }
+    let audio: Option<FirstAudioIndex> =
+        Stored::parse(include_bytes!("../../tests/stored/audio_index_1")).unwrap().index().unwrap();
+    let audio = audio.unwrap();
+    assert_eq!((audio.sample_rate, audio.channels, &audio.starts[..2]), (48_000, 2, &[-1024, 0][..]));
+}
+
+fn stored(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)).unwrap()
+}
+
+#[test]
+fn stored_indexes_of_version_2_still_open() {
+    let record = stored("video_index_2");
+    let record = Stored::parse(&record).unwrap();
+    let ScannedVideo { index: video, has_unsearched_keyframes } = record.index().unwrap();
+    assert_eq!((record.revision, has_unsearched_keyframes), (2, false));
+    assert_eq!(
+        (video.frame_count(), video.duration(), video.size, video.keyframes()),
+        (75, 3.0, [160, 96], vec![0, 25, 50])
+    );
+    assert!(video.is_consistent() && video.has_audio && video.codec_state.headers.len() == 1);
+}
+
+#[test]
+fn a_mutated_index_that_passes_for_consistent_can_be_looked_up_in() {
+    const CHECKSUM_END: usize = 20;
+    let original = stored("video_index_1").split_off(CHECKSUM_END);
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let mut consistent = 0;
+    for _ in 0..2000 {
+        let mut body = original.clone();
+        body[random.random_range(0..original.len())] = random.random();
+        let index = Stored::parse_body(1, &body).and_then(|stored| stored.index::<VideoIndex>());
+        let Some(index) = index.filter(VideoIndex::is_consistent) else { continue };
+        consistent += 1;
+        for packet in (0..index.frame_count()).filter_map(|frame| index.packet_of(frame)) {
+            assert!(index.entries_for(packet).all(|entry| entry <= packet));
+        }
+        assert!(index.frame_nearest(1.0) < index.frame_count() && index.absent_frames() <= index.frame_count());
+    }
+    assert!((100..1900).contains(&consistent), "{consistent}");
+}
+
+#[test]
+fn a_truncated_mp4_knows_how_many_frames_it_lacks() {
+    let path = corpus().join("truncated_faststart.mp4");
+    let video = index(&path, Depth::Tables).unwrap();
+    let len = path.metadata().unwrap().len() as i64;
+    let beyond_the_end = video.places.iter().filter(|place| place.position + i64::from(place.size) > len).count();
+    assert!(beyond_the_end > 0 && video.absent_frames() == beyond_the_end);
+    assert_eq!(index(&corpus().join("no_audio.mp4"), Depth::Tables).unwrap().absent_frames(), 0);
 }

@@ -74,3 +74,51 @@ fn writers_at_the_same_time_leave_one_whole_record() {
     });
     assert_eq!(records(cache.path()).len(), 1);
 }
+
+/// Turns a record into one of the format's first version, with `change` applied to its contents.
+fn make_first_version(record: &Path, change: impl FnOnce(&mut Vec<u8>)) {
+    let bytes = fs::read(record).unwrap();
+    // Version 2 added the scan's revision before the key, and a flag after a video's index.
+    let mut body = bytes[21..bytes.len() - 1].to_vec();
+    change(&mut body);
+    let checksum = xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes();
+    fs::write(record, [&bytes[..8], &1u32.to_le_bytes(), &checksum, &body].concat()).unwrap();
+}
+
+#[test]
+fn an_index_of_the_first_version_is_kept_only_where_it_cannot_hold_a_fixed_fault() {
+    for (name, codec, is_kept) in
+        [("vp9.webm", "vp9", true), ("no_audio.mp4", "h264", false), ("mpeg4_b_frames.avi", "mpeg4", false)]
+    {
+        let cache = tempfile::tempdir().unwrap();
+        let fresh = read_all(&mut cached(&corpus(name), cache.path()));
+        let (record, _) = records(cache.path()).remove(0);
+        // A changed name shows whose index is used.
+        make_first_version(&record, |body| {
+            let at = memchr::memmem::find(body, codec.as_bytes()).unwrap();
+            body[at..at + codec.len()].make_ascii_uppercase();
+        });
+        for _ in 0..2 {
+            let mut video = cached(&corpus(name), cache.path());
+            assert_eq!(video.codec() != codec, is_kept, "{name}");
+            assert!(is_part_of(&read_all(&mut video), &fresh), "{name}");
+            assert_eq!(fs::read(&record).unwrap()[8], 2);
+        }
+    }
+}
+
+#[test]
+fn an_index_of_another_revision_is_scanned_again() {
+    let cache = tempfile::tempdir().unwrap();
+    let path = corpus("opus.webm");
+    let fresh = cached(&path, cache.path()).get_clip(1.0, 2.0).unwrap();
+    let current: Vec<_> =
+        records(cache.path()).into_iter().map(|(record, _)| (fs::read(&record).unwrap(), record)).collect();
+    assert_eq!(current.len(), 2);
+    for (bytes, record) in &current {
+        let body = [&[bytes[20] + 1], &bytes[21..]].concat();
+        fs::write(record, [&bytes[..12], &xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes(), &body].concat()).unwrap();
+    }
+    assert!(cached(&path, cache.path()).get_clip(1.0, 2.0).unwrap().audio == fresh.audio);
+    assert!(current.iter().all(|(bytes, record)| fs::read(record).unwrap() == *bytes));
+}

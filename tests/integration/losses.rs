@@ -69,3 +69,38 @@ fn at_a_variable_rate_one_marked_frame_stands_for_those_lost() {
         assert!(clip.video.select(1, at as i64).equal(&clean.video.select(1, same_time as i64)), "frame {at}");
     }
 }
+
+#[test]
+fn a_block_that_is_given_another_name_or_track_is_marked() {
+    let folder = tempfile::tempdir().unwrap();
+    let path =
+        recoded(folder.path(), "a.mkv", "-c:a copy -c:v libx264 -bf 0 -g 12 -sc_threshold 0 -cluster_time_limit 400");
+    let clean = read_all(&mut open(&path, 1));
+    assert!(!clean.damaged.contains(&true));
+    for (number, (offset, size)) in packets(&path).into_iter().enumerate().take(26).skip(8) {
+        let name = offset - if size + 4 < 127 { 2 } else { 3 };
+        for (at, byte) in [(name, 0xc3), (offset, 0x89)] {
+            let clip = read_changed(&path, |bytes| bytes[at] = byte);
+            check_in_place(&clip, &clean, 25, &format!("packet {number} with {byte:#x}"));
+        }
+    }
+}
+
+/// The callback belongs to the whole process, so this runs in one of its own.
+#[test]
+#[allow(unsafe_code)]
+fn losses_are_marked_when_the_application_owns_ffmpegs_log() {
+    const IS_CHILD: &str = "TCH_VIDEO_TEST_OWN_LOG";
+    if std::env::var_os(IS_CHILD).is_none() {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        child.args(["--exact", "losses::losses_are_marked_when_the_application_owns_ffmpegs_log"]).env(IS_CHILD, "1");
+        let report = String::from_utf8(child.output().unwrap().stdout).unwrap();
+        assert!(report.contains("1 passed"), "{report}");
+        return;
+    }
+    open(corpus("no_audio.mp4"), 1);
+    // SAFETY: FFmpeg allows there to be no callback.
+    unsafe { ffmpeg_next::ffi::av_log_set_callback(None) };
+    zeroed_tags_and_blocks_keep_their_place();
+    at_a_variable_rate_one_marked_frame_stands_for_those_lost();
+}

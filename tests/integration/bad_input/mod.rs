@@ -1,5 +1,7 @@
 //! Odd names, files that name other files, limits, and corrupted bytes.
 
+mod claims;
+
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 

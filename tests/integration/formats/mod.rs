@@ -1,5 +1,10 @@
 //! More codecs, containers and oddities of the corpus's kinds, made by the ffmpeg command.
 
+mod containers;
+pub mod editing;
+mod joined;
+mod streams;
+
 use std::path::Path;
 
 use crate::support::*;
