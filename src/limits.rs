@@ -5,6 +5,14 @@ use crate::error::{Error, ErrorKind, Result};
 /// Bounds that keep a small file, or a careless call, from exhausting memory.
 ///
 /// They are checked before any large allocation.
+///
+/// ```
+/// use tch_video::{Limits, VideoOptions};
+///
+/// // Refuses anything beyond 4K, or longer than an hour at 60 fps.
+/// let limits = Limits::new().max_frame_pixels(3840 * 2160).max_frames(60 * 3600);
+/// let options = VideoOptions::new().limits(limits);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub(crate) frame_pixels: u64,

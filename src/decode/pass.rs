@@ -123,10 +123,10 @@ impl Pass {
         let lacks_references = role.is_leading && self.is_in_first_group;
         let is_unwanted = plan.is_some_and(|plan| role.frame.is_none_or(|frame| !plan.wants(number, frame as usize)));
         let is_plain = traits.shows == Shows::Frame && !has_headers && !state.is_irregular;
-        let is_sound = !role.is_corrupt && !role.follows_loss;
+        let is_intact = !role.is_corrupt && !role.follows_loss;
         // H.264 counts its reference pictures, so it must see even those that it cannot decode.
         let is_useless = lacks_references && (traits.is_disposable || self.codec == Codec::Hevc);
-        if is_plain && is_sound && (is_useless || is_unwanted && traits.is_disposable)
+        if is_plain && is_intact && (is_useless || is_unwanted && traits.is_disposable)
             || packet.size() <= 1 && role.frame.is_none()
         {
             return Ok(false);

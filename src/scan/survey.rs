@@ -44,8 +44,8 @@ pub(super) fn decode(track: &mut Track, listing: &Listing, limits: Limits, every
     for number in (0..listing.packets.len()).filter(|&number| !listing.packets[number].role.is_absent) {
         let (mut packet, traits) = preparer.prepare(track.demuxed_packet(&listing.places, number)?)?;
         packet.tag(number);
-        let (frames, is_sound) = decoder.decode(Some(&packet))?;
-        if traits.shows != Shows::Nothing && (!is_sound || traits.shows == Shows::Frame && !listing.has_fields) {
+        let (frames, is_intact) = decoder.decode(Some(&packet))?;
+        if traits.shows != Shows::Nothing && (!is_intact || traits.shows == Shows::Frame && !listing.has_fields) {
             survey.expected.insert(number);
         }
         if let Some(period) = decoder.frame_period()

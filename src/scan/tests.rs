@@ -8,7 +8,7 @@ use super::cache::Stored;
 use super::listing::Depth;
 use super::*;
 use crate::av::{Media, Track};
-use crate::index::{Place, VideoIndex};
+use crate::index::{AudioIndex, Place, VideoIndex};
 use crate::limits::Limits;
 use crate::source::Source;
 
@@ -69,6 +69,8 @@ fn stored_indexes_of_version_2_still_open() {
         (75, 3.0, [160, 96], vec![0, 25, 50])
     );
     assert!(video.is_consistent() && video.has_audio && video.codec_state.headers.len() == 1);
+    let audio: Option<AudioIndex> = Stored::parse(&stored("audio_index_2")).unwrap().index().unwrap();
+    assert!(audio.is_some_and(|audio| audio.is_consistent() && (audio.sample_rate, audio.channels) == (48_000, 2)));
 }
 
 #[test]

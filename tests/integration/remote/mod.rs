@@ -5,6 +5,7 @@ mod datasets;
 mod faults;
 mod footage;
 mod identity;
+mod joined;
 mod outages;
 mod reading;
 mod redirects;
