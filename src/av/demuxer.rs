@@ -78,7 +78,7 @@ impl Demuxer {
         Ok(demuxer)
     }
 
-    /// For claims that cannot be seen before FFmpeg reads them, such as those in a compressed header.
+    /// For claims that were not seen before FFmpeg read them, as in containers other than MP4.
     fn check_index_size(&self, file_len: u64) -> Result<()> {
         const FREE_ENTRIES: u64 = 1 << 20;
         // SAFETY: the streams are live.

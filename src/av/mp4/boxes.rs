@@ -15,9 +15,9 @@ const PARENTS: [&Name; 15] = [
     b"traf", b"sinf", b"schi",
 ];
 /// The other boxes that are looked at.
-const LEAVES: [&Name; 17] = [
+const LEAVES: [&Name; 18] = [
     b"mvhd", b"mdhd", b"hdlr", b"elst", b"stts", b"ctts", b"stss", b"stsc", b"stsz", b"stz2", b"stco", b"co64",
-    b"sgpd", b"senc", b"saiz", b"sidx", b"trun",
+    b"sgpd", b"senc", b"saiz", b"sidx", b"trun", b"cmov",
 ];
 
 #[derive(Clone)]
@@ -85,6 +85,16 @@ impl<'a> BoxReader<'a> {
     pub fn fields<const COUNT: usize>(&mut self, header: &Header) -> Result<[u64; COUNT]> {
         let bytes = self.window.get(self.storage, header.contents.start, 4 * COUNT)?;
         Ok(std::array::from_fn(|field| bytes.get(4 * field..4 * field + 4).map_or(0, big_endian) as u64))
+    }
+
+    /// The `moov` box that old QuickTime files keep compressed in a `cmov` box. `None` if it is malformed.
+    pub fn inflated(&mut self, compressed: &Header) -> Result<Option<Vec<u8>>> {
+        const LONGEST: usize = 64 << 20;
+        // The box that names the method, and the header and stated size of the data.
+        const DATA_OFFSET: u64 = 24;
+        let len = compressed.len().saturating_sub(DATA_OFFSET).min(LONGEST as u64);
+        let data = self.window.get(self.storage, compressed.contents.start + DATA_OFFSET, len as usize)?;
+        Ok(miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(data, LONGEST).ok())
     }
 
     /// The rows of a table, which follow its version and their count, as far as the file holds them.

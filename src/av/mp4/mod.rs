@@ -6,9 +6,9 @@ mod edits;
 
 use self::boxes::{BoxReader, TrackBoxes};
 use self::claims::Budget;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::source::Storage;
+use crate::source::{Source, Storage};
 
 #[derive(Debug, Default)]
 pub(crate) struct Mp4Outline {
@@ -23,12 +23,15 @@ pub(crate) struct Mp4Outline {
 impl Mp4Outline {
     /// Fails if the tables claim more than the file can hold. For a plain file it reads little but box headers.
     pub fn read(storage: &dyn Storage, limits: &Limits) -> Result<Self> {
+        Self::read_within(storage, &mut Budget::new(storage.len()), limits, true)
+    }
+
+    fn read_within(storage: &dyn Storage, budget: &mut Budget, limits: &Limits, mut may_inflate: bool) -> Result<Self> {
         const LONG_INDEX_BYTES: u64 = 1 << 20;
         const VIDEO: u64 = u32::from_be_bytes(*b"vide") as u64;
         const AUDIO: u64 = u32::from_be_bytes(*b"soun") as u64;
         let mut outline = Self::default();
         let mut reader = BoxReader::new(storage);
-        let mut budget = Budget::new(storage.len());
         let mut tracks: Vec<TrackBoxes> = Vec::new();
         let mut track_end = 0;
         let mut movie_scale = 1;
@@ -41,6 +44,12 @@ impl Mp4Outline {
                 }
                 (b"moof" | b"sidx", _) => outline.is_fragmented = true,
                 (b"mvhd", _) => movie_scale = edits::time_scale(reader, Some(&header))?,
+                (b"cmov", _) => {
+                    let index = if std::mem::take(&mut may_inflate) { reader.inflated(&header)? } else { None };
+                    let index =
+                        index.ok_or_else(|| Error::data("the MP4's compressed index is malformed or over 64 MiB"))?;
+                    Self::read_within(&*Source::from_bytes("index", index).open()?, budget, limits, false)?;
+                }
                 (b"trun", _) => budget.pay_for_run(reader, &header)?,
                 (b"senc" | b"saiz", _) => budget.pay_for_encryption(reader, &header)?,
                 (b"trak", _) => {
@@ -75,7 +84,6 @@ mod tests {
 
     use super::*;
     use crate::error::ErrorKind;
-    use crate::source::Source;
 
     #[test]
     fn mutated_tables_give_an_outline_or_exceed_a_limit() {

@@ -46,6 +46,24 @@ fn tables_that_claim_more_samples_than_the_file_can_hold_are_refused() {
 }
 
 #[test]
+fn a_compressed_index_is_read_and_its_claims_are_checked() {
+    let compressed = |bytes: &[u8]| {
+        let (media, index) = bytes.split_at(last_box(bytes, b"moov"));
+        let wrapped =
+            |name: &[u8], contents: &[u8]| [&(8 + contents.len() as u32).to_be_bytes(), name, contents].concat();
+        let data =
+            [&(index.len() as u32).to_be_bytes()[..], &miniz_oxide::deflate::compress_to_vec_zlib(index, 6)].concat();
+        let contents = [wrapped(b"dcom", b"zlib"), wrapped(b"cmvd", &data)].concat();
+        [media, &wrapped(b"moov", &wrapped(b"cmov", &contents))].concat()
+    };
+    let mut bytes = encoded("a.mov", "-an -c:v copy");
+    let mut video = open(Source::from_bytes("compressed", compressed(&bytes)), 1);
+    assert_eq!(frame_numbers(&video.get_frames(&[60]).unwrap().video), [60]);
+    claim_samples(&mut bytes, 19_000_000, 1, 2);
+    check_refused(compressed(&bytes), "compressed");
+}
+
+#[test]
 fn a_fragment_that_claims_millions_of_samples_is_refused() {
     let original = encoded("a.mp4", "-an -c:v copy -movflags frag_keyframe+empty_moov");
     for flags in [0x001u32, 0x201] {
