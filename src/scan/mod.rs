@@ -12,9 +12,7 @@ mod video;
 
 pub(crate) use cache::{Record, create_cache_folder};
 pub(crate) use headers::{HeaderSearch, PacketTable};
-#[allow(unused_imports, reason = "for the keys of other caches")]
-pub(crate) use revision::SCAN_REVISION;
-pub(crate) use revision::is_still_right;
+pub(crate) use revision::{SCAN_REVISION, is_still_right};
 pub(crate) use video::{ScanSettings, ScannedVideo, index_video};
 
 #[cfg(test)]
