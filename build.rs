@@ -13,7 +13,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=FFMPEG_DIR");
     println!("cargo::rerun-if-changed={ADOPT}");
-    println!("cargo::rustc-check-cfg=cfg(has_adopt)");
+    println!("cargo::rustc-check-cfg=cfg(has_adopt, fuzzing)");
     let mut arguments = Vec::new();
     if env::var_os("CARGO_CFG_UNIX").is_some() && env::var_os("DOCS_RS").is_none() {
         compile_adopt();

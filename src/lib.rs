@@ -57,6 +57,10 @@ mod workers;
 
 mod prepare;
 
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
+
 pub use catalog::*;
 pub use clip_cache::ClipCache;
 pub use dataset::{

@@ -38,6 +38,8 @@ pub(crate) use decoder::{Decoder, DecoderSettings};
 pub(crate) use demuxer::{Demuxer, Read};
 pub(crate) use encoder::{ColourTags, Encoder, VideoEncoding};
 pub(crate) use frame::Frame;
+#[cfg(fuzzing)]
+pub(crate) use mp4::Mp4Outline;
 pub(crate) use muxer::Muxer;
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;

@@ -10,6 +10,8 @@ mod revision;
 mod survey;
 mod video;
 
+#[cfg(fuzzing)]
+pub(crate) use cache::Stored;
 pub(crate) use cache::{Record, create_cache_folder};
 pub(crate) use headers::{HeaderSearch, PacketTable};
 pub(crate) use revision::{SCAN_REVISION, is_still_right};
