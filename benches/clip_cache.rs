@@ -38,7 +38,7 @@ fn main() -> Result<()> {
     let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
     let originals: BTreeSet<&Path> = plan.iter().map(|clip| &*clip.path).collect();
     let videos = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-    for (number, original) in originals.into_iter().cycle().take(VIDEOS).enumerate() {
+    for (number, original) in originals.iter().cycle().take(VIDEOS).enumerate() {
         let copy = videos.path().join(number.to_string()).with_extension(original.extension().unwrap_or_default());
         fs::copy(original, copy)?;
     }

@@ -61,7 +61,7 @@ mod prepare;
 #[doc(hidden)]
 pub mod fuzzing;
 
-pub use catalog::*;
+pub use catalog::{Catalog, Entry, Label, TableOptions};
 pub use clip_cache::ClipCache;
 pub use dataset::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
@@ -70,18 +70,19 @@ pub use dataset::{
 pub use downmix::Downmix;
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
-pub use prepare::*;
-pub use sample::{AnchorWindows, ClipSampler, Frames, Rank, Sampler, SamplerInput, ShortVideo};
+pub use prepare::{Preparation, PreparationReport, PreparedVideo};
+pub use sample::{AnchorWindows, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
+pub use schedule::Rank;
 pub use settings::Mode;
 pub use size::ByteSize;
-pub use source::*;
+pub use source::Source;
 pub use stats::Stats;
 pub use tch;
 pub use tolerance::Tolerance;
 pub use transform::{
     Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
 };
-pub use video::*;
+pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]
@@ -101,6 +102,7 @@ mod manual {
         faults: "../docs/faults.md",
         finetuning: "../docs/finetuning.md",
         performance: "../docs/performance.md",
+        prepare: "../docs/prepare.md",
         reading: "../docs/reading.md",
         sampling: "../docs/sampling.md",
     }

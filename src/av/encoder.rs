@@ -12,7 +12,7 @@ use crate::pixels::Plane;
 
 /// A picture's colour description, in FFmpeg's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ColourTags {
+pub(crate) struct ColorTags {
     pub matrix: i32,
     pub primaries: i32,
     pub transfer: i32,
@@ -24,7 +24,7 @@ pub(crate) struct VideoEncoding<'a> {
     /// 4:4:4, and otherwise 4:2:0.
     pub full_chroma: bool,
     pub full_range: bool,
-    pub tags: ColourTags,
+    pub tags: ColorTags,
     pub pixel_aspect: f64,
     pub ticks_per_second: i32,
     pub fps: f64,
@@ -69,7 +69,7 @@ impl Encoder {
 
     pub fn h264(encoding: &VideoEncoding) -> Result<Self> {
         let mut encoder = Self::named(c"libx264")?;
-        let ColourTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
+        let ColorTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
         encoder.set(c"colorspace", matrix)?;
         encoder.set(c"color_primaries", primaries)?;
         encoder.set(c"color_trc", transfer)?;

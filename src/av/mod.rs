@@ -36,7 +36,7 @@ use ffmpeg_next::ffi;
 pub(crate) use container::Container;
 pub(crate) use decoder::{Decoder, DecoderSettings};
 pub(crate) use demuxer::{Demuxer, Read};
-pub(crate) use encoder::{ColourTags, Encoder, VideoEncoding};
+pub(crate) use encoder::{ColorTags, Encoder, VideoEncoding};
 pub(crate) use frame::Frame;
 #[cfg(fuzzing)]
 pub(crate) use mp4::Mp4Outline;
@@ -44,7 +44,7 @@ pub(crate) use muxer::Muxer;
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;
 pub(crate) use preparer::Preparer;
-pub(crate) use resampler::*;
+pub(crate) use resampler::{ChannelSetup, mixing_weights, resample};
 pub(crate) use scaler::Scaler;
 pub(crate) use stream::{Crop, Media, Stream};
 pub(crate) use track::{Track, TrackDescription};

@@ -5,15 +5,15 @@ use std::ffi::c_int;
 use ffmpeg_next::ffi;
 
 use super::frame::{Frame, field};
-use super::{ColourTags, enum_value, slice, text};
+use super::{ColorTags, enum_value, slice, text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pixels::{ColorModel, Matrix, Picture, Plane};
 
 impl Frame {
-    pub fn color_tags(&self) -> ColourTags {
+    pub fn color_tags(&self) -> ColorTags {
         // SAFETY: the frame is live.
         unsafe {
-            ColourTags {
+            ColorTags {
                 matrix: enum_value(&raw const (*self.0).colorspace),
                 primaries: enum_value(&raw const (*self.0).color_primaries),
                 transfer: enum_value(&raw const (*self.0).color_trc),
@@ -45,7 +45,7 @@ impl Frame {
         if format.nb_components < 3 || format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64 != 0 || is_xyz {
             return Ok(None);
         }
-        let ColourTags { matrix, primaries, transfer, .. } = self.color_tags();
+        let ColorTags { matrix, primaries, transfer, .. } = self.color_tags();
         let is_subsampled = format.log2_chroma_w + format.log2_chroma_h > 0;
         Ok(Some(match Matrix::from_codes(matrix, primaries, transfer, format.comp[0].depth.clamp(8, 16) as u8)? {
             // The standards forbid this pair. It comes from writers that leave the tag at zero.

@@ -9,7 +9,7 @@ use super::substitute::is_tolerable;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{Cancel, Scope};
 use crate::parallel;
-use crate::sample::Rank;
+use crate::schedule::Rank;
 use crate::schedule::SampleCounts;
 
 const TRIES: usize = 3;

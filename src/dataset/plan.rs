@@ -220,7 +220,7 @@ impl Planner {
             None => {}
         }
         let within = match (self.mode, self.frames.length()) {
-            (Mode::Training, _) => Within::Random(id.seed.draws(Purpose::Frames, id.visit, id.part)),
+            (Mode::Training, _) => Within::Random(id.seed.draws(Purpose::Frames, id.visit, id.part).into()),
             (Mode::Evaluation, Length::Whole) => Within::Part { clip, clips },
             (Mode::Evaluation, _) => Within::MIDDLE,
         };

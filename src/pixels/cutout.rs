@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::kernel::{Colours, Job};
+use super::kernel::{ColorSteps, Job};
 use super::picture::{ColorModel, Picture, Plane};
 use super::{Painter, Scratch, Task, run};
 use crate::transform::{Element, Layout, PixelFormat, View};
@@ -149,7 +149,7 @@ impl Painter {
             planes: &[],
             sample_bytes: 1,
             area: [0..width, 0..height],
-            colours: Colours {
+            colors: ColorSteps {
                 to_rgb: Default::default(),
                 jitter: None,
                 scaling: self.scaling(),

@@ -8,20 +8,20 @@ use super::lanes::{LANES, Lanes};
 use super::picture::Plane;
 use super::resample;
 use super::taps::Taps;
-use crate::transform::{ColourMap, Element, GRAY_WEIGHTS};
+use crate::transform::{ColorMap, Element, GRAY_WEIGHTS};
 
 /// What is done to a pixel after resampling.
 #[derive(Clone, Copy)]
-pub(super) struct Colours {
-    pub to_rgb: ColourMap,
-    pub jitter: Option<ColourMap>,
+pub(super) struct ColorSteps {
+    pub to_rgb: ColorMap,
+    pub jitter: Option<ColorMap>,
     /// A gain and an offset for each output channel.
     pub scaling: [[f32; 2]; 3],
     pub is_gray: bool,
 }
 
 /// One frame's place in a clip. Offsets and strides count elements.
-pub(super) struct Target<'a> {
+pub(super) struct FramePlace<'a> {
     pub clip: &'a mut [MaybeUninit<u8>],
     pub element: Element,
     pub offset: usize,
@@ -37,13 +37,13 @@ pub(super) struct Scratch {
 }
 
 pub(super) struct Job<'a> {
-    /// Without any, the area is filled with the offsets of `colours.to_rgb`.
+    /// Without any, the area is filled with the offsets of `colors.to_rgb`.
     pub planes: &'a [(Plane<'a>, &'a [Taps; 2])],
     pub sample_bytes: usize,
     /// The output's columns and rows.
     pub area: [Range<usize>; 2],
-    pub colours: Colours,
-    pub target: Target<'a>,
+    pub colors: ColorSteps,
+    pub target: FramePlace<'a>,
     pub scratch: &'a mut Scratch,
 }
 
@@ -81,12 +81,12 @@ pub(super) fn paint_levels<L: Lanes>(lanes: L, levels: &[u8], mut job: Job) {
 #[inline(always)]
 fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
     let pixels = job.area[0].len() * job.area[1].len();
-    let Target { offset, channel_stride, pixel_stride, .. } = job.target;
+    let FramePlace { offset, channel_stride, pixel_stride, .. } = job.target;
     for (channel, plane) in levels.chunks_exact(pixels).enumerate() {
         let start = offset + channel * channel_stride;
         assert!((start + (pixels - 1) * pixel_stride + 1) * size_of::<E::Value>() <= job.target.clip.len());
         let first = job.target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
-        let scaling = job.colours.scaling[channel];
+        let scaling = job.colors.scaling[channel];
         let done = if pixel_stride == 1 { pixels / LANES * LANES } else { 0 };
         for (chunk, levels) in plane[..done].as_chunks().0.iter().enumerate() {
             let values = E::encode(lanes, scaled(lanes, lanes.load_u8(levels), scaling));
@@ -113,10 +113,10 @@ pub(super) fn finish<L: Lanes>(lanes: L, job: &mut Job, within: Range<usize>, y:
     let (target, width) = (&mut job.target, job.area[0].len());
     let start = target.offset + (job.area[1].start + y) * target.row_stride + job.area[0].start * target.pixel_stride;
     match target.element {
-        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colours, target, start, width),
-        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colours, target, start, width),
-        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colours, target, start, width),
-        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colours, target, start, width),
+        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colors, target, start, width),
+        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colors, target, start, width),
+        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colors, target, start, width),
+        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colors, target, start, width),
     }
 }
 
@@ -152,27 +152,27 @@ encodings! {
 fn finish_row<L: Lanes, E: Encoding>(
     lanes: L,
     sources: [&[f32]; 3],
-    colours: &Colours,
-    target: &mut Target,
+    colors: &ColorSteps,
+    target: &mut FramePlace,
     start: usize,
     width: usize,
 ) {
-    let channels = if colours.is_gray { 1 } else { 3 };
+    let channels = if colors.is_gray { 1 } else { 3 };
     let (channel_stride, pixel_stride) = (target.channel_stride, target.pixel_stride);
     let last = start + (channels - 1) * channel_stride + (width - 1) * pixel_stride;
     assert!((last + 1) * size_of::<E::Value>() <= target.clip.len());
     let row = target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
     // A copy, so that the compiler knows that the stores leave it alone.
-    let colours = *colours;
+    let colors = *colors;
     let [first, second, third] = [sources[0].as_chunks().0, sources[1].as_chunks().0, sources[2].as_chunks().0];
 
     // The usual case gets a loop of its own, free of branches.
-    let is_usual = pixel_stride == 1 && !colours.is_gray && colours.jitter.is_none();
+    let is_usual = pixel_stride == 1 && !colors.is_gray && colors.jitter.is_none();
     let done = if is_usual { width / LANES } else { 0 };
     for (chunk, ((first, second), third)) in first[..done].iter().zip(second).zip(third).enumerate() {
-        let rgb = mapped(lanes, &colours.to_rgb, [lanes.load(first), lanes.load(second), lanes.load(third)]);
+        let rgb = mapped(lanes, &colors.to_rgb, [lanes.load(first), lanes.load(second), lanes.load(third)]);
         for (channel, value) in rgb.into_iter().enumerate() {
-            let values = E::encode(lanes, scaled(lanes, value, colours.scaling[channel]));
+            let values = E::encode(lanes, scaled(lanes, value, colors.scaling[channel]));
             // SAFETY: the chunk is within the row, whose last element was checked above.
             unsafe {
                 row.add(channel * channel_stride + chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values)
@@ -182,16 +182,16 @@ fn finish_row<L: Lanes, E: Encoding>(
 
     for chunk in done..width.div_ceil(LANES) {
         let planes = [lanes.load(&first[chunk]), lanes.load(&second[chunk]), lanes.load(&third[chunk])];
-        let mut rgb = mapped(lanes, &colours.to_rgb, planes);
-        if let Some(jitter) = &colours.jitter {
+        let mut rgb = mapped(lanes, &colors.to_rgb, planes);
+        if let Some(jitter) = &colors.jitter {
             rgb = mapped(lanes, jitter, rgb);
         }
-        if colours.is_gray {
+        if colors.is_gray {
             rgb[0] = weighted(lanes, &[GRAY_WEIGHTS[0], GRAY_WEIGHTS[1], GRAY_WEIGHTS[2], 0.0], rgb);
         }
         let count = LANES.min(width - chunk * LANES);
         for (channel, value) in rgb.into_iter().enumerate().take(channels) {
-            let values = E::encode(lanes, scaled(lanes, value, colours.scaling[channel]));
+            let values = E::encode(lanes, scaled(lanes, value, colors.scaling[channel]));
             // SAFETY: these `count` pixels are within the row, whose last element was checked above.
             unsafe {
                 let first = row.add(channel * channel_stride + chunk * LANES * pixel_stride);
@@ -208,7 +208,7 @@ fn finish_row<L: Lanes, E: Encoding>(
 }
 
 #[inline(always)]
-fn mapped<L: Lanes>(lanes: L, map: &ColourMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
+fn mapped<L: Lanes>(lanes: L, map: &ColorMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
     [weighted(lanes, &map[0], inputs), weighted(lanes, &map[1], inputs), weighted(lanes, &map[2], inputs)]
 }
 

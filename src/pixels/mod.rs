@@ -19,7 +19,7 @@ pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
 pub(crate) use picture::{ColorModel, Picture, Plane};
 
-use self::kernel::{Colours, Job, Target};
+use self::kernel::{ColorSteps, FramePlace, Job};
 use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
 use crate::index::Orientation;
@@ -63,18 +63,18 @@ impl Painter {
         let ([width, height], area) = (self.view.size(), self.view.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
-        let colours = Colours { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
+        let colors = ColorSteps { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
         if self.takes_shortcut(picture) {
             let (target, scratch) = (self.target(clip, frame), &mut scratch.kernel);
-            let job = Job { planes: &[], sample_bytes, area, colours, target, scratch };
+            let job = Job { planes: &[], sample_bytes, area, colors, target, scratch };
             return run(Task::Unscaled(picture, job), is_portable);
         }
         if area != [0..width, 0..height] {
-            let to_rgb = self.view.padding_colour.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
-            let (colours, target) = (Colours { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
+            let to_rgb = self.view.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
+            let (colors, target) = (ColorSteps { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
             let area = [0..width, 0..height];
             run(
-                Task::Fused(Job { planes: &[], sample_bytes, area, colours, target, scratch: &mut scratch.kernel }),
+                Task::Fused(Job { planes: &[], sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
                 is_portable,
             );
         }
@@ -88,7 +88,7 @@ impl Painter {
         let planes: Vec<_> = planes.collect();
         let target = self.target(clip, frame);
         run(
-            Task::Fused(Job { planes: &planes, sample_bytes, area, colours, target, scratch: &mut scratch.kernel }),
+            Task::Fused(Job { planes: &planes, sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
             is_portable,
         );
     }
@@ -146,7 +146,7 @@ impl Painter {
         std::array::from_fn(|channel| [1.0 / (255.0 * std[channel]), -mean[channel] / std[channel]])
     }
 
-    fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> Target<'a> {
+    fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> FramePlace<'a> {
         let ([width, height], channels, element) = (self.view.size(), self.format.channels(), self.format.element);
         let (plane, elements) = (width * height, clip.len() / element.bytes());
         let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
@@ -154,7 +154,7 @@ impl Painter {
             Layout::Tchw => (plane * channels, plane, 1),
             Layout::Thwc => (plane * channels, 1, channels),
         };
-        Target {
+        FramePlace {
             clip,
             element,
             offset: frame * frame_stride,
@@ -177,7 +177,7 @@ impl Task<'_> {
         match self {
             Self::Fused(job) => kernel::paint(lanes, job),
             Self::Levels(levels, job) => kernel::paint_levels(lanes, levels, job),
-            Self::Unscaled(picture, Job { target, colours: Colours { jitter: None, is_gray: false, .. }, .. })
+            Self::Unscaled(picture, Job { target, colors: ColorSteps { jitter: None, is_gray: false, .. }, .. })
                 if target.element == Element::U8 =>
             {
                 unscaled::paint_bytes(picture, target)

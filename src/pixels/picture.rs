@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::transform::ColourMap;
+use crate::transform::ColorMap;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plane<'a> {
@@ -30,7 +30,7 @@ impl ColorModel {
     pub const BT601: Self = Self::YCbCr(0.299, 0.114);
 
     /// From RGB to 8-bit luma and chroma. Models other than YCbCr count as BT.601.
-    pub fn encoding(self, full_range: bool) -> ColourMap {
+    pub fn encoding(self, full_range: bool) -> ColorMap {
         let Self::YCbCr(red, blue) = self else { return Self::BT601.encoding(full_range) };
         let (luma_gain, chroma_gain, black) =
             if full_range { (1.0, 0.5, 0.0) } else { (219.0 / 255.0, 112.0 / 255.0, 16.0) };
@@ -59,7 +59,7 @@ impl Picture<'_> {
     }
 
     /// From the planes' samples to RGB in 0..=255.
-    pub(super) fn to_rgb(&self) -> ColourMap {
+    pub(super) fn to_rgb(&self) -> ColorMap {
         let unit = (1u32 << (self.depth - 8)) as f32;
         let (luma_gain, chroma_gain, black) = match self.full_range {
             true => (255.0 / (256.0 * unit - 1.0), 255.0 / (256.0 * unit - 1.0), 0.0),

@@ -6,7 +6,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::kernel::{self, Job, Target};
+use super::kernel::{self, FramePlace, Job};
 use super::lanes::{LANES, Lanes};
 use super::picture::Picture;
 
@@ -37,7 +37,7 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
 
 /// The target is as large as the picture, and holds RGB bytes.
 #[inline(always)]
-pub(super) fn paint_bytes(picture: &Picture, target: Target) {
+pub(super) fn paint_bytes(picture: &Picture, target: FramePlace) {
     let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
     let chroma_width = picture.planes[1].size[0];
     // Samples enter shifted by 8 bits, and the products keep their upper 16.

@@ -16,7 +16,7 @@ use super::row::{CLASSES, ROWS, Row, Subject, json_line};
 use crate::atomic_file;
 use crate::catalog::{PREPARED_MARKER, UNFINISHED_PREFIX};
 use crate::error::{Error, Result, require};
-use crate::sample::Rank;
+use crate::schedule::Rank;
 
 /// What the marker holds. It is empty in folders of the first version.
 const VERSION: &str = "2\n";

@@ -27,7 +27,7 @@ use crate::decode::ReadSettings;
 use crate::error::{Error, Result, require};
 use crate::limits::Limits;
 use crate::parallel::{self, cores};
-use crate::sample::Rank;
+use crate::schedule::Rank;
 use crate::source::Source;
 use crate::tolerance::Tolerance;
 

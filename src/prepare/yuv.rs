@@ -1,6 +1,6 @@
 //! Turns a decoded frame into the upright 8-bit planes that the encoder takes.
 
-use crate::av::{ColourTags, Frame, Scaler};
+use crate::av::{ColorTags, Frame, Scaler};
 use crate::error::Result;
 use crate::index::Orientation;
 use crate::pixels::{ColorModel, Painter, Picture, Plane, Scratch};
@@ -13,7 +13,7 @@ const BT601: i32 = 6;
 const CENTRED_CHROMA: i32 = 2;
 
 pub(super) struct Converter {
-    pub tags: ColourTags,
+    pub tags: ColorTags,
     pub full_range: bool,
     pub full_chroma: bool,
     model: ColorModel,

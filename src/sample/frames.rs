@@ -66,7 +66,7 @@ pub(crate) struct Picked {
 
 /// Which frame of each segment [`Frames::segments`] takes.
 pub(crate) enum Within {
-    Random(Draws),
+    Random(Box<Draws>),
     /// The segment is cut into a part for each of a video's clips, and this clip takes the middle of its own.
     Part {
         clip: usize,
@@ -221,7 +221,7 @@ impl Frames {
 
     /// For a video's only clip.
     pub(crate) fn pick(&self, extent: &Extent, start: Start, draws: Option<Draws>) -> Result<Picked> {
-        self.pick_within(extent, start, draws.map_or(Within::MIDDLE, Within::Random))
+        self.pick_within(extent, start, draws.map_or(Within::MIDDLE, |draws| Within::Random(draws.into())))
     }
 
     pub(crate) fn pick_within(&self, extent: &Extent, start: Start, mut within: Within) -> Result<Picked> {

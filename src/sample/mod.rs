@@ -2,7 +2,6 @@
 
 mod anchors;
 mod frames;
-mod rank;
 mod sampler;
 
 use std::ops::Range;
@@ -10,7 +9,6 @@ use std::ops::Range;
 pub use anchors::AnchorWindows;
 pub use frames::{Frames, ShortVideo};
 pub(crate) use frames::{Picked, Within};
-pub use rank::Rank;
 pub use sampler::{ClipSampler, Sampler, SamplerInput};
 
 use crate::error::{Error, ErrorKind, Result};

@@ -4,12 +4,14 @@
 //! same sequence, and a [`Schedule`] is one rank's share of it.
 
 mod order;
+mod rank;
 mod sequence;
 mod weights;
 
 use std::ops::Range;
 
 pub(crate) use order::Order;
+pub use rank::Rank;
 pub(crate) use sequence::{SampleCounts, ScheduleSettings, ScheduledSample, Sequence};
 pub(crate) use weights::Weights;
 

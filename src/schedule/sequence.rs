@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::order::{Order, VisitOrder};
+use super::rank::Rank;
 use crate::draws::Seed;
-use crate::sample::Rank;
 
 /// How many samples each video gives.
 #[derive(Clone, Debug)]

@@ -6,7 +6,6 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
-use crate::sample::Rank;
 
 fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
     ScheduleSettings {

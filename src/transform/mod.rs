@@ -11,7 +11,7 @@ use tch::Kind;
 pub use format::{Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, UNIT_RANGE};
 pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
 pub(crate) use geometry::Axis;
-pub(crate) use view::{ColourMap, View};
+pub(crate) use view::{ColorMap, View};
 
 use crate::draws::{Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};

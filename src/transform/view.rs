@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind, Result, require};
 use crate::index::VideoIndex;
 
 /// Maps RGB to RGB: a row of three weights and an offset for each channel.
-pub(crate) type ColourMap = [[f32; 4]; 3];
+pub(crate) type ColorMap = [[f32; 4]; 3];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct View {
@@ -15,8 +15,8 @@ pub(crate) struct View {
     /// Horizontal, then vertical.
     pub axes: [Axis; 2],
     pub filter: Filter,
-    pub padding_colour: [u8; 3],
-    pub jitter: Option<ColourMap>,
+    pub padding_color: [u8; 3],
+    pub jitter: Option<ColorMap>,
     pub normalization: Option<Normalization>,
 }
 
@@ -33,7 +33,7 @@ impl View {
             source_size,
             axes: source_size.map(Axis::whole),
             filter: transform.filter.unwrap_or_default(),
-            padding_colour: transform.padding_color,
+            padding_color: transform.padding_color,
             jitter: None,
             normalization: transform.normalization,
         };
@@ -144,7 +144,7 @@ fn random_box(size: [usize; 2], area: [f64; 2], aspect: [f64; 2], draws: &mut Dr
 }
 
 /// Contrast turns about mid-grey, not a frame's mean, so that one map serves a whole clip.
-fn jitter_map([brightness, contrast, saturation]: [f32; 3]) -> ColourMap {
+fn jitter_map([brightness, contrast, saturation]: [f32; 3]) -> ColorMap {
     std::array::from_fn(|channel| {
         let mixed =
             |from: usize| (1.0 - saturation) * GRAY_WEIGHTS[from] + if from == channel { saturation } else { 0.0 };

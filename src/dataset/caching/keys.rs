@@ -47,12 +47,9 @@ pub(super) struct VideoKeys {
 }
 
 impl VideoKeys {
-    /// `None` for a video that cannot be told from another, or from a changed one.
+    /// `None` for a video that has no name to be known by.
     pub fn new(audio_settings: &str, video: &OpenVideo, group_size: u32, repeats: bool) -> Option<Self> {
         let stamp = video.stamp();
-        if stamp.modified == 0 && stamp.identity == 0 {
-            return None;
-        }
         // Unlike the stamp's time, this one cannot be put back by a tool that rewrites the file.
         let changed =
             video.source().path().and_then(|path| path.metadata().ok()).map(|it| (it.ctime(), it.ctime_nsec()));

@@ -34,7 +34,7 @@ pub(super) struct Wish {
 
 pub(super) enum WishedContent {
     /// With its frames rising, and each once.
-    Output(OutputPlan),
+    Output(Box<OutputPlan>),
     WholeFrames(Vec<usize>),
     Audio(Range<i64>),
 }
@@ -266,7 +266,7 @@ fn audio_bytes(samples: &Range<i64>) -> u64 {
 
 fn output_wish(keys: &VideoKeys, id: &SampleId, output: &OutputPlan) -> Wish {
     let stored = distinct(output);
-    Wish { key: keys.output(id, output), bytes: output_bytes(&stored), content: WishedContent::Output(stored) }
+    Wish { key: keys.output(id, output), bytes: output_bytes(&stored), content: WishedContent::Output(stored.into()) }
 }
 
 fn audio_wish(keys: &VideoKeys, id: &SampleId, plan: &SamplePlan) -> Option<Wish> {
