@@ -13,6 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::member::Member;
+pub(crate) use self::secrets::has_credentials;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub(crate) use self::storage::{Stamp, Storage};
 use crate::error::Result;

@@ -33,6 +33,13 @@ pub(super) fn lasting_url(url: &str) -> String {
     if selecting.is_empty() { name } else { format!("{name}?{:032x}", xxh3_128(selecting.join("&").as_bytes())) }
 }
 
+/// Whether text is a URL with a password, a token or a signature in it.
+pub(crate) fn has_credentials(text: &str) -> bool {
+    let Some((_, rest)) = text.split_once("://") else { return false };
+    let has_user = rest.split('/').next().is_some_and(|authority| authority.contains('@'));
+    has_user || rest.split(['?', '&']).skip(1).any(is_for_signing)
+}
+
 /// Whether a `name=value` is part of a signature as S3, CloudFront, Google Cloud or Azure make them, or is a token.
 fn is_for_signing(pair: &str) -> bool {
     const NAMES: &str = "awsaccesskeyid googleaccessid signature expires policy key-pair-id token access_token \

@@ -51,6 +51,10 @@ impl CellReader {
         if cell.bytes().all(|byte| byte.is_ascii_digit()) {
             return Ok(cell.into());
         }
+        // Class names are printed and stored.
+        if crate::source::has_credentials(cell) {
+            return Err("the label is a URL with credentials in it: name another column as the label".into());
+        }
         if cell.starts_with('[') && cell.ends_with(']') {
             return Ok(labels::several(bracketed(cell)?).into());
         }

@@ -129,3 +129,17 @@ fn pythons_numbers_that_are_not_json_are_named() {
         assert_refused(open_text("clips.jsonl", text), &["line 1", "no NaN or Infinity"]);
     }
 }
+
+#[test]
+fn a_url_with_credentials_never_becomes_a_class_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |label: &str| {
+        std::fs::write(folder.path().join("a.csv"), format!("path,label\na.mp4,{label}\n")).unwrap();
+        tch_video::Catalog::open(folder.path().join("a.csv"))
+    };
+    for label in ["https://me:HUSH@example.org/a.mp4", "https://example.org/a.mp4?id=1&X-Amz-Signature=HUSH"] {
+        let message = open(label).unwrap_err().to_string();
+        assert!(message.contains("credentials") && !message.contains("HUSH"), "{message}");
+    }
+    assert_eq!(open("https://example.org/actions?v=2#Run").unwrap().classes(), ["https://example.org/actions?v=2#Run"]);
+}
