@@ -1,10 +1,10 @@
 //! [`Lanes`] with AVX2, FMA and F16C.
 
 use std::arch::x86_64::*;
-use std::mem::transmute;
+use std::mem::{MaybeUninit, transmute};
 
 use super::Task;
-use super::lanes::{LANES, Lanes};
+use super::lanes::{FRACTION_BITS, LANES, Lanes, SubsampledRow};
 
 /// Proof that the CPU has the instructions.
 #[derive(Clone, Copy)]
@@ -42,7 +42,17 @@ macro_rules! methods {
 impl Lanes for Avx2 {
     type Vector = __m256;
 
+    #[inline(always)]
+    fn convert_start_of_row(self, row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+        // SAFETY: `self` proves that the instructions exist.
+        unsafe { convert_by_32(row, rgb) }
+    }
+
     methods! {
+        fn prefetch(address: *const u8) -> () {
+            _mm_prefetch::<_MM_HINT_T1>(address.cast())
+        }
+
         fn splat(value: f32) -> __m256 {
             _mm256_set1_ps(value)
         }
@@ -112,4 +122,54 @@ impl Lanes for Avx2 {
             transmute::<__m128i, [u16; LANES]>(words)
         }
     }
+}
+
+/// Even and odd pixels are converted apart, since each lines up with the chroma samples, and are interleaved as bytes.
+#[target_feature(enable = "avx2")]
+fn convert_by_32(row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+    let width = row.luma.len() / 32 * 32;
+    assert!(row.chroma.iter().all(|samples| samples.len() >= width / 2 + 2) && rgb.iter().all(|it| it.len() >= width));
+    let shares = row.neighbour_shares.map(|share| _mm256_set1_epi16(share));
+    let [
+        [gain, _, red_to_red, red_offset],
+        [_, blue_to_green, red_to_green, green_offset],
+        [_, blue_to_blue, _, blue_offset],
+    ] = row.weights.map(|weights| weights.map(|weight| _mm256_set1_epi16(weight)));
+    let interleaving = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
+    let outputs = rgb.map(|channel| channel.as_mut_ptr());
+    for x in (0..width).step_by(32) {
+        // SAFETY: the lengths were asserted.
+        let (luma, chroma) = unsafe {
+            let load = |samples: &[i16], offset: usize| _mm256_loadu_si256(samples.as_ptr().add(x / 2 + offset).cast());
+            let around = |samples| [load(samples, 0), load(samples, 1), load(samples, 2)];
+            (_mm256_loadu_si256(row.luma.as_ptr().add(x).cast()), [around(row.chroma[0]), around(row.chroma[1])])
+        };
+        let convert = |shifted_luma, parity: usize| {
+            let interpolate = |around: [__m256i; 3]| {
+                let toward_neighbour =
+                    _mm256_mullo_epi16(_mm256_sub_epi16(around[2 * parity], around[1]), shares[parity]);
+                _mm256_add_epi16(_mm256_slli_epi16::<2>(around[1]), toward_neighbour)
+            };
+            let (blue, red) = (interpolate(chroma[0]), interpolate(chroma[1]));
+            let luma = _mm256_mulhi_epu16(shifted_luma, gain);
+            let level = |offset, chroma| {
+                _mm256_srai_epi16::<FRACTION_BITS>(_mm256_add_epi16(_mm256_add_epi16(luma, offset), chroma))
+            };
+            let to_green =
+                _mm256_add_epi16(_mm256_mulhi_epi16(blue, blue_to_green), _mm256_mulhi_epi16(red, red_to_green));
+            [
+                level(red_offset, _mm256_mulhi_epi16(red, red_to_red)),
+                level(green_offset, to_green),
+                level(blue_offset, _mm256_mulhi_epi16(blue, blue_to_blue)),
+            ]
+        };
+        let even = convert(_mm256_slli_epi16::<8>(luma), 0);
+        let odd = convert(_mm256_and_si256(luma, _mm256_set1_epi16(-256)), 1);
+        for channel in 0..3 {
+            let bytes = _mm256_shuffle_epi8(_mm256_packus_epi16(even[channel], odd[channel]), interleaving);
+            // SAFETY: as above.
+            unsafe { _mm256_storeu_si256(outputs[channel].add(x).cast(), bytes) };
+        }
+    }
+    width
 }

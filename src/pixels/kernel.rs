@@ -30,6 +30,17 @@ pub(super) struct FramePlace<'a> {
     pub pixel_stride: usize,
 }
 
+impl FramePlace<'_> {
+    /// Where the `nth` third of the `LANES` rows from `top` goes: one channel, unless they are interleaved.
+    #[inline(always)]
+    fn third_of_block(&self, top: usize, nth: usize) -> Range<*const u8> {
+        let len = LANES * self.row_stride / self.pixel_stride;
+        let start = self.offset + top * self.row_stride + nth * self.channel_stride.max(len);
+        let address = |element: usize| self.clip.as_ptr().cast::<u8>().wrapping_add(element * self.element.bytes());
+        address(start)..address(start + len)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Scratch {
     resample: resample::Scratch,
@@ -55,10 +66,11 @@ pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
         rows.resize(LANES * row_len, 0.0);
     }
     for top in (0..height).step_by(LANES) {
-        for ((plane, taps), rows) in job.planes.iter().zip(&mut job.scratch.rows) {
+        for (number, ((plane, taps), rows)) in job.planes.iter().zip(&mut job.scratch.rows).enumerate() {
+            let soon_written = job.target.third_of_block(job.area[1].start + top, number);
             match job.sample_bytes {
-                1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows),
-                _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows),
+                1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
+                _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
             }
         }
         for row in 0..LANES.min(height - top) {

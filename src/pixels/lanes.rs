@@ -1,8 +1,24 @@
 //! Eight floats at a time. The kernel is written once over this trait.
 
+use std::mem::MaybeUninit;
+
 use half::{bf16, f16};
 
 pub(super) const LANES: usize = 8;
+
+/// RGB sums in integers are kept in 32nds of a level.
+pub(super) const FRACTION_BITS: i32 = 5;
+
+/// One row of an 8-bit 4:2:0 picture, on its way to RGB bytes.
+pub(super) struct SubsampledRow<'a> {
+    pub luma: &'a [u8],
+    /// Blue and red at this row's height, less 128 and in 64ths, with the outer samples repeated once on each side.
+    pub chroma: [&'a [i16]; 2],
+    /// In quarters: how much an even pixel takes of the chroma sample before its own, and an odd one of that after.
+    pub neighbour_shares: [i16; 2],
+    /// For each channel: the weights of luma, blue and red in 8,192ths, and an offset.
+    pub weights: &'a [[i16; 4]; 3],
+}
 
 /// A value of a type that implements this exists only where the CPU can run its methods.
 pub(super) trait Lanes: Copy {
@@ -23,6 +39,16 @@ pub(super) trait Lanes: Copy {
     fn to_u8(self, vector: Self::Vector) -> [u8; LANES];
     fn to_f16(self, vector: Self::Vector) -> [u16; LANES];
     fn to_bf16(self, vector: Self::Vector) -> [u16; LANES];
+
+    /// Asks for this memory to be brought near. It is only a hint, so any address will do.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {}
+
+    /// Converts as much of a row as it can faster than plain loops, and to the same bytes. Returns that even width.
+    #[inline(always)]
+    fn convert_start_of_row(self, _row: &SubsampledRow, _rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+        0
+    }
 }
 
 /// Plain Rust, for every CPU.

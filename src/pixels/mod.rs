@@ -180,7 +180,7 @@ impl Task<'_> {
             Self::Unscaled(picture, Job { target, colors: ColorSteps { jitter: None, is_gray: false, .. }, .. })
                 if target.element == Element::U8 =>
             {
-                unscaled::paint_bytes(picture, target)
+                unscaled::paint_bytes(lanes, picture, target)
             }
             Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
         }

@@ -5,9 +5,15 @@
 //!
 //! Nothing here uses closures: one that is not inlined would be compiled without the CPU's features.
 
+use std::ops::Range;
+
 use super::lanes::{LANES, Lanes};
 use super::picture::Plane;
 use super::taps::Taps;
+
+const CACHE_LINE: usize = 64;
+/// What `LANES` x `LANES` floats take.
+const LINES_FOR_A_GROUP: usize = LANES * LANES * size_of::<f32>() / CACHE_LINE;
 
 /// Buffers that a painter keeps between frames.
 #[derive(Default)]
@@ -19,6 +25,8 @@ pub(super) struct Scratch {
 
 /// Writes output rows `top..top + LANES` into `rows`, each `across.starts().len()` long.
 /// The plane is at least `LANES` wide.
+///
+/// Meanwhile it prefetches the memory at `soon_written`, since storing a clip would otherwise mostly wait for that.
 #[inline(always)]
 pub(super) fn block<L: Lanes, const BYTES: usize>(
     lanes: L,
@@ -27,6 +35,7 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     top: usize,
     scratch: &mut Scratch,
     rows: &mut [f32],
+    soon_written: Range<*const u8>,
 ) {
     let (width, row_len) = (plane.size[0], across.starts().len());
     // What the unchecked accesses below rely on.
@@ -64,6 +73,11 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     let groups =
         across.starts().as_chunks::<LANES>().0.iter().zip(across.weights().chunks_exact(LANES * across.count()));
     for (group, (starts, weights)) in groups.enumerate() {
+        // A few lines at a time, or the prefetches themselves would wait.
+        for line in 0..LINES_FOR_A_GROUP {
+            let address = soon_written.start.wrapping_add((group * LINES_FOR_A_GROUP + line) * CACHE_LINE);
+            lanes.prefetch(address.min(soon_written.end));
+        }
         let mut sums = [lanes.splat(0.0); LANES];
         for tap in 0..across.count() {
             for output in 0..LANES {

@@ -7,11 +7,8 @@
 use std::mem::MaybeUninit;
 
 use super::kernel::{self, FramePlace, Job};
-use super::lanes::{LANES, Lanes};
+use super::lanes::{FRACTION_BITS, LANES, Lanes, SubsampledRow};
 use super::picture::Picture;
-
-/// Sums are kept in 32nds of a level.
-const FRACTION_BITS: u32 = 5;
 
 /// The job's area is as large as the picture, which stands in for its planes.
 #[inline(always)]
@@ -26,7 +23,8 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
             *value = sample.into();
         }
         for number in 1..3 {
-            upsample(picture, number, y, &mut blended, &mut chroma);
+            blend_rows(picture, number, y, &mut blended);
+            widen(&blended, neighbour_shares(picture), &mut chroma);
             for (value, &sample) in job.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
                 *value = f32::from(sample) / 256.0 + 128.0;
             }
@@ -37,7 +35,7 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
 
 /// The target is as large as the picture, and holds RGB bytes.
 #[inline(always)]
-pub(super) fn paint_bytes(picture: &Picture, target: FramePlace) {
+pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePlace) {
     let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
     let chroma_width = picture.planes[1].size[0];
     // Samples enter shifted by 8 bits, and the products keep their upper 16.
@@ -46,22 +44,38 @@ pub(super) fn paint_bytes(picture: &Picture, target: FramePlace) {
         let offset = (offset + 128.0 * (blue + red) + 0.5) * 32.0 + 1.0;
         [luma * 8192.0, blue * 8192.0, red * 8192.0, offset].map(|weight| weight.round() as i16)
     });
-    let (mut blended, mut chroma) =
-        (vec![0; chroma_width + 2], [vec![[0; 2]; chroma_width], vec![[0; 2]; chroma_width]]);
+    let mut blended = [vec![0; chroma_width + 2], vec![0; chroma_width + 2]];
+    let mut chroma = [vec![[0; 2]; chroma_width], vec![[0; 2]; chroma_width]];
+    let neighbour_shares = neighbour_shares(picture);
     let mut planar = vec![MaybeUninit::uninit(); if target.pixel_stride == 1 { 0 } else { 3 * width }];
     for y in 0..height {
-        for (number, row) in chroma.iter_mut().enumerate() {
-            upsample(picture, number + 1, y, &mut blended, row);
+        for (number, row) in blended.iter_mut().enumerate() {
+            blend_rows(picture, number + 1, y, row);
         }
-        let (luma, start) = (&luma.data[y * luma.stride..][..width], target.offset + y * target.row_stride);
-        let (blue, red) = (chroma[0].as_flattened(), chroma[1].as_flattened());
+        let luma = &luma.data[y * luma.stride..][..width];
+        let start = target.offset + y * target.row_stride;
         let (rows, stride) = match target.pixel_stride {
             1 => (&mut target.clip[start..], target.channel_stride),
             _ => (&mut planar[..], width),
         };
         let (first, rest) = rows.split_at_mut(stride);
         let (second, third) = rest.split_at_mut(stride);
-        convert(luma, blue, red, &weights, &mut first[..width], &mut second[..width], &mut third[..width]);
+        let row = SubsampledRow { luma, chroma: [&blended[0], &blended[1]], neighbour_shares, weights: &weights };
+        let done = lanes.convert_start_of_row(&row, [first, second, third]);
+        for (blended, chroma) in blended.iter().zip(&mut chroma) {
+            widen(&blended[done / 2..], neighbour_shares, chroma);
+        }
+        let (blue, red) = (chroma[0].as_flattened(), chroma[1].as_flattened());
+        let rest = done..width;
+        convert(
+            &luma[done..],
+            blue,
+            red,
+            &weights,
+            &mut first[rest.clone()],
+            &mut second[rest.clone()],
+            &mut third[rest],
+        );
         if target.pixel_stride != 1 {
             for (x, pixel) in target.clip[start..][..3 * width].as_chunks_mut::<3>().0.iter_mut().enumerate() {
                 *pixel = [planar[x], planar[width + x], planar[2 * width + x]];
@@ -70,12 +84,17 @@ pub(super) fn paint_bytes(picture: &Picture, target: FramePlace) {
     }
 }
 
-/// A chroma plane at luma row `y` and full width, less 128 and shifted by 8 bits.
+fn neighbour_shares(picture: &Picture) -> [i16; 2] {
+    let before = (2.0 * picture.chroma_siting[0]) as i16;
+    [before, 2 - before]
+}
+
+/// A chroma plane at luma row `y`, as in [`SubsampledRow`].
 #[inline(always)]
-fn upsample(picture: &Picture, number: usize, y: usize, blended: &mut [i16], output: &mut [[i16; 2]]) {
+fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &mut [i16]) {
     let (plane, [width, height]) = (&picture.planes[number], picture.planes[number].size);
     // Positions are in quarters of a chroma sample.
-    let [left, top] = picture.chroma_siting.map(|siting| (2.0 * siting) as usize);
+    let top = (2.0 * picture.chroma_siting[1]) as usize;
     let position = (2 * y).saturating_sub(top);
     let (upper, lower, share) = (position / 4, (position / 4 + 1).min(height - 1), (position % 4 * 16) as i16);
     let rows = plane.data[upper * plane.stride..][..width].iter().zip(&plane.data[lower * plane.stride..][..width]);
@@ -83,7 +102,11 @@ fn upsample(picture: &Picture, number: usize, y: usize, blended: &mut [i16], out
         *value = i16::from(upper) * (64 - share) + i16::from(lower) * share - 128 * 64;
     }
     (blended[0], blended[width + 1]) = (blended[1], blended[width]);
-    let (before, after) = (left as i16, 2 - left as i16);
+}
+
+/// Blended chroma at full width, less 128 and shifted by 8 bits.
+#[inline(always)]
+fn widen(blended: &[i16], [before, after]: [i16; 2], output: &mut [[i16; 2]]) {
     for (pair, ((&previous, &own), &next)) in
         output.iter_mut().zip(blended.iter().zip(&blended[1..]).zip(&blended[2..]))
     {
