@@ -72,7 +72,9 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
 
     // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.
     let samples_ahead = (workers + workers.div_ceil(2)) * schedule.group_size as usize + fetchers;
-    let prefetch = settings.prefetch.unwrap_or((samples_ahead.div_ceil(batch_size) + 1).max(3));
+    let batches_ahead = (samples_ahead.div_ceil(batch_size) + 1).max(3);
+    // With a cache, the other workers get through many hits while one is in a pass.
+    let prefetch = settings.prefetch.unwrap_or(batches_ahead * if settings.clip_cache.is_some() { 2 } else { 1 });
     let memory_bytes =
         settings.memory_budget.map_or_else(|| machine::memory_for_one_rank(rank.world_size()) / 4, |it| it.0);
     let samples_on_trust = (workers * schedule.group_size as usize + batch_size).saturating_add(schedule.spread);

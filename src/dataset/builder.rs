@@ -102,7 +102,7 @@ impl ClipDatasetBuilder {
         /// How the audio's channels become one. The default is their mean.
         downmix(downmix: Downmix);
         /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
-        /// and at least 3.
+        /// and at least 3; with a clip cache, twice that.
         prefetch(batches: usize);
         /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
         clip_cache(cache: ClipCache);

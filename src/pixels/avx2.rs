@@ -127,6 +127,7 @@ impl Lanes for Avx2 {
 /// Even and odd pixels are converted apart, since each lines up with the chroma samples, and are interleaved as bytes.
 #[target_feature(enable = "avx2")]
 fn convert_by_32(row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+    const PREFETCH_BYTES: usize = 1024;
     let width = row.luma.len() / 32 * 32;
     assert!(row.chroma.iter().all(|samples| samples.len() >= width / 2 + 2) && rgb.iter().all(|it| it.len() >= width));
     let shares = row.neighbour_shares.map(|share| _mm256_set1_epi16(share));
@@ -138,6 +139,10 @@ fn convert_by_32(row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize
     let interleaving = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
     let outputs = rgb.map(|channel| channel.as_mut_ptr());
     for x in (0..width).step_by(32) {
+        // The loop waits for memory, and the CPU's own prefetcher stops at every page.
+        for stream in [row.luma.as_ptr().cast(), outputs[0].cast_const(), outputs[1], outputs[2]] {
+            _mm_prefetch::<_MM_HINT_T0>(stream.wrapping_add(x + PREFETCH_BYTES).cast());
+        }
         // SAFETY: the lengths were asserted.
         let (luma, chroma) = unsafe {
             let load = |samples: &[i16], offset: usize| _mm256_loadu_si256(samples.as_ptr().add(x / 2 + offset).cast());

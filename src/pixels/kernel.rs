@@ -4,7 +4,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{CACHE_LINE, LANES, Lanes};
 use super::picture::Plane;
 use super::resample;
 use super::taps::Taps;
@@ -31,10 +31,18 @@ pub(super) struct FramePlace<'a> {
 }
 
 impl FramePlace<'_> {
-    /// Where the `nth` third of the `LANES` rows from `top` goes: one channel, unless they are interleaved.
     #[inline(always)]
-    fn third_of_block(&self, top: usize, nth: usize) -> Range<*const u8> {
-        let len = LANES * self.row_stride / self.pixel_stride;
+    pub fn prefetch_row<L: Lanes>(&self, lanes: L, y: usize, nth_third: usize) {
+        let bytes = self.third_of_rows(y, 1, nth_third);
+        for offset in (0..bytes.end.addr().wrapping_sub(bytes.start.addr())).step_by(CACHE_LINE) {
+            lanes.prefetch(bytes.start.wrapping_add(offset));
+        }
+    }
+
+    /// Where the `nth` third of some rows goes: one channel, unless they are interleaved.
+    #[inline(always)]
+    fn third_of_rows(&self, top: usize, rows: usize, nth: usize) -> Range<*const u8> {
+        let len = rows * self.row_stride / self.pixel_stride;
         let start = self.offset + top * self.row_stride + nth * self.channel_stride.max(len);
         let address = |element: usize| self.clip.as_ptr().cast::<u8>().wrapping_add(element * self.element.bytes());
         address(start)..address(start + len)
@@ -67,7 +75,7 @@ pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
     }
     for top in (0..height).step_by(LANES) {
         for (number, ((plane, taps), rows)) in job.planes.iter().zip(&mut job.scratch.rows).enumerate() {
-            let soon_written = job.target.third_of_block(job.area[1].start + top, number);
+            let soon_written = job.target.third_of_rows(job.area[1].start + top, LANES, number);
             match job.sample_bytes {
                 1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
                 _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use half::{bf16, f16};
 
 pub(super) const LANES: usize = 8;
+pub(super) const CACHE_LINE: usize = 64;
 
 /// RGB sums in integers are kept in 32nds of a level.
 pub(super) const FRACTION_BITS: i32 = 5;

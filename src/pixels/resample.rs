@@ -7,11 +7,10 @@
 
 use std::ops::Range;
 
-use super::lanes::{LANES, Lanes};
+use super::lanes::{CACHE_LINE, LANES, Lanes};
 use super::picture::Plane;
 use super::taps::Taps;
 
-const CACHE_LINE: usize = 64;
 /// What `LANES` x `LANES` floats take.
 const LINES_FOR_A_GROUP: usize = LANES * LANES * size_of::<f32>() / CACHE_LINE;
 

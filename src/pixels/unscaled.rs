@@ -7,7 +7,7 @@
 use std::mem::MaybeUninit;
 
 use super::kernel::{self, FramePlace, Job};
-use super::lanes::{FRACTION_BITS, LANES, Lanes, SubsampledRow};
+use super::lanes::{CACHE_LINE, FRACTION_BITS, LANES, Lanes, SubsampledRow};
 use super::picture::Picture;
 
 /// The job's area is as large as the picture, which stands in for its planes.
@@ -19,10 +19,12 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
     let row_len = width.next_multiple_of(LANES);
     job.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
     for y in 0..height {
+        job.target.prefetch_row(lanes, y + 1, 0);
         for (value, &sample) in job.scratch.rows[0].iter_mut().zip(&luma.data[y * luma.stride..][..width]) {
             *value = sample.into();
         }
         for number in 1..3 {
+            job.target.prefetch_row(lanes, y + 1, number);
             blend_rows(picture, number, y, &mut blended);
             widen(&blended, neighbour_shares(picture), &mut chroma);
             for (value, &sample) in job.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
@@ -51,6 +53,10 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
     for y in 0..height {
         for (number, row) in blended.iter_mut().enumerate() {
             blend_rows(picture, number + 1, y, row);
+            let plane = &picture.planes[number + 1];
+            for x in (0..chroma_width).step_by(CACHE_LINE) {
+                lanes.prefetch(plane.data.as_ptr().wrapping_add((y / 2 + 2) * plane.stride + x));
+            }
         }
         let luma = &luma.data[y * luma.stride..][..width];
         let start = target.offset + y * target.row_stride;

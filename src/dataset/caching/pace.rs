@@ -4,6 +4,8 @@
 //! video has `n / 2` epochs' clips waiting. The first passes all fall in one epoch, so they spread the later ones by
 //! stopping anywhere from 0 to `n` epochs ahead.
 
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
 /// The share of the room that is planned for. The rest takes up chance, and the passes that are under way.
 pub(super) const PLANNED_SHARE: f64 = 0.92;
 /// With room for fewer epochs than this, too few clips are served to be worth the bookkeeping.
@@ -19,14 +21,14 @@ pub(super) struct Pace {
 impl Pace {
     /// The number of later epochs that a pass over this video cuts for.
     pub fn epochs_ahead(&self, video: usize, epoch: u64, is_first_epoch: bool) -> u64 {
-        // The golden ratio spreads consecutive numbers evenly over 0 to 1.
-        let spread = |number: u64| (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64 / (1u64 << 53) as f64;
+        let fraction = |bits: u64| bits as f64 / 2f64.powi(64);
         let longest = self.longest();
         let ahead = match is_first_epoch {
             _ if longest.is_infinite() => longest,
-            true => (longest + 1.0) * spread(video as u64),
+            // The golden ratio spreads consecutive numbers evenly.
+            true => (longest + 1.0) * fraction((video as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)),
             // A fraction of an epoch is met by that share of the passes.
-            false => longest + spread((video as u64).wrapping_add(epoch.wrapping_mul(7919))),
+            false => longest + fraction(xxh3_64_with_seed(&(video as u64).to_le_bytes(), epoch)),
         };
         (ahead as u64).min(self.epochs_left)
     }
@@ -41,7 +43,9 @@ impl Pace {
             // Many passes stop at the run's end, which leaves room for the others to go further.
             left * left / (2.0 * (left - room))
         } else {
-            2.0 * room
+            // A mix of two whole numbers. The longer passes' clips also wait longer, so they weigh more than their share.
+            let shorter = (2.0 * room).floor();
+            shorter + (shorter + 1.0) * (room - shorter / 2.0) / (shorter + 1.0 - room)
         }
     }
 }

@@ -17,6 +17,10 @@ fn keyframe_flags_are_tried_out_where_the_codecs_headers_are_not_read() {
         ("rpza.mov", "rpza"),
         ("animation.mov", "qtrle"),
     ] {
+        // FFmpeg 5.1's encoder for this codec corrupts its own heap.
+        if codec == "rpza" && ffmpeg_version() < 6 {
+            continue;
+        }
         let path = recoded(folder.path(), name, &format!("-an -frames:v 14 -s 80x48 -g 6 -c:v {codec}"));
         let honest_keyframes = open(&path, 1).keyframes();
         edit(&path, |bytes| {

@@ -55,7 +55,9 @@ impl BareStream {
         let framed: Vec<u8> = self.units.iter().flat_map(|unit| [&[0, 0, 0, 1], &unit[..]].concat()).collect();
         std::fs::write(&self.path, framed).unwrap();
         let path = self.path.with_extension(extension);
-        ffmpeg("-r 25 -i {} -c copy -bsf:v setts=ts=N/25/TB {}", &[&self.path, &path]);
+        // In FFmpeg 5.1, `TB` is not the time base that these timestamps are in.
+        let times = if ffmpeg_version() < 6 { "N*DURATION" } else { "N/25/TB" };
+        ffmpeg(&format!("-r 25 -i {{}} -c copy -bsf:v setts=ts={times} {{}}"), &[&self.path, &path]);
         path
     }
 }
