@@ -10,6 +10,7 @@ use clap::{Parser, ValueEnum};
 use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Mode, Sampler, Stats, Tolerance, Transform};
 
 #[derive(Parser)]
+#[command(args_override_self = true)]
 struct Arguments {
     /// A clip a line: path, frame indices and crop box x,y,w,h, separated by tabs [default: generated video]
     #[arg(long)]

@@ -10,6 +10,7 @@ use tch_video::tch::Kind;
 use tch_video::{AnchorWindows, Catalog, EncodedVideo, Frames, Transform, VideoOptions};
 
 #[derive(Parser)]
+#[command(args_override_self = true)]
 struct Arguments {
     /// A video or a folder of them [default: two minutes of generated 1080p]
     #[arg(long)]

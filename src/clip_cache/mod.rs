@@ -37,11 +37,12 @@ pub(crate) use store::{PassClaim, Store, Trouble};
 ///     .transform(Transform::new().random_resized_crop(64))
 ///     .clip_cache(ClipCache::new(scratch.path(), 4 << 30).epochs(3))
 ///     .build()?;
-/// for mut epoch in dataset.epochs(0..3) {
+/// for number in 0..3 {
+///     let mut epoch = dataset.epoch(number);
 ///     for batch in &mut epoch {
 ///         batch?;
 ///     }
-///     assert_eq!(epoch.stats().frames_decoded > 0, epoch.number() == 0);
+///     assert_eq!(epoch.stats().frames_decoded > 0, number == 0);
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

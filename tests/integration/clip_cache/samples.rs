@@ -124,7 +124,7 @@ fn one_pass_serves_the_whole_run_a_resumed_one_and_a_second_one() {
 #[test]
 fn a_range_of_epochs_says_where_the_run_ends() {
     let folder = tempfile::tempdir().unwrap();
-    let dataset = plain(3).prefetch(9).clip_cache(ClipCache::new(folder.path(), AMPLE)).build().unwrap();
+    let dataset = plain(3).workers(1).prefetch(9).clip_cache(ClipCache::new(folder.path(), AMPLE)).build().unwrap();
     let mut misses = 0;
     for mut epoch in dataset.epochs(4..7) {
         assert_eq!(epoch.by_ref().map(Result::unwrap).count(), 2);
