@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::ledger::Outcome;
 use super::pass::{DecodeSettings, Entry, Pass, read_packet};
@@ -10,6 +10,7 @@ use crate::av::{Frame, Track};
 use crate::bitstream::{Codec, Inspector, Traits};
 use crate::error::{Error, Result};
 use crate::index::{VideoIndex, in_force};
+use crate::parallel::lock;
 use crate::plan::Plan;
 use crate::scan::{HeaderSearch, PacketTable};
 
@@ -216,7 +217,7 @@ impl FrameReader {
         let index = &self.index;
         let table =
             PacketTable { places: &index.places, keys: &index.timeline.keys, extradata: &index.codec_state.extradata };
-        let mut search = search.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut search = lock(search);
         let changes = search.through(entry, &self.track, &table)?;
         Ok(in_force(changes, entry).map(|change| change.bytes.clone()).unwrap_or_default())
     }

@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::storage::{Stamp, Storage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
+use crate::parallel::lock;
 
 pub(super) struct LocalFile {
     file: File,
@@ -114,7 +115,7 @@ impl<R: Read + Seek + Send> Storage for UserReader<R> {
         if offset >= self.len || buffer.is_empty() {
             return Ok(0);
         }
-        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reader = lock(&self.reader);
         match guarded(|| reader.seek(SeekFrom::Start(offset)).and_then(|_| reader.read(buffer)))? {
             0 => Err(Error::new(ErrorKind::Io, format!("the reader ended at byte {offset} of {}", self.len))),
             count if count > buffer.len() => Err(Error::new(ErrorKind::Io, "the reader overran its buffer")),

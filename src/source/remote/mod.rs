@@ -14,7 +14,7 @@ mod server;
 mod task;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 
@@ -24,6 +24,7 @@ use self::route::Route;
 use self::task::Task;
 use super::storage::{Stamp, Storage};
 use crate::error::Result;
+use crate::parallel::lock;
 
 struct Object {
     route: Arc<Route>,
@@ -58,7 +59,7 @@ pub(super) fn open(url: &str, scope: Range<u64>) -> Result<Arc<dyn Storage>> {
 
 impl Object {
     fn cache(&self) -> MutexGuard<'_, Cache<Contents>> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache)
     }
 
     fn fetch(&self, bytes: Range<u64>) -> Result<Contents> {

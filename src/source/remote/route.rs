@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::address::{Address, Link};
 use super::failure::{Failure, Trouble};
 use super::response::{self, Piece};
 use super::server::Server;
 use crate::error::{ErrorKind, Result};
+use crate::parallel::lock;
 
 const MOST_REDIRECTS: usize = 10;
 const MOST_REMEMBERED: usize = 4096;
@@ -22,7 +23,7 @@ pub(super) struct Route {
 /// The routes with redirects, by the URL that the user gave.
 fn remembered() -> MutexGuard<'static, BTreeMap<String, Arc<Route>>> {
     static ROUTES: Mutex<BTreeMap<String, Arc<Route>>> = Mutex::new(BTreeMap::new());
-    ROUTES.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&ROUTES)
 }
 
 impl Route {
@@ -48,7 +49,7 @@ impl Route {
     }
 
     fn shortcut(&self) -> MutexGuard<'_, Option<Link>> {
-        self.shortcut.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shortcut)
     }
 
     pub async fn get(&self, bytes: &Range<u64>) -> Result<Piece, Failure> {

@@ -1,8 +1,10 @@
 //! What this process knows of each server: whether it is down, and when it may be asked again.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use crate::parallel::lock;
 
 #[derive(Default)]
 pub(super) struct Server {
@@ -24,7 +26,7 @@ pub(super) struct Outage {
 impl Server {
     pub fn with<T>(origin: &str, work: impl FnOnce(&mut Self) -> T) -> T {
         static ALL: Mutex<BTreeMap<String, Server>> = Mutex::new(BTreeMap::new());
-        work(ALL.lock().unwrap_or_else(PoisonError::into_inner).entry(origin.to_owned()).or_default())
+        work(lock(&ALL).entry(origin.to_owned()).or_default())
     }
 
     pub fn note_failure(&mut self, reason: &str) -> &mut Outage {
