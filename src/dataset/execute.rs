@@ -69,7 +69,7 @@ pub(super) struct CanvasSettings<'a> {
 
 impl OutputCanvas {
     fn new(plan: &OutputPlan, slot: Option<LentSlot>, settings: &CanvasSettings) -> Result<Self> {
-        let painter = Painter::new(plan.view.clone(), plan.format, settings.index.orientation);
+        let painter = Painter::new(plan.look.clone(), plan.format, settings.index.orientation);
         let (slot, own_tensor) = match slot {
             Some(slot) => (slot, None),
             None => {

@@ -11,7 +11,7 @@ use crate::sample::{Extent, Frames, Length, Picked, Sampler, Start, Within};
 use crate::schedule::ScheduledSample;
 use crate::settings::{FixedAudio, Mode};
 use crate::source::Source;
-use crate::transform::{Color, PixelFormat, Transform, View};
+use crate::transform::{Color, Look, PixelFormat, Transform};
 
 /// The names of the outputs that [`Batch`](super::Batch) has a field for.
 pub(super) const VIDEO: &str = "video";
@@ -71,7 +71,7 @@ impl SamplePlan {
 #[derive(Clone)]
 pub(super) struct OutputPlan {
     pub frames: Vec<usize>,
-    pub view: View,
+    pub look: Look,
     pub format: PixelFormat,
 }
 
@@ -145,10 +145,10 @@ impl Planner {
             Some(frames) => self.requested_frames(frames, &extent)?,
             None => self.sampled_frames(id, &extent)?,
         };
-        let view = self.view(id, request, index)?;
+        let look = self.look(id, request, index)?;
         let plan_output = |output: &Output| OutputPlan {
             frames: (output.frames)(&picked).to_vec(),
-            view: view.clone(),
+            look: look.clone(),
             format: output.format,
         };
         let start_sec = index.time(picked.frames.iter().copied().min().unwrap_or(0));
@@ -227,13 +227,13 @@ impl Planner {
         self.frames.pick_within(extent, self.aligned(starts[clip], extent), within)
     }
 
-    fn view(&self, id: &SampleId, request: Option<&RequestDetails>, index: &VideoIndex) -> Result<View> {
+    fn look(&self, id: &SampleId, request: Option<&RequestDetails>, index: &VideoIndex) -> Result<Look> {
         let mut transform = self.transform.clone();
         if let Some(crop) = request.and_then(|request| request.crop.clone()) {
             transform.steps.insert(0, crop);
         }
         let mut draws = id.seed.draws(Purpose::Transform, id.visit, id.part);
-        View::new(&transform, index.size, index.pixel_aspect, id.crop, &mut draws)
+        Look::new(&transform, index.size, index.pixel_aspect, id.crop, &mut draws)
     }
 }
 
@@ -269,6 +269,6 @@ pub(super) mod tests {
         let named: Vec<_> =
             planner.outputs.iter().zip(&plan.outputs).map(|(it, plan)| (it.name, &*plan.frames)).collect();
         assert_eq!(named, [(VIDEO, &[13, 15, 17, 19][..]), (SLOW, &[13, 19]), (GRAY, &[13, 15, 17, 19])]);
-        assert_eq!((plan.outputs[0].view.axes[0].origin, plan.start_sec), (80.0, 1.3));
+        assert_eq!((plan.outputs[0].look.axes[0].origin, plan.start_sec), (80.0, 1.3));
     }
 }

@@ -1,4 +1,4 @@
-//! What the clip cache keeps of one frame: the source's own planes under a view, or the view's 8-bit levels.
+//! What the clip cache keeps of one frame: the source's own planes under a look, or the look's 8-bit levels.
 //!
 //! A cutout is a `Contents` in postcard's encoding, and then rows of samples without padding.
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::kernel::{ColorSteps, Job};
 use super::picture::{ColorModel, Picture, Plane};
 use super::{Painter, Scratch, Task, run};
-use crate::transform::{Element, Layout, PixelFormat, View};
+use crate::transform::{Element, Layout, Look, PixelFormat};
 
 /// Columns and rows of a plane.
 type Region = [Range<usize>; 2];
@@ -35,20 +35,20 @@ struct PlaneCutout {
     region: Region,
 }
 
-/// Appends a cutout from which any view can be painted.
+/// Appends a cutout from which any look can be painted.
 pub(crate) fn cut_whole(picture: &Picture, cutout: &mut Vec<u8>) {
     cut_planes(picture, whole_regions(picture), cutout);
 }
 
-/// About how long a cutout of a view is, if the source is 8-bit 4:2:0.
-pub(crate) fn cutout_len(view: &View, format: PixelFormat) -> usize {
-    let under_view = |axis: usize| {
-        let step = view.axes[axis].step.abs();
-        let with_filter = view.axes[axis].content.len() as f64 * step + 2.0 * step.max(1.0) + 3.0;
-        (with_filter as usize).min(view.source_size[axis] + 1)
+/// About how long a cutout of a look is, if the source is 8-bit 4:2:0.
+pub(crate) fn cutout_len(look: &Look, format: PixelFormat) -> usize {
+    let under_look = |axis: usize| {
+        let step = look.axes[axis].step.abs();
+        let with_filter = look.axes[axis].content.len() as f64 * step + 2.0 * step.max(1.0) + 3.0;
+        (with_filter as usize).min(look.source_size[axis] + 1)
     };
-    let [width, height] = view.size();
-    MOST_HEADER_BYTES + (under_view(0) * under_view(1) * 3 / 2).min(width * height * format.channels())
+    let [width, height] = look.size();
+    MOST_HEADER_BYTES + (under_look(0) * under_look(1) * 3 / 2).min(width * height * format.channels())
 }
 
 /// As [`cutout_len`], for [`cut_whole`].
@@ -88,7 +88,7 @@ impl Painter {
         scratch.levels = levels;
     }
 
-    /// Takes a cutout of the same view, or a whole one. `None` if it is malformed.
+    /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
     pub fn paint_cutout(
         &mut self,
         cutout: &[u8],
@@ -114,7 +114,7 @@ impl Painter {
 
     /// For each plane, the samples that painting reads. `None` if the painted levels take less room.
     fn regions_if_smaller(&mut self, picture: &Picture) -> Option<Vec<Region>> {
-        if self.view.axes.iter().any(|axis| axis.content.is_empty()) {
+        if self.look.axes.iter().any(|axis| axis.content.is_empty()) {
             return None;
         }
         let regions = if self.takes_shortcut(picture) {
@@ -137,14 +137,14 @@ impl Painter {
     fn append_levels(&mut self, picture: &Picture, bytes: &mut Vec<u8>, scratch: &mut Scratch) {
         let planar_bytes = PixelFormat { element: Element::U8, layout: Layout::Tchw, ..self.format };
         let format = std::mem::replace(&mut self.format, planar_bytes);
-        let normalization = self.view.normalization.take();
+        let normalization = self.look.normalization.take();
         self.append_frame(picture, bytes, scratch);
         self.format = format;
-        self.view.normalization = normalization;
+        self.look.normalization = normalization;
     }
 
     fn paint_levels(&self, levels: &[u8], clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
-        let [width, height] = self.view.size();
+        let [width, height] = self.look.size();
         let job = Job {
             planes: &[],
             sample_bytes: 1,

@@ -23,7 +23,7 @@ use self::kernel::{ColorSteps, FramePlace, Job};
 use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
 use crate::index::Orientation;
-use crate::transform::{Axis, Element, Layout, PixelFormat, View};
+use crate::transform::{Axis, Element, Layout, Look, PixelFormat};
 
 /// Working memory, which any number of painters on one thread can share.
 #[derive(Default)]
@@ -36,9 +36,9 @@ pub(crate) struct Scratch {
     is_portable: bool,
 }
 
-/// Paints frames as one view shows them.
+/// Paints frames as one look shows them.
 pub(crate) struct Painter {
-    view: View,
+    look: Look,
     format: PixelFormat,
     orientation: Orientation,
     /// For luma and for chroma, and the sources that they were made for.
@@ -46,8 +46,8 @@ pub(crate) struct Painter {
 }
 
 impl Painter {
-    pub fn new(view: View, format: PixelFormat, orientation: Orientation) -> Self {
-        Self { view, format, orientation, taps: Vec::new() }
+    pub fn new(look: Look, format: PixelFormat, orientation: Orientation) -> Self {
+        Self { look, format, orientation, taps: Vec::new() }
     }
 
     pub fn format(&self) -> PixelFormat {
@@ -55,22 +55,22 @@ impl Painter {
     }
 
     pub fn shape(&self, frames: usize) -> [usize; 4] {
-        self.format.shape(frames, self.view.size())
+        self.format.shape(frames, self.look.size())
     }
 
     /// Writes every element of frame number `frame` of a clip.
     pub fn paint(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
-        let ([width, height], area) = (self.view.size(), self.view.axes.each_ref().map(|axis| axis.content.clone()));
+        let ([width, height], area) = (self.look.size(), self.look.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
-        let colors = ColorSteps { to_rgb: picture.to_rgb(), jitter: self.view.jitter, scaling, is_gray };
+        let colors = ColorSteps { to_rgb: picture.to_rgb(), jitter: self.look.jitter, scaling, is_gray };
         if self.takes_shortcut(picture) {
             let (target, scratch) = (self.target(clip, frame), &mut scratch.kernel);
             let job = Job { planes: &[], sample_bytes, area, colors, target, scratch };
             return run(Task::Unscaled(picture, job), is_portable);
         }
         if area != [0..width, 0..height] {
-            let to_rgb = self.view.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
+            let to_rgb = self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
             let (colors, target) = (ColorSteps { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
             let area = [0..width, 0..height];
             run(
@@ -112,7 +112,7 @@ impl Painter {
         let is_plain_source =
             matches!(picture.model, ColorModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
         let is_whole =
-            self.view.source_size == picture.planes[0].size && self.view.axes == self.view.source_size.map(Axis::whole);
+            self.look.source_size == picture.planes[0].size && self.look.axes == self.look.source_size.map(Axis::whole);
         is_plain_source && is_whole && self.orientation == Orientation::default()
     }
 
@@ -121,7 +121,7 @@ impl Painter {
             let sources = [0, 1].map(|upright| {
                 let stored = upright ^ usize::from(self.orientation.transpose);
                 SourceAxis {
-                    nominal_len: self.view.source_size[upright],
+                    nominal_len: self.look.source_size[upright],
                     len: picture.planes[0].size[stored],
                     is_reversed: self.orientation.flip[upright],
                     shift: plane.shift[stored],
@@ -132,14 +132,14 @@ impl Painter {
                 self.taps.truncate(number);
                 self.taps.push((
                     sources,
-                    [0, 1].map(|axis| Taps::new(&self.view.axes[axis], self.view.filter, sources[axis])),
+                    [0, 1].map(|axis| Taps::new(&self.look.axes[axis], self.look.filter, sources[axis])),
                 ));
             }
         }
     }
 
     fn scaling(&self) -> [[f32; 2]; 3] {
-        let Some(normalization) = self.view.normalization else { return [[1.0, 0.0]; 3] };
+        let Some(normalization) = self.look.normalization else { return [[1.0, 0.0]; 3] };
         let per_channel =
             |values: [f32; 3]| if self.format.is_gray { [values.iter().sum::<f32>() / 3.0; 3] } else { values };
         let (mean, std) = (per_channel(normalization.mean), per_channel(normalization.std));
@@ -147,7 +147,7 @@ impl Painter {
     }
 
     fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> FramePlace<'a> {
-        let ([width, height], channels, element) = (self.view.size(), self.format.channels(), self.format.element);
+        let ([width, height], channels, element) = (self.look.size(), self.format.channels(), self.format.element);
         let (plane, elements) = (width * height, clip.len() / element.bytes());
         let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
             Layout::Cthw => (plane, elements / channels, 1),

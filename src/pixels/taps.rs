@@ -8,7 +8,7 @@ use crate::transform::{Axis, Filter};
 /// One axis of a plane, in upright orientation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct SourceAxis {
-    /// The length that the view's axis refers to.
+    /// The length that the look's axis refers to.
     pub nominal_len: usize,
     /// The frame's length in luma samples.
     pub len: usize,

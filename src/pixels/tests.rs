@@ -61,10 +61,10 @@ impl Example {
             full_range: false,
             chroma_siting: self.siting,
         };
-        let view =
-            View::new(transform, self.upright_size(), 1.0, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
+        let look =
+            Look::new(transform, self.upright_size(), 1.0, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
                 .unwrap();
-        Painter::new(view, format, self.orientation)
+        Painter::new(look, format, self.orientation)
             .paint_alone(&picture, &mut Scratch { is_portable, ..Scratch::default() })
     }
 

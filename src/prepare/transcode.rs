@@ -12,7 +12,7 @@ use crate::pixels::{Painter, Scratch};
 use crate::plan::{Afterwards, Plan};
 use crate::source::Source;
 use crate::tolerance::Tolerance;
-use crate::transform::{Transform, View};
+use crate::transform::{Look, Transform};
 
 /// Every eighth frame is a reference and the others can be skipped, so reaching a frame takes at
 /// most five others. Four such runs fill a group exactly.
@@ -21,7 +21,7 @@ const GROUP: usize = 33;
 
 pub(super) struct Transcoder {
     reader: Reader,
-    view: View,
+    look: Look,
     settings: ReadSettings,
     tolerance: Tolerance,
 }
@@ -40,7 +40,7 @@ impl Transcoder {
             transform =
                 transform.resize(if width < height { (short, long.max(short)) } else { (long.max(short), short) });
         }
-        Ok(Self { view: View::fixed(&transform, reader.index())?, reader, settings, tolerance })
+        Ok(Self { look: Look::fixed(&transform, reader.index())?, reader, settings, tolerance })
     }
 
     pub fn encode(&mut self, file: &File, quality: Quality, comment: &str) -> Result<()> {
@@ -50,7 +50,7 @@ impl Transcoder {
         let plan = Plan::new(&index, 0..count, Afterwards::Nothing);
         let mut converter = Converter::new(
             &self.reader.frame(&plan, 0)?.picture,
-            self.view.clone(),
+            self.look.clone(),
             index.orientation,
             quality.full_chroma,
         )?;
@@ -61,7 +61,7 @@ impl Transcoder {
             (c"x264-params", X264_PARAMETERS.into()),
         ];
         let mut video = Encoder::h264(&VideoEncoding {
-            size: self.view.size(),
+            size: self.look.size(),
             full_chroma: converter.full_chroma,
             full_range: converter.full_range,
             tags: converter.tags,
@@ -121,14 +121,14 @@ impl Transcoder {
         {
             return Err(Error::new(ErrorKind::Unsupported, "its frame times cannot be kept in an MP4"));
         }
-        let copy_view = View::fixed(&Transform::new(), &copy_index)?;
-        if copy_view.size() != self.view.size() {
+        let copy_look = Look::fixed(&Transform::new(), &copy_index)?;
+        if copy_look.size() != self.look.size() {
             return Err(Error::new(ErrorKind::Unsupported, "its frame size cannot be kept in an MP4"));
         }
-        let mut sides = [(&mut self.reader, self.view.clone()), (&mut copy, copy_view)].map(|(reader, view)| {
+        let mut sides = [(&mut self.reader, self.look.clone()), (&mut copy, copy_look)].map(|(reader, look)| {
             let plan = Plan::new(reader.index(), 0..count, Afterwards::Nothing);
             let orientation = reader.index().orientation;
-            (reader, plan, Painter::new(view, BYTES, orientation))
+            (reader, plan, Painter::new(look, BYTES, orientation))
         });
         let mut scaler = Scaler::default();
         let mut scratch = Scratch::default();

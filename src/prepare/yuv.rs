@@ -4,7 +4,7 @@ use crate::av::{ColorTags, Frame, Scaler};
 use crate::error::Result;
 use crate::index::Orientation;
 use crate::pixels::{ColorModel, Painter, Picture, Plane, Scratch};
-use crate::transform::{Element, Layout, PixelFormat, View};
+use crate::transform::{Element, Layout, Look, PixelFormat};
 
 pub(super) const BYTES: PixelFormat = PixelFormat { is_gray: false, element: Element::U8, layout: Layout::Cthw };
 
@@ -27,8 +27,8 @@ pub(super) struct Converter {
 
 impl Converter {
     /// The copy keeps the matrix and the range of `first`, as far as H.264 in 8 bits can.
-    pub fn new(first: &Frame, mut view: View, orientation: Orientation, wants_full_chroma: bool) -> Result<Self> {
-        let size = view.size();
+    pub fn new(first: &Frame, mut look: Look, orientation: Orientation, wants_full_chroma: bool) -> Result<Self> {
+        let size = look.size();
         let mut scaler = Scaler::default();
         let picture = scaler.picture(first)?;
         let (model, full_range) = match picture.model {
@@ -41,10 +41,10 @@ impl Converter {
         if model != picture.model || tags.matrix == IDENTITY {
             tags.matrix = BT601;
         }
-        let is_resized = size != view.source_size;
+        let is_resized = size != look.source_size;
         let has_full_chroma = picture.planes.get(1).is_some_and(|plane| plane.shift[1] == 0);
         let full_chroma = wants_full_chroma || has_full_chroma && !is_resized || size.iter().any(|side| side % 2 == 1);
-        view.jitter = Some(model.encoding(full_range));
+        look.jitter = Some(model.encoding(full_range));
         let mut converter = Self {
             tags,
             full_range,
@@ -52,7 +52,7 @@ impl Converter {
             model,
             size,
             passed_siting: Some(picture.chroma_siting),
-            painter: Painter::new(view, BYTES, orientation),
+            painter: Painter::new(look, BYTES, orientation),
             scaler: Scaler::default(),
             scratch: Scratch::default(),
         };

@@ -2,7 +2,7 @@
 
 mod format;
 mod geometry;
-mod view;
+mod look;
 
 use std::ops::RangeInclusive;
 
@@ -11,7 +11,7 @@ use tch::Kind;
 pub use format::{Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, UNIT_RANGE};
 pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
 pub(crate) use geometry::Axis;
-pub(crate) use view::{ColorMap, View};
+pub(crate) use look::{ColorMap, Look};
 
 use crate::draws::{Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
@@ -228,7 +228,7 @@ impl Transform {
                 *most = *least;
             }
         }
-        View::new(&smallest, source_size, pixel_aspect, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
+        Look::new(&smallest, source_size, pixel_aspect, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
             .map(drop)
     }
 

@@ -271,11 +271,11 @@ impl EncodedVideo {
         transform.filter.get_or_insert(Filter::Area);
         let mut painters = Painters::new(&transform, self.index())?;
         let format = PixelFormat { is_gray: true, element: Element::F32, layout: Layout::Cthw };
-        let mut gray = Painter::new(painters.view.clone(), format, self.index().orientation);
+        let mut gray = Painter::new(painters.look.clone(), format, self.index().orientation);
         let plan = Plan::new(self.index(), picked.windows.iter().copied(), Afterwards::Nothing);
         let (anchors, tensor, damaged) =
             self.output.clip(&plan, &picked.frames, &mut painters, Some((&picked.windows, &mut gray)))?;
-        let ([width, height], window_len) = (painters.view.size(), windows.window_len());
+        let ([width, height], window_len) = (painters.look.size(), windows.window_len());
         let shape = [picked.frames.len(), window_len, height, width].map(|len| len as i64);
         Ok(AnchorClip {
             anchors,

@@ -14,11 +14,11 @@ use crate::pixels::Painter;
 use crate::plan::Plan;
 use crate::render::{Canvas, Damaged, OwnTensor, Renderer};
 use crate::tolerance::Tolerance;
-use crate::transform::{Color, PixelFormat, Transform, View};
+use crate::transform::{Color, Look, PixelFormat, Transform};
 
 /// The painters for a clip's `video` and, if wanted, its `gray`.
 pub(super) struct Painters {
-    pub view: View,
+    pub look: Look,
     pub video: Painter,
     pub gray: Option<Painter>,
 }
@@ -26,10 +26,10 @@ pub(super) struct Painters {
 impl Painters {
     pub fn new(transform: &Transform, index: &VideoIndex) -> Result<Self> {
         let format = transform.checked_format()?;
-        let view = View::fixed(transform, index)?;
-        let painter = |format| Painter::new(view.clone(), format, index.orientation);
+        let look = Look::fixed(transform, index)?;
+        let painter = |format| Painter::new(look.clone(), format, index.orientation);
         let gray = (transform.color == Color::RgbAndGray).then(|| painter(PixelFormat { is_gray: true, ..format }));
-        Ok(Self { video: painter(format), gray, view })
+        Ok(Self { video: painter(format), gray, look })
     }
 }
 

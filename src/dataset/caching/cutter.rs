@@ -139,7 +139,7 @@ impl<'a> Cutters<'a> {
         let (frames, painter) = match content {
             WishedContent::Audio(samples) => return self.audio.push((samples, entry)),
             WishedContent::WholeFrames(frames) => (frames, None),
-            WishedContent::Output(it) => (it.frames, Some(Painter::new(it.view, it.format, index.orientation))),
+            WishedContent::Output(it) => (it.frames, Some(Painter::new(it.look, it.format, index.orientation))),
         };
         let entry = Some(entry);
         self.pixels.push(FrameCutter {

@@ -123,7 +123,7 @@ impl VideoRun<'_> {
 
     fn painting_cost(&self) -> f64 {
         let outputs = self.epochs[0].iter().flat_map(|plan| &plan.outputs);
-        let values = outputs.map(|it| it.format.shape(it.frames.len(), it.view.size()).iter().product::<usize>());
+        let values = outputs.map(|it| it.format.shape(it.frames.len(), it.look.size()).iter().product::<usize>());
         values.sum::<usize>() as f64 * PAINTING_A_VALUE
     }
 

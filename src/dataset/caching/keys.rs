@@ -27,10 +27,10 @@ pub(super) fn stored_outputs(plan: &SamplePlan) -> impl Iterator<Item = &OutputP
     plan.outputs.iter().filter(|&output| std::ptr::eq(stored_for(plan, output), output))
 }
 
-/// The first output that shows the same view of all of this one's frames.
+/// The first output that shows the same look of all of this one's frames.
 pub(super) fn stored_for<'a>(plan: &'a SamplePlan, output: &'a OutputPlan) -> &'a OutputPlan {
     let covers = |other: &&OutputPlan| {
-        (&other.view, other.format) == (&output.view, output.format)
+        (&other.look, other.format) == (&output.look, output.format)
             && (other.frames == output.frames || output.frames.iter().all(|frame| other.frames.contains(frame)))
     };
     plan.outputs.iter().find(covers).unwrap_or(output)
@@ -69,7 +69,7 @@ impl VideoKeys {
     }
 
     pub fn output(&self, id: &SampleId, output: &OutputPlan) -> EntryKey {
-        self.key(self.lifetime(id), format!("output {:?}", (&output.frames, &output.view, output.format.is_gray)))
+        self.key(self.lifetime(id), format!("output {:?}", (&output.frames, &output.look, output.format.is_gray)))
     }
 
     pub fn audio(&self, id: &SampleId, samples: &Range<i64>) -> EntryKey {

@@ -257,7 +257,7 @@ fn distinct(output: &OutputPlan) -> OutputPlan {
 }
 
 fn output_bytes(output: &OutputPlan) -> u64 {
-    (output.frames.len() * (cutout_len(&output.view, output.format) + 1)) as u64
+    (output.frames.len() * (cutout_len(&output.look, output.format) + 1)) as u64
 }
 
 fn audio_bytes(samples: &Range<i64>) -> u64 {

@@ -1,19 +1,21 @@
 //! A dataset's loader settings, and how `datasets.toml` spells them.
 
+mod checked;
+mod transform;
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
-use tch::Kind;
 
+use self::checked::checked;
+use self::transform::transform;
 use crate::clip_cache::ClipCache;
 use crate::downmix::Downmix;
 use crate::error::Result;
 use crate::sample::{AnchorWindows, Frames, Sampler, ShortVideo};
 use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
-use crate::transform::{
-    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
-};
+use crate::transform::Transform;
 
 /// What an epoch is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -100,12 +102,6 @@ impl LoaderSettings {
     }
 }
 
-/// A value is checked as it is read, so that the error has its line.
-fn checked<T, E: serde::de::Error>(value: T, check: impl FnOnce(&T) -> Result<()>) -> Result<Option<T>, E> {
-    check(&value).map_err(E::custom)?;
-    Ok(Some(value))
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenFrames {
@@ -138,7 +134,6 @@ tables! {
     VideoLlm { fps: f64, min: usize, max: usize }
     Anchors { anchors: usize, window: usize, step: usize }
     WrittenClipCache { folder: PathBuf, size: ByteSize, epochs: Option<u64> }
-    Figures { mean: [f32; 3], std: [f32; 3] }
 }
 
 fn clip_cache<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ClipCache>, D::Error> {
@@ -194,117 +189,4 @@ fn sampler<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sampler>
         }
     };
     checked(sampler, |sampler| sampler.check(crate::sample::Length::Whole))
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a size: one number, or [width, height]")]
-enum WrittenSize {
-    Square(usize),
-    Sides(usize, usize),
-}
-
-impl From<WrittenSize> for Size {
-    fn from(size: WrittenSize) -> Self {
-        match size {
-            WrittenSize::Square(side) => side.into(),
-            WrittenSize::Sides(width, height) => (width, height).into(),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Preset {
-    Kinetics,
-    Imagenet,
-    OpenaiClip,
-    UnitRange,
-}
-
-#[derive(Deserialize)]
-#[serde(
-    untagged,
-    expecting = "expected \"kinetics\", \"imagenet\", \"openai_clip\", \"unit_range\", or a table of mean and std"
-)]
-enum WrittenNormalization {
-    Preset(Preset),
-    Figures(Figures),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Dtype {
-    F32,
-    F16,
-    Bf16,
-    U8,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum WrittenStep {
-    SquarePixels,
-    Resize(WrittenSize),
-    ShortSide(usize),
-    RandomShortSide([usize; 2]),
-    Letterbox(WrittenSize),
-    PaddingColor([u8; 3]),
-    Crop { x: usize, y: usize, size: WrittenSize },
-    CenterCrop(WrittenSize),
-    RandomCrop(WrittenSize),
-    ThreeCrop(WrittenSize),
-    RandomResizedCrop(WrittenSize),
-    RandomResizedCropWith { size: WrittenSize, area: [f64; 2], aspect: [f64; 2] },
-    RandomFlip(f64),
-    ColorJitter { brightness: f64, contrast: f64, saturation: f64 },
-    Normalize(WrittenNormalization),
-    Filter(Filter),
-    Color(Color),
-    Layout(Layout),
-    Dtype(Dtype),
-}
-
-fn transform<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Transform>, D::Error> {
-    let transform = Vec::<WrittenStep>::deserialize(deserializer)?.into_iter().fold(Transform::new(), add_step);
-    checked(transform, |transform| transform.checked_format().map(drop))
-}
-
-fn add_step(transform: Transform, step: WrittenStep) -> Transform {
-    use WrittenStep as Step;
-    match step {
-        Step::SquarePixels => transform.square_pixels(),
-        Step::Resize(size) => transform.resize(size),
-        Step::ShortSide(length) => transform.short_side(length),
-        Step::RandomShortSide([least, most]) => transform.random_short_side(least..=most),
-        Step::Letterbox(size) => transform.letterbox(size),
-        Step::PaddingColor(rgb) => transform.padding_color(rgb),
-        Step::Crop { x, y, size } => transform.crop(x, y, size),
-        Step::CenterCrop(size) => transform.center_crop(size),
-        Step::RandomCrop(size) => transform.random_crop(size),
-        Step::ThreeCrop(size) => transform.three_crop(size),
-        Step::RandomResizedCrop(size) => transform.random_resized_crop(size),
-        Step::RandomResizedCropWith { size, area, aspect } => {
-            transform.random_resized_crop_with(size, area[0]..=area[1], aspect[0]..=aspect[1])
-        }
-        Step::RandomFlip(probability) => transform.random_flip(probability),
-        Step::ColorJitter { brightness, contrast, saturation } => {
-            transform.color_jitter(brightness, contrast, saturation)
-        }
-        Step::Normalize(written) => transform.normalize(match written {
-            WrittenNormalization::Preset(Preset::Kinetics) => KINETICS,
-            WrittenNormalization::Preset(Preset::Imagenet) => IMAGENET,
-            WrittenNormalization::Preset(Preset::OpenaiClip) => OPENAI_CLIP,
-            WrittenNormalization::Preset(Preset::UnitRange) => UNIT_RANGE,
-            WrittenNormalization::Figures(Figures { mean, std }) => Normalization::new(mean, std),
-        }),
-        Step::Filter(filter) => transform.filter(filter),
-        Step::Color(color) => transform.color(color),
-        Step::Layout(layout) => transform.layout(layout),
-        Step::Dtype(dtype) => transform.dtype(match dtype {
-            Dtype::F32 => Kind::Float,
-            Dtype::F16 => Kind::Half,
-            Dtype::Bf16 => Kind::BFloat16,
-            Dtype::U8 => Kind::Uint8,
-        }),
-    }
 }

@@ -9,7 +9,7 @@ use crate::index::VideoIndex;
 pub(crate) type ColorMap = [[f32; 4]; 3];
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct View {
+pub(crate) struct Look {
     /// The upright size that the axes refer to. Frames of another size are scaled to it.
     pub source_size: [usize; 2],
     /// Horizontal, then vertical.
@@ -20,7 +20,7 @@ pub(crate) struct View {
     pub normalization: Option<Normalization>,
 }
 
-impl View {
+impl Look {
     /// `crop` picks one of the three crops. The three share all else if they get equal draws.
     pub fn new(
         transform: &Transform,
@@ -29,7 +29,7 @@ impl View {
         crop: usize,
         draws: &mut Draws,
     ) -> Result<Self> {
-        let mut view = Self {
+        let mut look = Self {
             source_size,
             axes: source_size.map(Axis::whole),
             filter: transform.filter.unwrap_or_default(),
@@ -38,12 +38,12 @@ impl View {
             normalization: transform.normalization,
         };
         for step in &transform.steps {
-            view.apply(step, pixel_aspect, crop, draws)?;
+            look.apply(step, pixel_aspect, crop, draws)?;
         }
-        Ok(view)
+        Ok(look)
     }
 
-    /// The view of a transform that makes no random choice.
+    /// The look of a transform that makes no random choice.
     pub fn fixed(transform: &Transform, index: &VideoIndex) -> Result<Self> {
         require!(
             !transform.is_random() && transform.crops() == 1,
