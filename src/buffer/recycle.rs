@@ -6,7 +6,7 @@
 use std::alloc::{Layout, alloc, dealloc};
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use tch::{Device, Kind, Tensor};
 
@@ -64,6 +64,12 @@ impl Recycler {
         Self(Arc::new(Shelf { idle: Mutex::default(), room, largest_block }))
     }
 
+    /// For the clips of lone readers. It is the process's, since a reader often gives one clip and is dropped.
+    pub fn for_large_clips() -> Self {
+        static SHARED: LazyLock<Recycler> = LazyLock::new(|| Recycler::new(2, 128 << 20));
+        SHARED.clone()
+    }
+
     /// An uninitialised tensor; `None` where plain allocation should be used.
     pub(super) fn empty(&self, dimensions: &[i64], kind: Kind) -> Result<Option<Tensor>> {
         let len = dimensions.iter().product::<i64>() as usize * kind.elt_size_in_bytes();
@@ -73,7 +79,7 @@ impl Recycler {
         let like = Tensor::f_empty([0], (kind, Device::Cpu))?;
         let idle = {
             let mut idle = lock(&self.0.idle);
-            let fitting = idle.iter().rposition(|block| block.layout.size() == len);
+            let fitting = idle.iter().rposition(|block| (len..=2 * len).contains(&block.layout.size()));
             fitting.map(|at| idle.remove(at))
         };
         let loan =

@@ -16,6 +16,9 @@ use crate::render::{Canvas, Damaged, OwnTensor, Renderer};
 use crate::tolerance::Tolerance;
 use crate::transform::{Color, Look, PixelFormat, Transform};
 
+/// Tensors up to this size fragment the heap as they come and go. Larger ones are too large for each reader to keep.
+const LARGEST_SMALL_CLIP: usize = 32 << 20;
+
 /// The painters for a clip's `video` and, if wanted, its `gray`.
 pub(super) struct Painters {
     pub look: Look,
@@ -36,7 +39,7 @@ impl Painters {
 pub(super) struct Output {
     pub reader: Reader,
     renderer: Renderer,
-    memory: Memory,
+    small_clips: Recycler,
     supply: ReaderSupply,
     tolerance: Tolerance,
     delivered_damage: HashSet<usize>,
@@ -44,9 +47,8 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(reader: Reader, supply: ReaderSupply, tolerance: Tolerance) -> Self {
-        // Tensors up to this size fragment the heap as they come and go. Larger ones are mapped, and too large to keep.
-        let memory = Memory::Recycled(Recycler::new(2, 32 << 20));
-        Self { reader, renderer: Renderer::default(), memory, supply, tolerance, delivered_damage: HashSet::new() }
+        let small_clips = Recycler::new(2, LARGEST_SMALL_CLIP);
+        Self { reader, renderer: Renderer::default(), small_clips, supply, tolerance, delivered_damage: HashSet::new() }
     }
 
     /// A clip without audio, and a tensor for `extra`, from one pass.
@@ -62,7 +64,7 @@ impl Output {
             [Some(&mut painters.video), painters.gray.as_mut()].into_iter().flatten().map(|painter| (indices, painter));
         let mut wanted: Vec<(&[usize], &mut Painter)> = own.chain(extra).collect();
         let tensors = wanted.iter().map(|(frames, painter)| {
-            OwnTensor::new(painter, frames.len(), &self.supply.settings.limits, self.memory.clone())
+            OwnTensor::new(painter, frames.len(), &self.supply.settings.limits, self.memory_for(painter, frames.len()))
         });
         let mut tensors = tensors.collect::<Result<Vec<_>>>().map_err(|error| error.in_file(self.reader.source()))?;
         let canvases = wanted.iter_mut().zip(&mut tensors).map(|((frames, painter), tensor)| Canvas {
@@ -88,6 +90,12 @@ impl Output {
             damaged: damaged.mask(indices),
         };
         Ok((clip, tensors.pop(), damaged))
+    }
+
+    fn memory_for(&self, painter: &Painter, frames: usize) -> Memory {
+        let frame_bytes = painter.shape(1).iter().product::<usize>() * painter.format().element.bytes();
+        let is_small = frame_bytes.saturating_mul(frames) <= LARGEST_SMALL_CLIP;
+        Memory::Recycled(if is_small { self.small_clips.clone() } else { Recycler::for_large_clips() })
     }
 
     /// Frames of a refused call are not counted, since they are not delivered.
