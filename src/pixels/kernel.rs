@@ -4,11 +4,14 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::lanes::{CACHE_LINE, LANES, Lanes};
+use super::lanes::{LANES, Lanes};
 use super::picture::Plane;
 use super::resample;
 use super::taps::Taps;
 use crate::transform::{ColorMap, Element, GRAY_WEIGHTS};
+
+/// Stores mostly wait for memory, and the CPU's own prefetcher stops at every page.
+const PREFETCH_BYTES: usize = 2048;
 
 /// What is done to a pixel after resampling.
 #[derive(Clone, Copy)]
@@ -31,14 +34,6 @@ pub(super) struct FramePlace<'a> {
 }
 
 impl FramePlace<'_> {
-    #[inline(always)]
-    pub fn prefetch_row<L: Lanes>(&self, lanes: L, y: usize, nth_third: usize) {
-        let bytes = self.third_of_rows(y, 1, nth_third);
-        for offset in (0..bytes.end.addr().wrapping_sub(bytes.start.addr())).step_by(CACHE_LINE) {
-            lanes.prefetch(bytes.start.wrapping_add(offset));
-        }
-    }
-
     /// Where the `nth` third of some rows goes: one channel, unless they are interleaved.
     #[inline(always)]
     fn third_of_rows(&self, top: usize, rows: usize, nth: usize) -> Range<*const u8> {
@@ -110,6 +105,7 @@ fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
         let done = if pixel_stride == 1 { pixels / LANES * LANES } else { 0 };
         for (chunk, levels) in plane[..done].as_chunks().0.iter().enumerate() {
             let values = E::encode(lanes, scaled(lanes, lanes.load_u8(levels), scaling));
+            lanes.prefetch(first.wrapping_add(chunk * LANES).wrapping_byte_add(PREFETCH_BYTES).cast());
             // SAFETY: the chunk is within the plane, whose last element was checked above.
             unsafe { first.add(chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values) };
         }
@@ -193,10 +189,10 @@ fn finish_row<L: Lanes, E: Encoding>(
         let rgb = mapped(lanes, &colors.to_rgb, [lanes.load(first), lanes.load(second), lanes.load(third)]);
         for (channel, value) in rgb.into_iter().enumerate() {
             let values = E::encode(lanes, scaled(lanes, value, colors.scaling[channel]));
+            let first = row.wrapping_add(channel * channel_stride + chunk * LANES);
+            lanes.prefetch(first.wrapping_byte_add(PREFETCH_BYTES).cast());
             // SAFETY: the chunk is within the row, whose last element was checked above.
-            unsafe {
-                row.add(channel * channel_stride + chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values)
-            };
+            unsafe { first.cast::<[E::Value; LANES]>().write_unaligned(values) };
         }
     }
 

@@ -14,6 +14,9 @@ use super::taps::Taps;
 /// What `LANES` x `LANES` floats take.
 const LINES_FOR_A_GROUP: usize = LANES * LANES * size_of::<f32>() / CACHE_LINE;
 
+/// The vectors across that share the loading of a row's offset and weight.
+const STRIP: usize = 4;
+
 /// Buffers that a painter keeps between frames.
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -60,14 +63,20 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     }
 
     scratch.columns.resize(scratch.columns.len().max(width), [0.0; LANES]);
-    for x in span.clone().step_by(LANES) {
+    let mut x = span.start;
+    while x + STRIP * LANES <= span.end {
+        // SAFETY: as above.
+        let strip = unsafe { sum_strip_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+        for sums in strip {
+            store_columns(lanes, sums, &mut scratch.columns[x..x + LANES]);
+            x += LANES;
+        }
+    }
+    for x in (x..span.end).step_by(LANES) {
         let x = x.min(width - LANES);
         // SAFETY: as above.
-        let columns = lanes.transpose(unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) });
-        let stored = &mut scratch.columns[x..x + LANES];
-        for column in 0..LANES {
-            stored[column] = lanes.to_f32(columns[column]);
-        }
+        let sums = unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+        store_columns(lanes, sums, &mut scratch.columns[x..x + LANES]);
     }
     let groups =
         across.starts().as_chunks::<LANES>().0.iter().zip(across.weights().chunks_exact(LANES * across.count()));
@@ -107,15 +116,65 @@ unsafe fn sum_down<L: Lanes, const BYTES: usize>(
     let mut sums = [lanes.splat(0.0); LANES];
     for (offsets, weights) in sources {
         for row in 0..LANES {
-            // SAFETY: guaranteed by the caller. Byte arrays need no alignment.
-            let samples = unsafe {
-                let first = data.as_ptr().add(x * BYTES).add(offsets[row]);
-                if BYTES == 1 { lanes.load_u8(&*first.cast()) } else { lanes.load_u16(&*first.cast()) }
-            };
+            // SAFETY: guaranteed by the caller.
+            let samples = unsafe { load_samples::<L, BYTES>(lanes, data, offsets[row], x) };
             sums[row] = lanes.mul_add(samples, lanes.splat(weights[row]), sums[row]);
         }
     }
     sums
+}
+
+/// As [`sum_down`], for `STRIP` vectors side by side. Two rows at a time fit in the registers.
+///
+/// # Safety
+///
+/// `data` holds `STRIP * LANES` samples from column `x` of every source row.
+#[inline(always)]
+unsafe fn sum_strip_down<L: Lanes, const BYTES: usize>(
+    lanes: L,
+    data: &[u8],
+    sources: &[([usize; LANES], [f32; LANES])],
+    x: usize,
+) -> [[L::Vector; LANES]; STRIP] {
+    let mut strip = [[lanes.splat(0.0); LANES]; STRIP];
+    for pair in 0..LANES / 2 {
+        let mut sums = [[lanes.splat(0.0); STRIP]; 2];
+        for (offsets, weights) in sources {
+            for (row, row_sums) in (2 * pair..).zip(&mut sums) {
+                let weight = lanes.splat(weights[row]);
+                for (vector, sum) in row_sums.iter_mut().enumerate() {
+                    // SAFETY: guaranteed by the caller.
+                    let samples = unsafe { load_samples::<L, BYTES>(lanes, data, offsets[row], x + vector * LANES) };
+                    *sum = lanes.mul_add(samples, weight, *sum);
+                }
+            }
+        }
+        for (vector, rows) in strip.iter_mut().enumerate() {
+            rows[2 * pair] = sums[0][vector];
+            rows[2 * pair + 1] = sums[1][vector];
+        }
+    }
+    strip
+}
+
+/// # Safety
+///
+/// `data` holds `LANES` samples from column `x` of the row at this offset.
+#[inline(always)]
+unsafe fn load_samples<L: Lanes, const BYTES: usize>(lanes: L, data: &[u8], row_offset: usize, x: usize) -> L::Vector {
+    // SAFETY: guaranteed by the caller. Byte arrays need no alignment.
+    unsafe {
+        let first = data.as_ptr().add(row_offset).add(x * BYTES);
+        if BYTES == 1 { lanes.load_u8(&*first.cast()) } else { lanes.load_u16(&*first.cast()) }
+    }
+}
+
+#[inline(always)]
+fn store_columns<L: Lanes>(lanes: L, rows: [L::Vector; LANES], stored: &mut [[f32; LANES]]) {
+    let columns = lanes.transpose(rows);
+    for column in 0..LANES {
+        stored[column] = lanes.to_f32(columns[column]);
+    }
 }
 
 #[inline(always)]

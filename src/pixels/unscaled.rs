@@ -19,12 +19,10 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
     let row_len = width.next_multiple_of(LANES);
     job.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
     for y in 0..height {
-        job.target.prefetch_row(lanes, y + 1, 0);
         for (value, &sample) in job.scratch.rows[0].iter_mut().zip(&luma.data[y * luma.stride..][..width]) {
             *value = sample.into();
         }
         for number in 1..3 {
-            job.target.prefetch_row(lanes, y + 1, number);
             blend_rows(picture, number, y, &mut blended);
             widen(&blended, neighbour_shares(picture), &mut chroma);
             for (value, &sample) in job.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
