@@ -80,7 +80,8 @@ pub use stats::Stats;
 pub use tch;
 pub use tolerance::Tolerance;
 pub use transform::{
-    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
+    Color, Filter, Geometry, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size,
+    Transform, UNIT_RANGE,
 };
 pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
 

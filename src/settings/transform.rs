@@ -5,7 +5,8 @@ use tch::Kind;
 
 use super::checked::checked;
 use crate::transform::{
-    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, Transform, UNIT_RANGE,
+    Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size, Transform,
+    UNIT_RANGE,
 };
 
 #[derive(Deserialize)]
@@ -51,6 +52,42 @@ enum WrittenNormalization {
 }
 
 #[derive(Deserialize)]
+enum BudgetPreset {
+    #[serde(rename = "qwen2_5_vl")]
+    Qwen25Vl,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BudgetFigures {
+    multiple: usize,
+    pixels: [usize; 2],
+    per_clip: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected \"qwen2_5_vl\", or a table of multiple, pixels = [least, most] and perhaps per_clip"
+)]
+enum WrittenBudget {
+    Preset(BudgetPreset),
+    Figures(BudgetFigures),
+}
+
+impl From<WrittenBudget> for PixelBudget {
+    fn from(written: WrittenBudget) -> Self {
+        match written {
+            WrittenBudget::Preset(BudgetPreset::Qwen25Vl) => QWEN2_5_VL,
+            WrittenBudget::Figures(BudgetFigures { multiple, pixels: [least, most], per_clip }) => {
+                let budget = Self::new(multiple, least..=most);
+                per_clip.map_or(budget, |pixels| budget.per_clip(pixels))
+            }
+        }
+    }
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Dtype {
     F32,
@@ -67,6 +104,8 @@ enum WrittenStep {
     ShortSide(usize),
     RandomShortSide([usize; 2]),
     Letterbox(WrittenSize),
+    Cover(WrittenSize),
+    PixelBudget(WrittenBudget),
     PaddingColor([u8; 3]),
     Crop { x: usize, y: usize, size: WrittenSize },
     CenterCrop(WrittenSize),
@@ -96,6 +135,8 @@ fn add_step(transform: Transform, step: WrittenStep) -> Transform {
         Step::ShortSide(length) => transform.short_side(length),
         Step::RandomShortSide([least, most]) => transform.random_short_side(least..=most),
         Step::Letterbox(size) => transform.letterbox(size),
+        Step::Cover(size) => transform.cover(size),
+        Step::PixelBudget(written) => transform.pixel_budget(written.into()),
         Step::PaddingColor(rgb) => transform.padding_color(rgb),
         Step::Crop { x, y, size } => transform.crop(x, y, size),
         Step::CenterCrop(size) => transform.center_crop(size),

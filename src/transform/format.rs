@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+pub(super) const LONGEST_SIDE: usize = 1 << 16;
+
 /// A width and a height. One number converts into a square, and a pair into `(width, height)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub(crate) [usize; 2]);
@@ -92,6 +94,16 @@ impl Normalization {
     /// Means and standard deviations of red, green and blue, on a scale of 0 to 1.
     pub const fn new(mean: [f32; 3], std: [f32; 3]) -> Self {
         Self { mean, std }
+    }
+
+    /// The means of red, green and blue.
+    pub const fn mean(&self) -> [f32; 3] {
+        self.mean
+    }
+
+    /// The standard deviations of red, green and blue.
+    pub const fn std(&self) -> [f32; 3] {
+        self.std
     }
 }
 

@@ -1,6 +1,6 @@
 //! A transform with its random choices made: what one clip looks like.
 
-use super::{Axis, Filter, GRAY_WEIGHTS, Normalization, Step, Transform};
+use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
 use crate::draws::{Draws, Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::index::VideoIndex;
@@ -60,6 +60,11 @@ impl Look {
         [self.axes[0].len, self.axes[1].len]
     }
 
+    /// `true_source_size` differs from `source_size` for a video that shares another's look.
+    pub fn geometry(&self, true_source_size: [usize; 2]) -> Geometry {
+        Geometry::new(&self.axes, self.source_size, true_source_size, Vec::new())
+    }
+
     fn apply(&mut self, step: &Step, pixel_aspect: f64, crop: usize, draws: &mut Draws) -> Result<()> {
         let [width, height] = self.size();
         let slack = |[w, h]: [usize; 2]| [width.saturating_sub(w), height.saturating_sub(h)];
@@ -79,6 +84,12 @@ impl Look {
                 self.resize([scaled(width, scale).min(size[0]), scaled(height, scale).min(size[1])]);
                 self.axes.iter_mut().zip(size).for_each(|(axis, len)| axis.pad(len));
             }
+            Step::Cover(size) => {
+                let scale = (size[0] as f64 / width as f64).max(size[1] as f64 / height as f64);
+                self.resize([scaled(width, scale).max(size[0]), scaled(height, scale).max(size[1])]);
+                self.apply(&Step::CenterCrop(size), pixel_aspect, crop, draws)?;
+            }
+            Step::PixelBudget { budget, frames } => self.resize(budget.size((width, height), frames)?),
             Step::Crop(offset, size) => self.crop(offset, size)?,
             // torchvision rounds half to even.
             Step::CenterCrop(size) => {

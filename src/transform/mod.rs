@@ -1,5 +1,8 @@
 //! What is done to the pixels of a clip.
 
+mod affine;
+mod axis;
+mod budget;
 mod format;
 mod geometry;
 mod look;
@@ -8,9 +11,12 @@ use std::ops::RangeInclusive;
 
 use tch::Kind;
 
+pub(crate) use axis::Axis;
+pub use budget::{PixelBudget, QWEN2_5_VL};
+use format::LONGEST_SIDE;
 pub use format::{Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, UNIT_RANGE};
 pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
-pub(crate) use geometry::Axis;
+pub use geometry::Geometry;
 pub(crate) use look::{ColorMap, Look};
 
 use crate::draws::{Purpose, Seed};
@@ -24,6 +30,8 @@ pub(crate) enum Step {
     Height(usize),
     ShortSide(usize, usize),
     Letterbox([usize; 2]),
+    Cover([usize; 2]),
+    PixelBudget { budget: PixelBudget, frames: usize },
     Crop([usize; 2], [usize; 2]),
     CenterCrop([usize; 2]),
     RandomCrop([usize; 2]),
@@ -90,6 +98,16 @@ impl Transform {
     /// Scales to fit inside this size, and pads the rest evenly on both sides.
     pub fn letterbox(self, size: impl Into<Size>) -> Self {
         self.then(Step::Letterbox(size.into().0))
+    }
+
+    /// Scales to the smallest size that covers this one, and keeps the middle.
+    pub fn cover(self, size: impl Into<Size>) -> Self {
+        self.then(Step::Cover(size.into().0))
+    }
+
+    /// Scales to the size that a budget such as [`QWEN2_5_VL`] gives for the video and the clip's length.
+    pub fn pixel_budget(self, budget: PixelBudget) -> Self {
+        self.then(Step::PixelBudget { budget, frames: 1 })
     }
 
     /// The red, green and blue of [`letterbox`](Self::letterbox) padding. The default is black.
@@ -206,6 +224,23 @@ impl Transform {
         Ok(PixelFormat { is_gray: self.color == Color::Gray, element, layout: self.layout })
     }
 
+    /// Settles what depends on a clip's length. Until then, a clip is taken to have one frame.
+    pub(crate) fn for_frame_count(&self, count: usize) -> Self {
+        let mut settled = self.clone();
+        for step in &mut settled.steps {
+            if let Step::PixelBudget { frames, .. } = step {
+                *frames = count;
+            }
+        }
+        settled
+    }
+
+    pub(crate) fn depends_on_frame_count(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(step, Step::PixelBudget { budget, .. } if budget.depends_on_frame_count()))
+    }
+
     /// How many samples each clip gives.
     pub(crate) fn crops(&self) -> usize {
         if self.steps.iter().any(|step| matches!(step, Step::ThreeCrop(_))) { 3 } else { 1 }
@@ -263,12 +298,12 @@ impl Step {
         match *self {
             Self::Resize(size) | Self::Letterbox(size) | Self::Crop(_, size) | Self::CenterCrop(size) => Some(size),
             Self::RandomCrop(size) | Self::ThreeCrop(size) | Self::RandomResizedCrop { size, .. } => Some(size),
+            Self::Cover(size) => Some(size),
             _ => None,
         }
     }
 
     pub fn check(&self) -> Result<()> {
-        const LONGEST_SIDE: usize = 1 << 16;
         let sides = match *self {
             Self::Width(side) | Self::Height(side) => Some([side; 2]),
             Self::ShortSide(least, most) => Some([least, most]),
@@ -286,6 +321,7 @@ impl Step {
                 require!(is_range(area) && area[1] <= 1.0, "a crop's area must be a range within 0 to 1, not {area:?}");
                 require!(is_range(aspect), "a crop's aspect ratio must be a positive range, not {aspect:?}");
             }
+            Self::PixelBudget { budget, .. } => budget.check()?,
             Self::Flip(probability) => {
                 require!(
                     (0.0..=1.0).contains(&probability),

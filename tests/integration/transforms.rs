@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use rand::RngExt;
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{
-    Catalog, ClipDataset, Color, EncodedVideo, Entry, ErrorKind, Filter, Frames, IMAGENET, Layout, Transform,
-    VideoOptions,
+    Catalog, ClipDataset, Color, EncodedVideo, Entry, ErrorKind, Filter, Frames, IMAGENET, Layout, PixelBudget,
+    QWEN2_5_VL, Transform, VideoOptions,
 };
 
 use crate::support::*;
@@ -165,9 +166,69 @@ fn senseless_transforms_are_refused() {
         new().dtype(Kind::Uint8).normalize(IMAGENET),
         new().short_side(usize::MAX),
         new().three_crop(8),
+        new().cover((8, 0)),
+        new().pixel_budget(PixelBudget::new(0, 100..=1000)),
+        new().pixel_budget(PixelBudget::new(28, 128..=768)),
+        new().pixel_budget(PixelBudget::new(2, usize::MAX..=usize::MAX)),
     ];
     for transform in refused {
         let error = EncodedVideo::open_with(&*VIDEO, &VideoOptions::new().transform(transform)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{error}");
     }
+}
+
+#[test]
+fn cover_scales_just_enough_and_keeps_the_middle() {
+    let whole = read(Transform::new());
+    assert_close(&read(Transform::new().cover(51)), &bilinear(&whole, 85, 51).narrow(3, 17, 51));
+    assert_close(&read(Transform::new().cover((200, 40))), &bilinear(&whole, 200, 120).narrow(2, 40, 40));
+    assert_close(&read(Transform::new().cover((170, 102))), &whole);
+}
+
+#[test]
+fn the_pixel_budget_gives_qwens_sizes() {
+    assert_eq!(QWEN2_5_VL.size((1920, 1080), 20).unwrap(), [1008, 560]);
+    assert_eq!(QWEN2_5_VL.size((320, 240), 12).unwrap(), [392, 280]);
+    assert_eq!(QWEN2_5_VL.size((1280, 720), 768).unwrap(), [644, 336]);
+    assert_eq!(QWEN2_5_VL.size((5000, 24), 4).unwrap_err().kind(), ErrorKind::TooSmall);
+    let whole = read(Transform::new());
+    assert_close(&read(Transform::new().pixel_budget(PixelBudget::new(14, 0..=5000))), &bilinear(&whole, 84, 42));
+}
+
+#[test]
+fn a_pixel_budget_gives_whole_patches_and_never_more_for_a_longer_clip() {
+    let mut random = random(13);
+    for _ in 0..2000 {
+        let source = (random.random_range(100..4000), random.random_range(100..4000));
+        let frames = random.random_range(1..2000);
+        let [short, long] = [frames, 2 * frames].map(|frames| QWEN2_5_VL.size(source, frames).unwrap());
+        assert!(short.iter().chain(&long).all(|side| side % 28 == 0 && *side > 0));
+        assert!(short[0] * short[1] <= 602_112 && long[0] * long[1] <= short[0] * short[1], "{source:?}");
+    }
+}
+
+#[test]
+fn a_normalisation_tells_its_figures() {
+    assert_eq!((IMAGENET.mean(), IMAGENET.std()), ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]));
+}
+
+/// The transform of a dataset whose `datasets.toml` has these steps.
+pub fn written(steps: &str) -> tch_video::Result<Transform> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("list.csv"), format!("path\n{}\n", VIDEO.display())).unwrap();
+    let file = folder.path().join("datasets.toml");
+    std::fs::write(&file, format!("[datasets.d]\npath = 'list.csv'\nloader.transform = [{steps}]\n")).unwrap();
+    Ok(ClipDataset::builder(Catalog::from_toml(file, "d", "")?).build()?.transform().clone())
+}
+
+#[test]
+fn covers_and_budgets_have_spellings() {
+    let new = Transform::new;
+    assert_eq!(written("{ cover = [336, 192] }").unwrap(), new().cover((336, 192)));
+    assert_eq!(written("{ pixel_budget = 'qwen2_5_vl' }").unwrap(), new().pixel_budget(QWEN2_5_VL));
+    assert_eq!(
+        written("{ pixel_budget = { multiple = 28, pixels = [100352, 151200], per_clip = 180633600 } }").unwrap(),
+        new().pixel_budget(QWEN2_5_VL.at_most(360 * 420))
+    );
+    assert!(written("{ pixel_budget = 'qwen' }").unwrap_err().to_string().contains("qwen2_5_vl"));
 }
