@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     Deal = 8,
     WithinRank = 9,
     WeightedSubstitute = 10,
+    Noise = 11,
 }
 
 /// The seed of one epoch.

@@ -31,6 +31,7 @@ mod stats;
 mod time;
 mod tolerance;
 
+mod augment;
 mod bitstream;
 mod catalog;
 mod clip_cache;
@@ -106,5 +107,6 @@ mod manual {
         prepare: "../docs/prepare.md",
         reading: "../docs/reading.md",
         sampling: "../docs/sampling.md",
+        transforms: "../docs/transforms.md",
     }
 }

@@ -7,17 +7,17 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::kernel::{ColorSteps, Job};
+use super::levels::levels_format;
 use super::picture::{ColorModel, Picture, Plane};
-use super::{Painter, Scratch, Task, run};
-use crate::transform::{Element, Layout, Look, PixelFormat};
+use super::{Painter, Scratch};
+use crate::transform::{Element, Look, PixelFormat};
 
 /// Columns and rows of a plane.
 type Region = [Range<usize>; 2];
 
 #[derive(Serialize, Deserialize)]
 enum Contents {
-    /// One plane for each channel, as painted but before normalising.
+    /// One plane for each channel, as painted but before augmenting and normalising.
     Levels,
     Planes {
         planes: Vec<PlaneCutout>,
@@ -48,7 +48,8 @@ pub(crate) fn cutout_len(look: &Look, format: PixelFormat) -> usize {
         (with_filter as usize).min(look.source_size[axis] + 1)
     };
     let [width, height] = look.size();
-    MOST_HEADER_BYTES + (under_look(0) * under_look(1) * 3 / 2).min(width * height * format.channels())
+    MOST_HEADER_BYTES
+        + (under_look(0) * under_look(1) * 3 / 2).min(width * height * levels_format(look, format).channels())
 }
 
 /// As [`cutout_len`], for [`cut_whole`].
@@ -81,11 +82,7 @@ impl Painter {
         if self.format.element == Element::U8 || self.regions_if_smaller(picture).is_some() {
             return self.paint(picture, clip, frame, scratch);
         }
-        let mut levels = std::mem::take(&mut scratch.levels);
-        levels.clear();
-        self.append_levels(picture, &mut levels, scratch);
-        self.paint_levels(&levels, clip, frame, scratch);
-        scratch.levels = levels;
+        self.paint_through_levels(picture, clip, frame, scratch);
     }
 
     /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
@@ -128,37 +125,6 @@ impl Painter {
         };
         let len: usize = regions.iter().map(|region| region_len(region, picture.sample_bytes())).sum();
         (len <= self.levels_len()).then_some(regions)
-    }
-
-    fn levels_len(&self) -> usize {
-        self.shape(1).iter().product()
-    }
-
-    fn append_levels(&mut self, picture: &Picture, bytes: &mut Vec<u8>, scratch: &mut Scratch) {
-        let planar_bytes = PixelFormat { element: Element::U8, layout: Layout::Tchw, ..self.format };
-        let format = std::mem::replace(&mut self.format, planar_bytes);
-        let normalization = self.look.normalization.take();
-        self.append_frame(picture, bytes, scratch);
-        self.format = format;
-        self.look.normalization = normalization;
-    }
-
-    fn paint_levels(&self, levels: &[u8], clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
-        let [width, height] = self.look.size();
-        let job = Job {
-            planes: &[],
-            sample_bytes: 1,
-            area: [0..width, 0..height],
-            colors: ColorSteps {
-                to_rgb: Default::default(),
-                jitter: None,
-                scaling: self.scaling(),
-                is_gray: self.format.is_gray,
-            },
-            target: self.target(clip, frame),
-            scratch: &mut scratch.kernel,
-        };
-        run(Task::Levels(levels, job), scratch.is_portable);
     }
 }
 

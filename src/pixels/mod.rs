@@ -6,6 +6,7 @@ mod avx2;
 mod cutout;
 mod kernel;
 mod lanes;
+mod levels;
 mod matrix;
 mod nonlinear;
 mod picture;
@@ -22,8 +23,9 @@ pub(crate) use picture::{ColorModel, Picture, Plane};
 use self::kernel::{ColorSteps, FramePlace, Job};
 use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
+use crate::augment;
 use crate::index::Orientation;
-use crate::transform::{Axis, Element, Layout, Look, PixelFormat};
+use crate::transform::{Axis, Element, Layout, Look, Normalization, Operation, PixelFormat};
 
 /// Working memory, which any number of painters on one thread can share.
 #[derive(Default)]
@@ -31,6 +33,8 @@ pub(crate) struct Scratch {
     kernel: kernel::Scratch,
     copies: [Vec<u8>; 3],
     levels: Vec<u8>,
+    augmented_levels: Vec<u8>,
+    augment: augment::Scratch,
     full_planes: [Vec<u8>; 3],
     /// Lets tests run the portable kernel on any CPU.
     is_portable: bool,
@@ -43,11 +47,20 @@ pub(crate) struct Painter {
     orientation: Orientation,
     /// For luma and for chroma, and the sources that they were made for.
     taps: Vec<([SourceAxis; 2], [Taps; 2])>,
+    /// The video's frame at each position of the clip, if the look needs to know.
+    frame_numbers: Vec<usize>,
 }
 
 impl Painter {
     pub fn new(look: Look, format: PixelFormat, orientation: Orientation) -> Self {
-        Self { look, format, orientation, taps: Vec::new() }
+        Self { look, format, orientation, taps: Vec::new(), frame_numbers: Vec::new() }
+    }
+
+    /// Says which of the video's frames the clip has. A frame's noise depends on that, and not on its position.
+    pub fn number_frames(&mut self, frames: &[usize]) {
+        if !self.look.augmented.erasures.is_empty() {
+            self.frame_numbers = frames.to_vec();
+        }
     }
 
     pub fn format(&self) -> PixelFormat {
@@ -60,6 +73,26 @@ impl Painter {
 
     /// Writes every element of frame number `frame` of a clip.
     pub fn paint(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+        if self.look.augmented.operations.is_empty() {
+            self.resample(picture, clip, frame, scratch);
+            self.erase(clip, frame);
+        } else {
+            self.paint_through_levels(picture, clip, frame, scratch);
+        }
+    }
+
+    /// The bytes of a clip of this one frame.
+    pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
+        let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
+        let mut bytes = Vec::with_capacity(len);
+        self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
+        // SAFETY: `paint` writes every element of a frame.
+        unsafe { bytes.set_len(len) };
+        bytes
+    }
+
+    /// As [`paint`](Self::paint), without augmentation.
+    fn resample(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
         let ([width, height], area) = (self.look.size(), self.look.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
@@ -93,21 +126,6 @@ impl Painter {
         );
     }
 
-    /// The bytes of a clip of this one frame.
-    pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        self.append_frame(picture, &mut bytes, scratch);
-        bytes
-    }
-
-    fn append_frame(&mut self, picture: &Picture, bytes: &mut Vec<u8>, scratch: &mut Scratch) {
-        let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
-        bytes.reserve(len);
-        self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
-        // SAFETY: `paint` writes every element of a frame.
-        unsafe { bytes.set_len(bytes.len() + len) };
-    }
-
     fn takes_shortcut(&self, picture: &Picture) -> bool {
         let is_plain_source =
             matches!(picture.model, ColorModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
@@ -139,7 +157,11 @@ impl Painter {
     }
 
     fn scaling(&self) -> [[f32; 2]; 3] {
-        let Some(normalization) = self.look.normalization else { return [[1.0, 0.0]; 3] };
+        self.look.normalization.map_or([[1.0, 0.0]; 3], |normalization| self.scaling_of(normalization))
+    }
+
+    /// A gain and an offset for each output channel.
+    fn scaling_of(&self, normalization: Normalization) -> [[f32; 2]; 3] {
         let per_channel =
             |values: [f32; 3]| if self.format.is_gray { [values.iter().sum::<f32>() / 3.0; 3] } else { values };
         let (mean, std) = (per_channel(normalization.mean), per_channel(normalization.std));
@@ -169,6 +191,14 @@ enum Task<'a> {
     Fused(Job<'a>),
     Unscaled(&'a Picture<'a>, Job<'a>),
     Levels(&'a [u8], Job<'a>),
+    /// Changes three planes of levels. With `is_gray`, the first then takes their grey.
+    Augment {
+        operations: &'a [Operation],
+        levels: &'a mut [u8],
+        size: [usize; 2],
+        is_gray: bool,
+        scratch: &'a mut augment::Scratch,
+    },
 }
 
 impl Task<'_> {
@@ -183,6 +213,14 @@ impl Task<'_> {
                 unscaled::paint_bytes(lanes, picture, target)
             }
             Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
+            Self::Augment { operations, levels, size, is_gray, scratch } => {
+                for &operation in operations {
+                    augment::apply(operation, levels, size, scratch);
+                }
+                if is_gray {
+                    augment::keep_gray(levels);
+                }
+            }
         }
     }
 }

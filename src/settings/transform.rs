@@ -88,6 +88,20 @@ impl From<WrittenBudget> for PixelBudget {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenJitter {
+    probability: f64,
+    #[serde(default)]
+    brightness: f64,
+    #[serde(default)]
+    contrast: f64,
+    #[serde(default)]
+    saturation: f64,
+    #[serde(default)]
+    hue: f64,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Dtype {
     F32,
@@ -115,6 +129,13 @@ enum WrittenStep {
     RandomResizedCropWith { size: WrittenSize, area: [f64; 2], aspect: [f64; 2] },
     RandomFlip(f64),
     ColorJitter { brightness: f64, contrast: f64, saturation: f64 },
+    RandAugment(String),
+    RandomColorJitter(WrittenJitter),
+    RandomHue(f64),
+    RandomGrayscale(f64),
+    RandomBlur { probability: f64, sigma: [f64; 2] },
+    RandomErase(f64),
+    RandomEraseWith { probability: f64, area: [f64; 2], aspect: [f64; 2] },
     Normalize(WrittenNormalization),
     Filter(Filter),
     Color(Color),
@@ -149,6 +170,17 @@ fn add_step(transform: Transform, step: WrittenStep) -> Transform {
         Step::RandomFlip(probability) => transform.random_flip(probability),
         Step::ColorJitter { brightness, contrast, saturation } => {
             transform.color_jitter(brightness, contrast, saturation)
+        }
+        Step::RandAugment(configuration) => transform.rand_augment(configuration),
+        Step::RandomColorJitter(WrittenJitter { probability, brightness, contrast, saturation, hue }) => {
+            transform.random_color_jitter(probability, brightness, contrast, saturation, hue)
+        }
+        Step::RandomHue(amount) => transform.random_hue(amount),
+        Step::RandomGrayscale(probability) => transform.random_grayscale(probability),
+        Step::RandomBlur { probability, sigma } => transform.random_blur(probability, sigma[0]..=sigma[1]),
+        Step::RandomErase(probability) => transform.random_erase(probability),
+        Step::RandomEraseWith { probability, area, aspect } => {
+            transform.random_erase_with(probability, area[0]..=area[1], aspect[0]..=aspect[1])
         }
         Step::Normalize(written) => transform.normalize(match written {
             WrittenNormalization::Preset(Preset::Kinetics) => KINETICS,

@@ -8,6 +8,8 @@ pub(crate) type Point = [f64; 2];
 pub(crate) struct Affine(pub [[f64; 3]; 2]);
 
 impl Affine {
+    pub const IDENTITY: Self = Self([[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
+
     #[inline]
     pub fn apply(self, [x, y]: Point) -> Point {
         self.0.map(|[from_x, from_y, offset]| from_x * x + from_y * y + offset)

@@ -1,5 +1,6 @@
 //! A transform with its random choices made: what one clip looks like.
 
+use super::operation::Augmented;
 use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
 use crate::draws::{Draws, Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
@@ -18,6 +19,7 @@ pub(crate) struct Look {
     pub padding_color: [u8; 3],
     pub jitter: Option<ColorMap>,
     pub normalization: Option<Normalization>,
+    pub augmented: Augmented,
 }
 
 impl Look {
@@ -36,9 +38,14 @@ impl Look {
             padding_color: transform.padding_color,
             jitter: None,
             normalization: transform.normalization,
+            augmented: Augmented::default(),
         };
         for step in &transform.steps {
             look.apply(step, pixel_aspect, crop, draws)?;
+        }
+        // Last, so that adding one leaves the other steps their draws.
+        for augmentation in &transform.augmentations {
+            augmentation.draw(look.size(), draws, &mut look.augmented)?;
         }
         Ok(look)
     }
@@ -62,7 +69,7 @@ impl Look {
 
     /// `true_source_size` differs from `source_size` for a video that shares another's look.
     pub fn geometry(&self, true_source_size: [usize; 2]) -> Geometry {
-        Geometry::new(&self.axes, self.source_size, true_source_size, Vec::new())
+        Geometry::new(&self.axes, self.source_size, true_source_size, self.augmented.warps())
     }
 
     fn apply(&mut self, step: &Step, pixel_aspect: f64, crop: usize, draws: &mut Draws) -> Result<()> {

@@ -1,16 +1,21 @@
 //! What is done to the pixels of a clip.
 
 mod affine;
+mod augmentation;
 mod axis;
 mod budget;
 mod format;
 mod geometry;
 mod look;
+mod operation;
+mod rand_augment;
 
 use std::ops::RangeInclusive;
 
 use tch::Kind;
 
+pub(crate) use affine::Affine;
+use augmentation::Augmentation;
 pub(crate) use axis::Axis;
 pub use budget::{PixelBudget, QWEN2_5_VL};
 use format::LONGEST_SIDE;
@@ -18,6 +23,7 @@ pub use format::{Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENA
 pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
 pub use geometry::Geometry;
 pub(crate) use look::{ColorMap, Look};
+pub(crate) use operation::Operation;
 
 use crate::draws::{Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
@@ -41,11 +47,11 @@ pub(crate) enum Step {
     Jitter([f64; 3]),
 }
 
-/// Resizing, cropping, colour changes and the output's type, all done in one pass over the pixels.
+/// Resizing, cropping, colour changes, augmentation and the output's type.
 ///
-/// Geometric steps apply in the order given, and the source is resampled once. Then come jitter and
-/// normalisation. Random choices are made once for each clip. Arguments are checked when the
-/// transform is used.
+/// Crops, resizes and flips apply in the order given, and the source is resampled once. Then come
+/// [`color_jitter`](Self::color_jitter), augmentation such as [`rand_augment`](Self::rand_augment), and normalisation.
+/// Random choices are made once for each clip. Arguments are checked when the transform is used.
 ///
 /// ```
 /// use tch_video::{KINETICS, Transform};
@@ -56,6 +62,7 @@ pub(crate) enum Step {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transform {
     pub(crate) steps: Vec<Step>,
+    augmentations: Vec<Augmentation>,
     pub(crate) filter: Option<Filter>,
     padding_color: [u8; 3],
     normalization: Option<Normalization>,
@@ -201,6 +208,7 @@ impl Transform {
     /// Checks the arguments, and gives the format of the main output.
     pub(crate) fn checked_format(&self) -> Result<PixelFormat> {
         self.steps.iter().try_for_each(Step::check)?;
+        self.augmentations.iter().try_for_each(Augmentation::check)?;
         let count = |is_kind: fn(&&Step) -> bool| self.steps.iter().filter(is_kind).count();
         require!(count(|step| matches!(step, Step::ThreeCrop(_))) <= 1, "a transform can have only one three_crop");
         require!(count(|step| matches!(step, Step::Jitter(_))) <= 1, "a transform can have only one color_jitter");
@@ -247,12 +255,7 @@ impl Transform {
     }
 
     pub(crate) fn is_random(&self) -> bool {
-        self.steps.iter().any(|step| match *step {
-            Step::ShortSide(least, most) => least != most,
-            Step::Flip(probability) => probability != 0.0 && probability != 1.0,
-            Step::RandomCrop(_) | Step::RandomResizedCrop { .. } | Step::Jitter(_) => true,
-            _ => false,
-        })
+        self.steps.iter().any(Step::is_random) || self.augmentations.iter().any(Augmentation::is_random)
     }
 
     /// Fails if some random choice would not fit an upright source of this size.
@@ -294,6 +297,15 @@ impl Transform {
 }
 
 impl Step {
+    fn is_random(&self) -> bool {
+        match *self {
+            Self::ShortSide(least, most) => least != most,
+            Self::Flip(probability) => probability != 0.0 && probability != 1.0,
+            Self::RandomCrop(_) | Self::RandomResizedCrop { .. } | Self::Jitter(_) => true,
+            _ => false,
+        }
+    }
+
     fn size(&self) -> Option<[usize; 2]> {
         match *self {
             Self::Resize(size) | Self::Letterbox(size) | Self::Crop(_, size) | Self::CenterCrop(size) => Some(size),

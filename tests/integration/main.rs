@@ -1,6 +1,7 @@
 //! All integration tests, in one binary, because linking against libtorch is slow.
 
 mod audio;
+mod augment;
 mod bad_input;
 mod catalog;
 #[cfg(feature = "cli")]
