@@ -62,7 +62,7 @@ mod prepare;
 #[doc(hidden)]
 pub mod fuzzing;
 
-pub use catalog::{Catalog, Entry, Label, TableOptions};
+pub use catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, NamedVideo, TableOptions};
 pub use clip_cache::ClipCache;
 pub use dataset::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,

@@ -8,7 +8,7 @@ use super::formats::{Format, FormatInput};
 use super::options::TableOptions;
 use super::paths::Location;
 use super::store::Catalog;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 impl Catalog {
     /// The videos below a folder, in sorted order.
@@ -61,12 +61,12 @@ impl Catalog {
     ///
     /// # Errors
     ///
-    /// If classes and scores are mixed, a score is not finite, a class id is a million or more, or a
-    /// segment does not satisfy `0 <= start < end`.
+    /// If classes and scores are mixed, a score is not finite, a class id is a million or more, a
+    /// segment does not satisfy `0 <= start < end`, a box is turned inside out, or a moment lies outside its segment.
     pub fn from_entries(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
         let mut draft = Draft::default();
         for entry in entries {
-            draft.push_entry(&entry)?;
+            draft.push_entry(&entry).map_err(|message| Error::argument(message).in_file(entry.source()))?;
         }
         Ok(draft.finish()?.catalog)
     }

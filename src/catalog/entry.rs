@@ -1,64 +1,39 @@
-//! One video of a catalog, and its label.
+//! One row of a catalog: a video, and all that is known of it.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
+use super::field::{Field, Fields};
+use super::label::{Label, LabeledBox, LabeledSegment};
 use super::paths;
+use super::spelling::folded;
 use crate::source::Source;
 
-/// What a video is labelled with. It serialises as null, a number, an array or a number.
+/// A further video of an entry, such as another camera or the reference of a distorted video.
 ///
 /// ```
-/// use tch_video::Label;
-///
-/// assert_eq!(Label::Class(3).classes(), [3]);
-/// assert_eq!(Label::Classes(vec![0, 3]).classes(), [0, 3]);
-/// assert!(Label::Score(4.5).classes().is_empty());
+/// let entry = tch_video::Entry::new("front.mp4").with_video("wrist", "wrist.mp4", 0.25);
+/// assert_eq!(entry.videos()[0].name, "wrist");
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Label {
-    /// No label.
-    #[default]
-    None,
-    /// One class, as an index into [`Catalog::classes`](crate::Catalog::classes).
-    Class(usize),
-    /// Any number of classes. A catalog gives them sorted, each once.
-    Classes(Vec<usize>),
-    /// A number to regress on, such as a quality score.
-    Score(f64),
+pub struct NamedVideo {
+    /// The name by which a view asks for it.
+    pub name: String,
+    /// Where it is. This may be the entry's own video.
+    pub source: Source,
+    /// The time `t` of the entry's own video is `t + offset_sec` in this one.
+    pub offset_sec: f64,
 }
 
-impl Label {
-    /// The class or classes; none for a score.
-    pub fn classes(&self) -> &[usize] {
-        match self {
-            Self::Class(class) => std::slice::from_ref(class),
-            Self::Classes(classes) => classes,
-            Self::None | Self::Score(_) => &[],
-        }
-    }
-}
-
-/// The kind of label that a catalog's labelled entries share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum LabelKind {
-    None,
-    Class,
-    Classes,
-    Score,
-}
-
-/// A video, or a time segment of one, with its label.
+/// A video, or a time segment of one, with its label. It may also have fields, boxes, labelled segments, a moment and
+/// further videos.
 ///
 /// ```
 /// use tch_video::{Catalog, Entry, Label};
 ///
 /// let catalog = Catalog::from_entries([
-///     Entry::new("/data/cats/a.mp4").with_label(Label::Class(0)),
+///     Entry::new("/data/cats/a.mp4").with_label(Label::Class(0)).with_field("caption", "A cat yawns."),
 ///     Entry::new("/data/dogs/b.mp4").with_label(Label::Class(1)).with_segment(2.0, 4.5),
 /// ])?;
 /// let dog = catalog.get(1).unwrap();
@@ -73,6 +48,13 @@ pub struct Entry {
     pub(super) label: Label,
     pub(super) segment: Option<Range<f64>>,
     pub(super) split: Option<String>,
+    pub(super) fields: Fields,
+    pub(super) boxes: Vec<LabeledBox>,
+    pub(super) has_relative_boxes: bool,
+    pub(super) labeled_segments: Vec<LabeledSegment>,
+    pub(super) moment: Option<f64>,
+    pub(super) videos: Vec<NamedVideo>,
+    pub(super) origin: usize,
 }
 
 impl Entry {
@@ -83,7 +65,20 @@ impl Entry {
             Some(path) => paths::confined(path.as_os_str().as_encoded_bytes()),
             None => paths::confined(&paths::hierarchy(source.name().as_bytes(), b"")),
         };
-        Self { source, relative_path, label: Label::None, segment: None, split: None }
+        Self {
+            source,
+            relative_path,
+            label: Label::None,
+            segment: None,
+            split: None,
+            fields: Fields::default(),
+            boxes: Vec::new(),
+            has_relative_boxes: false,
+            labeled_segments: Vec::new(),
+            moment: None,
+            videos: Vec::new(),
+            origin: 0,
+        }
     }
 
     /// Sets the label.
@@ -97,6 +92,61 @@ impl Entry {
     #[must_use]
     pub fn with_segment(mut self, start_sec: f64, end_sec: f64) -> Self {
         self.segment = Some(start_sec..end_sec);
+        self
+    }
+
+    /// Puts the entry in a split, or in none if the name is empty. The name's case does not matter.
+    #[must_use]
+    pub fn with_split(mut self, name: impl AsRef<str>) -> Self {
+        self.split = Some(folded(name.as_ref())).filter(|name| !name.is_empty());
+        self
+    }
+
+    /// Sets a field, such as a caption. In a catalog, a field that is NaN is absent.
+    #[must_use]
+    pub fn with_field(mut self, name: impl AsRef<str>, value: impl Into<Field>) -> Self {
+        self.fields.insert(name.as_ref(), value.into());
+        self
+    }
+
+    /// Sets the boxes, in pixels of the upright video.
+    #[must_use]
+    pub fn with_boxes(mut self, boxes: impl IntoIterator<Item = LabeledBox>) -> Self {
+        self.boxes = boxes.into_iter().collect();
+        self.has_relative_boxes = false;
+        self
+    }
+
+    /// Sets the boxes, from 0 to 1 of the upright video's width and height.
+    #[must_use]
+    pub fn with_relative_boxes(mut self, boxes: impl IntoIterator<Item = LabeledBox>) -> Self {
+        self.boxes = boxes.into_iter().collect();
+        self.has_relative_boxes = !self.boxes.is_empty();
+        self
+    }
+
+    /// Sets the labelled segments. Their times count from the start of the video, also if the entry is a part of it.
+    #[must_use]
+    pub fn with_labeled_segments(mut self, segments: impl IntoIterator<Item = LabeledSegment>) -> Self {
+        self.labeled_segments = segments.into_iter().collect();
+        self
+    }
+
+    /// Sets the time that clips are centred on, in seconds from the start of the video.
+    #[must_use]
+    pub fn with_moment(mut self, seconds: f64) -> Self {
+        self.moment = Some(seconds);
+        self
+    }
+
+    /// Sets a further video. The time `t` of the entry's own video is `t + offset_sec` there.
+    #[must_use]
+    pub fn with_video(mut self, name: impl Into<String>, source: impl Into<Source>, offset_sec: f64) -> Self {
+        let video = NamedVideo { name: name.into(), source: source.into(), offset_sec };
+        match self.videos.iter_mut().find(|earlier| earlier.name == video.name) {
+            Some(earlier) => *earlier = video,
+            None => self.videos.push(video),
+        }
         self
     }
 
@@ -125,5 +175,45 @@ impl Entry {
     /// Where a list has absolute paths, or leaves its root, the root is the paths' common ancestor.
     pub fn relative_path(&self) -> &Path {
         &self.relative_path
+    }
+
+    /// The other columns of the entry's row.
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    /// The field with exactly this name.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.get(name)
+    }
+
+    /// The boxes: in pixels of the upright video, unless [`has_relative_boxes`](Self::has_relative_boxes).
+    pub fn boxes(&self) -> &[LabeledBox] {
+        &self.boxes
+    }
+
+    /// Whether there are boxes, and they run from 0 to 1.
+    pub fn has_relative_boxes(&self) -> bool {
+        self.has_relative_boxes
+    }
+
+    /// The labelled segments, in seconds from the start of the video.
+    pub fn labeled_segments(&self) -> &[LabeledSegment] {
+        &self.labeled_segments
+    }
+
+    /// The time that clips are centred on, in seconds from the start of the video.
+    pub fn moment(&self) -> Option<f64> {
+        self.moment
+    }
+
+    /// The videos that have names.
+    pub fn videos(&self) -> &[NamedVideo] {
+        &self.videos
+    }
+
+    /// Which of the catalogs given to [`Catalog::concat`](crate::Catalog::concat) the entry came from, or else 0.
+    pub fn origin(&self) -> usize {
+        self.origin
     }
 }

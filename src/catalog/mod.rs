@@ -9,7 +9,11 @@ mod message;
 mod paths;
 mod spelling;
 
+mod field;
+mod label;
+
 mod entry;
+pub(crate) mod json;
 
 mod store;
 
@@ -27,16 +31,18 @@ mod formats;
 mod constructors;
 
 pub(crate) use self::draft::Draft;
-pub(crate) use self::entry::LabelKind;
-pub use self::entry::{Entry, Label};
-pub(crate) use self::formats::{Format, FormatInput};
+pub use self::entry::{Entry, NamedVideo};
+pub use self::field::{Field, Fields};
+pub(crate) use self::formats::{Format, FormatInput, SAMPLE_KEY, sample_members};
+pub(crate) use self::label::LabelKind;
+pub use self::label::{Label, LabeledBox, LabeledSegment};
 pub(crate) use self::message::{at_line, listed, quoted, redacted};
 pub use self::options::TableOptions;
 pub(crate) use self::paths::{Location, has_extension};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
 pub(crate) use self::store::{LoaderTables, no_such_split};
-pub(crate) use self::summary::ReadDataset;
+pub(crate) use self::summary::{ReadDataset, Remarks};
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;
 pub(crate) use self::text::file::{line_of, with_small_text};

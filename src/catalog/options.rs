@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::entry::LabelKind;
-use super::text::columns::ColumnNames;
+use super::label::LabelKind;
+use super::text::columns::{ColumnNames, Offset};
 use crate::error::{Result, require};
 use crate::source::Source;
 
@@ -12,7 +12,7 @@ use crate::source::Source;
 ///
 /// A column that is not named here is found under its usual names, such as `path`, `file_name`,
 /// `label`, `score`, `start`, `end` and `split`. Case, spaces and punctuation in names do not
-/// matter. An empty name means that there is no such column.
+/// matter. An empty name means that there is no such column. All other columns become [fields](crate::Entry::fields).
 ///
 /// ```
 /// use tch_video::{Catalog, Label, TableOptions};
@@ -64,6 +64,60 @@ impl TableOptions {
     /// Names the column of splits.
     pub fn split_column(mut self, name: impl Into<String>) -> Self {
         self.columns.split = Some(name.into());
+        self
+    }
+
+    /// Names the column of boxes in pixels, each cell a JSON array such as `[[10, 20, 110, 220, "cat"]]`.
+    pub fn boxes_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.boxes = Some(name.into());
+        self
+    }
+
+    /// Names the column of boxes that run from 0 to 1, written as for [`boxes_column`](Self::boxes_column).
+    pub fn relative_boxes_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.relative_boxes = Some(name.into());
+        self
+    }
+
+    /// Names the column of labelled segments, each cell a JSON array such as `[[3.5, 20, "archery"]]`.
+    pub fn labeled_segments_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.segments = Some(name.into());
+        self
+    }
+
+    /// Names the column of the times that clips are centred on.
+    pub fn moment_column(mut self, name: impl Into<String>) -> Self {
+        self.columns.moment = Some(name.into());
+        self
+    }
+
+    /// Gives each entry the [named video](crate::Entry::videos) whose path is in this column.
+    pub fn video_column(mut self, video: impl Into<String>, column: impl Into<String>) -> Self {
+        self.columns.videos.entry(video.into()).or_default().path = Some(column.into());
+        self
+    }
+
+    /// Sets a named video's offset for all rows: the time `t` of an entry's own video is `t + seconds` there.
+    pub fn video_offset(mut self, video: impl Into<String>, seconds: f64) -> Self {
+        self.columns.videos.entry(video.into()).or_default().offset = Offset::Seconds(seconds);
+        self
+    }
+
+    /// Names the column with each row's [offset](Self::video_offset) for a named video.
+    pub fn video_offset_column(mut self, video: impl Into<String>, column: impl Into<String>) -> Self {
+        self.columns.videos.entry(video.into()).or_default().offset = Offset::Column(column.into());
+        self
+    }
+
+    /// Keeps only these columns as fields. One that is also the path or the label is then both.
+    pub fn field_columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns.fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Keeps these columns out of the fields, which saves their memory.
+    pub fn ignore_columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns.ignore = names.into_iter().map(Into::into).collect();
         self
     }
 

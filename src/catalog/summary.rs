@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use super::entry::{Label, LabelKind};
-use super::message::{counted, quoted};
+use super::label::{Label, LabelKind};
+use super::message::{counted, listed, quoted};
 use super::store::Catalog;
 use crate::error::Result;
 
@@ -64,7 +64,8 @@ impl ReadDataset {
         let catalog = &self.catalog;
         let videos = match catalog.videos_in_segments() {
             Some(videos) => {
-                format!("{} of {}", counted(catalog.len(), "segment", "segments"), counted(videos, "video", "videos"))
+                let (one, many) = if catalog.has_moments() { ("moment", "moments") } else { ("segment", "segments") };
+                format!("{} of {}", counted(catalog.len(), one, many), counted(videos, "video", "videos"))
             }
             None => counted(catalog.len(), "video", "videos"),
         };
@@ -77,6 +78,11 @@ impl ReadDataset {
         let unlabelled = (0..catalog.len()).filter(|&index| catalog.label(index) == Label::None).count();
         let unlabelled = counted(unlabelled, "row", "rows");
         let mut parts = vec![format!("{videos}, {labels}, {unlabelled} without a label"), splits_text(catalog)];
+        for (what, names) in [("fields", catalog.field_names()), ("named videos", catalog.video_names())] {
+            if !names.is_empty() {
+                parts.push(format!("{what} {}", listed(&names)));
+            }
+        }
         parts.extend_from_slice(&self.remarks.notes);
         parts.join("; ")
     }

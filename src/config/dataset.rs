@@ -23,6 +23,8 @@ pub(super) struct DatasetTable {
     classes: Option<WrittenClasses>,
     label_kind: Option<WrittenKind>,
     fold: Option<u8>,
+    /// Other datasets of the file, each as `NAME` or `NAME:SPLIT`.
+    pub concat: Option<Vec<String>>,
     #[serde(default)]
     columns: ColumnNames,
     #[serde(default)]
@@ -40,6 +42,12 @@ struct SplitTable {
     columns: Option<ColumnNames>,
     #[serde(default)]
     loader: LoaderSettings,
+}
+
+impl SplitTable {
+    fn has_only_loader(&self) -> bool {
+        self.path.is_none() && self.videos.is_none() && self.columns.is_none() && self.delimiter.is_none()
+    }
 }
 
 #[derive(Deserialize)]
@@ -74,7 +82,7 @@ impl DatasetPart<'_> {
 }
 
 impl DatasetTable {
-    /// Reads one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
+    /// Reads at least one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
     pub fn read(&self, folder: &Location, split: &str) -> Result<ReadDataset> {
         let has_folds = self.format.is_some_and(|format| format.has_folds);
         require!(self.fold.is_none() || has_folds, "only the format `hmdb51` has a `fold`");
@@ -111,12 +119,35 @@ impl DatasetTable {
         require!(draft.len() > 0, "its files list no videos");
 
         let mut dataset = draft.finish()?;
-        dataset.catalog = dataset.catalog.with_loader_tables(self.loader_tables(folder)?);
-        if split.is_empty() { Ok(dataset) } else { dataset.split(split) }
+        let mut tables = self.loader_tables(folder)?;
+        tables.dataset = dataset.catalog.settings().overlaid(&tables.dataset);
+        dataset.catalog = dataset.catalog.with_loader_tables(tables);
+        Ok(dataset)
+    }
+
+    /// Whether each split has a `path`, and this one is not among them.
+    pub fn lacks_split(&self, name: &str) -> bool {
+        self.splits.values().any(|split| split.path.is_some())
+            && self.splits.keys().all(|own| folded(own) != folded(name))
+    }
+
+    /// A concatenation has no files of its own.
+    pub fn check_has_only_loaders(&self) -> Result<()> {
+        let texts = [&self.root, &self.path, &self.videos];
+        let has_only_loaders = texts.iter().all(|text| text.is_none())
+            && self.format.is_none()
+            && self.delimiter.is_none()
+            && self.classes.is_none()
+            && self.label_kind.is_none()
+            && self.fold.is_none()
+            && self.columns == ColumnNames::default()
+            && self.splits.values().all(SplitTable::has_only_loader);
+        require!(has_only_loaders, "beside `concat`, it and its splits can only have a `loader`");
+        Ok(())
     }
 
     /// Paths in a `loader` table are on this machine, and start at the folder of `datasets.toml` if that is too.
-    fn loader_tables(&self, folder: &Location) -> Result<LoaderTables> {
+    pub fn loader_tables(&self, folder: &Location) -> Result<LoaderTables> {
         let start = folder.local().unwrap_or(Path::new(""));
         let resolved = |written: &LoaderSettings| {
             let mut settings = written.clone();
@@ -136,12 +167,8 @@ impl DatasetTable {
                 (None, Some(path)) => parts.push(self.part(root, path, Some((name, split)))?),
                 (None, None) => return Err(Error::argument(format!("give it or its split {} a `path`", quoted(name)))),
                 (Some(_), _) => {
-                    let has_only_loader = split.path.is_none()
-                        && split.videos.is_none()
-                        && split.columns.is_none()
-                        && split.delimiter.is_none();
                     require!(
-                        has_only_loader,
+                        split.has_only_loader(),
                         "it has a `path` of its own, so its split {} can only have a `loader`",
                         quoted(name)
                     );

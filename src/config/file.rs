@@ -7,8 +7,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::dataset::DatasetTable;
-use crate::catalog::{Catalog, Location, at_line, line_of, listed, quoted, redacted, with_small_text};
-use crate::error::{Error, ErrorKind, Result};
+use crate::catalog::{
+    Catalog, Location, ReadDataset, Remarks, at_line, folded, line_of, listed, quoted, redacted, with_small_text,
+};
+use crate::error::{Error, ErrorKind, Result, require};
 
 const VERSION: u32 = 1;
 
@@ -44,19 +46,65 @@ impl DatasetsFile {
 
     /// All splits, if `split` is empty.
     pub fn open(&self, name: &str, split: &str) -> Result<Catalog> {
-        let file = self.location.source();
-        let Some(table) = self.datasets.get(name) else {
+        let dataset = self.read_with_split(name, split, &[])?;
+        if split.is_empty() {
+            return Ok(dataset.announce(name));
+        }
+        Ok(dataset.split(split).map_err(|error| self.in_dataset(name, error))?.announce(format!("{name}:{split}")))
+    }
+
+    /// Other splits may come with it. `enclosing` has the concatenations that this is a member of.
+    fn read_with_split(&self, name: &str, split: &str, enclosing: &[&str]) -> Result<ReadDataset> {
+        let table = self.table(name)?;
+        let dataset = match &table.concat {
+            Some(members) => self.join(table, members, split, &[enclosing, &[name]].concat()),
+            None => table.read(&self.location.parent(), split),
+        };
+        dataset.map_err(|error| self.in_dataset(name, error))
+    }
+
+    fn table(&self, name: &str) -> Result<&DatasetTable> {
+        self.datasets.get(name).ok_or_else(|| {
             let names: Vec<&String> = self.datasets.keys().collect();
             let known =
                 if names.is_empty() { "it has none".into() } else { format!("the datasets are {}", listed(&names)) };
             let message = format!("there is no dataset {}; {known}", quoted(name));
-            return Err(Error::new(ErrorKind::NotFound, message).in_file(file));
-        };
-        let dataset = table.read(&self.location.parent(), split).map_err(|error| match error.file() {
-            Some(_) => error,
-            None => Error::new(error.kind(), format!("dataset {}: {}", quoted(name), error.message())).in_file(file),
-        })?;
-        Ok(dataset.announce(if split.is_empty() { name.to_owned() } else { format!("{name}:{split}") }))
+            Error::new(ErrorKind::NotFound, message).in_file(self.location.source())
+        })
+    }
+
+    fn join(&self, table: &DatasetTable, members: &[String], split: &str, enclosing: &[&str]) -> Result<ReadDataset> {
+        const DEEPEST: usize = 8;
+        table.check_has_only_loaders()?;
+        require!(enclosing.len() <= DEEPEST, "concatenations lie over {DEEPEST} deep in one another");
+        let mut remarks = Remarks::default();
+        let mut catalogs = Vec::new();
+        for member in members {
+            let (name, own_split) = member.rsplit_once(':').filter(|_| !self.has(member)).unwrap_or((member, ""));
+            require!(!enclosing.contains(&name), "{} is a member of itself", quoted(name));
+            // A member without the split is still read, so that class ids agree among the splits of the whole.
+            let member_split =
+                if !own_split.is_empty() || self.table(name)?.lacks_split(split) { own_split } else { split };
+            let mut dataset = self.read_with_split(name, member_split, enclosing)?;
+            if !own_split.is_empty() {
+                dataset = dataset.split(own_split).map_err(|error| self.in_dataset(name, error))?;
+            }
+            if !split.is_empty() && !dataset.catalog.splits().contains(&&*folded(split)) {
+                remarks.warn(format!("{} has no split {}, so it adds no entry", quoted(member), quoted(split)));
+            }
+            remarks.extend(dataset.remarks);
+            catalogs.push(dataset.catalog);
+        }
+        let catalog = Catalog::concat(catalogs)?.with_loader_tables(table.loader_tables(&self.location.parent())?);
+        Ok(ReadDataset { catalog, remarks })
+    }
+
+    fn in_dataset(&self, name: &str, error: Error) -> Error {
+        if error.file().is_some() {
+            return error;
+        }
+        Error::new(error.kind(), format!("dataset {}: {}", quoted(name), error.message()))
+            .in_file(self.location.source())
     }
 }
 

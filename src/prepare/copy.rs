@@ -20,6 +20,7 @@ use crate::source::{Source, Storage};
 pub(super) struct Destination<'a> {
     pub path: &'a Path,
     pub has_rows: bool,
+    pub has_pixel_boxes: bool,
     /// A listing of the first version names none.
     pub owner: Option<&'a Identity>,
 }
@@ -54,7 +55,7 @@ impl<'a> Copier<'a> {
 
     /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
     pub fn can_keep(&self, destination: &Destination) -> Result<bool> {
-        let Destination { path, has_rows, owner } = *destination;
+        let Destination { path, has_rows, owner, .. } = *destination;
         if path.symlink_metadata().is_err() {
             self.check_is(owner, path)?;
             return Ok(false);
@@ -128,7 +129,7 @@ impl<'a> Copier<'a> {
         })
     }
 
-    fn transcoder(&self) -> Result<Transcoder> {
+    pub fn transcoder(&self) -> Result<Transcoder> {
         let reader = Reader::open(self.source, self.storage.clone(), self.reading, None)?;
         Transcoder::new(reader, self.reading.clone(), self.encoding.short_side, self.encoding.tolerance)
     }

@@ -6,17 +6,24 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::row::{CLASSES, ROWS, Row};
+use super::sample::{self, Scale, Translation};
 use crate::catalog::Catalog;
 use crate::error::{Result, require};
 use crate::source::Source;
 
+/// Holds the copies of named videos that are no entry's own.
+const NAMED_VIDEOS: &str = "named";
+
 pub(super) struct Job {
-    /// Each distinct video, in the catalog's order.
+    /// Each distinct video: the entries' own in the catalog's order, and then the named ones.
     pub videos: Vec<Video>,
+    /// With the catalog's class ids, and boxes as in the originals.
     pub rows: Vec<Row>,
-    pub classes: Vec<String>,
     /// The same for all the ranks of a job, and for a second run of it.
     pub id: String,
+    catalog: Catalog,
+    /// For each row, the copies of its named videos.
+    video_paths: Vec<Vec<PathBuf>>,
 }
 
 pub(super) struct Video {
@@ -25,37 +32,83 @@ pub(super) struct Video {
     pub path: PathBuf,
 }
 
+/// The copies that are planned so far.
+struct Copies<'a> {
+    root: &'a Path,
+    videos: Vec<Video>,
+    owners: HashMap<PathBuf, Source>,
+    first_paths: HashMap<Source, PathBuf>,
+}
+
+impl Copies<'_> {
+    fn add(&mut self, source: &Source, path: PathBuf) -> Result<PathBuf> {
+        if let Some(owner) = self.owners.get(&path) {
+            let shown = self.root.join(&path);
+            require!(owner == source, "{owner} and {source} would both be written to {}; rename one", shown.display());
+            return Ok(path);
+        }
+        require!(!is_reserved(&path), "the copy of {source} would get a name that the folder needs; rename it");
+        self.owners.insert(path.clone(), source.clone());
+        self.first_paths.entry(source.clone()).or_insert_with(|| path.clone());
+        self.videos.push(Video { source: source.clone(), path: path.clone() });
+        Ok(path)
+    }
+}
+
 impl Job {
     /// Writes nothing.
     pub fn plan(catalog: &Catalog, root: &Path, settings: &str) -> Result<Self> {
-        let mut owners = HashMap::<PathBuf, Source>::new();
-        let mut videos = Vec::new();
-        let mut rows = Vec::with_capacity(catalog.len());
-        for entry in catalog.iter() {
-            let source = entry.source();
-            let path = entry.relative_path().with_extension("mp4");
-            rows.push(Row::new(&path, &entry));
-            if let Some(owner) = owners.get(&path) {
-                let shown = root.join(&path);
-                require!(
-                    owner == source,
-                    "{owner} and {source} would both be written to {}; rename one",
-                    shown.display()
-                );
-                continue;
-            }
-            require!(!is_reserved(&path), "the copy of {source} would get a name that the folder needs; rename it");
-            owners.insert(path.clone(), source.clone());
-            videos.push(Video { source: source.clone(), path });
+        let copy_path = |index: usize, relative_path: &Path| {
+            // Joined datasets may use the same names.
+            let folder = catalog.root_number(index).map(|number| number.to_string()).unwrap_or_default();
+            Path::new(&folder).join(relative_path).with_extension("mp4")
+        };
+        let mut copies = Copies { root, videos: Vec::new(), owners: HashMap::new(), first_paths: HashMap::new() };
+        let mut own_paths = Vec::with_capacity(catalog.len());
+        for (index, entry) in catalog.iter().enumerate() {
+            sample::check(&entry)?;
+            own_paths.push(copies.add(entry.source(), copy_path(index, entry.relative_path()))?);
         }
-        refuse_originals(&videos, root)?;
+
+        let class_ids: Vec<usize> = (0..catalog.classes().len()).collect();
+        let mut rows = Vec::with_capacity(catalog.len());
+        let mut video_paths = Vec::with_capacity(catalog.len());
+        for (index, entry) in catalog.iter().enumerate() {
+            let mut paths = Vec::new();
+            for (video, relative_path) in entry.videos().iter().zip(catalog.relative_video_paths(index)) {
+                paths.push(match copies.first_paths.get(&video.source) {
+                    Some(path) => path.clone(),
+                    None => {
+                        copies.add(&video.source, copy_path(index, &Path::new(NAMED_VIDEOS).join(relative_path)))?
+                    }
+                });
+            }
+            let translation = Translation { video_paths: &paths, class_ids: &class_ids, scale: [1.0; 2] };
+            rows.push(Row::new(&own_paths[index], &entry, &translation));
+            video_paths.push(paths);
+        }
+        refuse_originals(&copies.videos, root)?;
 
         let mut hash = Xxh3::new();
         hash.update(serde_json::json!([settings, catalog.classes()]).to_string().as_bytes());
         for row in &rows {
             hash.update(row.to_line().as_bytes());
         }
-        Ok(Self { videos, rows, classes: catalog.classes().to_vec(), id: format!("{:016x}", hash.digest()) })
+        let id = format!("{:016x}", hash.digest());
+        Ok(Self { videos: copies.videos, rows, id, catalog: catalog.clone(), video_paths })
+    }
+
+    pub fn classes(&self) -> &[String] {
+        self.catalog.classes()
+    }
+
+    /// The rows as the folder gets them. `scale_of` gives `None` for a copy that failed, whose rows are left out.
+    pub fn finished_rows(&self, class_ids: &[usize], scale_of: impl Fn(&Path) -> Option<Scale>) -> Vec<Row> {
+        let finished = |((entry, row), video_paths): ((_, &Row), &Vec<PathBuf>)| {
+            let scale = scale_of(row.path()).filter(|_| video_paths.iter().all(|path| scale_of(path).is_some()))?;
+            Some(Row::new(row.path(), &entry, &Translation { video_paths, class_ids, scale }))
+        };
+        self.catalog.iter().zip(&self.rows).zip(&self.video_paths).filter_map(finished).collect()
     }
 }
 

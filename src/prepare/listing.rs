@@ -5,18 +5,36 @@ use std::path::Path;
 use std::{fs, io};
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::job::Job;
 use super::provenance::Identity;
 use super::row::{CLASSES, ROWS, Row, Subject, json_line};
+use super::sample::{self, Scale};
 use crate::atomic_file;
+use crate::catalog::SAMPLE_KEY;
 use crate::error::{Error, Result, require};
 
 /// Says whose each copy is, also after the copy has been deleted or damaged.
 const OWNERS: &str = ".tch-video-sources.json";
 
 /// The original of each copy, by [`key_of`] the copy's path.
-pub(super) type Owners = BTreeMap<String, Identity>;
+pub(super) type Owners = BTreeMap<String, Owner>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Owner {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// The original's size and the copy's. They are noted only where the copy's rows have boxes in pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<[[usize; 2]; 2]>,
+}
+
+impl Owner {
+    fn scale(&self) -> Scale {
+        self.sizes.map_or([1.0; 2], |[original, copy]| [0, 1].map(|axis| copy[axis] as f64 / original[axis] as f64))
+    }
+}
 
 pub(super) fn key_of(path: &Path) -> String {
     path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
@@ -48,23 +66,25 @@ fn read_text(file: &Path) -> Result<String> {
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str, what: &str, file: &Path) -> Result<T> {
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|_| {
-        let message = format!("{what} is not as `prepare` wrote it; repair it, or choose another output folder");
-        Error::data(message).in_file(file.display())
-    })
+fn malformed(what: &str, file: &Path) -> Error {
+    let message = format!("{what} is not as `prepare` wrote it; repair it, or choose another output folder");
+    Error::data(message).in_file(file.display())
 }
 
 /// The default if the file does not exist.
 pub(super) fn read_json<T: DeserializeOwned + Default>(file: &Path) -> Result<T> {
-    let text = read_text(file)?;
-    if text.is_empty() { Ok(T::default()) } else { parse(&text, "the file", file) }
+    match read_text(file)?.trim_start_matches('\u{feff}') {
+        "" => Ok(T::default()),
+        text => serde_json::from_str(text).map_err(|_| malformed("the file", file)),
+    }
 }
 
 pub(super) fn read_rows(file: &Path) -> Result<Vec<ListedRow>> {
     let mut rows = Vec::new();
     for (number, line) in (1..).zip(read_text(file)?.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        rows.push(ListedRow { row: parse(line, &format!("line {number}"), file)?, line: format!("{line}\n") });
+        let line = line.trim_start_matches('\u{feff}');
+        let row = Row::parse(line).ok_or_else(|| malformed(&format!("line {number}"), file))?;
+        rows.push(ListedRow { row, line: format!("{line}\n") });
     }
     Ok(rows)
 }
@@ -94,12 +114,12 @@ impl Listing {
         if let Some((listed, new)) = listed_kind.zip(job.rows.iter().find_map(Row::label_kind)) {
             require!(listed == new, "{} holds {listed}, and not {new}; choose another output folder", root.display());
         }
-        if self.classes.iter().zip(&job.classes).all(|(listed, new)| listed == new) {
-            return Ok((0..job.classes.len()).collect());
+        if self.classes.iter().zip(job.classes()).all(|(listed, new)| listed == new) {
+            return Ok((0..job.classes().len()).collect());
         }
         // A split that lacks some of the classes numbers the others differently.
         let ids: HashMap<&String, usize> = self.classes.iter().zip(0..).collect();
-        job.classes.iter().map(|name| ids.get(name).copied()).collect::<Option<_>>().ok_or_else(|| {
+        job.classes().iter().map(|name| ids.get(name).copied()).collect::<Option<_>>().ok_or_else(|| {
             Error::argument(format!(
                 "{} holds a dataset with other classes; give both the same class names, or choose another output folder",
                 root.display()
@@ -111,11 +131,11 @@ impl Listing {
     pub fn add(&mut self, job: &Job, made: Owners, root: &Path) -> Result<()> {
         let class_ids = self.class_ids_for(job, root)?;
         let is_extension = class_ids.iter().copied().eq(0..class_ids.len());
-        if is_extension && job.classes.len() > self.classes.len() {
-            self.classes = job.classes.clone();
+        if is_extension && job.classes().len() > self.classes.len() {
+            self.classes = job.classes().to_vec();
         }
-        let rows = job.rows.iter().filter(|row| made.contains_key(&key_of(row.path())));
-        let rows: Vec<Row> = rows.map(|row| row.renumbered(&class_ids)).collect();
+        let rows = job.finished_rows(&class_ids, |path| made.get(&key_of(path)).map(Owner::scale));
+        self.rescale_boxes(&made);
         // The first version wrote a name that is not UTF-8 as one that no file has.
         let garbled: HashSet<&String> =
             rows.iter().filter(|row| row.file_name_bytes.is_some()).map(|row| &row.file_name).collect();
@@ -125,26 +145,49 @@ impl Listing {
         // Another file with the same contents shares the copy, but has no say over the first one's labels.
         let may_relabel = |row: &Row| {
             let key = key_of(row.path());
-            self.owners.get(&key).is_none_or(|owner| owner.name == made[&key].name)
+            self.owners.get(&key).is_none_or(|owner| owner.identity.name == made[&key].identity.name)
         };
         let pairs = counterparts(&self.rows, &rows, may_relabel);
         self.rows = merged(std::mem::take(&mut self.rows), rows, pairs);
         self.owners.extend(made);
         Ok(())
     }
+
+    /// Fits the boxes of earlier rows to the copies that were `made` again at another size.
+    fn rescale_boxes(&mut self, made: &Owners) {
+        for listed in self.rows.iter_mut().filter(|listed| listed.row.has_pixel_boxes()) {
+            let key = key_of(listed.row.path());
+            let before = self.owners.get(&key).map_or([1.0; 2], Owner::scale);
+            let Some(now) = made.get(&key).map(Owner::scale).filter(|&now| now != before) else { continue };
+            let change = [0, 1].map(|axis| now[axis] / before[axis]);
+            if let Some(sample) = listed.row.sample.as_deref().and_then(|sample| sample::rescaled(sample, change))
+                && let Some(line) = sample::with_member(&listed.line, SAMPLE_KEY, &sample)
+            {
+                listed.line = line + "\n";
+                listed.row.sample = Some(sample);
+            }
+        }
+    }
 }
 
-/// For each new row, the earlier one about the same file, split and segment, if there is one. Equal labels pair first.
+/// For each new row, the earlier one about the same file, split and segment, if there is one. Equal rows pair first.
 fn counterparts(earlier: &[ListedRow], new: &[Row], may_relabel: impl Fn(&Row) -> bool) -> Vec<Option<usize>> {
     let mut unpaired: HashMap<Subject, Vec<usize>> = HashMap::new();
     for (place, listed) in earlier.iter().enumerate().rev() {
         unpaired.entry(listed.row.subject()).or_default().push(place);
     }
     let mut pairs = vec![None; new.len()];
-    for needs_equal_label in [true, false] {
+    for (needs_equal_label, needs_equal_sample) in [(true, true), (true, false), (false, false)] {
         for (row, pair) in new.iter().zip(&mut pairs).filter(|(_, pair)| pair.is_none()) {
             let Some(places) = unpaired.get_mut(&row.subject()) else { continue };
-            let fits = |&place: &usize| earlier[place].row.has_label_of(row) || !needs_equal_label && may_relabel(row);
+            let fits = |&place: &usize| {
+                let listed = &earlier[place].row;
+                let has_equal_sample = listed.sample == row.sample;
+                match listed.has_label_of(row) {
+                    true => has_equal_sample || !needs_equal_sample && (row.sample.is_none() || may_relabel(row)),
+                    false => !needs_equal_label && may_relabel(row),
+                }
+            };
             *pair = places.iter().rposition(fits).map(|found| places.remove(found));
         }
     }
@@ -158,17 +201,23 @@ fn merged(earlier: Vec<ListedRow>, new: Vec<Row>, pairs: Vec<Option<usize>>) -> 
     let mut earlier: Vec<Option<ListedRow>> = earlier.into_iter().map(Some).collect();
     let mut arrivals = Vec::with_capacity(new.len());
     let mut relabelled = 0;
+    let mut redescribed = 0;
     for (row, place) in new.into_iter().zip(pairs) {
-        arrivals.push(match place.and_then(|place| earlier[place].take()) {
-            Some(listed) if listed.row.has_label_of(&row) || row.label_kind().is_none() => listed,
-            replaced => {
-                relabelled += usize::from(replaced.is_some_and(|listed| listed.row.label_kind().is_some()));
-                row.into()
-            }
-        });
+        let Some(listed) = place.and_then(|place| earlier[place].take()) else {
+            arrivals.push(row.into());
+            continue;
+        };
+        let row = row.completed_by(&listed.row);
+        let keeps_label = listed.row.has_label_of(&row);
+        relabelled += usize::from(!keeps_label && listed.row.label_kind().is_some());
+        redescribed += usize::from(listed.row.has_other_fields_than(&row));
+        arrivals.push(if keeps_label && listed.row.sample == row.sample { listed } else { row.into() });
     }
     if relabelled > 0 {
         log::warn!("{relabelled} rows that an earlier run wrote now have another label");
+    }
+    if redescribed > 0 {
+        log::warn!("{redescribed} rows that an earlier run wrote now have other fields");
     }
 
     let mut arrivals = arrivals.into_iter();

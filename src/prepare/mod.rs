@@ -7,6 +7,7 @@ mod listing;
 mod provenance;
 mod quality;
 mod row;
+mod sample;
 mod transcode;
 mod yuv;
 
@@ -19,8 +20,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use self::copy::{Copier, Destination};
 use self::folder::Claim;
 use self::job::{Job, Video};
-use self::listing::{Owners, key_of};
-use self::provenance::Identity;
+use self::listing::{Owner, Owners, key_of};
 use self::quality::CopySettings;
 use crate::catalog::Catalog;
 use crate::decode::ReadSettings;
@@ -35,7 +35,8 @@ use crate::tolerance::Tolerance;
 ///
 /// Copies keep their frame count, times, colours, orientation and audio sync, and each is read back
 /// and compared before it gets its name. The output folder opens as a [`Catalog`] with the same
-/// labels, segments and splits. A second run makes only what is missing, damaged or outdated.
+/// entries: their labels, segments, splits, fields, boxes and named videos. A second run makes only what is missing,
+/// damaged or outdated.
 ///
 /// ```
 /// use tch_video::{Catalog, Entry, Label, Preparation};
@@ -171,6 +172,9 @@ impl Preparation {
         let job = Job::plan(catalog, root, &self.settings.to_string())?;
         let earlier = folder::survey(root, &job)?;
         let listed: HashSet<&Path> = earlier.rows.iter().map(|listed| listed.row.path()).collect();
+        let all_rows = job.rows.iter().chain(earlier.rows.iter().map(|listed| &listed.row));
+        let with_boxes: HashSet<&Path> = all_rows.filter(|row| row.has_pixel_boxes()).map(|row| row.path()).collect();
+        self.warn_of_size_fields(catalog);
         let claim = Claim::take(root, &job, self.rank)?;
 
         // x264's output depends on its threads, so their number goes by the whole job and not by the share.
@@ -183,7 +187,8 @@ impl Preparation {
             let destination = Destination {
                 path: &root.join(path),
                 has_rows: listed.contains(&**path),
-                owner: earlier.owners.get(&key_of(path)),
+                owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
+                has_pixel_boxes: with_boxes.contains(&**path),
             };
             let outcome = self.prepare(source, &destination, &reading).map_err(|error| error.in_file(source));
             if let Some(tell) = &self.on_progress {
@@ -212,14 +217,22 @@ impl Preparation {
         source: &Source,
         destination: &Destination,
         reading: &ReadSettings,
-    ) -> Result<(PreparedVideo, Identity)> {
+    ) -> Result<(PreparedVideo, Owner)> {
         let path = destination.path;
         let copier = Copier::open(source, &self.settings, reading)?;
         let psnr = if copier.can_keep(destination)? { None } else { Some(copier.make(path)?) };
         let bytes = path.metadata().map_err(|cause| Error::io(&format!("read {}", path.display()), cause))?.len();
         let source_bytes = copier.source_bytes();
         let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-        Ok((copy, copier.identity()?))
+        let sizes = if destination.has_pixel_boxes { Some(copier.transcoder()?.sizes()) } else { None };
+        Ok((copy, Owner { identity: copier.identity()?, sizes }))
+    }
+
+    fn warn_of_size_fields(&self, catalog: &Catalog) {
+        let is_size = |name: &&str| ["width", "height"].iter().any(|size| name.eq_ignore_ascii_case(size));
+        if self.settings.short_side.is_some() && catalog.field_names().iter().any(is_size) {
+            log::warn!("the fields `width` and `height` are kept as they are, so they give the originals' sizes");
+        }
     }
 }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Entry, Label};
+use super::sample::{self, Translation, json_text};
+use crate::catalog::{Entry, Label, SAMPLE_KEY, json, sample_members};
 
 pub(super) const ROWS: &str = "metadata.jsonl";
 /// The names that the rows' class ids stand for.
@@ -28,7 +29,15 @@ pub(super) struct Row {
     end: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     split: Option<String>,
+    /// As JSON, which keeps every bit of its numbers.
+    #[serde(skip)]
+    pub sample: Option<String>,
+    /// The keys that the user has added, each with its value as JSON.
+    #[serde(skip)]
+    added: Vec<(String, String)>,
 }
+
+const OWN_KEYS: [&str; 7] = ["file_name", "file_name_bytes", "label", "score", "start", "end", "split"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -37,15 +46,15 @@ pub(super) enum ClassIds {
     Several(Vec<usize>),
 }
 
-/// What a row is about: its file, its split, and its segment in microseconds.
-pub(super) type Subject<'a> = (&'a Path, Option<&'a str>, [Option<u64>; 2]);
+/// What a row is about: its file, its split, and its segment and moment in microseconds.
+pub(super) type Subject<'a> = (&'a Path, Option<&'a str>, [Option<u64>; 3]);
 
 impl Row {
-    pub fn new(path: &Path, entry: &Entry) -> Self {
-        let (label, score) = match entry.label() {
-            Label::Class(id) => (Some(ClassIds::One(*id)), None),
-            Label::Classes(ids) => (Some(ClassIds::Several(ids.clone())), None),
-            Label::Score(score) => (None, Some(*score)),
+    pub fn new(path: &Path, entry: &Entry, translation: &Translation) -> Self {
+        let (label, score) = match entry.label().renumbered(|id| translation.class_ids[id]) {
+            Label::Class(id) => (Some(ClassIds::One(id)), None),
+            Label::Classes(ids) => (Some(ClassIds::Several(ids)), None),
+            Label::Score(score) => (None, Some(score)),
             Label::None => (None, None),
         };
         Self {
@@ -56,7 +65,21 @@ impl Row {
             start: entry.segment().map(|segment| segment.start),
             end: entry.segment().map(|segment| segment.end),
             split: entry.split().map(str::to_owned),
+            sample: sample::to_json(entry, translation),
+            added: Vec::new(),
         }
+    }
+
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut row: Self = serde_json::from_str(line).ok()?;
+        for (key, value) in json::members(line)?.into_iter().filter(|(key, _)| !OWN_KEYS.contains(&&**key)) {
+            if key == SAMPLE_KEY && sample_members(value).is_some() {
+                row.sample = Some(value.to_owned());
+            } else {
+                row.added.push((key.into_owned(), value.to_owned()));
+            }
+        }
+        Some(row)
     }
 
     pub fn path(&self) -> &Path {
@@ -65,7 +88,20 @@ impl Row {
 
     pub fn subject(&self) -> Subject<'_> {
         let microseconds = |seconds: Option<f64>| seconds.map(|seconds| (seconds * 1e6).round() as u64);
-        (self.path(), self.split.as_deref(), [microseconds(self.start), microseconds(self.end)])
+        let moment = self.sample_member("moment").and_then(json::number);
+        (self.path(), self.split.as_deref(), [self.start, self.end, moment].map(microseconds))
+    }
+
+    pub fn has_pixel_boxes(&self) -> bool {
+        self.sample_member("boxes").is_some()
+    }
+
+    pub fn has_other_fields_than(&self, other: &Self) -> bool {
+        self.sample_member("fields").is_some_and(|fields| other.sample_member("fields") != Some(fields))
+    }
+
+    fn sample_member(&self, key: &str) -> Option<&str> {
+        sample::member(self.sample.as_deref()?, key)
     }
 
     /// In words. A dataset has labels of one kind.
@@ -83,26 +119,26 @@ impl Row {
         self.label == other.label && (self.score == other.score || self.score.zip(other.score).is_some_and(is_close))
     }
 
-    /// `new_ids` has the new id of each old one.
-    pub fn renumbered(&self, new_ids: &[usize]) -> Self {
-        let label = self.label.as_ref().map(|label| match label {
-            ClassIds::One(id) => ClassIds::One(new_ids[*id]),
-            ClassIds::Several(ids) => {
-                let mut ids: Vec<usize> = ids.iter().map(|&id| new_ids[id]).collect();
-                ids.sort_unstable();
-                ClassIds::Several(ids)
-            }
-        });
-        Self { label, ..self.clone() }
+    /// This row, with whatever an earlier one about the same subject has and this one lacks.
+    pub fn completed_by(mut self, earlier: &Self) -> Self {
+        if self.label_kind().is_none() {
+            self.label = earlier.label.clone();
+            self.score = earlier.score;
+        }
+        Self { sample: self.sample.or_else(|| earlier.sample.clone()), added: earlier.added.clone(), ..self }
     }
 
     pub fn to_line(&self) -> String {
-        json_line(self)
+        let mut line = json_text(self);
+        line.pop();
+        let added = self.added.iter().map(|(key, value)| (key.as_str(), value));
+        for (key, value) in added.chain(self.sample.iter().map(|sample| (SAMPLE_KEY, sample))) {
+            line += &format!(",{}:{value}", json_text(&key));
+        }
+        line + "}\n"
     }
 }
 
-/// Readers of text drop byte-order marks, so one in a name is escaped.
 pub(super) fn json_line(value: &impl Serialize) -> String {
-    let text = serde_json::to_string(value).expect("text and numbers can be written as JSON");
-    text.replace('\u{feff}', "\\ufeff") + "\n"
+    json_text(value) + "\n"
 }

@@ -43,6 +43,11 @@ impl Transcoder {
         Ok(Self { look: Look::fixed(&transform, reader.index())?, reader, settings, tolerance })
     }
 
+    /// The width and height of the upright original, and those of its copy.
+    pub fn sizes(&self) -> [[usize; 2]; 2] {
+        [self.reader.index().size, self.look.size()]
+    }
+
     pub fn encode(&mut self, file: &File, quality: Quality, comment: &str) -> Result<()> {
         let index = self.reader.index().clone();
         let count = index.frame_count();

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tch_video::{Catalog, Entry, Label};
+use tch_video::{Catalog, Entry, Label, LabeledBox, LabeledSegment, NamedVideo};
 
 use crate::loader::Dataset;
 use crate::output::{ignoring_closed_pipe, note, printable};
@@ -19,7 +19,9 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let catalog = arguments.dataset.open()?;
     let missing = catalog.missing();
     if let Some(first) = missing.first().and_then(|&entry| catalog.get(entry)) {
-        note(&format!("{} of {} videos are missing; the first is {}", missing.len(), catalog.len(), first.source()));
+        let mut sources = [first.source()].into_iter().chain(first.videos().iter().map(|video| &video.source));
+        let source = sources.find(|source| source.path().is_some_and(|path| !path.exists())).unwrap_or(first.source());
+        note(&format!("{} of {} videos are missing; the first is {source}", missing.len(), catalog.len()));
     }
     ignoring_closed_pipe(print_entries(&catalog, json))
 }
@@ -34,22 +36,48 @@ fn print_entries(catalog: &Catalog, json: bool) -> io::Result<()> {
 }
 
 fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
+    let (start, end) = entry.segment().map(|segment| (segment.start, segment.end)).unzip();
+    let mut line = json!({
+        "path": entry.source().name(), "label": entry.label(), "class": class_names(catalog, entry.label()),
+        "split": entry.split(), "start": start, "end": end, "fields": entry.fields(),
+    });
+    let of_box =
+        |it: &LabeledBox| json!({ "corners": it.corners, "label": it.label, "class": class_names(catalog, &it.label) });
+    let of_segment = |it: &LabeledSegment| json!({ "start": it.start, "end": it.end, "label": it.class, "class": catalog.classes()[it.class] });
+    let of_video = |it: &NamedVideo| json!({ "name": it.name, "path": it.source.name(), "offset": it.offset_sec });
+    let lists: [(&str, Vec<Value>); 3] = [
+        (
+            if entry.has_relative_boxes() { "relative_boxes" } else { "boxes" },
+            entry.boxes().iter().map(of_box).collect(),
+        ),
+        ("segments", entry.labeled_segments().iter().map(of_segment).collect()),
+        ("videos", entry.videos().iter().map(of_video).collect()),
+    ];
+    for (key, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
+        line[key] = items.into();
+    }
+    if let Some(moment) = entry.moment() {
+        line["moment"] = moment.into();
+    }
+    if catalog.origin_count() > 1 {
+        line["origin"] = entry.origin().into();
+    }
+    line
+}
+
+fn class_names(catalog: &Catalog, label: &Label) -> Value {
     let name = |class: &usize| json!(catalog.classes()[*class]);
-    let class = match entry.label() {
+    match label {
         Label::Class(class) => name(class),
         Label::Classes(classes) => classes.iter().map(name).collect(),
         _ => Value::Null,
-    };
-    let (start, end) = entry.segment().map(|segment| (segment.start, segment.end)).unzip();
-    json!({
-        "path": entry.source().name(), "label": entry.label(), "class": class, "split": entry.split(),
-        "start": start, "end": end,
-    })
+    }
 }
 
 fn as_columns(catalog: &Catalog, entry: &Entry) -> String {
     let mut columns = vec![entry.source().name(), label_text(catalog, entry.label())];
     columns.extend(entry.segment().map(|segment| format!("{} s to {} s", segment.start, segment.end)));
+    columns.extend(entry.moment().map(|moment| format!("at {moment} s")));
     columns.extend(entry.split().map(str::to_owned));
     columns.iter().map(|column| printable(column)).collect::<Vec<_>>().join("\t")
 }

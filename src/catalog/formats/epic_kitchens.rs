@@ -4,6 +4,7 @@ use super::input::FormatInput;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::text::cells::CellReader;
+use crate::catalog::text::columns::position;
 use crate::catalog::tree::VideoFinder;
 use crate::error::Result;
 
@@ -16,14 +17,13 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let mut cells = CellReader::default();
     draft.remarks.note(format!("EPIC-KITCHENS' columns: paths from `video_id`, label {}", quoted(label_column)));
     let required = ["participant_id", "video_id", "start_timestamp", "stop_timestamp"];
-    let optional = [label_column, USUAL_LABEL];
     input.for_each_record(
         draft,
         required,
-        optional,
-        |draft, record, [participant, video, start, end], [label, verb]| {
+        [label_column],
+        |draft, record, [participant, video, start, end], [label]| {
             // The test file has no labels at all.
-            if label.is_none() && verb.is_some() && !label_column.is_empty() {
+            if label.is_none() && !label_column.is_empty() && position(record.header, USUAL_LABEL).is_some() {
                 return Err(format!(
                     "there is no column {}; the columns are {}",
                     quoted(label_column),

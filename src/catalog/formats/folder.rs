@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use super::input::FormatInput;
 use super::shards;
-use super::table::TableFile;
+use super::table::{Lookalikes, has_path_column, read_table};
+use super::table_rows::Table;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{counted, listed, quoted_bytes};
 use crate::catalog::options::TableOptions;
@@ -93,7 +94,7 @@ fn read_metadata(
 ) -> Result<Range<usize>> {
     let first_row = draft.len();
     draft.remarks.note(format!("rows from {}", quoted_bytes(metadata.file_name())));
-    TableFile::new(metadata, folder, options)?.read(draft)?;
+    read_table(draft, &Table::new(metadata, folder, options)?, Lookalikes::Refused)?;
     let rows = first_row..draft.len();
     if PreparedVersion::of(folder)?.is_some() && folder.join(CLASS_FILE).is_file() {
         draft.add_class_list(rows.clone(), class_file::read(&folder.join(CLASS_FILE), 0)?);
@@ -192,7 +193,7 @@ fn described_folders<'a>(
         let Some(metadata) = metadata_in(&location).filter(|_| !is_described) else { continue };
         // In a split's folder it is surely meant to describe the videos. Elsewhere it may be about something else.
         let is_split = folders_of(folder).last().is_some_and(is_bare_split);
-        if is_split || TableFile::new(metadata, &location, options)?.has_path_column()? {
+        if is_split || has_path_column(&Table::new(metadata, &location, options)?)? {
             described.insert(folder);
         } else {
             without_paths.push(String::from_utf8_lossy(folder));

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::table_fields::FieldColumns;
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed, quoted};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{Location, is_video};
 use crate::catalog::text::cells;
 use crate::catalog::text::columns::position;
-use crate::catalog::text::file::with_text;
+use crate::catalog::text::file::{with_text, with_text_file};
 use crate::catalog::text::lines::{numbered_lines, split_path};
 use crate::catalog::text::records::{Record, TableLayout};
 use crate::error::{Error, Result};
@@ -40,6 +41,8 @@ impl FormatInput {
     }
 
     /// Visits the records of a table, with the cells of the `required` columns and those of the `optional` ones.
+    ///
+    /// The other columns become fields of the row that `visit` adds.
     pub(super) fn for_each_record<const R: usize, const O: usize>(
         &self,
         draft: &mut Draft,
@@ -51,22 +54,33 @@ impl FormatInput {
         let delimiter = self.options.checked_delimiter()?;
         let lacking = || format!("this format needs the columns {}", listed(&required));
         let find_required = |header: &[String]| required.map(|name| position(header, name));
-        with_text(&file, |text| {
+        with_text_file(&file, |text| {
             draft.begin_file(file.source());
-            let layout =
-                TableLayout::detect(text, delimiter, |header, _| usize::from(!find_required(header).contains(&None)));
+            let layout = TableLayout::detect(text.window(), delimiter, |header, _| {
+                usize::from(!find_required(header).contains(&None))
+            });
             let mut required_columns = [None; R];
             let mut optional_columns = [None; O];
+            let mut fields = FieldColumns::default();
             layout.ok_or_else(|| Error::data(lacking()))?.for_each(text, |record| {
                 if record.header_is_new {
                     required_columns = find_required(record.header);
                     optional_columns = optional.map(|name| position(record.header, name));
+                    let has_role =
+                        |column| required_columns.iter().chain(&optional_columns).any(|&it| it == Some(column));
+                    fields = FieldColumns::choose(draft, record, &self.options.columns, has_role);
                 }
                 let required_cells = required_columns.map(|column| record.cell(column));
                 if required_cells.contains(&"") {
                     return Err(lacking() + ", each with a value");
                 }
-                visit(draft, record, required_cells, optional_columns.map(|column| column.map(|_| record.cell(column))))
+                let optional_cells = optional_columns.map(|column| column.map(|_| record.cell(column)));
+                let rows_before = draft.len();
+                visit(draft, record, required_cells, optional_cells)?;
+                if draft.len() > rows_before {
+                    fields.add(draft, record, |_| false);
+                }
+                Ok(())
             })
         })
     }

@@ -10,15 +10,20 @@ mod input;
 mod kinetics;
 mod list;
 mod lookalikes;
+mod prepared;
 mod shards;
 mod ssv2;
 mod table;
+mod table_fields;
+mod table_rows;
+mod table_videos;
 mod ucf101;
 mod video;
 
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::input::FormatInput;
+pub(crate) use self::prepared::{SAMPLE_KEY, sample_members};
 use super::draft::Draft;
 use super::message::{listed, quoted};
 use super::paths::{Location, has_extension, is_video, split_folder};
@@ -37,6 +42,7 @@ const FORMATS: &[&Format] = &[
     &Format { has_folds: true, ..Format::annotations("hmdb51", hmdb51::read) },
     &Format::annotations("ssv2", ssv2::read),
     &Format::annotations("epic_kitchens", epic_kitchens::read),
+    &Format::annotations("charades", charades::read),
 ];
 
 type Reader = fn(&mut Draft, &FormatInput) -> Result<()>;
@@ -48,6 +54,8 @@ pub(crate) struct Format {
     /// The number of the first class in the format's class file.
     pub first_class_id: usize,
     pub has_folds: bool,
+    /// A file that the format's specification puts in each of its folders, and that no other folder has.
+    marker: Option<&'static str>,
 }
 
 /// What a dataset's path leads to.
@@ -67,7 +75,7 @@ impl Format {
     const VIDEO: &Self = &Self { shape: PathShape::Video, ..Self::annotations("video", video::read) };
 
     const fn annotations(name: &'static str, read: Reader) -> Self {
-        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, has_folds: false }
+        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, has_folds: false, marker: None }
     }
 
     /// The format of a file or folder, by its name or else by its first bytes.
@@ -76,7 +84,9 @@ impl Format {
         let name = location.file_name();
         let is_compressed_tar = memchr::memmem::find(name, b".tar.").is_some() && !is_video(name);
         if location.local().is_some_and(|path| path.is_dir()) || name.is_empty() {
-            Self::FOLDER
+            let folder = location.clone().into_folder();
+            let is_marked = |format: &&Self| format.marker.is_some_and(|marker| folder.join(marker).is_file());
+            FORMATS.iter().copied().find(is_marked).unwrap_or(Self::FOLDER)
         } else if has_extension(name, TABLES) && !is_compressed_tar {
             Self::TABLE
         } else if is_video(name) {

@@ -1,22 +1,28 @@
 //! A dataset's rows, or a selection of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::labels::Labels;
+use super::classes::Classes;
+use super::labels::{LabelColumn, LabelError, Labels};
+use super::part::Part;
 use super::rows::Rows;
-use crate::catalog::entry::{Entry, Label, LabelKind};
+use crate::catalog::entry::{Entry, NamedVideo};
+use crate::catalog::field::Field;
+use crate::catalog::label::{Label, LabelKind};
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::spelling::folded;
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::settings::LoaderSettings;
+use crate::source::Source;
 
-/// The videos of a dataset, with their labels, segments and splits. Cloning is cheap.
+/// The videos of a dataset, with their labels, segments, splits and fields. Cloning is cheap.
 ///
 /// Loading opens no video. [`missing`](Self::missing) tells which files do not exist.
 ///
@@ -35,12 +41,14 @@ use crate::settings::LoaderSettings;
 /// ```
 #[derive(Clone)]
 pub struct Catalog {
-    rows: Arc<Rows>,
-    labels: Arc<Labels>,
-    /// The rows in this catalog, unless all are.
-    selection: Option<Arc<[u32]>>,
-    label_kind: LabelKind,
-    settings: Arc<LoaderTables>,
+    /// At least one. Rows are numbered through all of them.
+    pub(super) parts: Arc<[Part]>,
+    pub(super) classes: Arc<Classes>,
+    /// The rows in this catalog in rising order, unless all are.
+    pub(super) selection: Option<Arc<[u32]>>,
+    pub(super) label_kind: LabelKind,
+    pub(super) origin_count: usize,
+    pub(super) settings: Arc<LoaderTables>,
 }
 
 /// A dataset's loader settings, and what each split changes in them.
@@ -61,18 +69,17 @@ impl LoaderTables {
 impl Catalog {
     /// Sets the class names, in the order of their ids.
     ///
-    /// Labels that are numbers keep their ids. Labels that are names get the id of that name.
+    /// Labels that are numbers keep their ids. Labels that are names get the id of that name. This goes for the labels
+    /// of boxes and labelled segments too.
     ///
     /// # Errors
     ///
     /// If a name is given twice, an entry's class is not among them, or the labels are scores.
     pub fn with_classes(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
-        let names = names.into_iter().map(Into::into).collect();
-        let labels = self.labels.with_names(names, self.selected_rows()).map_err(|error| match error.row {
-            Some(row) => Error::argument(error.message).in_file(self.rows.locations.source(row)),
+        self.renamed(names.into_iter().map(Into::into).collect()).map_err(|error| match error.row {
+            Some(index) => Error::argument(error.message).in_file(self.source(index)),
             None => Error::argument(error.message),
-        })?;
-        Ok(Self { labels: Arc::new(labels), ..self.clone() })
+        })
     }
 
     /// The entries of one split, with the same class ids. The name's case does not matter.
@@ -82,12 +89,11 @@ impl Catalog {
     /// If no entry is in that split. The message lists the splits there are.
     pub fn split(&self, name: &str) -> Result<Self> {
         let wanted = folded(name);
-        let mut part = self.select(|row| self.rows.splits.get(row) == Some(&wanted));
-        if part.is_empty() {
+        let split = self.select(|part, row| part.rows.splits.get(row) == Some(&wanted));
+        if split.is_empty() {
             return Err(no_such_split(name, &self.splits()));
         }
-        part.settings = Arc::new(self.settings.of_split(&wanted));
-        Ok(part)
+        Ok(split.with_loader_tables(self.settings.of_split(&wanted)))
     }
 
     /// The names of the splits that have entries, in lower case and sorted.
@@ -97,12 +103,12 @@ impl Catalog {
 
     /// The entries for which `keep` holds, with the same class ids.
     pub fn filter(&self, mut keep: impl FnMut(&Entry) -> bool) -> Self {
-        self.select(|row| keep(&self.entry(row)))
+        self.select(|part, row| keep(&part.entry(row)))
     }
 
     /// The number of entries.
     pub fn len(&self) -> usize {
-        self.selection.as_ref().map_or(self.rows.locations.len(), |rows| rows.len())
+        self.selection.as_ref().map_or_else(|| self.parts.last().map_or(0, Part::end), |rows| rows.len())
     }
 
     /// Whether there are no entries.
@@ -112,32 +118,105 @@ impl Catalog {
 
     /// The entry at an index.
     pub fn get(&self, index: usize) -> Option<Entry> {
-        (index < self.len()).then(|| self.entry(self.row(index)))
+        (index < self.len()).then(|| self.locate(index)).map(|(part, row)| part.entry(row))
     }
 
     /// The entries in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Entry> + DoubleEndedIterator + '_ {
-        self.selected_rows().map(|row| self.entry(row))
+        self.located().map(|(part, row)| part.entry(row))
     }
 
     /// The class names by id. Where labels are bare numbers, these are `"0"`, `"1"`, ... up to the highest.
     pub fn classes(&self) -> &[String] {
-        self.labels.names()
+        &self.classes.names
     }
 
-    /// The indices of the entries whose local file does not exist, in order.
+    /// The names of the fields that any entry has, in the order of their columns.
+    pub fn field_names(&self) -> Vec<&str> {
+        each_once(self.by_part().flat_map(|(part, rows)| part.rows.details.fields.names(rows)))
+    }
+
+    /// The names of the further videos that any entry has.
+    pub fn video_names(&self) -> Vec<&str> {
+        each_once(self.by_part().flat_map(|(part, rows)| part.rows.videos.names(rows)))
+    }
+
+    /// How many catalogs were [joined](Self::concat) into this one, or else 1. `split` and `filter` do not change it.
+    pub fn origin_count(&self) -> usize {
+        self.origin_count
+    }
+
+    /// The indices of the entries whose local file, or that of one of their named videos, does not exist, in order.
     ///
     /// URLs, members of shards and sources in memory are never missing.
     pub fn missing(&self) -> Vec<usize> {
+        self.missing_among(|_| true)
+    }
+
+    /// As [`missing`](Self::missing), for the entries' own videos and the named ones that are in use.
+    pub(crate) fn missing_among(&self, is_used: impl Fn(&str) -> bool + Sync) -> Vec<usize> {
         const CHUNK: usize = 1024;
-        let is_missing =
-            |&index: &usize| self.rows.locations.source(self.row(index)).path().is_some_and(|path| !path.exists());
-        let check = |chunk| (chunk * CHUNK..self.len()).take(CHUNK).filter(is_missing).collect::<Vec<_>>();
+        let check = |chunk| {
+            // Neighbours are often moments or segments of the same files.
+            let mut previous = (Vec::new(), false);
+            let is_missing = |&index: &usize| {
+                let named = self.videos(index).into_iter().filter(|video| is_used(&video.name));
+                let sources: Vec<Source> = named.map(|video| video.source).chain([self.source(index)]).collect();
+                if sources != previous.0 {
+                    let lacks_one = sources.iter().filter_map(Source::path).any(|path| !path.exists());
+                    previous = (sources, lacks_one);
+                }
+                previous.1
+            };
+            (chunk * CHUNK..self.len()).take(CHUNK).filter(is_missing).collect::<Vec<_>>()
+        };
         parallel::map(self.len().div_ceil(CHUNK), parallel::STORAGE_THREADS, check).concat()
     }
 
+    pub(crate) fn source(&self, index: usize) -> Source {
+        let (part, row) = self.locate(index);
+        part.rows.locations.source(row)
+    }
+
     pub(crate) fn label(&self, index: usize) -> Label {
-        self.labels.get(self.row(index))
+        let (part, row) = self.locate(index);
+        part.labels.get(row)
+    }
+
+    pub(crate) fn segment(&self, index: usize) -> Option<Range<f64>> {
+        let (part, row) = self.locate(index);
+        part.rows.segment(row)
+    }
+
+    pub(crate) fn moment(&self, index: usize) -> Option<f64> {
+        let (part, row) = self.locate(index);
+        part.rows.moment(row)
+    }
+
+    pub(crate) fn field(&self, index: usize, name: &str) -> Option<Field> {
+        let (part, row) = self.locate(index);
+        part.rows.details.fields.get(row, name)
+    }
+
+    pub(crate) fn videos(&self, index: usize) -> Vec<NamedVideo> {
+        let (part, row) = self.locate(index);
+        part.rows.videos.of_row(row)
+    }
+
+    /// A path for each of an entry's named videos. It is the same in every selection of the dataset.
+    pub(crate) fn relative_video_paths(&self, index: usize) -> Vec<PathBuf> {
+        let (part, row) = self.locate(index);
+        part.rows.videos.relative_paths(row)
+    }
+
+    pub(crate) fn origin(&self, index: usize) -> usize {
+        let (part, row) = self.locate(index);
+        part.origin(row)
+    }
+
+    /// Which root an entry's relative paths start at, if a concatenation has brought several together.
+    pub(crate) fn root_number(&self, index: usize) -> Option<usize> {
+        (self.parts.len() > 1).then(|| self.part_of(self.row(index)))
     }
 
     /// `None` if no entry has a label, even where other splits do.
@@ -145,15 +224,34 @@ impl Catalog {
         self.label_kind
     }
 
-    pub(crate) fn is_remote(&self) -> bool {
-        self.rows.locations.any_remote(self.selected_rows())
+    /// Whether there is such a field, and all its numbers are whole ones in all that was read.
+    pub(crate) fn has_whole_numbers(&self, name: &str) -> bool {
+        self.parts.iter().flat_map(|part| part.rows.details.fields.wholeness(name)).reduce(|a, b| a && b) == Some(true)
     }
 
-    /// The runs of entries that lie in one tar, in member order. Empty unless the catalog is made of shards.
+    pub(crate) fn has_boxes(&self) -> bool {
+        self.located().any(|(part, row)| !part.rows.details.boxes.get(row).is_empty())
+    }
+
+    pub(crate) fn has_labeled_segments(&self) -> bool {
+        self.located().any(|(part, row)| !part.rows.details.labeled_segments.get(row).is_empty())
+    }
+
+    pub(crate) fn has_moments(&self) -> bool {
+        self.located().any(|(part, row)| part.rows.moment(row).is_some())
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.by_part()
+            .any(|(part, rows)| part.rows.locations.any_remote(rows.clone()) || part.rows.videos.any_remote(rows))
+    }
+
+    /// The runs of entries that lie in one tar, in member order. They end at the first entry that is in none.
     pub(crate) fn shards(&self) -> Vec<Range<usize>> {
         let mut runs: Vec<Range<usize>> = Vec::new();
         let mut current = None;
-        for (index, shard) in self.selected_rows().map_while(|row| self.rows.locations.shard(row)).enumerate() {
+        let shards = self.located().map_while(|(part, row)| Some((part.start, part.rows.locations.shard(row)?)));
+        for (index, shard) in shards.enumerate() {
             match runs.last_mut() {
                 Some(run) if current == Some(shard) => run.end += 1,
                 _ => runs.push(index..index + 1),
@@ -163,17 +261,23 @@ impl Catalog {
         runs
     }
 
-    /// A hash of the relative paths and segments. Resume states hold it, so it must never change.
+    /// A hash of the relative paths, segments, moments and origins. Resume states hold it, so it must never change.
     pub(crate) fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();
-        for row in self.selected_rows() {
-            let path = self.rows.locations.relative_path(row);
+        for (part, row) in self.located() {
+            let path = part.rows.locations.relative_path(row);
             let path = path.as_os_str().as_encoded_bytes();
-            let segment = self.rows.segment(row).unwrap_or(0.0..0.0);
+            let segment = part.rows.segment(row).unwrap_or(0.0..0.0);
             hasher.update(&(path.len() as u64).to_le_bytes());
             hasher.update(path);
             hasher.update(&segment.start.to_le_bytes());
             hasher.update(&segment.end.to_le_bytes());
+            if let Some(moment) = part.rows.moment(row) {
+                hasher.update(&moment.to_le_bytes());
+            }
+            if self.origin_count > 1 {
+                hasher.update(&(part.origin(row) as u64).to_le_bytes());
+            }
         }
         hasher.digest()
     }
@@ -187,43 +291,98 @@ impl Catalog {
     }
 
     pub(crate) fn split_sizes(&self) -> Vec<(&str, usize)> {
-        self.rows.splits.sizes(self.selected_rows())
+        let mut sizes = BTreeMap::new();
+        for (name, size) in self.by_part().flat_map(|(part, rows)| part.rows.splits.sizes(rows)) {
+            *sizes.entry(name).or_default() += size;
+        }
+        sizes.into_iter().collect()
     }
 
-    /// How many videos the entries are parts of, if any entry is a segment.
+    /// How many videos the entries are parts of, if any entry is a segment or a moment.
     pub(crate) fn videos_in_segments(&self) -> Option<usize> {
-        let has_segments = self.selected_rows().any(|row| self.rows.segment(row).is_some());
-        has_segments.then(|| self.rows.locations.count_videos(self.selected_rows()))
+        let has_segments = self.located().any(|(part, row)| part.rows.segment(row).is_some()) || self.has_moments();
+        has_segments.then(|| self.by_part().map(|(part, rows)| part.rows.locations.count_videos(rows)).sum())
     }
 
-    pub(crate) fn new(rows: Rows, labels: Labels) -> Self {
-        let label_kind = labels.kind_of(0..rows.locations.len());
-        Self { rows: Arc::new(rows), labels: Arc::new(labels), selection: None, label_kind, settings: Arc::default() }
+    /// As [`with_classes`](Self::with_classes). An error's row is the index of an entry.
+    pub(crate) fn renamed(&self, names: Vec<String>) -> Result<Self, LabelError> {
+        let has_scores = |part: &Part| matches!(part.labels.column, LabelColumn::Scores(_));
+        if self.classes().is_empty() && self.parts.iter().any(has_scores) {
+            return Err(LabelError { row: None, message: "the labels are scores, which have no class names".into() });
+        }
+        let used =
+            self.located().enumerate().flat_map(|(index, (part, row))| part.classes_of(row).map(move |id| (index, id)));
+        let new_ids = self.classes.ids_among(&names, used)?;
+        let renumbered =
+            |part: &Part| Part { labels: Arc::new(part.labels.renumbered(&new_ids, false)), ..part.clone() };
+        let parts = self.parts.iter().map(renumbered).collect();
+        Ok(Self { parts, classes: Arc::new(Classes::named(names)), ..self.clone() })
+    }
+
+    pub(crate) fn new(rows: Rows, labels: Labels, classes: Classes) -> Self {
+        let origin_count = rows.details.origins.iter().max().map_or(1, |&last| last as usize + 1);
+        let part = Part { rows: Arc::new(rows), labels: Arc::new(labels), start: 0, origin: None };
+        let catalog = Self {
+            parts: [part].into(),
+            classes: Arc::new(classes),
+            selection: None,
+            label_kind: LabelKind::None,
+            origin_count,
+            settings: Arc::default(),
+        };
+        catalog.with_found_label_kind()
+    }
+
+    pub(super) fn selected_rows(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.len()).map(|index| self.row(index))
     }
 
     fn row(&self, index: usize) -> usize {
         self.selection.as_ref().map_or(index, |rows| rows[index] as usize)
     }
 
-    fn selected_rows(&self) -> impl ExactSizeIterator<Item = usize> + DoubleEndedIterator + Clone + '_ {
-        (0..self.len()).map(|index| self.row(index))
+    fn part_of(&self, row: usize) -> usize {
+        self.parts.partition_point(|part| part.start <= row) - 1
     }
 
-    fn select(&self, mut keep: impl FnMut(usize) -> bool) -> Self {
-        let rows: Arc<[u32]> = self.selected_rows().filter(|&row| keep(row)).map(|row| row as u32).collect();
-        let label_kind = self.labels.kind_of(rows.iter().map(|&row| row as usize));
-        Self { selection: Some(rows), label_kind, ..self.clone() }
+    /// An entry's part, and its row in that part.
+    fn locate(&self, index: usize) -> (&Part, usize) {
+        let row = self.row(index);
+        let part = &self.parts[self.part_of(row)];
+        (part, row - part.start)
     }
 
-    fn entry(&self, row: usize) -> Entry {
-        Entry {
-            source: self.rows.locations.source(row),
-            relative_path: self.rows.locations.relative_path(row),
-            label: self.labels.get(row),
-            segment: self.rows.segment(row),
-            split: self.rows.splits.get(row).map(str::to_owned),
-        }
+    fn located(&self) -> impl ExactSizeIterator<Item = (&Part, usize)> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|index| self.locate(index))
     }
+
+    /// Each part, with those of its rows that are selected.
+    fn by_part(&self) -> impl Iterator<Item = (&Part, impl Iterator<Item = usize> + Clone)> {
+        let entries_before = move |row: usize| match &self.selection {
+            Some(rows) => rows.partition_point(|&selected| (selected as usize) < row),
+            None => row,
+        };
+        self.parts.iter().map(move |part| {
+            let indices = entries_before(part.start)..entries_before(part.end());
+            (part, indices.map(move |index| self.row(index) - part.start))
+        })
+    }
+
+    fn select(&self, mut keep: impl FnMut(&Part, usize) -> bool) -> Self {
+        let kept = self.located().filter(|&(part, row)| keep(part, row));
+        let selection = Some(kept.map(|(part, row)| (part.start + row) as u32).collect());
+        Self { selection, ..self.clone() }.with_found_label_kind()
+    }
+
+    fn with_found_label_kind(self) -> Self {
+        let first = self.located().map(|(part, row)| part.labels.get(row).kind()).find(|&kind| kind != LabelKind::None);
+        Self { label_kind: first.unwrap_or(LabelKind::None), ..self }
+    }
+}
+
+fn each_once<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    names.filter(|&name| seen.insert(name)).collect()
 }
 
 pub(crate) fn no_such_split(name: &str, splits: &[&str]) -> Error {

@@ -1,14 +1,24 @@
-//! A catalog in memory, in columns, so that a million rows take tens of megabytes.
+//! A catalog in memory, in columns, so that a million rows take tens of megabytes besides their fields.
 
 mod catalog;
+mod cell_type;
+mod classes;
+mod concat;
+mod fields;
 mod labels;
+mod lists;
 mod locations;
+mod part;
 mod rows;
 mod strings;
+mod videos;
 
 pub use self::catalog::Catalog;
 pub(crate) use self::catalog::{LoaderTables, no_such_split};
-pub(crate) use self::labels::{LabelColumn, LabelError, Labels, MOST_CLASSES, UNLABELLED};
+pub(crate) use self::classes::{Classes, MOST_CLASSES};
+pub(crate) use self::fields::{ComputedFields, FieldId, FieldValue};
+pub(crate) use self::labels::{LabelColumn, LabelError, Labels, UNLABELLED};
 pub(crate) use self::locations::{LocationsBuilder, Shard};
-pub(crate) use self::rows::{Rows, SplitColumn};
+pub(crate) use self::rows::{Details, Rows, SplitColumn, StoredBox, StoredSegment};
 pub(crate) use self::strings::Strings;
+pub(crate) use self::videos::{NamedVideos, VideoSet};

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::fields::FieldStore;
+use super::lists::Lists;
 use super::locations::Locations;
+use super::videos::NamedVideos;
 use crate::catalog::spelling::folded;
 
 pub(crate) struct Rows {
@@ -11,11 +14,42 @@ pub(crate) struct Rows {
     /// Ends at the last row that has a segment. An empty range stands for none.
     pub segments: Vec<Range<f64>>,
     pub splits: SplitColumn,
+    pub details: Details,
+    pub videos: NamedVideos,
+}
+
+/// What most datasets lack. Each column ends at the last row that has a value, so an unused one is empty.
+#[derive(Default)]
+pub(crate) struct Details {
+    pub fields: FieldStore,
+    pub boxes: Lists<StoredBox>,
+    pub labeled_segments: Lists<StoredSegment>,
+    /// NaN stands for none.
+    pub moments: Vec<f64>,
+    pub origins: Vec<u32>,
+}
+
+pub(crate) struct StoredBox {
+    pub corners: [f64; 4],
+    pub is_relative: bool,
+    /// The number of an inner label.
+    pub label: u32,
+}
+
+pub(crate) struct StoredSegment {
+    pub start: f64,
+    pub end: f64,
+    /// The number of an inner label, which is one class.
+    pub label: u32,
 }
 
 impl Rows {
     pub fn segment(&self, row: usize) -> Option<Range<f64>> {
         self.segments.get(row).filter(|segment| !segment.is_empty()).cloned()
+    }
+
+    pub fn moment(&self, row: usize) -> Option<f64> {
+        self.details.moments.get(row).copied().filter(|moment| !moment.is_nan())
     }
 }
 

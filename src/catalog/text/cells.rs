@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::json::cell_text;
 use super::labels::{self, SAY_THE_KIND};
 use super::lines::unquoted;
-use crate::catalog::entry::LabelKind;
+use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
 use crate::catalog::paths::{is_litter, is_url};
 
@@ -106,7 +106,15 @@ impl CellReader {
         time.ok_or_else(|| format!("{} is not a time: write seconds, or HH:MM:SS.ff", quoted(cell)))
     }
 
-    fn number(&mut self, cell: &str) -> Result<f64, String> {
+    /// As [`seconds`](Self::seconds), with any sign.
+    pub fn signed_seconds(&mut self, cell: &str) -> Result<f64, String> {
+        match cell.strip_prefix(['-', '−']) {
+            Some(magnitude) => Ok(0.0 - self.seconds(magnitude)?),
+            None => self.seconds(cell),
+        }
+    }
+
+    pub fn number(&mut self, cell: &str) -> Result<f64, String> {
         let mark = cell.chars().find(|character| matches!(character, '.' | ','));
         let plain: Cow<str> =
             if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::cells::is_digits;
 use super::columns::position;
-use super::file::with_small_text;
+use super::file::{TextFile, with_small_text};
 use super::json::{cell_text, is_json};
 use super::lines::{numbered_lines, unquoted};
 use super::records::TableLayout;
@@ -25,7 +25,7 @@ pub(crate) fn parse(text: &str, first_id: usize) -> Result<Vec<String>> {
     let mut names = NamesById { by_id: Vec::new(), first_id };
     match TableLayout::detect(text, None, |header, _| usize::from(id_and_name(header).is_some())) {
         _ if is_json(text) => names.add_json(text).map_err(Error::data)?,
-        Some(layout) => layout.for_each(text, |record| {
+        Some(layout) => layout.for_each(TextFile::of_text(text), |record| {
             let (id, name) = id_and_name(record.header).unzip();
             names.add(record.cell(id), record.cell(name))
         })?,

@@ -1,8 +1,11 @@
 //! Which column of a table holds what.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
-use crate::catalog::entry::LabelKind;
+use crate::catalog::label::LabelKind;
 use crate::catalog::message::{listed, quoted};
 
 /// The columns that the user named. An empty name means that there is no such column.
@@ -14,6 +17,65 @@ pub(crate) struct ColumnNames {
     pub start: Option<String>,
     pub end: Option<String>,
     pub split: Option<String>,
+    // Other tools write these in many ways, so they have no usual names.
+    pub boxes: Option<String>,
+    pub relative_boxes: Option<String>,
+    pub segments: Option<String>,
+    pub moment: Option<String>,
+    #[serde(default)]
+    pub videos: BTreeMap<String, NamedVideoColumns>,
+    /// The only columns to keep as fields.
+    pub fields: Option<Vec<String>>,
+    /// The columns not to keep.
+    #[serde(default)]
+    pub ignore: Vec<String>,
+}
+
+/// Where one named video and its offset are.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "WrittenVideo")]
+pub(crate) struct NamedVideoColumns {
+    pub path: Option<String>,
+    pub offset: Offset,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Offset {
+    Seconds(f64),
+    Column(String),
+}
+
+impl Default for Offset {
+    fn default() -> Self {
+        Self::Seconds(0.0)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a video is a column's name, or a table with `path` (a column) and `offset` (seconds or a column)"
+)]
+enum WrittenVideo {
+    Column(String),
+    Table { path: Option<String>, offset: Option<Offset> },
+}
+
+impl From<WrittenVideo> for NamedVideoColumns {
+    fn from(written: WrittenVideo) -> Self {
+        match written {
+            WrittenVideo::Column(path) => Self { path: Some(path), offset: Offset::default() },
+            WrittenVideo::Table { path, offset } => Self { path, offset: offset.unwrap_or_default() },
+        }
+    }
+}
+
+impl NamedVideoColumns {
+    pub fn path_column(&self, video_name: &str) -> Cow<'_, str> {
+        self.path.as_deref().map_or_else(|| format!("{video_name}_file_name").into(), Cow::from)
+    }
 }
 
 /// The usual names for a role, as [`plain`] writes them. A name in an earlier group wins.
@@ -83,6 +145,17 @@ pub(crate) fn may_hold_classes(name: &str) -> bool {
     ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Whether a column may hold boxes or labelled segments, or give a moment.
+pub(crate) fn may_hold_annotations(name: &str) -> bool {
+    ["boxes", "bboxes", "relativeboxes", "segments", "moment"].contains(&plain(name).as_str())
+}
+
+/// `left` for Hugging Face's `left_file_name`.
+pub(crate) fn video_named_by(column: &str) -> Option<&str> {
+    let (name, ending) = column.split_at_checked(column.len().checked_sub("_file_name".len())?)?;
+    (!name.is_empty() && ending.eq_ignore_ascii_case("_file_name")).then_some(name)
+}
+
 /// The position of each role's column in a header.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Columns {
@@ -91,6 +164,10 @@ pub(crate) struct Columns {
     pub start: Option<usize>,
     pub end: Option<usize>,
     pub split: Option<usize>,
+    pub boxes: Option<usize>,
+    pub relative_boxes: Option<usize>,
+    pub segments: Option<usize>,
+    pub moment: Option<usize>,
 }
 
 impl Columns {
@@ -102,15 +179,53 @@ impl Columns {
             ("start", self.start),
             ("end", self.end),
             ("split", self.split),
+            ("boxes", self.boxes),
+            ("relative boxes", self.relative_boxes),
+            ("segments", self.segments),
+            ("moment", self.moment),
         ];
         roles.into_iter().filter_map(|(role, column)| Some((role, column?)))
+    }
+
+    pub fn uses(self, column: usize) -> bool {
+        self.roles().any(|(_, used)| used == column)
     }
 }
 
 impl ColumnNames {
-    pub fn given(&self) -> impl Iterator<Item = &str> {
-        let names = [&self.path, &self.label, &self.start, &self.end, &self.split];
-        names.into_iter().flatten().map(String::as_str).filter(|name| !name.is_empty())
+    /// The columns that were named for a role.
+    pub fn given(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        let Self { path, label, start, end, split, boxes, relative_boxes, segments, moment, videos, .. } = self;
+        let roles = [path, label, start, end, split, boxes, relative_boxes, segments, moment].into_iter().flatten();
+        let offsets = videos.values().filter_map(|video| match &video.offset {
+            Offset::Column(column) => Some(column),
+            Offset::Seconds(_) => None,
+        });
+        let paths = videos.iter().map(|(name, video)| video.path_column(name));
+        roles.chain(offsets).map(Cow::from).chain(paths).filter(|name| !name.is_empty())
+    }
+
+    /// The columns that were named to be kept, or left out.
+    pub fn given_fields(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().flatten().chain(&self.ignore).map(String::as_str)
+    }
+
+    /// Whether a column that plays no role becomes a field.
+    pub fn keeps(&self, name: &str) -> bool {
+        (self.fields.is_none() || self.asks_for(name)) && !self.ignores(name)
+    }
+
+    pub fn keeps_none(&self) -> bool {
+        self.fields.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    /// Whether a column is to be a field even if it plays a role.
+    pub fn asks_for(&self, name: &str) -> bool {
+        self.fields.as_ref().is_some_and(|fields| position(fields, name).is_some())
+    }
+
+    pub fn ignores(&self, name: &str) -> bool {
+        !self.ignore.is_empty() && position(&self.ignore, name).is_some()
     }
 
     pub fn is_known(&self, name: &str) -> bool {
@@ -118,7 +233,7 @@ impl ColumnNames {
         let mut usual = [PATH, LABEL, START, END, SPLIT].into_iter().flatten();
         usual.any(|group| group.contains(&name.as_str()))
             || is_file_name(&name)
-            || self.given().any(|given| plain(given) == name)
+            || self.given().any(|given| plain(&given) == name)
     }
 
     pub fn find_path(&self, header: &[String]) -> Result<Option<usize>, String> {
@@ -132,16 +247,21 @@ impl ColumnNames {
         find("label", &self.label, LABEL, header)
     }
 
-    pub fn find(&self, header: &[String]) -> Result<Columns, String> {
+    /// The other roles beside a column of paths.
+    pub fn find(&self, header: &[String], path: usize) -> Result<Columns, String> {
         // Next to a YouTube id, these are times in the original, from which the file was cut.
         let is_cut_already = position(header, "youtube_id").is_some() && position(header, "time_start").is_some();
         let usual_time = |usual: UsualNames| if is_cut_already { &[] } else { usual };
         let columns = Columns {
-            path: self.find_path(header)?,
+            path: Some(path),
             label: self.find_label(header)?,
             start: find("start", &self.start, usual_time(START), header)?,
             end: find("end", &self.end, usual_time(END), header)?,
             split: find("split", &self.split, SPLIT, header)?,
+            boxes: find("boxes", &self.boxes, &[], header)?,
+            relative_boxes: find("relative_boxes", &self.relative_boxes, &[], header)?,
+            segments: find("segments", &self.segments, &[], header)?,
+            moment: find("moment", &self.moment, &[], header)?,
         };
         let is_other_unit = |name: &&String| ["startframe", "startms", "starttimems"].contains(&plain(name).as_str());
         match header.iter().find(is_other_unit) {

@@ -1,31 +1,41 @@
 //! Text files as editors and spreadsheets save them, and the limits on their size.
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use std::sync::Arc;
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::json::{LONGEST_OBJECT, is_json};
 use crate::catalog::message::at_line;
 use crate::catalog::paths::Location;
 use crate::error::{Error, ErrorKind, Result};
-use crate::source::Source;
+use crate::source::{Source, Storage};
 
 /// In bytes. It leaves room for a row with a transcript, or with boxes for every frame.
-const LONGEST_LINE: usize = LONGEST_OBJECT;
+pub(super) const LONGEST_LINE: usize = LONGEST_OBJECT;
 /// In bytes, for lists and tables.
 const LARGEST_FILE: u64 = 8 << 30;
 /// In bytes, for files that are parsed whole: class files and `datasets.toml`.
 const LARGEST_SMALL_FILE: u64 = 32 << 20;
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// In bytes: how much is read at a time.
+const PIECE: u64 = 4 << 20;
+pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Reads a file as text whose lines end in `\n`, and names the file in the errors of `parse`.
 pub(crate) fn with_text<T>(file: &Location, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let source = file.source();
-    read_text(&source, LARGEST_FILE).and_then(|text| parse(&text)).map_err(|error| error.in_file(source))
+    with_text_file(file, |text| parse(&text.into_whole()?))
 }
 
 /// As [`with_text`], for a file that describes a dataset and has no row for each video.
 pub(crate) fn with_small_text<T>(file: &Location, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let source = file.source();
-    read_text(&source, LARGEST_SMALL_FILE).and_then(|text| parse(&text)).map_err(|error| error.in_file(source))
+    let text = TextFile::open(&source, LARGEST_SMALL_FILE).and_then(TextFile::into_whole);
+    text.and_then(|text| parse(&text)).map_err(|error| error.in_file(source))
+}
+
+/// As [`with_text`], for a reader that takes a piece at a time.
+pub(crate) fn with_text_file<T>(file: &Location, parse: impl FnOnce(TextFile) -> Result<T>) -> Result<T> {
+    let source = file.source();
+    TextFile::open(&source, LARGEST_FILE).and_then(parse).map_err(|error| error.in_file(source))
 }
 
 /// The encoding that a text's first bytes announce. UTF-16 may lack its mark.
@@ -37,56 +47,167 @@ pub(crate) fn stated_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     }
 }
 
-/// Decodes in pieces, so that an overlong line is refused before the rest of it is read.
-fn read_text(source: &Source, largest: u64) -> Result<String> {
-    const PIECE: u64 = 4 << 20;
-    let storage = source.open()?;
-    if storage.len() > largest {
-        let message = format!("the file is over {} MiB, the limit for its kind", largest >> 20);
-        return Err(Error::new(ErrorKind::LimitExceeded, message));
+/// A window on a text, so that a table is never in memory beside its fields. Line ends are as they were written.
+pub(crate) struct TextFile {
+    window: String,
+    /// The lines before the window.
+    lines: LineCounter,
+    /// `None` once the window reaches the end.
+    unread: Option<Unread>,
+    /// No line before this offset in the window is too long.
+    checked_up_to: usize,
+    /// JSON may be one line. There, each object has the limit.
+    is_json: bool,
+}
+
+struct Unread {
+    storage: Arc<dyn Storage>,
+    offset: u64,
+    decoder: Decoder,
+    piece: Vec<u8>,
+}
+
+impl TextFile {
+    pub fn of_text(text: &str) -> Self {
+        Self { window: text.to_owned(), lines: LineCounter::default(), unread: None, checked_up_to: 0, is_json: false }
     }
-    let mut piece = vec![0; storage.len().min(PIECE) as usize];
-    let mut count = storage.read_fully(0, &mut piece)?;
-    refuse_binary_formats(&piece)?;
-    let encoding = stated_encoding(&piece).unwrap_or(UTF_8);
-    let mut decoder = encoding.new_decoder_with_bom_removal();
-    let mut decoded = String::with_capacity(2 * piece.len() + 8);
-    let mut text = String::new();
-    let mut offset = 0;
-    let mut line_check = LineCheck::default();
-    loop {
-        offset += count as u64;
-        let is_last = count == 0 || offset >= storage.len();
-        decoded.clear();
+
+    fn open(source: &Source, largest: u64) -> Result<Self> {
+        let storage = source.open()?;
+        if storage.len() > largest {
+            let message = format!("the file is over {} MiB, the limit for its kind", largest >> 20);
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
+        let mut piece = vec![0; storage.len().min(PIECE) as usize];
+        let count = storage.read_fully(0, &mut piece)?;
+        refuse_binary_formats(&piece)?;
+        let decoder = stated_encoding(&piece).unwrap_or(UTF_8).new_decoder_with_bom_removal();
+        let mut file = Self::of_text("");
+        file.append(Unread { storage, offset: 0, decoder, piece }, count)?;
+        file.is_json = is_json(&file.window);
+        Ok(file)
+    }
+
+    /// At first, the start of the file.
+    pub fn window(&self) -> &str {
+        &self.window
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.unread.is_some()
+    }
+
+    /// Counts lines from the start of the window.
+    pub fn line_counter(&self) -> LineCounter {
+        self.lines
+    }
+
+    /// Drops the first `used` bytes of the window, and extends it by a piece if there is one.
+    pub fn advance(&mut self, used: usize) -> Result<()> {
+        self.lines.line_at(&self.window, used);
+        self.lines.offset = 0;
+        self.window.drain(..used);
+        self.checked_up_to = self.checked_up_to.saturating_sub(used);
+        let Some(mut unread) = self.unread.take() else { return Ok(()) };
+        let count = unread.storage.read_fully(unread.offset, &mut unread.piece)?;
+        self.append(unread, count)
+    }
+
+    /// The window and all that follows it, with `\n` at the ends of lines.
+    pub fn into_whole(mut self) -> Result<String> {
+        while self.has_more() {
+            self.advance(0)?;
+        }
+        Ok(normalized(self.window))
+    }
+
+    /// Decodes the first `count` bytes of the piece.
+    fn append(&mut self, mut unread: Unread, count: usize) -> Result<()> {
+        let Unread { storage, offset, decoder, piece } = &mut unread;
+        *offset += count as u64;
+        let is_last = count == 0 || *offset >= storage.len();
+        let mut decoded = String::with_capacity(2 * count + 8);
         let (result, _) = decoder.decode_to_string_without_replacement(&piece[..count], &mut decoded, is_last);
-        text.push_str(&decoded);
+        let start = self.window.len();
+        self.push_without_seams(&decoded);
         if result != DecoderResult::InputEmpty {
-            let cause = if encoding == UTF_8 {
+            let cause = if decoder.encoding() == UTF_8 {
                 "this is not UTF-8: save the file as UTF-8"
             } else {
                 "the UTF-16 text is damaged or cut short"
             };
-            return Err(at_line(line_of(text.as_bytes(), text.len()), cause));
+            return Err(at_line(self.line_at(self.window.len()), cause));
         }
-        line_check.advance(&text)?;
-        if is_last {
-            return normalized(text);
+        self.check_line_lengths()?;
+        if let Some(found) = memchr::memchr2(0, 0x1b, &self.window.as_bytes()[start..]) {
+            return Err(at_line(
+                self.line_at(start + found),
+                "there is a control character, so this is not plain text",
+            ));
         }
-        count = storage.read_fully(offset, &mut piece)?;
+        self.unread = (!is_last).then_some(unread);
+        Ok(())
+    }
+
+    /// Files joined end to end have a byte-order mark at each seam. One inside a line may belong to a caption.
+    fn push_without_seams(&mut self, text: &str) {
+        let mut pushed = 0;
+        for mark in memchr::memmem::find_iter(text.as_bytes(), BYTE_ORDER_MARK) {
+            self.window.push_str(&text[pushed..mark]);
+            let starts_line = self.window.is_empty() || self.window.ends_with(['\n', '\r']);
+            pushed = if starts_line { mark + BYTE_ORDER_MARK.len() } else { mark };
+        }
+        self.window.push_str(&text[pushed..]);
+    }
+
+    /// An overlong line is refused before the rest of it is read.
+    fn check_line_lengths(&mut self) -> Result<()> {
+        while !self.is_json
+            && let Some(longest) = self.window.as_bytes().get(self.checked_up_to..=self.checked_up_to + LONGEST_LINE)
+        {
+            let Some(last_line_end) = memchr::memrchr2(b'\n', b'\r', longest) else {
+                let line = self.line_at(self.checked_up_to);
+                let message =
+                    format!("line {line}: the line is over {} MiB, the limit for one row", LONGEST_LINE >> 20);
+                return Err(Error::new(ErrorKind::LimitExceeded, message));
+            };
+            self.checked_up_to += last_line_end + 1;
+        }
+        Ok(())
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.line_counter().line_at(&self.window, offset)
     }
 }
 
-/// The text with `\n` at the ends of lines.
-fn normalized(text: String) -> Result<String> {
+/// Follows the line numbers through a text, whichever way its lines end.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct LineCounter {
+    offset: usize,
+    line_ends: usize,
+    follows_return: bool,
+}
+
+impl LineCounter {
+    /// `offset` is no lower than in the last call.
+    pub fn line_at(&mut self, text: &str, offset: usize) -> usize {
+        let passed = &text.as_bytes()[self.offset..offset];
+        let follows_return =
+            |at: usize| at.checked_sub(1).map_or(self.follows_return, |before| passed[before] == b'\r');
+        let ends = memchr::memchr2_iter(b'\n', b'\r', passed).filter(|&at| passed[at] == b'\r' || !follows_return(at));
+        *self = Self { offset, line_ends: self.line_ends + ends.count(), follows_return: follows_return(passed.len()) };
+        self.line_ends + 1
+    }
+}
+
+/// The text with `\n` at the ends of lines, and without byte-order marks.
+pub(super) fn normalized(text: String) -> String {
     let mut utf8 = text.into_bytes();
     replace_in_place(&mut utf8, b"\r\n", b"\n");
     replace_in_place(&mut utf8, b"\r", b"\n");
-    // Files joined end to end have a byte-order mark at each seam.
     replace_in_place(&mut utf8, BYTE_ORDER_MARK.as_bytes(), b"");
-    if let Some(offset) = memchr::memchr2(0, 0x1b, &utf8) {
-        return Err(at_line(line_of(&utf8, offset), "there is a control character, so this is not plain text"));
-    }
-    Ok(String::from_utf8(utf8).expect("whole characters were replaced in valid text"))
+    String::from_utf8(utf8).expect("whole characters were replaced in valid text")
 }
 
 /// The number of the line that holds a byte, whichever way lines end.
@@ -105,35 +226,6 @@ fn refuse_binary_formats(bytes: &[u8]) -> Result<()> {
     match FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)) {
         Some((_, what)) => Err(Error::new(ErrorKind::Unsupported, format!("this is {what}"))),
         None => Ok(()),
-    }
-}
-
-/// Watches the lengths of the lines in a growing text.
-#[derive(Default)]
-struct LineCheck {
-    /// No line before this offset is too long.
-    line_start: usize,
-    /// JSON may be one line. There, each object has the limit.
-    is_json: bool,
-}
-
-impl LineCheck {
-    fn advance(&mut self, text: &str) -> Result<()> {
-        while !self.is_json
-            && let Some(window) = text.as_bytes().get(self.line_start..=self.line_start + LONGEST_LINE)
-        {
-            if let Some(last_line_end) = memchr::memrchr2(b'\n', b'\r', window) {
-                self.line_start += last_line_end + 1;
-            } else if is_json(text) {
-                self.is_json = true;
-            } else {
-                let line = line_of(text.as_bytes(), self.line_start);
-                let message =
-                    format!("line {line}: the line is over {} MiB, the limit for one row", LONGEST_LINE >> 20);
-                return Err(Error::new(ErrorKind::LimitExceeded, message));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -1,14 +1,17 @@
 //! Turns the labels of all rows, as they are written, into class ids or scores.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::class_names::{ClassNames, NameSurvey};
-use crate::catalog::entry::LabelKind;
+use crate::catalog::label::{Label, LabelKind};
 use crate::catalog::message::quoted;
-use crate::catalog::store::{LabelColumn, LabelError, Labels, MOST_CLASSES, SplitColumn, Strings, UNLABELLED};
+use crate::catalog::store::{Classes, LabelColumn, LabelError, Labels, MOST_CLASSES, SplitColumn, Strings, UNLABELLED};
 use crate::catalog::summary::Remarks;
 
 pub(crate) const SAY_THE_KIND: &str = "set `label_kind` in datasets.toml, or the kind in `TableOptions`";
+
+const NONE_AMONG_SEVERAL: &str = "-1 means no label, so it cannot be one of several";
 
 /// Starts the text of a row with several labels, and separates them.
 const SEVERAL: char = '\u{1f}';
@@ -21,6 +24,14 @@ pub(crate) fn several(values: impl IntoIterator<Item = impl AsRef<str>>) -> Stri
         text.push(SEVERAL);
     }
     text
+}
+
+/// Starts the text of a box's label that is a score.
+const SCORE: char = '\u{1e}';
+
+/// The text of a box's label that is a score. Any other number there is a class.
+pub(crate) fn inner_score(score: f64) -> String {
+    format!("{SCORE}{score}")
 }
 
 /// What is known about labels before they are looked at.
@@ -44,38 +55,64 @@ pub(crate) struct WrittenLabels {
     /// For each row: nothing, one value, or the result of [`several`].
     pub texts: Strings,
     pub class_lists: Vec<ClassList>,
+    /// The texts that boxes and labelled segments have, each with the first row that has it.
+    inner: Vec<(usize, String)>,
+    inner_numbers: HashMap<String, u32>,
 }
 
 impl WrittenLabels {
     pub fn has_names(&self) -> bool {
-        LabelForms::of(self).names > 0
+        LabelForms::of(self.rows().chain(self.inner_classes())).names > 0
     }
 
-    pub fn read(&self, hints: LabelHints, splits: &SplitColumn, remarks: &mut Remarks) -> Result<Labels, LabelError> {
-        let forms = LabelForms::of(self);
-        let shared_list = self.shared_class_list();
-        if forms.numbers + forms.names == 0 && forms.first_list.is_none() {
-            return Ok(Labels::named(LabelColumn::None, shared_list.unwrap_or_default().to_vec()));
+    /// The number under which a box or a labelled segment of this row finds its label.
+    pub fn inner_number(&mut self, row: usize, text: &str) -> u32 {
+        if let Some(&number) = self.inner_numbers.get(text) {
+            return number;
         }
+        let number = self.inner.len() as u32;
+        self.inner.push((row, text.to_owned()));
+        self.inner_numbers.insert(text.to_owned(), number);
+        number
+    }
+
+    /// In the next file, a text may stand for another class.
+    pub fn begin_file(&mut self) {
+        self.inner_numbers.clear();
+    }
+
+    pub fn read(
+        &self,
+        hints: LabelHints,
+        splits: &SplitColumn,
+        remarks: &mut Remarks,
+    ) -> Result<(Labels, Classes), LabelError> {
+        let forms = LabelForms::of(self.rows());
+        let inner_forms = LabelForms::of(self.inner_classes());
+        let shared_list = self.shared_class_list();
         let has_lists = !self.class_lists.is_empty();
         let hints = LabelHints { has_classes: hints.has_classes || has_lists, ..hints };
-        let kind = forms.kind(hints)?;
-        if kind == LabelKind::Score {
-            let scores = self.rows().map(|(row, text)| score(text).map_err(|message| LabelError::at(row, message)));
-            return Ok(Labels::named(LabelColumn::Scores(scores.collect::<Result<_, _>>()?), Vec::new()));
+        let kind = if forms.is_empty() { LabelKind::None } else { forms.kind(hints)? };
+        let rows_have_classes = matches!(kind, LabelKind::Class | LabelKind::Classes);
+        if !rows_have_classes && inner_forms.is_empty() {
+            let names = shared_list.filter(|_| kind == LabelKind::None).unwrap_or_default();
+            return Ok((self.labels(kind, |_, _| Ok(UNLABELLED))?, Classes::named(names.to_vec())));
         }
-        if forms.names == 0 && !hints.are_names && (shared_list.is_some() || !has_lists) {
+        let forms = if rows_have_classes { forms } else { LabelForms::default() };
+        if forms.names + inner_forms.names == 0 && !hints.are_names && (shared_list.is_some() || !has_lists) {
             return self.read_ids(kind, shared_list);
         }
-        let classes = self.class_names(hints, splits, remarks)?;
-        let column =
-            self.id_column(kind, |row, value| Ok(classes.id(self.name_of(row, value)?).unwrap_or(UNLABELLED)))?;
-        Ok(Labels::named(column, classes.into_names()))
+        if !hints.are_names && !hints.has_classes {
+            forms.check_fits(&inner_forms)?;
+        }
+        let classes = self.class_names(hints, rows_have_classes, splits, remarks)?;
+        let labels = self.labels(kind, |row, value| Ok(classes.id(self.name_of(row, value)?).unwrap_or(UNLABELLED)))?;
+        Ok((labels, Classes::named(classes.into_names())))
     }
 
-    fn read_ids(&self, kind: LabelKind, names: Option<&[String]>) -> Result<Labels, LabelError> {
+    fn read_ids(&self, kind: LabelKind, names: Option<&[String]>) -> Result<(Labels, Classes), LabelError> {
         let mut class_count = 0;
-        let column = self.id_column(kind, |_, value| {
+        let labels = self.labels(kind, |_, value| {
             let id = class_number(value)?;
             if let Some(names) = names.filter(|_| id != UNLABELLED) {
                 name_at(names, id as usize)?;
@@ -83,15 +120,13 @@ impl WrittenLabels {
             class_count = class_count.max(id.wrapping_add(1));
             Ok(id)
         })?;
-        Ok(match names {
-            Some(names) => Labels::named(column, names.to_vec()),
-            None => Labels::numbered(column, class_count),
-        })
+        Ok((labels, names.map_or_else(|| Classes::numbered(class_count), |names| Classes::named(names.to_vec()))))
     }
 
     fn class_names<'a>(
         &'a self,
         hints: LabelHints,
+        rows_have_classes: bool,
         splits: &'a SplitColumn,
         remarks: &mut Remarks,
     ) -> Result<ClassNames<'a>, LabelError> {
@@ -100,7 +135,7 @@ impl WrittenLabels {
         for list in &self.class_lists {
             survey.add_list(&list.names);
         }
-        for (row, text) in self.rows() {
+        for (row, text) in self.rows().take_while(|_| rows_have_classes).chain(self.inner_classes()) {
             for value in values(text).filter(|&value| hints.are_names || value != "-1") {
                 let added = self.name_of(row, value).and_then(|name| survey.add(name, splits.get(row)));
                 added.map_err(|message| LabelError::at(row, message))?;
@@ -128,6 +163,30 @@ impl WrittenLabels {
         self.texts.iter().map(|text| str::from_utf8(text).unwrap_or_default()).enumerate()
     }
 
+    fn inner_classes(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.inner.iter().map(|(row, text)| (*row, text.as_str())).filter(|(_, text)| !text.starts_with(SCORE))
+    }
+
+    fn labels(
+        &self,
+        kind: LabelKind,
+        mut id_of: impl FnMut(usize, &str) -> Result<u32, String>,
+    ) -> Result<Labels, LabelError> {
+        let column = match kind {
+            LabelKind::None => LabelColumn::None,
+            LabelKind::Score => {
+                let scores = self.rows().map(|(row, text)| score(text).map_err(|message| LabelError::at(row, message)));
+                LabelColumn::Scores(scores.collect::<Result<_, _>>()?)
+            }
+            LabelKind::Class | LabelKind::Classes => self.id_column(kind, &mut id_of)?,
+        };
+        let mut inner = Vec::with_capacity(self.inner.len());
+        for &(row, ref text) in &self.inner {
+            inner.push(inner_label(text, |value| id_of(row, value)).map_err(|message| LabelError::at(row, message))?);
+        }
+        Ok(Labels { column, inner })
+    }
+
     fn id_column(
         &self,
         kind: LabelKind,
@@ -144,13 +203,27 @@ impl WrittenLabels {
                 ids.push(id_of(row, value).map_err(|message| LabelError::at(row, message))?);
             }
             if ids.len() > start + 1 && ids[start..].contains(&UNLABELLED) {
-                return Err(LabelError::at(row, "-1 means no label, so it cannot be one of several".into()));
+                return Err(LabelError::at(row, NONE_AMONG_SEVERAL.into()));
             }
             if let Some(ends) = &mut ends {
                 ends.push(ids.len() as u32);
             }
         }
         Ok(LabelColumn::Ids { ids, ends })
+    }
+}
+
+fn inner_label(text: &str, id_of: impl FnMut(&str) -> Result<u32, String>) -> Result<Label, String> {
+    if let Some(written) = text.strip_prefix(SCORE) {
+        return score(written).map(Label::Score);
+    }
+    let ids: Vec<u32> = values(text).map(id_of).collect::<Result<_, _>>()?;
+    match ids[..] {
+        [UNLABELLED] => Ok(Label::None),
+        _ if ids.contains(&UNLABELLED) => Err(NONE_AMONG_SEVERAL.into()),
+        _ if text.starts_with(SEVERAL) => Ok(Label::of_classes(ids.iter().map(|&id| id as usize))),
+        [id] => Ok(Label::Class(id as usize)),
+        _ => Ok(Label::None),
     }
 }
 
@@ -169,9 +242,9 @@ struct LabelForms<'a> {
 }
 
 impl<'a> LabelForms<'a> {
-    fn of(labels: &'a WrittenLabels) -> Self {
+    fn of(texts: impl Iterator<Item = RowAndValue<'a>>) -> Self {
         let mut forms = Self::default();
-        for (row, text) in labels.rows() {
+        for (row, text) in texts {
             if text.starts_with(SEVERAL) {
                 forms.first_list.get_or_insert(row);
             }
@@ -192,6 +265,26 @@ impl<'a> LabelForms<'a> {
             }
         }
         forms
+    }
+
+    fn is_empty(&self) -> bool {
+        self.numbers + self.names == 0 && self.first_list.is_none()
+    }
+
+    /// Rows, boxes and segments share their classes. A number among names would get another id without a word.
+    fn check_fits(&self, inner: &Self) -> Result<(), LabelError> {
+        let has_only_numbers = |forms: &Self| forms.numbers > 0 && forms.names == 0;
+        match self.first_name.or(inner.first_name) {
+            Some((row, name)) if has_only_numbers(self) || has_only_numbers(inner) => Err(LabelError::at(
+                row,
+                format!(
+                    "the class {} is a name, where others are numbers: rows, boxes and segments share their classes, \
+                     so write all as names or all as numbers",
+                    quoted(name)
+                ),
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn kind(&self, hints: LabelHints) -> Result<LabelKind, LabelError> {

@@ -11,6 +11,12 @@ pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> 
     (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
 }
 
+/// The first line of a text, and what follows its end. Lines may end in any way.
+pub(crate) fn first_line(text: &str) -> (&str, &str) {
+    let (line, rest) = text.split_at(memchr::memchr2(b'\n', b'\r', text.as_bytes()).unwrap_or(text.len()));
+    (line, rest.strip_prefix("\r\n").or(rest.get(1..)).unwrap_or_default())
+}
+
 pub(crate) fn is_separator(character: char) -> bool {
     character.is_whitespace() || SEPARATORS.contains(&character)
 }

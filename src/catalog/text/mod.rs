@@ -2,6 +2,8 @@
 //!
 //! Only `file` and `class_file` read from storage. The rest work on strings.
 
+pub(crate) mod annotations;
+mod cell;
 pub(crate) mod cells;
 pub(crate) mod class_file;
 mod class_names;
@@ -10,4 +12,5 @@ pub(crate) mod file;
 pub(crate) mod json;
 pub(crate) mod labels;
 pub(crate) mod lines;
+mod objects;
 pub(crate) mod records;

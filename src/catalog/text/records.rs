@@ -1,10 +1,15 @@
 //! The rows of delimited text and of JSON, under their column names.
 
-use super::file::line_of;
-use super::json::{self, is_json};
-use super::lines::{split_path, unquoted};
+use std::collections::HashSet;
+
+pub(crate) use super::cell::Cell;
+use super::file::{BYTE_ORDER_MARK, LONGEST_LINE, TextFile, line_of};
+use super::json::is_json;
+use super::lines::{first_line, split_path, unquoted};
+use super::objects;
 use crate::catalog::message::at_line;
 use crate::catalog::paths::end_of_video_name;
+use crate::catalog::store::FieldValue;
 use crate::error::Result;
 
 /// How a file with named columns is laid out.
@@ -23,7 +28,7 @@ pub(crate) struct Record<'a> {
     /// Whether the previous record had other columns. In JSON, any record may.
     pub header_is_new: bool,
     /// At least one for each column.
-    cells: &'a [&'a str],
+    pub cells: &'a [Cell<'a>],
 }
 
 impl Record<'_> {
@@ -34,7 +39,15 @@ impl Record<'_> {
 
     /// With the spaces at the ends of a JSON string.
     pub fn untrimmed_cell(&self, column: Option<usize>) -> &str {
-        column.and_then(|column| self.cells.get(column)).copied().unwrap_or_default()
+        column.and_then(|column| self.cells.get(column)).map_or("", Cell::text)
+    }
+
+    /// Exactly as it is written, if it is JSON other than a string. Otherwise empty.
+    pub fn json_cell(&self, column: Option<usize>) -> &str {
+        match column.map(|column| &self.cells[column].value) {
+            Some(FieldValue::Json(text)) => text,
+            _ => "",
+        }
     }
 }
 
@@ -49,19 +62,20 @@ impl TableLayout {
         let separators = if delimiter.is_some() { delimiter.as_slice() } else { b",;\t| " };
         let mut best = None;
         let mut best_rating = 0;
-        let mut offset = 0;
-        for line in text.split_inclusive('\n').take(MOST_TITLE_LINES) {
+        let mut rest = text;
+        for _ in 0..MOST_TITLE_LINES {
+            let (line, after) = first_line(rest);
             if line.len() > LONGEST_HEADER || (end_of_video_name(line).is_some() && !line.starts_with('#')) {
                 break;
             }
             for &separator in separators {
                 let rating = rate(&header_cells(line, separator), separator);
                 if rating > best_rating {
-                    best = Some(Self::Delimited { separator, header: offset });
+                    best = Some(Self::Delimited { separator, header: text.len() - rest.len() });
                     best_rating = rating;
                 }
             }
-            offset += line.len();
+            rest = after;
         }
         best
     }
@@ -69,19 +83,19 @@ impl TableLayout {
     /// The line and the cells of the header, if all records share one.
     pub fn header(self, text: &str) -> Option<(usize, Vec<String>)> {
         let Self::Delimited { separator, header } = self else { return None };
-        Some((line_of(text.as_bytes(), header), header_cells(text[header..].lines().next()?, separator)))
+        Some((line_of(text.as_bytes(), header), header_cells(first_line(&text[header..]).0, separator)))
     }
 
     pub fn has_semicolons(self) -> bool {
         matches!(self, Self::Delimited { separator: b';', .. })
     }
 
-    /// Visits each record, and adds the line to the visitor's message.
-    pub fn for_each(self, text: &str, mut visit: impl FnMut(&Record) -> Result<(), String>) -> Result<()> {
+    /// Visits each record, and adds the line to the visitor's message. The layout was found in the file's first window.
+    pub fn for_each(self, file: TextFile, mut visit: impl FnMut(&Record) -> Result<(), String>) -> Result<()> {
         let visit = |record: &Record| visit(record).map_err(|message| at_line(record.line, message));
         match self {
-            Self::Json => for_each_object(text, visit),
-            Self::Delimited { separator, header } => for_each_row(text, separator, header, visit),
+            Self::Json => for_each_object(file, visit),
+            Self::Delimited { separator, header } => for_each_row(file, separator, header, visit),
         }
     }
 }
@@ -91,7 +105,8 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 }
 
 fn header_cells(line: &str, separator: u8) -> Vec<String> {
-    let record = reader(line, separator).records().next().and_then(Result::ok).unwrap_or_default();
+    let line = line.replace(BYTE_ORDER_MARK, "");
+    let record = reader(&line, separator).records().next().and_then(Result::ok).unwrap_or_default();
     let mut names: Vec<String> = record.iter().map(|name| unquoted(name).to_owned()).collect();
     if separator == b' ' {
         names.retain(|name| !name.is_empty() && name != "#");
@@ -100,16 +115,26 @@ fn header_cells(line: &str, separator: u8) -> Vec<String> {
     names
 }
 
-fn for_each_row(text: &str, separator: u8, start: usize, mut visit: impl FnMut(&Record) -> Result<()>) -> Result<()> {
-    let (header_text, body) = text[start..].split_once('\n').unwrap_or((&text[start..], ""));
+fn for_each_row(
+    mut file: TextFile,
+    separator: u8,
+    start: usize,
+    mut visit: impl FnMut(&Record) -> Result<()>,
+) -> Result<()> {
+    let (header_text, body) = first_line(&file.window()[start..]);
     let header = header_cells(header_text, separator);
-    let header_line = line_of(text.as_bytes(), start);
+    let mut used = file.window().len() - body.len();
     let mut header_is_new = true;
-    let mut visit_row = |line: usize, cells: &[&str]| {
-        let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        let first = cells.first().copied().unwrap_or_default();
+    let mut visit_row = |line: usize, written: &mut dyn Iterator<Item = &str>| {
+        let untyped = |text| Cell::new(FieldValue::Untyped { text, has_decimal_comma: separator == b';' });
+        let cells: Vec<Cell> = written.map(untyped).collect();
+        let filled = cells.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1);
+        let first = cells.first().map_or("", Cell::text);
         let is_comment = filled == 1 && first.starts_with('#') && end_of_video_name(first).is_none();
-        if filled == 0 || is_comment || first.starts_with("```") || header.iter().eq(&cells[..filled]) {
+        let is_header = || header.iter().eq(cells[..filled].iter().map(Cell::text));
+        // A caption may start as a code fence does.
+        let is_fence = first.starts_with("```") && cells.iter().all(|cell| end_of_video_name(cell.text()).is_none());
+        if filled == 0 || is_comment || is_fence || is_header() {
             return Ok(());
         }
         if filled > header.len() || cells.len() < header.len() {
@@ -117,28 +142,62 @@ fn for_each_row(text: &str, separator: u8, start: usize, mut visit: impl FnMut(&
             let message = format!("the row has {} cells, but the header has {}{hint}", cells.len(), header.len());
             return Err(at_line(line, message));
         }
-        visit(&Record { line, header: &header, header_is_new: std::mem::take(&mut header_is_new), cells })
+        visit(&Record { line, header: &header, header_is_new: std::mem::take(&mut header_is_new), cells: &cells })
     };
-    if separator == b' ' {
-        let mut rows = (header_line + 1..).zip(body.lines());
-        return rows.try_for_each(|(line, row)| visit_row(line, &spaced_cells(row, header.len())));
-    }
-
-    let mut reader = reader(body, separator);
-    let mut record = csv::StringRecord::new();
     loop {
-        let offset = reader.position().byte() as usize;
-        let blank_lines = body.as_bytes()[offset..].iter().take_while(|&&byte| byte == b'\n').count();
-        let line = header_line + reader.position().line() as usize + blank_lines;
-        if !reader.read_record(&mut record).map_err(|error| at_line(line, error))? {
+        used = match separator {
+            b' ' => visit_spaced_rows(&file, used, header.len(), &mut visit_row)?,
+            _ => visit_delimited_rows(&file, used, separator, &mut visit_row)?,
+        };
+        if !file.has_more() {
             return Ok(());
         }
-        let written = &body.as_bytes()[offset..reader.position().byte() as usize];
-        if record.as_slice().contains('\n') && memchr::memchr_iter(b'"', written).count() % 2 == 1 {
-            return Err(at_line(line, "a quote is opened and never closed"));
-        }
-        visit_row(line, &record.iter().map(unquoted).collect::<Vec<_>>())?;
+        file.advance(std::mem::take(&mut used))?;
     }
+}
+
+/// Takes a row's line and its cells as they are written.
+type RowVisitor<'a> = dyn FnMut(usize, &mut dyn Iterator<Item = &str>) -> Result<()> + 'a;
+
+/// Visits the whole rows in a file's window from an offset on, and gives the offset where they end.
+fn visit_delimited_rows(file: &TextFile, offset: usize, separator: u8, visit: &mut RowVisitor) -> Result<usize> {
+    const UNCLOSED: &str = "a quote is opened and never closed";
+    let text = file.window();
+    let mut lines = file.line_counter();
+    let mut reader = reader(&text[offset..], separator);
+    let mut record = csv::StringRecord::new();
+    loop {
+        let rest = text[offset + reader.position().byte() as usize..].trim_start_matches(['\n', '\r']);
+        let start = text.len() - rest.len();
+        let line = lines.line_at(text, start);
+        if !reader.read_record(&mut record).map_err(|error| at_line(line, error))? {
+            return Ok(text.len());
+        }
+        let end = offset + reader.position().byte() as usize;
+        if end == text.len() && file.has_more() {
+            return if rest.len() > LONGEST_LINE + 1 { Err(at_line(line, UNCLOSED)) } else { Ok(start) };
+        }
+        let has_line_break = memchr::memchr2(b'\n', b'\r', record.as_slice().as_bytes()).is_some();
+        if has_line_break && memchr::memchr_iter(b'"', &text.as_bytes()[start..end]).count() % 2 == 1 {
+            return Err(at_line(line, UNCLOSED));
+        }
+        visit(line, &mut record.iter())?;
+    }
+}
+
+/// As [`visit_delimited_rows`].
+fn visit_spaced_rows(file: &TextFile, mut offset: usize, width: usize, visit: &mut RowVisitor) -> Result<usize> {
+    let text = file.window();
+    let mut lines = file.line_counter();
+    while offset < text.len() {
+        let (row, rest) = first_line(&text[offset..]);
+        if rest.is_empty() && file.has_more() {
+            break;
+        }
+        visit(lines.line_at(text, offset), &mut spaced_cells(row, width).into_iter())?;
+        offset = text.len() - rest.len();
+    }
+    Ok(offset)
 }
 
 /// The first cell is a path, and the last takes the rest of the line. Both may have spaces.
@@ -157,15 +216,20 @@ fn spaced_cells(row: &str, width: usize) -> Vec<&str> {
     cells
 }
 
-fn for_each_object(text: &str, mut visit: impl FnMut(&Record) -> Result<()>) -> Result<()> {
+fn for_each_object(file: TextFile, mut visit: impl FnMut(&Record) -> Result<()>) -> Result<()> {
     let mut header: Vec<String> = Vec::new();
-    json::for_each_object(text, |line, object| {
-        let header_is_new = header.is_empty() || !object.keys().eq(&header);
+    objects::for_each(file, |line, mut members| {
+        let header_is_new = header.is_empty() || !members.iter().map(|(key, _)| key).eq(&header);
         if header_is_new {
-            header = object.keys().cloned().collect();
+            // Of two members with one key, the last counts.
+            let mut keys = HashSet::new();
+            members.reverse();
+            members.retain(|(key, _)| keys.insert(key.clone()));
+            members.reverse();
+            header = members.iter().map(|(key, _)| key.replace(BYTE_ORDER_MARK, "")).collect();
         }
-        let values: Vec<String> = object.into_values().map(json::cell_text).collect();
-        let cells: Vec<&str> = values.iter().map(String::as_str).collect();
+        let cells: Option<Vec<Cell>> = members.iter().map(|&(_, value)| Cell::of_json(value)).collect();
+        let cells = cells.ok_or_else(|| objects::malformed(line, objects::NOT_UNICODE))?;
         visit(&Record { line, header: &header, header_is_new, cells: &cells })
     })
 }

@@ -1,8 +1,11 @@
 //! Catalogs, on trees of empty files.
 
+mod annotations;
+mod concat;
 mod config;
 mod copies;
 mod entries;
+mod fields;
 mod folders;
 mod limits;
 mod links;

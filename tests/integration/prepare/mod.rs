@@ -3,6 +3,7 @@
 mod ranks;
 mod reruns;
 mod rows;
+mod samples;
 mod stored;
 
 use std::fs;

@@ -28,7 +28,7 @@ impl TarMember {
         Error::data(format!("member {}: {message}", quoted_bytes(&self.name)))
     }
 
-    /// The member's trimmed text, unless it has over `longest` bytes.
+    /// The member's text, unless it has over `longest` bytes.
     pub fn text(&self, storage: &dyn Storage, longest: u64) -> Result<String> {
         let len = self.bytes.end - self.bytes.start;
         if len > longest {
@@ -38,7 +38,7 @@ impl TarMember {
         let mut bytes = vec![0; len as usize];
         storage.read_fully(self.bytes.start, &mut bytes)?;
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed { Err(self.invalid("it is not UTF-8 text")) } else { Ok(text.trim().to_owned()) }
+        if is_malformed { Err(self.invalid("it is not UTF-8 text")) } else { Ok(text.into_owned()) }
     }
 }
 

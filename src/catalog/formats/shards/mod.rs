@@ -1,12 +1,13 @@
 //! WebDataset tar shards. Adjacent members whose names agree up to the first dot are one sample.
 
+mod fields;
 mod members;
 mod sample;
 
 use std::collections::HashSet;
 
 use self::members::{TarMember, for_each_member};
-use self::sample::{LabelReader, SampleLabel, is_surely_label};
+use self::sample::{LabelReader, SampleVideo, is_surely_label};
 use super::input::FormatInput;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::options::TableOptions;
@@ -81,7 +82,7 @@ pub(super) fn read_all(
 
 struct ShardListing {
     stamp: Stamp,
-    videos: Vec<(TarMember, SampleLabel)>,
+    videos: Vec<SampleVideo>,
     remarks: Remarks,
 }
 
@@ -89,7 +90,7 @@ fn push(draft: &mut Draft, location: &Location, listing: ShardListing, split: &s
     let shard = Shard { location, stamp: listing.stamp };
     draft.begin_file(location.source());
     draft.remarks.extend(listing.remarks);
-    for (member, label) in listing.videos {
+    for SampleVideo { member, label, fields } in listing.videos {
         let invalid = |message| member.invalid(message);
         if draft.classes.is_none() {
             draft.label_kind = draft.label_kind.or(label.kind);
@@ -97,6 +98,7 @@ fn push(draft: &mut Draft, location: &Location, listing: ShardListing, split: &s
         let label = CellReader::default().label(&label.text, draft.label_kind).map_err(invalid)?;
         let row = Row { label: &label, split, ..Row::default() };
         draft.push_member(&shard, &member.name, member.bytes.clone(), row).map_err(invalid)?;
+        fields.add_to_last_row(draft);
     }
     Ok(())
 }
@@ -142,8 +144,8 @@ fn list(shard: &Location, names: &ColumnNames) -> Result<ShardListing> {
     let has_lone_label = |video: &TarMember| {
         [video.key(), split_extension(&video.name).0].iter().any(|&name| lone_labels.contains(name))
     };
-    match videos.iter().find(|(video, label)| label.text.is_empty() && has_lone_label(video)) {
-        Some((video, _)) => Err(video.invalid("its label is not next to it: pack the shard with `tar --sort=name`")),
+    match videos.iter().find(|video| video.label.text.is_empty() && has_lone_label(&video.member)) {
+        Some(video) => Err(video.member.invalid("its label is not next to it: pack the shard with `tar --sort=name`")),
         None => Ok(ShardListing { stamp: storage.stamp(), videos, remarks: label_reader.remarks }),
     }
 }

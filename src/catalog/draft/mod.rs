@@ -1,16 +1,22 @@
 //! A catalog while it is being read.
 
+mod details;
+mod entries;
+
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::entry::{Entry, Label, LabelKind};
-use super::message::{at_line, quoted, quoted_bytes};
+use super::label::{Label, LabelKind};
+use super::message::{quoted, quoted_bytes};
 use super::paths::Location;
 use super::spelling::folded;
-use super::store::{Catalog, LabelError, LocationsBuilder, Rows, Shard, SplitColumn};
+use super::store::{
+    Catalog, Details, LabelError, Labels, LoaderTables, LocationsBuilder, NamedVideos, Rows, Shard, SplitColumn,
+};
 use super::summary::{ReadDataset, Remarks};
-use super::text::labels::{self, ClassList, LabelHints, WrittenLabels};
+use super::text::labels::{ClassList, LabelHints, WrittenLabels};
 use crate::error::{Error, Result};
+use crate::settings::LoaderSettings;
 use crate::source::Source;
 
 /// In bytes, for a path or a URL with its signature.
@@ -21,7 +27,7 @@ const LONGEST_PATH: usize = 64 << 10;
 pub(crate) struct Row<'a> {
     /// Counted from 1, or 0 where there are no lines.
     pub line: usize,
-    /// Empty, one value, or the result of [`labels::several`].
+    /// Empty, one value, or the result of [`several`](super::text::labels::several).
     pub label: &'a str,
     pub segment: Option<Range<f64>>,
     pub split: &'a str,
@@ -38,15 +44,25 @@ pub(crate) struct Draft {
     /// Some labels are the names of folders.
     pub has_class_folders: bool,
     pub remarks: Remarks,
+    /// What the format suggests for loading. The tables in `datasets.toml` are laid over it.
+    pub settings: LoaderSettings,
     locations: LocationsBuilder,
     labels: WrittenLabels,
     segments: Vec<Range<f64>>,
     splits: SplitColumn,
+    details: Details,
+    videos: NamedVideos<LocationsBuilder>,
     has_own_split: Vec<bool>,
     imposed_split: Option<ImposedSplit>,
     lines: Vec<u32>,
-    /// The annotation files, each with its first row.
-    files: Vec<(usize, Source)>,
+    files: Vec<AnnotationFile>,
+}
+
+struct AnnotationFile {
+    first_row: usize,
+    source: Source,
+    /// What a row's `line` counts.
+    unit: &'static str,
 }
 
 /// The split that `datasets.toml` puts a whole file or folder in.
@@ -80,7 +96,17 @@ impl Draft {
 
     /// Names the file that the next rows come from.
     pub fn begin_file(&mut self, file: Source) {
-        self.files.push((self.len(), file));
+        self.begin(file, "line");
+    }
+
+    /// As [`begin_file`](Self::begin_file), for a file that has rows and no lines.
+    pub fn begin_rows(&mut self, file: Source) {
+        self.begin(file, "row");
+    }
+
+    fn begin(&mut self, source: Source, unit: &'static str) {
+        self.files.push(AnnotationFile { first_row: self.len(), source, unit });
+        self.labels.begin_file();
     }
 
     /// Puts the next rows in this split.
@@ -145,33 +171,16 @@ impl Draft {
         self.locations.push_member(shard, name, bytes)
     }
 
-    pub fn push_entry(&mut self, entry: &Entry) -> Result<()> {
-        let invalid = |message: String| Error::argument(message).in_file(&entry.source);
-        let (kind, label) = match &entry.label {
-            Label::None => (None, String::new()),
-            Label::Class(id) => (Some(LabelKind::Class), id.to_string()),
-            Label::Classes(ids) => (Some(LabelKind::Classes), labels::several(ids.iter().map(usize::to_string))),
-            Label::Score(score) => (Some(LabelKind::Score), score.to_string()),
-        };
-        self.label_kind = match (self.label_kind, kind) {
-            (None, only) | (only, None) => only,
-            (before, now) if before == now => now,
-            (Some(LabelKind::Score), _) | (_, Some(LabelKind::Score)) => {
-                return Err(invalid("a catalog cannot have both classes and scores".into()));
-            }
-            _ => Some(LabelKind::Classes),
-        };
-        let row = Row { line: 0, label: &label, segment: entry.segment(), split: entry.split().unwrap_or_default() };
-        self.push_row(row).map_err(invalid)?;
-        self.locations.push_source(&entry.source, entry.relative_path.as_os_str().as_encoded_bytes()).map_err(invalid)
+    /// `relative_path` counts only for a source that is neither a file nor a URL.
+    pub fn push_source(&mut self, source: &Source, relative_path: &[u8], row: Row) -> Result<(), String> {
+        self.push_row(row)?;
+        self.locations.push_source(source, relative_path)
     }
 
     fn push_row(&mut self, row: Row) -> Result<(), String> {
         let index = self.len();
         if let Some(Range { start, end }) = row.segment {
-            if !(0.0 <= start && start < end && end.is_finite()) {
-                return Err(format!("the segment runs from {start} s to {end} s, but needs 0 <= start < end"));
-            }
+            check_times("segment", start, end)?;
             self.segments.resize(index, 0.0..0.0);
             // Adding zero turns -0 into 0, for the fingerprint.
             self.segments.push(start + 0.0..end);
@@ -184,12 +193,14 @@ impl Draft {
 
     pub fn finish(mut self) -> Result<ReadDataset> {
         let locations = self.locations.finish().map_err(Error::data)?;
-        let locate = |LabelError { row, message }| {
+        let videos = self.videos.finish().map_err(Error::data)?;
+        self.details.fields.shrink_to_fit();
+        let locate = |LabelError { row, message }, source_of: &dyn Fn(usize) -> Source| {
             let Some(row) = row else { return Error::argument(message) };
-            match (self.files.iter().rfind(|(first_row, _)| *first_row <= row), self.lines[row]) {
-                (None, _) => Error::argument(message).in_file(locations.source(row)),
-                (Some(_), 0) => Error::data(message).in_file(locations.source(row)),
-                (Some((_, file)), line) => at_line(line as usize, message).in_file(file),
+            match (self.files.iter().rfind(|file| file.first_row <= row), self.lines[row]) {
+                (None, _) => Error::argument(message).in_file(source_of(row)),
+                (Some(_), 0) => Error::data(message).in_file(source_of(row)),
+                (Some(file), line) => Error::data(format!("{} {line}: {message}", file.unit)).in_file(&file.source),
             }
         };
         if let Some(given) = &self.classes {
@@ -199,14 +210,38 @@ impl Draft {
         }
         let hints =
             LabelHints { kind: self.label_kind, are_names: self.labels_are_names, has_classes: self.classes.is_some() };
-        let mut labels = self.labels.read(hints, &self.splits, &mut self.remarks).map_err(locate)?;
+        let locate_unread = |error| locate(error, &|row| locations.source(row));
+        let (labels, classes) = self.labels.read(hints, &self.splits, &mut self.remarks).map_err(locate_unread)?;
+        check_segment_labels(&self.details, &labels).map_err(locate_unread)?;
+
+        let rows = Rows { locations, segments: self.segments, splits: self.splits, details: self.details, videos };
+        let tables = LoaderTables { dataset: self.settings, ..LoaderTables::default() };
+        let mut catalog = Catalog::new(rows, labels, classes).with_loader_tables(tables);
         match self.classes {
-            Some(names) => labels = labels.with_names(names, 0..locations.len()).map_err(locate)?,
-            None if self.has_class_folders => warn_of_renumbering(labels.names(), &mut self.remarks),
+            Some(names) => {
+                catalog = catalog.renamed(names).map_err(|error| locate(error, &|row| catalog.source(row)))?
+            }
+            None if self.has_class_folders => warn_of_renumbering(catalog.classes(), &mut self.remarks),
             None => {}
         }
-        let rows = Rows { locations, segments: self.segments, splits: self.splits };
-        Ok(ReadDataset { catalog: Catalog::new(rows, labels), remarks: self.remarks })
+        Ok(ReadDataset { catalog, remarks: self.remarks })
+    }
+}
+
+fn check_times(what: &str, start: f64, end: f64) -> Result<(), String> {
+    if !(0.0 <= start && start < end && end.is_finite()) {
+        return Err(format!("the {what} runs from {start} s to {end} s, but needs 0 <= start < end"));
+    }
+    Ok(())
+}
+
+fn check_segment_labels(details: &Details, labels: &Labels) -> Result<(), LabelError> {
+    let segments = &details.labeled_segments;
+    let lacks_class =
+        |&row: &usize| segments.get(row).iter().any(|it| !matches!(labels.inner(it.label), Label::Class(_)));
+    match (0..segments.len()).find(lacks_class) {
+        Some(row) => Err(LabelError::at(row, "a labelled segment needs one class; repeat it for several".into())),
+        None => Ok(()),
     }
 }
 

@@ -1,0 +1,64 @@
+//! The user's own entries as rows of a draft.
+
+use std::borrow::Cow;
+
+use super::{Draft, Row};
+use crate::catalog::entry::Entry;
+use crate::catalog::label::{Label, LabelKind};
+use crate::catalog::store::{FieldValue, LocationsBuilder};
+use crate::catalog::text::labels;
+
+impl Draft {
+    pub fn push_entry(&mut self, entry: &Entry) -> Result<(), String> {
+        self.label_kind = match (self.label_kind, entry.label.kind()) {
+            (before, LabelKind::None) => before,
+            (None, now) => Some(now),
+            (Some(before), now) if before == now => Some(now),
+            (Some(LabelKind::Score), _) | (_, LabelKind::Score) => {
+                return Err("a catalog cannot have both classes and scores".into());
+            }
+            _ => Some(LabelKind::Classes),
+        };
+        let label = written(&entry.label);
+        let row = Row { line: 0, label: &label, segment: entry.segment(), split: entry.split().unwrap_or_default() };
+        self.push_source(&entry.source, entry.relative_path.as_os_str().as_encoded_bytes(), row)?;
+        self.add_details_of(entry)
+    }
+
+    fn add_details_of(&mut self, entry: &Entry) -> Result<(), String> {
+        for (name, field) in entry.fields.iter() {
+            let id = self.field_id(name);
+            self.add_field(id, &FieldValue::Field(Cow::Borrowed(field)));
+        }
+        for labeled in &entry.boxes {
+            let label = match &labeled.label {
+                Label::Score(score) => labels::inner_score(*score),
+                other => written(other),
+            };
+            self.add_box(labeled.corners, entry.has_relative_boxes, &label)?;
+        }
+        for segment in &entry.labeled_segments {
+            self.add_labeled_segment(segment.start, segment.end, &segment.class.to_string())?;
+        }
+        if let Some(moment) = entry.moment {
+            self.set_moment(moment)?;
+        }
+        let set = self.videos.new_set();
+        for video in &entry.videos {
+            let push =
+                |locations: &mut LocationsBuilder| locations.push_source(&video.source, video.source.name().as_bytes());
+            self.videos.add(set, &video.name, video.offset_sec, push)?;
+        }
+        self.set_videos(set);
+        self.set_origin(entry.origin)
+    }
+}
+
+fn written(label: &Label) -> String {
+    match label {
+        Label::None => String::new(),
+        Label::Class(id) => id.to_string(),
+        Label::Classes(ids) => labels::several(ids.iter().map(usize::to_string)),
+        Label::Score(score) => score.to_string(),
+    }
+}

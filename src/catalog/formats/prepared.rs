@@ -1,0 +1,88 @@
+//! What `prepare` writes into a row besides a table's usual columns.
+
+use std::borrow::Cow;
+
+use crate::catalog::draft::Draft;
+use crate::catalog::json::{self, Member};
+use crate::catalog::message::quoted;
+use crate::catalog::paths::Location;
+use crate::catalog::store::FieldValue;
+use crate::catalog::text::annotations;
+use crate::catalog::text::records::Record;
+
+/// Holds the fields, boxes and the rest. Apart from the row's own keys, a field may be called `label` or `path`.
+pub(crate) const SAMPLE_KEY: &str = "sample";
+/// JSON strings are text, so any other name is given as an array of its bytes.
+pub(super) const NAME_BYTES_KEY: &str = "file_name_bytes";
+
+const SAMPLE_KEYS: [&str; 7] = ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin"];
+
+/// The members of the value of [`SAMPLE_KEY`]. `None` if it is not ours: a user may have added a key of that name.
+pub(crate) fn sample_members(text: &str) -> Option<Vec<Member<'_>>> {
+    json::members(text).filter(|members| members.iter().all(|(key, _)| SAMPLE_KEYS.contains(&&**key)))
+}
+
+/// Exactly the file's name.
+pub(super) fn path<'r>(record: &'r Record, column: Option<usize>) -> Result<Cow<'r, [u8]>, String> {
+    let bytes = record.cell(record.header.iter().position(|name| name == NAME_BYTES_KEY));
+    literal_path(record.untrimmed_cell(column), bytes)
+}
+
+fn literal_path<'a>(name: &'a str, bytes: &str) -> Result<Cow<'a, [u8]>, String> {
+    let path: Cow<[u8]> = match bytes {
+        "" => name.as_bytes().into(),
+        _ => serde_json::from_str::<Vec<u8>>(bytes).map_err(|_| "`file_name_bytes` is not an array of bytes")?.into(),
+    };
+    if path.is_empty() || path.contains(&0) { Err("the path is empty, or has a NUL in it".into()) } else { Ok(path) }
+}
+
+/// Adds a sample to the draft's last row, with the fields that `keeps` wants. Gives the names of all its fields.
+pub(super) fn add_sample<'a>(
+    draft: &mut Draft,
+    sample: &[Member<'a>],
+    root: &Location,
+    keeps: impl Fn(&str) -> bool,
+) -> Result<Vec<Cow<'a, str>>, String> {
+    let mut field_names = Vec::new();
+    for &(ref key, value) in sample {
+        let malformed = || format!("{} is not as `prepare` wrote it", quoted(key));
+        match &**key {
+            "fields" => {
+                for (name, field) in json::members(value).ok_or_else(malformed)? {
+                    if keeps(&name) {
+                        let id = draft.field_id(&name);
+                        draft.add_field(id, &FieldValue::Json(field));
+                    }
+                    field_names.push(name);
+                }
+            }
+            "boxes" | "relative_boxes" => {
+                for (corners, label) in annotations::boxes(value)? {
+                    draft.add_box(corners, key == "relative_boxes", &label)?;
+                }
+            }
+            "segments" => {
+                for (start, end, class) in annotations::segments(value)? {
+                    draft.add_labeled_segment(start, end, &class)?;
+                }
+            }
+            "moment" => draft.set_moment(json::number(value).ok_or_else(malformed)?)?,
+            "origin" => draft.set_origin(value.parse().map_err(|_| malformed())?)?,
+            _ => {
+                let videos =
+                    json::items(value).and_then(|items| items.into_iter().map(video).collect::<Option<Vec<_>>>());
+                let set = draft.define_videos(root, videos.ok_or_else(malformed)?)?;
+                draft.set_videos(set);
+            }
+        }
+    }
+    Ok(field_names)
+}
+
+fn video(text: &str) -> Option<(Cow<'_, str>, Vec<u8>, f64)> {
+    let object = json::members(text)?;
+    let member = |key| json::member(&object, key);
+    let file_name = json::string(member("file_name")?)?;
+    let path = literal_path(&file_name, member(NAME_BYTES_KEY).unwrap_or_default()).ok()?.into_owned();
+    Some((json::string(member("name")?)?, path, json::number(member("offset")?)?))
+}

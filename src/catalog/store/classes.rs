@@ -1,0 +1,82 @@
+//! The names of a catalog's classes, and how they are found among other names.
+
+use std::collections::HashMap;
+
+use super::labels::{LabelError, UNLABELLED};
+use crate::catalog::message::quoted;
+use crate::catalog::spelling::{class_key, spaced};
+
+/// Every id up to the highest gets a name, so a stray timestamp must not pass for one.
+pub(crate) const MOST_CLASSES: usize = 1_000_000;
+
+pub(crate) struct Classes {
+    pub names: Vec<String>,
+    /// The names are only the digits of the ids.
+    pub is_numbered: bool,
+}
+
+impl Classes {
+    pub fn named(names: Vec<String>) -> Self {
+        Self { names, is_numbered: false }
+    }
+
+    pub fn numbered(count: u32) -> Self {
+        Self { names: (0..count).map(|id| id.to_string()).collect(), is_numbered: true }
+    }
+
+    /// The id of each class among other names. Only the `used` ones, each given with a row, need be there.
+    pub(super) fn ids_among(
+        &self,
+        names: &[String],
+        used: impl Iterator<Item = (usize, usize)> + Clone,
+    ) -> Result<Vec<u32>, LabelError> {
+        let lookup = ClassLookup::new(names).map_err(|message| LabelError { row: None, message })?;
+        let first_unknown = |new_ids: &[u32]| used.clone().find(|&(_, id)| new_ids[id] == UNLABELLED);
+        let by_name = |name: &String| lookup.find(name, self.is_numbered).unwrap_or(UNLABELLED);
+        let mut new_ids: Vec<u32> = self.names.iter().map(by_name).collect();
+        // Numbers are ids, unless the new names are those very numbers.
+        if self.is_numbered && first_unknown(&new_ids).is_some() {
+            new_ids = (0..self.names.len()).map(|id| if id < names.len() { id as u32 } else { UNLABELLED }).collect();
+        }
+        let Some((row, id)) = first_unknown(&new_ids) else { return Ok(new_ids) };
+        let class = quoted(&self.names[id]);
+        let count = names.len();
+        let hint = if self.is_numbered { ", whose ids start at 0" } else { "" };
+        Err(LabelError::at(row, format!("the class {class} is not among the {count} classes given{hint}")))
+    }
+}
+
+/// Finds a class among the names that the user gave: as it is spelt, or else as the only one like it.
+pub(super) struct ClassLookup<'a> {
+    exact: HashMap<&'a str, u32>,
+    /// For each of [`LIKENESSES`]. `None` where several names are alike.
+    alike: [HashMap<String, Option<u32>>; 2],
+}
+
+/// From the closest to the loosest.
+const LIKENESSES: [fn(&str) -> String; 2] = [spaced, class_key];
+
+impl<'a> ClassLookup<'a> {
+    pub fn new(names: &'a [String]) -> Result<Self, String> {
+        let mut lookup = Self { exact: HashMap::new(), alike: Default::default() };
+        for (name, id) in names.iter().zip(0u32..) {
+            if lookup.exact.insert(name, id).is_some() {
+                return Err(format!("the class {} is given twice", quoted(name)));
+            }
+            for (ids, likeness) in lookup.alike.iter_mut().zip(LIKENESSES) {
+                ids.entry(likeness(name)).and_modify(|id| *id = None).or_insert(Some(id));
+            }
+        }
+        Ok(lookup)
+    }
+
+    pub fn exact(&self, name: &str) -> Option<u32> {
+        self.exact.get(name).copied()
+    }
+
+    pub fn find(&self, name: &str, is_number: bool) -> Option<u32> {
+        // The id 7 is not the class `07`.
+        let mut alike = self.alike.iter().zip(LIKENESSES).take(if is_number { 1 } else { LIKENESSES.len() });
+        self.exact(name).or_else(|| *alike.find_map(|(ids, likeness)| ids.get(&likeness(name)))?)
+    }
+}

@@ -1,0 +1,131 @@
+//! Joins catalogs. Their rows are shared and not copied; only their labels are numbered anew.
+
+use std::borrow::Borrow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::catalog::Catalog;
+use super::classes::{ClassLookup, Classes};
+use super::part::Part;
+use crate::catalog::label::LabelKind;
+use crate::catalog::message::quoted;
+use crate::error::{Error, Result, require};
+
+impl Catalog {
+    /// The entries of several catalogs, one after another. [`Entry::origin`](crate::Entry::origin) tells whose each is.
+    ///
+    /// Classes are joined by name, as [`with_classes`](Self::with_classes) matches them. The first catalog keeps its ids,
+    /// and new names follow. Splits with one name become one split. The loader settings are the first catalog's.
+    ///
+    /// ```
+    /// use tch_video::{Catalog, Entry, Label};
+    ///
+    /// let one_of = |path, class| Catalog::from_entries([Entry::new(path).with_label(Label::Class(0))])?.with_classes([class]);
+    /// let both = Catalog::concat([one_of("a.mp4", "fight")?, one_of("b.mp4", "jump")?])?;
+    /// assert_eq!(both.classes(), ["fight", "jump"]);
+    /// let jump = both.get(1).unwrap();
+    /// assert_eq!((jump.label(), jump.origin()), (&Label::Class(1), 1));
+    /// # Ok::<(), tch_video::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no catalog, one has scores and another classes, or one has class names and another only numbers.
+    pub fn concat(catalogs: impl IntoIterator<Item = impl Borrow<Catalog>>) -> Result<Self> {
+        let catalogs: Vec<Self> = catalogs.into_iter().map(|catalog| catalog.borrow().clone()).collect();
+        require!(!catalogs.is_empty(), "there is no catalog to join");
+        let label_kind = joined_kind(&catalogs)?;
+        let (classes, new_ids) = joined_classes(&catalogs)?;
+
+        let mut parts: Vec<Part> = Vec::new();
+        let mut selection = Vec::new();
+        for (origin, catalog) in catalogs.iter().enumerate() {
+            let first_row = parts.last().map_or(0, Part::end);
+            parts.extend(catalog.parts.iter().map(|part| Part {
+                rows: part.rows.clone(),
+                labels: Arc::new(part.labels.renumbered(&new_ids[origin], label_kind == LabelKind::Classes)),
+                start: first_row + part.start,
+                origin: Some(origin),
+            }));
+            require!(
+                parts.iter().all(|part| part.end() <= u32::MAX as usize),
+                "the catalogs have too many rows to join"
+            );
+            selection.extend(catalog.selected_rows().map(|row| (first_row + row) as u32));
+        }
+        Ok(Self {
+            parts: parts.into(),
+            classes: Arc::new(classes),
+            selection: Some(selection.into()),
+            label_kind,
+            origin_count: catalogs.len(),
+            settings: catalogs[0].settings.clone(),
+        })
+    }
+}
+
+/// Single classes become lists of one where another catalog has lists.
+fn joined_kind(catalogs: &[Catalog]) -> Result<LabelKind> {
+    let first_with = |kind| catalogs.iter().position(|catalog| catalog.label_kind == kind);
+    match (first_with(LabelKind::Score), first_with(LabelKind::Classes), first_with(LabelKind::Class)) {
+        (Some(scores), Some(classes), _) | (Some(scores), _, Some(classes)) => Err(Error::argument(format!(
+            "catalog {scores} has scores and catalog {classes} has classes, which cannot be joined: \
+             read one of them with \"\" as its label column, which keeps that column as a field"
+        ))),
+        (Some(_), ..) => Ok(LabelKind::Score),
+        (_, Some(_), _) => Ok(LabelKind::Classes),
+        (.., Some(_)) => Ok(LabelKind::Class),
+        _ => Ok(LabelKind::None),
+    }
+}
+
+/// The classes of all, and for each catalog the new id of each of its own.
+fn joined_classes(catalogs: &[Catalog]) -> Result<(Classes, Vec<Vec<u32>>)> {
+    let with_classes = (0..catalogs.len()).filter(|&origin| !catalogs[origin].classes().is_empty());
+    let (numbered, named): (Vec<usize>, Vec<usize>) =
+        with_classes.partition(|&origin| catalogs[origin].classes.is_numbered);
+    if let (Some(numbered), Some(named)) = (numbered.first(), named.first()) {
+        return Err(Error::argument(format!(
+            "catalog {named} has class names, but catalog {numbered} has only numbers, so they cannot be joined by name: \
+             give it names with `with_classes`, or as `classes` in datasets.toml"
+        )));
+    }
+    if numbered.len() > 1 {
+        log::warn!(
+            "the catalogs' classes are only numbers, so one number is taken for one class in all of them: \
+             if they differ, give each catalog its names with `with_classes`, or as `classes` in datasets.toml"
+        );
+    }
+    let mut names = Vec::new();
+    let mut new_ids = Vec::new();
+    for catalog in catalogs {
+        new_ids.push(add_names(&mut names, catalog.classes())?);
+    }
+    Ok((Classes { names, is_numbered: !numbered.is_empty() }, new_ids))
+}
+
+/// Adds the names that are new, and gives the id of each. Two classes of one catalog stay two, however alike they are.
+fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Vec<u32>> {
+    let earlier = joined.clone();
+    let lookup = ClassLookup::new(&earlier).map_err(Error::argument)?;
+    let mut taken: HashSet<u32> = names.iter().filter_map(|name| lookup.exact(name)).collect();
+    let mut respelt = Vec::new();
+    let mut ids = Vec::with_capacity(names.len());
+    for name in names {
+        if let Some(id) = lookup.exact(name) {
+            ids.push(id);
+        } else if let Some(id) = lookup.find(name, false).filter(|&id| taken.insert(id)) {
+            respelt.push((name, &earlier[id as usize]));
+            ids.push(id);
+        } else {
+            ids.push(joined.len() as u32);
+            joined.push(name.clone());
+        }
+    }
+    if let Some((name, usual)) = respelt.first() {
+        let more =
+            if respelt.len() > 1 { format!(" (and {} more such pairs)", respelt.len() - 1) } else { String::new() };
+        log::warn!("{} and {}{more} are spelt differently, but are joined as one class", quoted(usual), quoted(name));
+    }
+    Ok(ids)
+}

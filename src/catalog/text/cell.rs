@@ -1,0 +1,73 @@
+//! One cell of a table, both as a field keeps it and as the text that gives a path, a label or a time.
+
+use std::cell::OnceCell;
+
+use super::file::{BYTE_ORDER_MARK, normalized};
+use super::json::cell_text;
+use super::lines::unquoted;
+use crate::catalog::field::Field;
+use crate::catalog::json;
+use crate::catalog::store::FieldValue;
+
+pub(crate) struct Cell<'a> {
+    pub value: FieldValue<'a>,
+    /// Where the text is not part of the value. Most cells are never asked for it.
+    text: OnceCell<String>,
+}
+
+impl<'a> Cell<'a> {
+    pub fn new(value: FieldValue<'a>) -> Self {
+        Self { value, text: OnceCell::new() }
+    }
+
+    /// From the text of a JSON value. `None` for a string that is not Unicode.
+    pub fn of_json(written: &'a str) -> Option<Self> {
+        if !written.starts_with('"') {
+            return Some(Self::new(FieldValue::Json(written)));
+        }
+        let cell = Self::new(FieldValue::Text(json::string(written)?));
+        if !written.is_ascii() && written.contains(BYTE_ORDER_MARK) {
+            let unmarked = json::string(&written.replace(BYTE_ORDER_MARK, ""))?.into_owned();
+            cell.text.get_or_init(|| unmarked);
+        }
+        Some(cell)
+    }
+
+    /// Without what editors add: quotes and spaces around delimited text, byte-order marks and carriage returns.
+    pub fn text(&self) -> &str {
+        if let (FieldValue::Text(_), Some(text)) = (&self.value, self.text.get()) {
+            return text;
+        }
+        match &self.value {
+            FieldValue::Absent | FieldValue::Json("null") => "",
+            FieldValue::Text(text) => text,
+            FieldValue::Untyped { text, .. } => unquoted(self.cleaned(text)),
+            FieldValue::Json(text) if text.starts_with(['[', '{']) => self.cleaned(text),
+            // Fingerprints hold times as serde_json reads them.
+            FieldValue::Json(text) => {
+                self.text.get_or_init(|| serde_json::from_str(text).map_or_else(|_| (*text).to_owned(), cell_text))
+            }
+            FieldValue::Integer(number) => self.shown(|| (*number).into()),
+            FieldValue::Float(number) => self.shown(|| (*number).into()),
+            FieldValue::Floats(numbers) => self.shown(|| (*numbers).into()),
+            FieldValue::FloatRows { values, width } => {
+                self.shown(|| values.chunks((*width).max(1)).collect::<Vec<_>>().into())
+            }
+            FieldValue::Field(field) => field.as_str().unwrap_or_else(|| self.shown(|| field.as_ref().clone())),
+        }
+    }
+
+    fn cleaned<'s>(&'s self, text: &'s str) -> &'s str {
+        if memchr::memchr2(b'\r', BYTE_ORDER_MARK.as_bytes()[0], text.as_bytes()).is_none() {
+            return text;
+        }
+        self.text.get_or_init(|| normalized(text.to_owned()))
+    }
+
+    fn shown(&self, field: impl FnOnce() -> Field) -> &str {
+        self.text.get_or_init(|| match field() {
+            Field::Float(number) if number.is_nan() => String::new(),
+            field => field.to_string(),
+        })
+    }
+}
