@@ -190,6 +190,11 @@ fn the_pixel_budget_gives_qwens_sizes() {
     assert_eq!(QWEN2_5_VL.size((1920, 1080), 20).unwrap(), [1008, 560]);
     assert_eq!(QWEN2_5_VL.size((320, 240), 12).unwrap(), [392, 280]);
     assert_eq!(QWEN2_5_VL.size((1280, 720), 768).unwrap(), [644, 336]);
+    for line in include_str!("../augment/qwen_sizes.txt").lines() {
+        let numbers: Vec<usize> = line.split(' ').map(|number| number.parse().unwrap()).collect();
+        let [width, height, frames, most, new_width, new_height] = numbers.try_into().unwrap();
+        assert_eq!(QWEN2_5_VL.at_most(most).size((width, height), frames).unwrap(), [new_width, new_height], "{line}");
+    }
     assert_eq!(QWEN2_5_VL.size((5000, 24), 4).unwrap_err().kind(), ErrorKind::TooSmall);
     let whole = read(Transform::new());
     assert_close(&read(Transform::new().pixel_budget(PixelBudget::new(14, 0..=5000))), &bilinear(&whole, 84, 42));
