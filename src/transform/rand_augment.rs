@@ -62,9 +62,7 @@ impl RandAugment {
             "n" => self.count = number(0.0..=100.0)? as usize,
             "inc" if value == "1" => self.is_increasing = true,
             "inc" => {
-                return Err(format!(
-                    "timm takes inc with any number, even 0, for inc1; write that, or drop {section:?}"
-                ));
+                return Err(format!("write inc1, or drop {section:?}: timm reads inc0 as off, but VideoMAE as on"));
             }
             _ => return Err(format!("{section:?} is not one of m, n, p, mstd, mmax and inc, with a number")),
         }

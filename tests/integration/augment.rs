@@ -229,7 +229,7 @@ fn senseless_augmentation_is_refused_with_the_cause() {
         (new().rand_augment("rand-n2.5"), "whole number"),
         (new().rand_augment("rand-n1000000000"), "0 to 100"),
         (new().rand_augment("rand-p2"), "0 to 1"),
-        (new().rand_augment("rand-inc0"), "even 0"),
+        (new().rand_augment("rand-inc0"), "VideoMAE as on"),
         (new().random_hue(0.6), "0.5"),
         (new().random_grayscale(f64::NAN), "probability"),
         (new().random_color_jitter(0.8, -0.1, 0.0, 0.0, 0.0), "jitter"),
