@@ -3,6 +3,7 @@
 //! The loops are plain, in integers where they can be, and always inlined: `pixels` calls them from a function that is
 //! compiled for the CPU's vector instructions. Every CPU gives the same levels.
 
+pub(crate) mod bicubic;
 mod color;
 mod filters;
 mod noise;
@@ -11,6 +12,7 @@ mod warp;
 
 pub(crate) use noise::Noise;
 
+use self::bicubic::Bicubic;
 use crate::transform::Operation;
 
 /// Working memory, which any number of clips on one thread can share.
@@ -22,7 +24,13 @@ pub(crate) struct Scratch {
 
 /// Changes a frame of this size in place. `levels` holds a plane each of red, green and blue.
 #[inline(always)]
-pub(crate) fn apply(operation: Operation, levels: &mut [u8], size: [usize; 2], scratch: &mut Scratch) {
+pub(crate) fn apply(
+    bicubic: impl Bicubic,
+    operation: Operation,
+    levels: &mut [u8],
+    size: [usize; 2],
+    scratch: &mut Scratch,
+) {
     match operation {
         Operation::Invert => tones::solarize(levels, 0),
         Operation::Solarize(threshold) => tones::solarize(levels, threshold),
@@ -35,7 +43,7 @@ pub(crate) fn apply(operation: Operation, levels: &mut [u8], size: [usize; 2], s
         }
         Operation::Saturation(factor) => color::saturate(planes(levels), factor),
         Operation::Hue(turns) => color::turn_hue(planes(levels), turns),
-        Operation::Warp(map) => warp::warp(planes(levels), size, map, &mut scratch.warp),
+        Operation::Warp(map) => warp::warp(bicubic, planes(levels), size, map, &mut scratch.warp),
         Operation::AutoContrast => {
             for plane in planes(levels) {
                 tones::stretch(plane);

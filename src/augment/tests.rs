@@ -6,9 +6,14 @@ use rand_chacha::ChaCha8Rng;
 use super::*;
 use crate::transform::Affine;
 
+#[derive(Clone, Copy)]
+struct Plain;
+
+impl Bicubic for Plain {}
+
 fn changed(operation: Operation, frame: &[u8], size: [usize; 2], scratch: &mut Scratch) -> Vec<u8> {
     let mut levels = frame.to_vec();
-    apply(operation, &mut levels, size, scratch);
+    apply(Plain, operation, &mut levels, size, scratch);
     levels
 }
 

@@ -4,6 +4,8 @@ use std::mem::MaybeUninit;
 
 use half::{bf16, f16};
 
+use crate::augment::bicubic::Bicubic;
+
 pub(super) const LANES: usize = 8;
 pub(super) const CACHE_LINE: usize = 64;
 
@@ -22,7 +24,7 @@ pub(super) struct SubsampledRow<'a> {
 }
 
 /// A value of a type that implements this exists only where the CPU can run its methods.
-pub(super) trait Lanes: Copy {
+pub(super) trait Lanes: Bicubic {
     type Vector: Copy;
 
     fn splat(self, value: f32) -> Self::Vector;
@@ -55,6 +57,8 @@ pub(super) trait Lanes: Copy {
 /// Plain Rust, for every CPU.
 #[derive(Clone, Copy)]
 pub(super) struct Portable;
+
+impl Bicubic for Portable {}
 
 impl Lanes for Portable {
     type Vector = [f32; LANES];

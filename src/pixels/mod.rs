@@ -3,6 +3,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx2_bicubic;
 mod cutout;
 mod kernel;
 mod lanes;
@@ -215,7 +217,7 @@ impl Task<'_> {
             Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
             Self::Augment { operations, levels, size, is_gray, scratch } => {
                 for &operation in operations {
-                    augment::apply(operation, levels, size, scratch);
+                    augment::apply(lanes, operation, levels, size, scratch);
                 }
                 if is_gray {
                     augment::keep_gray(levels);

@@ -186,3 +186,30 @@ fn the_shortcuts_for_whole_frames_equal_the_kernel_but_for_rounding_to_bytes() {
         );
     }
 }
+
+#[test]
+fn augmentation_gives_the_same_levels_on_every_cpu() {
+    let mut random = ChaCha8Rng::seed_from_u64(4);
+    for case in 0..200 {
+        let size = [random.random_range(1..70), random.random_range(1..20)];
+        let is_harsh = case % 2 == 0;
+        let level = |_| if is_harsh { 255 * random.random_range(0..2) } else { random.random() };
+        let frame: Vec<u8> = (0..3 * size[0] * size[1]).map(level).collect();
+        let amount = random.random_range(-0.5..0.5);
+        let operation = match case % 5 {
+            0 => Operation::rotation(amount * 360.0, size),
+            axis @ (1 | 2) => Operation::shear(axis - 1, amount),
+            axis => Operation::translation(axis - 3, amount, size),
+        };
+        let [fast, portable] = [false, true].map(|is_portable| {
+            let mut levels = frame.clone();
+            let scratch = &mut augment::Scratch::default();
+            run(
+                Task::Augment { operations: &[operation], levels: &mut levels, size, is_gray: false, scratch },
+                is_portable,
+            );
+            levels
+        });
+        assert!(fast == portable, "case {case}");
+    }
+}
