@@ -5,6 +5,7 @@
 //!   [`Sampler`] says where clips start, [`Frames`] which frames they have, and a [`Transform`] what
 //!   is done to their pixels.
 //! - A [`ClipCache`] lets one pass over a video serve many epochs.
+//! - [`write_video`] and [`VideoWriter`] turn tensors into MP4, WebM or GIF.
 //! - [`Preparation`] re-encodes a dataset into the shape that loads fastest.
 //!
 //! The README covers setting up, and the manual is in the repository's `docs` folder.
@@ -21,6 +22,7 @@
 mod atomic_file;
 mod downmix;
 mod error;
+mod hdr;
 mod interrupt;
 mod limits;
 mod machine;
@@ -49,6 +51,7 @@ mod buffer;
 mod pixels;
 
 mod decode;
+mod encode;
 mod render;
 mod scan;
 mod video;
@@ -69,14 +72,16 @@ pub use dataset::{
     ResumeState, Sample,
 };
 pub use downmix::Downmix;
+pub use encode::{VideoWriter, WriteOptions, write_video};
 pub use error::{Error, ErrorKind, Result};
+pub use hdr::Hdr;
 pub use limits::Limits;
 pub use prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use sample::{AnchorWindows, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
 pub use schedule::Rank;
 pub use settings::Mode;
 pub use size::ByteSize;
-pub use source::Source;
+pub use source::{ImageSeries, Source};
 pub use stats::Stats;
 pub use tch;
 pub use tolerance::Tolerance;
@@ -106,6 +111,7 @@ mod manual {
         performance: "../docs/performance.md",
         prepare: "../docs/prepare.md",
         reading: "../docs/reading.md",
+        writing: "../docs/writing.md",
         sampling: "../docs/sampling.md",
         transforms: "../docs/transforms.md",
     }

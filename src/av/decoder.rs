@@ -7,8 +7,8 @@ use ffmpeg_next::ffi::{self, AVCodecID};
 
 pub(super) use super::context::CodecContext;
 use super::stream::Crop;
-use super::{EAGAIN, Frame, Packet, Stream, by_number, check};
-use crate::bitstream::{self, Codec};
+use super::{EAGAIN, Frame, Packet, Stream, by_number, check, initialise};
+use crate::bitstream::{self, Codec, ImageKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limits;
 use crate::time::TimeBase;
@@ -24,6 +24,15 @@ pub(crate) struct DecoderSettings<'a> {
     pub x264_build: Option<u32>,
     /// Replaces the stream's own.
     pub extradata: Option<&'a [u8]>,
+    /// Whether HDR frames are to be tone-mapped when their pixels are read.
+    pub tone_map: bool,
+}
+
+impl DecoderSettings<'_> {
+    /// FFmpeg counts row padding against this; the exact limit is applied to each frame.
+    fn max_pixels(&self) -> i64 {
+        self.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64
+    }
 }
 
 enum Received {
@@ -38,6 +47,7 @@ enum Received {
 pub(crate) struct Decoder {
     context: CodecContext,
     crop: Crop,
+    tone_map: bool,
 }
 
 impl Decoder {
@@ -55,8 +65,7 @@ impl Decoder {
             (*raw).thread_count = settings.threads.clamp(1, 64) as c_int;
             // Slice threads would turn off H.264's error concealment, and the flags that come with it.
             (*raw).thread_type = ffi::FF_THREAD_FRAME;
-            // FFmpeg counts row padding against this; the exact limit is applied to each frame.
-            (*raw).max_pixels = settings.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64;
+            (*raw).max_pixels = settings.max_pixels();
             // Without this a crop on the left is ignored.
             (*raw).flags |= ffi::AV_CODEC_FLAG_UNALIGNED as c_int;
             // Audio is placed by timestamp, so priming samples must not be cut off.
@@ -86,7 +95,29 @@ impl Decoder {
                 context.set_extradata(extradata)?;
             }
             check(ffi::avcodec_open2(raw, codec, ptr::null_mut()), "start the decoder")?;
-            Ok(Self { context, crop: stream.crop })
+            Ok(Self { context, crop: stream.crop, tone_map: settings.tone_map })
+        }
+    }
+
+    /// On one thread. It refuses an image with any fault that it notices.
+    pub(super) fn for_images(kind: ImageKind, settings: &DecoderSettings) -> Result<Self> {
+        initialise()?;
+        let id = if kind == ImageKind::Jpeg { AVCodecID::AV_CODEC_ID_MJPEG } else { AVCodecID::AV_CODEC_ID_PNG };
+        // SAFETY: FFmpeg's codecs are static, and the context is fresh and not yet open.
+        unsafe {
+            let codec = ffi::avcodec_find_decoder(id);
+            if codec.is_null() {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    format!("this FFmpeg has no decoder for {kind:?} images"),
+                ));
+            }
+            let context = CodecContext::new(codec)?;
+            (*context.0).thread_count = 1;
+            (*context.0).max_pixels = settings.max_pixels();
+            (*context.0).err_recognition = ffi::AV_EF_EXPLODE | ffi::AV_EF_CRCCHECK;
+            check(ffi::avcodec_open2(context.0, codec, ptr::null_mut()), "start the decoder")?;
+            Ok(Self { context, crop: Crop::default(), tone_map: settings.tone_map })
         }
     }
 
@@ -108,6 +139,7 @@ impl Decoder {
         Ok(match unsafe { ffi::avcodec_receive_frame(self.context.0, frame.0) } {
             0.. => {
                 frame.crop(self.crop)?;
+                frame.1.tone_map = self.tone_map;
                 Received::Frame(frame)
             }
             EAGAIN => Received::NeedsInput,

@@ -1,9 +1,9 @@
-//! H.264 and AAC encoders.
+//! H.264, VP9, AAC and Opus encoders.
 
 use std::ffi::{CStr, CString, c_int};
 use std::ptr;
 
-use ffmpeg_next::ffi::{self, AVPixelFormat};
+use ffmpeg_next::ffi::{self, AVPixelFormat, AVSampleFormat};
 
 use super::decoder::CodecContext;
 use super::{EAGAIN, Frame, Packet, check, enum_value, initialise};
@@ -19,6 +19,11 @@ pub(crate) struct ColorTags {
     pub chroma_location: i32,
 }
 
+impl ColorTags {
+    /// With each chroma sample amid its luma samples.
+    pub const BT709: Self = Self { matrix: 1, primaries: 1, transfer: 1, chroma_location: 2 };
+}
+
 pub(crate) struct VideoEncoding<'a> {
     pub size: [usize; 2],
     /// 4:4:4, and otherwise 4:2:0.
@@ -29,7 +34,7 @@ pub(crate) struct VideoEncoding<'a> {
     pub ticks_per_second: i32,
     pub fps: f64,
     pub threads: usize,
-    /// Options of FFmpeg's libx264 wrapper.
+    /// Options of FFmpeg's wrapper for the encoder.
     pub options: &'a [(&'a CStr, String)],
 }
 
@@ -68,7 +73,15 @@ impl Encoder {
     }
 
     pub fn h264(encoding: &VideoEncoding) -> Result<Self> {
-        let mut encoder = Self::named(c"libx264")?;
+        Self::for_video(c"libx264", encoding)
+    }
+
+    pub fn vp9(encoding: &VideoEncoding) -> Result<Self> {
+        Self::for_video(c"libvpx-vp9", encoding)
+    }
+
+    fn for_video(name: &CStr, encoding: &VideoEncoding) -> Result<Self> {
+        let mut encoder = Self::named(name)?;
         let ColorTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
         encoder.set(c"colorspace", matrix)?;
         encoder.set(c"color_primaries", primaries)?;
@@ -93,20 +106,45 @@ impl Encoder {
         encoder.opened()
     }
 
+    /// The lowest rate of AAC that loses nothing, or else its highest.
+    pub fn aac_rate_for(sample_rate: u32) -> u32 {
+        const RATES: [u32; 11] = [8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 64_000, 88_200];
+        RATES.into_iter().find(|&supported| supported >= sample_rate).unwrap_or(96_000)
+    }
+
     pub fn aac(sample_rate: u32, channels: usize, bits_per_second: usize) -> Result<Self> {
         let mut encoder = Self::named(c"aac")?;
-        encoder.set(c"b", bits_per_second)?;
         // The default search takes longer than encoding the video does.
         encoder.set(c"aac_coder", "fast")?;
-        let raw = encoder.0.0;
+        encoder.for_audio(AVSampleFormat::AV_SAMPLE_FMT_FLTP, sample_rate, channels, bits_per_second)
+    }
+
+    pub fn opus(sample_rate: u32, channels: usize, bits_per_second: usize) -> Result<Self> {
+        Self::named(c"libopus")?.for_audio(AVSampleFormat::AV_SAMPLE_FMT_FLT, sample_rate, channels, bits_per_second)
+    }
+
+    fn for_audio(
+        mut self,
+        format: AVSampleFormat,
+        sample_rate: u32,
+        channels: usize,
+        bits_per_second: usize,
+    ) -> Result<Self> {
+        self.set(c"b", bits_per_second)?;
+        let raw = self.0.0;
         // SAFETY: the context is live and not yet open.
         unsafe {
-            (*raw).sample_fmt = ffi::AVSampleFormat::AV_SAMPLE_FMT_FLTP;
+            (*raw).sample_fmt = format;
             (*raw).sample_rate = sample_rate as c_int;
             (*raw).time_base = ffi::AVRational { num: 1, den: sample_rate as c_int };
             ffi::av_channel_layout_default(&raw mut (*raw).ch_layout, channels as c_int);
         }
-        encoder.opened()
+        self.opened()
+    }
+
+    pub fn samples_in_a_packet(&self) -> usize {
+        // SAFETY: the context is live.
+        unsafe { (*self.0.0).frame_size.max(1) as usize }
     }
 
     /// The planes have the encoder's size and one byte a sample. `in_order` keeps the frame from becoming a B-frame.
@@ -144,11 +182,11 @@ impl Encoder {
         self.encode(frame.0)
     }
 
-    /// One slice for each of the encoder's channels, all of one length: 1024 samples, or fewer at the end.
+    /// One slice for each of the encoder's channels, all of one length: that of a packet, or less at the end.
     pub fn encode_samples(&mut self, channels: &[&[f32]], pts: i64) -> Result<Vec<Packet>> {
         let frame = Frame::empty()?;
         let context = self.0.0;
-        // SAFETY: the frame is allocated with a plane of this length for each channel.
+        // SAFETY: the frame is allocated with room for this many floats of each channel.
         unsafe {
             assert!(
                 channels.len() == (*context).ch_layout.nb_channels as usize
@@ -156,7 +194,11 @@ impl Encoder {
             );
             let raw = frame.0;
             (*raw).format = enum_value(&raw const (*context).sample_fmt);
-            assert!((*raw).format == ffi::AVSampleFormat::AV_SAMPLE_FMT_FLTP as c_int, "the encoder must be for audio");
+            let is_planar = (*raw).format == AVSampleFormat::AV_SAMPLE_FMT_FLTP as c_int;
+            assert!(
+                is_planar || (*raw).format == AVSampleFormat::AV_SAMPLE_FMT_FLT as c_int,
+                "the encoder must be for audio"
+            );
             (*raw).nb_samples = channels[0].len() as c_int;
             (*raw).pts = pts;
             (*raw).sample_rate = (*context).sample_rate;
@@ -166,9 +208,11 @@ impl Encoder {
             )?;
             check(ffi::av_frame_get_buffer(raw, 0), "allocate audio")?;
             for (number, samples) in channels.iter().enumerate() {
-                (*(*raw).extended_data.add(number))
-                    .cast::<f32>()
-                    .copy_from_nonoverlapping(samples.as_ptr(), samples.len());
+                let (plane, first, step) = if is_planar { (number, 0, 1) } else { (0, number, channels.len()) };
+                let plane = (*(*raw).extended_data.add(plane)).cast::<f32>();
+                for (at, &sample) in samples.iter().enumerate() {
+                    plane.add(first + at * step).write(sample);
+                }
             }
         }
         self.encode(frame.0)

@@ -1,6 +1,7 @@
 //! A decoded picture, or a block of decoded audio.
 
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 use ffmpeg_next::ffi;
 
@@ -9,7 +10,15 @@ use super::{allocated, by_number, check, enum_value, slice};
 use crate::error::Result;
 use crate::index::Orientation;
 
-pub(crate) struct Frame(pub(super) *mut ffi::AVFrame);
+pub(crate) struct Frame(pub(super) *mut ffi::AVFrame, pub(super) Pending);
+
+/// What the [`Scaler`](super::Scaler) is yet to do to a picture.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pending {
+    /// If it is HDR.
+    pub tone_map: bool,
+    pub turn: Orientation,
+}
 
 // SAFETY: a frame has one owner, and FFmpeg counts references to its data atomically.
 unsafe impl Send for Frame {}
@@ -29,7 +38,7 @@ pub(super) use field;
 impl Frame {
     pub(super) fn empty() -> Result<Self> {
         // SAFETY: no preconditions.
-        allocated(unsafe { ffi::av_frame_alloc() }).map(Self)
+        allocated(unsafe { ffi::av_frame_alloc() }).map(|raw| Self(raw, Pending::default()))
     }
 
     /// The number given by [`Packet::tag`](super::Packet::tag).
@@ -63,6 +72,16 @@ impl Frame {
             let matrix = ffi::av_frame_get_side_data(self.0, ffi::AVFrameSideDataType::AV_FRAME_DATA_DISPLAYMATRIX);
             Orientation::from_matrix(if matrix.is_null() { &[] } else { slice((*matrix).data, (*matrix).size) })
         }
+    }
+
+    /// Has the picture turned when its pixels are read.
+    pub fn turn(&mut self, turn: Orientation) {
+        self.1.turn = turn;
+    }
+
+    pub fn is_interlaced(&self) -> bool {
+        // SAFETY: the frame is live, and the wrapper is not dropped. It knows where each version of FFmpeg has the flag.
+        ManuallyDrop::new(unsafe { ffmpeg_next::frame::Video::wrap(self.0) }).is_interlaced()
     }
 
     /// For how many fields the picture is shown: two, or more by pulldown.

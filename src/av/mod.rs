@@ -11,6 +11,7 @@ mod decoder;
 mod demuxer;
 mod encoder;
 mod frame;
+mod image;
 mod io;
 mod jpeg;
 mod log;
@@ -38,19 +39,21 @@ pub(crate) use decoder::{Decoder, DecoderSettings};
 pub(crate) use demuxer::{Demuxer, Read};
 pub(crate) use encoder::{ColorTags, Encoder, VideoEncoding};
 pub(crate) use frame::Frame;
+pub(crate) use image::ImageDecoder;
 #[cfg(fuzzing)]
 pub(crate) use mp4::Mp4Outline;
-pub(crate) use muxer::Muxer;
+pub(crate) use muxer::{MovieFormat, Muxer};
 pub(crate) use packet::Packet;
 pub(crate) use parser::Parser;
 pub(crate) use preparer::Preparer;
-pub(crate) use resampler::{ChannelSetup, mixing_weights, resample};
+pub(crate) use resampler::{ChannelSetup, Resampler, mixing_weights, resample};
 pub(crate) use scaler::Scaler;
 pub(crate) use stream::{Crop, Media, Stream};
 pub(crate) use track::{Track, TrackDescription};
 pub(crate) use window::Window;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::time::TimeBase;
 
 const EAGAIN: c_int = -libc::EAGAIN;
 
@@ -69,6 +72,13 @@ fn initialise() -> Result<()> {
 /// The major version of libavformat. Versions can split a file into packets differently.
 pub(crate) fn format_version() -> u32 {
     ffmpeg_next::format::version() >> 16
+}
+
+/// The length of a frame as a fraction, which is exact for rates such as 30000/1001. The rate is positive.
+pub(crate) fn frame_period(fps: f64) -> TimeBase {
+    // SAFETY: no preconditions.
+    let rate = unsafe { ffi::av_d2q(fps, 1 << 20) };
+    TimeBase { numerator: rate.den.max(1), denominator: rate.num.max(1) }
 }
 
 /// Turns a negative status into an error. `action` completes "cannot ...".

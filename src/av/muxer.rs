@@ -1,4 +1,4 @@
-//! Writes encoded streams into an MP4.
+//! Writes encoded streams into an MP4 or a WebM.
 
 use std::ffi::CString;
 use std::fs::File;
@@ -7,42 +7,73 @@ use std::ptr;
 
 use ffmpeg_next::ffi;
 
-use super::{Encoder, Packet, allocated};
+use super::{Encoder, Packet, allocated, format_version};
 use crate::error::{Error, ErrorKind, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MovieFormat {
+    Mp4,
+    WebM,
+}
 
 pub(crate) struct Muxer {
     context: *mut ffi::AVFormatContext,
-    /// Those of the encoders, by stream.
-    time_bases: Vec<ffi::AVRational>,
+    streams: Vec<StreamClock>,
+}
+
+// SAFETY: the context has one owner, and no ties to the thread that made it.
+unsafe impl Send for Muxer {}
+
+/// How a stream's encoder counts time.
+struct StreamClock {
+    time_base: ffi::AVRational,
+    /// Added to each timestamp. WebM counts audio from the start of its priming samples. From FFmpeg 6 on, the muxer
+    /// sees to that. Older ones delay the video instead, which puts it 7 ms behind Opus.
+    offset: i64,
 }
 
 fn check(status: i32) -> Result<()> {
-    super::check(status, "write the copy").map(drop).map_err(|error| Error::new(ErrorKind::Io, error.message()))
+    super::check(status, "write the video").map(drop).map_err(|error| Error::new(ErrorKind::Io, error.message()))
 }
 
 impl Muxer {
-    /// The streams are numbered as `encoders` are. The file may be one without a name.
+    /// An MP4.
     pub fn start(file: &File, encoders: &[&Encoder], comment: &str) -> Result<Self> {
+        Self::start_as(MovieFormat::Mp4, file, encoders, comment)
+    }
+
+    /// The streams are numbered as `encoders` are, the video first. The file may be one without a name.
+    pub fn start_as(format: MovieFormat, file: &File, encoders: &[&Encoder], comment: &str) -> Result<Self> {
         // By name and not through callbacks, because moving the index to the front opens the file again.
         let url = CString::new(format!("file:/dev/fd/{}", file.as_raw_fd())).unwrap_or_default();
         let comment = CString::new(comment).unwrap_or_default();
-        let mut muxer = Self { context: ptr::null_mut(), time_bases: Vec::new() };
+        let name = if format == MovieFormat::Mp4 { c"mp4" } else { c"webm" };
+        let must_offset = format == MovieFormat::WebM && format_version() < 60;
+        let mut muxer = Self { context: ptr::null_mut(), streams: Vec::new() };
         // SAFETY: every call gets the live context, which `Drop` frees along with its file and streams.
         unsafe {
-            check(ffi::avformat_alloc_output_context2(&mut muxer.context, ptr::null(), c"mp4".as_ptr(), url.as_ptr()))?;
+            check(ffi::avformat_alloc_output_context2(&mut muxer.context, ptr::null(), name.as_ptr(), url.as_ptr()))?;
             let context = muxer.context;
             for encoder in encoders.iter().map(|encoder| encoder.0.0) {
                 let stream = allocated(ffi::avformat_new_stream(context, ptr::null()))?;
                 check(ffi::avcodec_parameters_from_context((*stream).codecpar, encoder))?;
                 (*stream).time_base = (*encoder).time_base;
                 (*stream).sample_aspect_ratio = (*encoder).sample_aspect_ratio;
-                muxer.time_bases.push((*encoder).time_base);
+                if format == MovieFormat::WebM {
+                    (*stream).avg_frame_rate = (*encoder).framerate;
+                }
+                let offset = if must_offset { (*encoder).initial_padding.into() } else { 0 };
+                muxer.streams.push(StreamClock { time_base: (*encoder).time_base, offset });
             }
+            // However far one stream is ahead of the other, they are stored in the order of their times.
+            (*context).max_interleave_delta = 0;
             check(ffi::av_dict_set(&raw mut (*context).metadata, c"comment".as_ptr(), comment.as_ptr(), 0))?;
-            check(ffi::av_opt_set((*context).priv_data, c"movflags".as_ptr(), c"+faststart".as_ptr(), 0))?;
-            // Edit lists are in these units, and the default of milliseconds would cut off a very short last frame.
-            let timescale = muxer.time_bases.first().map_or(1000, |video| video.den.into());
-            check(ffi::av_opt_set_int((*context).priv_data, c"movie_timescale".as_ptr(), timescale, 0))?;
+            if format == MovieFormat::Mp4 {
+                check(ffi::av_opt_set((*context).priv_data, c"movflags".as_ptr(), c"+faststart".as_ptr(), 0))?;
+                // Edit lists are in these units, and the default of milliseconds would cut off a very short last frame.
+                let timescale = muxer.streams.first().map_or(1000, |video| video.time_base.den.into());
+                check(ffi::av_opt_set_int((*context).priv_data, c"movie_timescale".as_ptr(), timescale, 0))?;
+            }
             check(ffi::avio_open(&raw mut (*context).pb, url.as_ptr(), ffi::AVIO_FLAG_WRITE))?;
             check(ffi::avformat_write_header(context, ptr::null_mut()))?;
         }
@@ -51,11 +82,13 @@ impl Muxer {
 
     /// `duration` replaces the packet's own, in its encoder's ticks.
     pub fn write(&mut self, stream: usize, packet: Packet, duration: Option<i64>) -> Result<()> {
-        let time_base = self.time_bases[stream];
-        // SAFETY: the stream exists, as its time base does, and the packet is owned.
+        let StreamClock { time_base, offset } = self.streams[stream];
+        // SAFETY: the stream exists, as its clock does, and the packet is owned.
         unsafe {
             (*packet.0).stream_index = stream as i32;
             (*packet.0).duration = duration.unwrap_or(packet.duration());
+            (*packet.0).pts += offset;
+            (*packet.0).dts += offset;
             ffi::av_packet_rescale_ts(packet.0, time_base, (**(*self.context).streams.add(stream)).time_base);
             check(ffi::av_interleaved_write_frame(self.context, packet.0))
         }

@@ -90,6 +90,11 @@ impl Packet {
         self.raw().flags & ffi::AV_PKT_FLAG_KEY != 0
     }
 
+    pub(super) fn mark_as_key(&mut self) {
+        // SAFETY: the packet is live and borrowed mutably.
+        unsafe { (*self.0).flags |= ffi::AV_PKT_FLAG_KEY };
+    }
+
     pub fn is_corrupt(&self) -> bool {
         self.raw().flags & ffi::AV_PKT_FLAG_CORRUPT != 0
     }

@@ -7,10 +7,25 @@ use ffmpeg_next::ffi;
 use super::frame::{Frame, field};
 use super::{ColorTags, enum_value, slice, text};
 use crate::error::{Error, ErrorKind, Result};
+use crate::hdr::Hdr;
 use crate::pixels::{ColorModel, Matrix, Picture, Plane};
 
 impl Frame {
+    pub fn hdr(&self) -> Option<Hdr> {
+        Hdr::from_transfer(self.stated_tags().transfer)
+    }
+
+    /// The curve from which the picture is to be tone-mapped.
+    pub(super) fn hdr_to_map(&self) -> Option<Hdr> {
+        self.hdr().filter(|_| self.1.tone_map)
+    }
+
+    /// Of the picture that the [`Scaler`](super::Scaler) gives.
     pub fn color_tags(&self) -> ColorTags {
+        if self.hdr_to_map().is_some() { ColorTags::BT709 } else { self.stated_tags() }
+    }
+
+    pub(super) fn stated_tags(&self) -> ColorTags {
         // SAFETY: the frame is live.
         unsafe {
             ColorTags {
@@ -45,7 +60,7 @@ impl Frame {
         if format.nb_components < 3 || format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64 != 0 || is_xyz {
             return Ok(None);
         }
-        let ColorTags { matrix, primaries, transfer, .. } = self.color_tags();
+        let ColorTags { matrix, primaries, transfer, .. } = self.stated_tags();
         let is_subsampled = format.log2_chroma_w + format.log2_chroma_h > 0;
         Ok(Some(match Matrix::from_codes(matrix, primaries, transfer, format.comp[0].depth.clamp(8, 16) as u8)? {
             // The standards forbid this pair. It comes from writers that leave the tag at zero.
@@ -106,7 +121,7 @@ impl Frame {
         };
         let full_range = self.is_full_range()?;
         // By the codes of H.273, plus one: left, centre, top left, top, bottom left, bottom.
-        let chroma_siting = match self.color_tags().chroma_location {
+        let chroma_siting = match self.stated_tags().chroma_location {
             1 => [0.0, 0.5],
             3 => [0.0, 0.0],
             4 => [0.5, 0.0],

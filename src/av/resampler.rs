@@ -1,4 +1,4 @@
-//! swresample: changes the sample rate of one channel, and tells how FFmpeg mixes channels.
+//! swresample: changes the sample rate, and tells how FFmpeg mixes channels.
 
 use std::ffi::{CString, c_int};
 use std::ptr;
@@ -7,8 +7,6 @@ use ffmpeg_next::ffi;
 
 use super::check;
 use crate::error::{Error, ErrorKind, Result};
-
-const MONO: &str = "mono";
 
 /// Which channels some audio has, and how loud the stream wants each in a mix.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,13 +44,22 @@ impl Drop for Layout {
 }
 
 /// Converts planar floats.
-struct Context {
+pub(crate) struct Resampler {
     raw: *mut ffi::SwrContext,
     input_channels: usize,
     output_channels: usize,
 }
 
-impl Context {
+// SAFETY: the context has one owner, and no ties to the thread that made it.
+unsafe impl Send for Resampler {}
+
+impl Resampler {
+    /// The first sample of the output is at the time of the first sample of the input.
+    pub fn between_rates(channels: usize, from_rate: u32, to_rate: u32) -> Result<Self> {
+        let usual_layout = format!("{channels}c");
+        Self::new(&ChannelSetup { layout: usual_layout.clone(), mix_levels: None }, from_rate, &usual_layout, to_rate)
+    }
+
     fn new(from: &ChannelSetup, from_rate: u32, to_layout: &str, to_rate: u32) -> Result<Self> {
         let mut input = Layout::named(&from.layout)?;
         let mut output = Layout::named(to_layout)?;
@@ -85,7 +92,7 @@ impl Context {
     }
 
     /// Appends to each channel of `output`. No input at all asks for what the resampler still holds.
-    fn convert(&mut self, input: &[&[f32]], output: &mut [Vec<f32>]) -> Result<()> {
+    pub fn convert(&mut self, input: &[&[f32]], output: &mut [Vec<f32>]) -> Result<()> {
         let len = input.first().map_or(0, |channel| channel.len());
         assert!(input.is_empty() || input.len() == self.input_channels && input.iter().all(|it| it.len() == len));
         assert_eq!(output.len(), self.output_channels);
@@ -104,17 +111,17 @@ impl Context {
     }
 }
 
-impl Drop for Context {
+impl Drop for Resampler {
     fn drop(&mut self) {
         // SAFETY: the context is null or owned.
         unsafe { ffi::swr_free(&mut self.raw) };
     }
 }
 
-/// The first sample of the output is at the time of the first sample of the input.
+/// One channel, all at once.
 pub(crate) fn resample(input: &[f32], from_rate: u32, to_rate: u32) -> Result<Vec<f32>> {
     const BLOCK: usize = 1 << 14;
-    let mut context = Context::new(&ChannelSetup { layout: MONO.into(), mix_levels: None }, from_rate, MONO, to_rate)?;
+    let mut context = Resampler::between_rates(1, from_rate, to_rate)?;
     let mut output = [Vec::new()];
     for block in input.chunks(BLOCK) {
         context.convert(&[block], &mut output)?;
@@ -127,7 +134,7 @@ pub(crate) fn resample(input: &[f32], from_rate: u32, to_rate: u32) -> Result<Ve
 /// For each channel of `to_layout`, the weight that FFmpeg gives to each channel of `from`.
 pub(crate) fn mixing_weights(from: &ChannelSetup, to_layout: &str) -> Result<Vec<Vec<f32>>> {
     const ANY_RATE: u32 = 48_000;
-    let mut context = Context::new(from, ANY_RATE, to_layout, ANY_RATE).map_err(|_| {
+    let mut context = Resampler::new(from, ANY_RATE, to_layout, ANY_RATE).map_err(|_| {
         let message = format!("FFmpeg cannot mix audio from the layout `{}` to `{to_layout}`", from.layout);
         Error::new(ErrorKind::Unsupported, message)
     })?;

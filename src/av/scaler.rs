@@ -8,12 +8,15 @@ use ffmpeg_next::software::scaling::Flags;
 
 use super::{Frame, check, text};
 use crate::error::{Error, ErrorKind, Result};
-use crate::pixels::{Matrix, Picture};
+use crate::index::Orientation;
+use crate::pixels::{Matrix, Picture, ToneMapper, turned};
 
 pub(crate) struct Scaler {
     context: *mut ffi::SwsContext,
     unpacked: Option<Frame>,
     rgb_planes: [Vec<u8>; 3],
+    tone_mapper: ToneMapper,
+    turned_planes: [Vec<u8>; 3],
 }
 
 // SAFETY: the context has one owner, and no ties to the thread that made it.
@@ -21,25 +24,38 @@ unsafe impl Send for Scaler {}
 
 impl Default for Scaler {
     fn default() -> Self {
-        Self { context: ptr::null_mut(), unpacked: None, rgb_planes: Default::default() }
+        Self {
+            context: ptr::null_mut(),
+            unpacked: None,
+            rgb_planes: Default::default(),
+            tone_mapper: ToneMapper::default(),
+            turned_planes: Default::default(),
+        }
     }
 }
 
 impl Scaler {
-    /// The frame's own planes or, for packed and palette formats and nonlinear matrices, those of a converted copy.
+    /// The frame's own planes or those of a converted copy: for packed and palette formats, nonlinear matrices, tone
+    /// mapping, and an image that lies otherwise than the first of its folder.
     pub fn picture<'a>(&'a mut self, frame: &'a Frame) -> Result<Picture<'a>> {
         let matrix = frame.matrix()?;
-        let picture = match frame.planar()? {
+        let mut picture = match frame.planar()? {
             Some(picture) => picture,
             None => {
                 let unpacked = self.unpack(frame, matrix.is_some())?;
                 self.unpacked.insert(unpacked).planar()?.ok_or_else(unsupported)?
             }
         };
-        Ok(match matrix {
-            Some(matrix) => matrix.apply(picture, &mut self.rgb_planes),
-            None => picture,
-        })
+        if let Some(matrix) = matrix {
+            picture = matrix.apply(picture, &mut self.rgb_planes);
+        }
+        if let Some(hdr) = frame.hdr_to_map() {
+            picture = self.tone_mapper.map(&picture, hdr, frame.stated_tags().primaries);
+        }
+        if frame.1.turn != Orientation::default() {
+            picture = turned(&picture, frame.1.turn, &mut self.turned_planes);
+        }
+        Ok(picture)
     }
 
     /// Luma and chroma stay what they are, so swscale never applies a matrix of its own.

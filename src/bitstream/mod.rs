@@ -1,6 +1,7 @@
 //! What a packet's first bytes say about it: containers' flags are claims, and these are facts.
 
 mod bits;
+mod image;
 mod mpeg;
 mod nal;
 mod sei;
@@ -10,6 +11,7 @@ mod units;
 mod vpx;
 
 pub(crate) use bits::big_endian;
+pub(crate) use image::{ImageKind, ImageOutline};
 pub(crate) use mpeg::{LARGEST_PLACEHOLDER, Unpacker};
 pub(crate) use nal::{repaired_hevc_extradata, x264_build};
 pub(crate) use traits::{Codec, ParameterSet, Shows, Traits};

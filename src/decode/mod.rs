@@ -2,9 +2,11 @@
 
 mod audio;
 mod frames;
+mod images;
 mod ledger;
 mod pass;
 
+use std::mem::take;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -17,6 +19,7 @@ pub(crate) use frames::Delivered;
 
 use self::audio::AudioReader;
 use self::frames::FrameReader;
+use self::images::ImageReader;
 use crate::av::{Media, Track, TrackDescription};
 use crate::downmix::Downmix;
 use crate::error::{Error, ErrorKind, Result};
@@ -25,7 +28,7 @@ use crate::limits::Limits;
 use crate::plan::Plan;
 pub(crate) use crate::scan::create_cache_folder;
 use crate::scan::{self, HeaderSearch, Record, ScanSettings, ScannedVideo};
-use crate::source::{Source, Stamp, Storage};
+use crate::source::{FrameFiles, Source, Stamp, Storage};
 use crate::stats::{Stats, timed};
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +38,8 @@ pub(crate) struct ReadSettings {
     pub video_stream: Option<usize>,
     pub audio_stream: Option<usize>,
     pub downmix: Downmix,
+    /// Whether HLG and PQ become BT.709.
+    pub tone_map: bool,
     pub limits: Limits,
     pub cache_folder: Option<PathBuf>,
 }
@@ -44,23 +49,41 @@ pub(crate) struct Indexes {
     pub stamp: Stamp,
     pub video: Arc<VideoIndex>,
     audio: OnceLock<Option<Arc<AudioIndex>>>,
-    video_track: Arc<TrackDescription>,
     audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
-    header_search: Option<Arc<Mutex<HeaderSearch>>>,
+    medium: Medium,
+}
+
+/// What a video's frames are stored as.
+enum Medium {
+    Stream {
+        track: Arc<TrackDescription>,
+        header_search: Option<Arc<Mutex<HeaderSearch>>>,
+    },
+    /// A folder's files, or else one image.
+    Images(Option<Arc<FrameFiles>>),
+}
+
+enum Frames {
+    Stream(Box<FrameReader>),
+    Images(Box<ImageReader>),
 }
 
 impl Indexes {
     pub fn heap_bytes(&self) -> usize {
         let audio = self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes());
         let audio_track = self.audio_track.get().map_or(0, |track| track.heap_bytes());
-        self.video.heap_bytes() + self.video_track.heap_bytes() + audio + audio_track
+        let medium = match &self.medium {
+            Medium::Stream { track, .. } => track.heap_bytes(),
+            Medium::Images(files) => files.as_ref().map_or(0, |files| files.heap_bytes()),
+        };
+        self.video.heap_bytes() + medium + audio + audio_track
     }
 }
 
 pub(crate) struct Reader {
     file: OpenFile,
     indexes: Arc<Indexes>,
-    frames: FrameReader,
+    frames: Frames,
     audio: Option<AudioReader>,
     pub stats: Stats,
 }
@@ -150,23 +173,66 @@ impl OpenFile {
         Ok((track, video))
     }
 
-    fn open_video(&self, known: Option<Arc<Indexes>>) -> Result<(Track, Arc<Indexes>)> {
-        if let Some(known) = known {
-            return Ok((Track::reopen(&self.storage, known.video_track.clone(), self.settings.limits), known));
+    fn open_unknown(&self) -> Result<(Frames, Arc<Indexes>)> {
+        if let Some(folder) = self.storage.images() {
+            return self.open_images(Some(Arc::new(folder.list()?)));
         }
-        let (track, video) = match self.settings.video_stream {
-            Some(choice) => self.index_video(Some(choice))?,
-            None => self.index_main_video()?,
+        let scanned = match self.settings.video_stream {
+            Some(choice) => self.index_video(Some(choice)),
+            None => self.index_main_video(),
         };
-        let indexes = Indexes {
+        let (track, video) = match scanned {
+            // Only the demuxer can tell an image from an animated PNG, or from a stream of JPEGs.
+            Err(error) if error.kind() == ErrorKind::Unsupported && images::starts_as_image(&*self.storage)? => {
+                return self.open_images(None);
+            }
+            scanned => scanned?,
+        };
+        let header_search = video.has_unsearched_keyframes.then(Arc::default);
+        let indexes = self.indexes(video.index, Medium::Stream { track: track.description.clone(), header_search });
+        Ok((self.frames(&indexes, Some(track)), indexes))
+    }
+
+    /// Listing a folder costs no more than checking a stored index would, so none is stored.
+    fn open_images(&self, files: Option<Arc<FrameFiles>>) -> Result<(Frames, Arc<Indexes>)> {
+        if let Some(choice @ 1..) = self.settings.video_stream {
+            return Err(Error::argument(format!("there is no video stream {choice}: images have 1")));
+        }
+        let mut reader = self.image_reader(files.clone());
+        let index = reader.index(self.source.image_series().cloned().unwrap_or_default().frame_rate())?;
+        Ok((Frames::Images(reader), self.indexes(index, Medium::Images(files))))
+    }
+
+    fn indexes(&self, video: VideoIndex, medium: Medium) -> Arc<Indexes> {
+        Arc::new(Indexes {
             stamp: self.storage.stamp(),
-            video: Arc::new(video.index),
+            video: Arc::new(video),
             audio: OnceLock::new(),
-            video_track: track.description.clone(),
             audio_track: self.audio_track.clone(),
-            header_search: video.has_unsearched_keyframes.then(Arc::default),
-        };
-        Ok((track, Arc::new(indexes)))
+            medium,
+        })
+    }
+
+    fn image_reader(&self, files: Option<Arc<FrameFiles>>) -> Box<ImageReader> {
+        Box::new(ImageReader::new(self.storage.clone(), files, self.settings.limits, self.settings.tone_map))
+    }
+
+    /// Reads nothing. `scanned` is the track from which the indexes were just made.
+    fn frames(&self, indexes: &Indexes, scanned: Option<Track>) -> Frames {
+        let ReadSettings { threads, limits, tone_map, .. } = self.settings;
+        match &indexes.medium {
+            Medium::Images(files) => Frames::Images(self.image_reader(files.clone())),
+            Medium::Stream { track, header_search } => {
+                let track = scanned.unwrap_or_else(|| Track::reopen(&self.storage, track.clone(), limits));
+                let settings = pass::DecodeSettings { threads: threads.max(1), limits, tone_map };
+                Frames::Stream(Box::new(FrameReader::new(
+                    indexes.video.clone(),
+                    header_search.clone(),
+                    track,
+                    settings,
+                )))
+            }
+        }
     }
 }
 
@@ -181,10 +247,11 @@ impl Reader {
         let audio_track = known.as_ref().map(|known| known.audio_track.clone()).unwrap_or_default();
         let file = OpenFile { source: source.clone(), storage, settings: settings.clone(), audio_track };
         let mut stats = Stats::default();
-        let (track, indexes) =
-            timed(&mut stats.open, || file.open_video(known)).map_err(|error| error.in_file(source))?;
-        let decoding = pass::DecodeSettings { threads: settings.threads.max(1), limits: settings.limits };
-        let frames = FrameReader::new(indexes.video.clone(), indexes.header_search.clone(), track, decoding);
+        let opened = timed(&mut stats.open, || match known {
+            Some(known) => Ok((file.frames(&known, None), known)),
+            None => file.open_unknown(),
+        });
+        let (frames, indexes) = opened.map_err(|error| error.in_file(source))?;
         Ok(Self { frames, file, indexes, audio: None, stats })
     }
 
@@ -202,8 +269,11 @@ impl Reader {
 
     /// Cheapest when called for the plan's frames in rising order.
     pub fn frame(&mut self, plan: &Plan, frame: usize) -> Result<Delivered> {
-        let delivered = timed(&mut self.stats.decode, || self.frames.frame(plan, frame));
-        self.stats.frames_decoded += std::mem::take(&mut self.frames.frames_decoded);
+        let (delivered, frames_decoded) = timed(&mut self.stats.decode, || match &mut self.frames {
+            Frames::Stream(stream) => (stream.frame(plan, frame), take(&mut stream.frames_decoded)),
+            Frames::Images(images) => (images.frame(&self.indexes.video, frame), take(&mut images.frames_decoded)),
+        });
+        self.stats.frames_decoded += frames_decoded;
         self.checked(delivered)
     }
 

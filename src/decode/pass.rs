@@ -46,6 +46,7 @@ pub(super) struct Entry {
 pub(super) struct DecodeSettings {
     pub threads: usize,
     pub limits: Limits,
+    pub tone_map: bool,
 }
 
 impl Pass {
@@ -75,6 +76,7 @@ impl Pass {
                     reorder_depth: index.timeline.reorder_depth,
                     x264_build: state.x264_build,
                     extradata,
+                    tone_map: settings.tone_map,
                 };
                 Decoder::open(&track.stream, &settings)?
             }

@@ -5,6 +5,7 @@
 
 mod audio;
 mod clock;
+mod images;
 mod listed;
 mod timeline;
 
@@ -72,6 +73,13 @@ impl Orientation {
         let [a, b, c, d] = [a, b, c, d].map(i32::from_ne_bytes);
         let transpose = b.unsigned_abs() > a.unsigned_abs();
         Self { transpose, flip: if transpose { [c < 0, b < 0] } else { [a < 0, d < 0] } }
+    }
+
+    /// The turn after which `other` does what this one does.
+    pub fn relative_to(self, other: Self) -> Self {
+        let [across, down] = [0, 1].map(|axis| self.flip[axis] != other.flip[axis]);
+        let flip = if other.transpose { [down, across] } else { [across, down] };
+        Self { transpose: self.transpose != other.transpose, flip }
     }
 }
 

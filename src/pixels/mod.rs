@@ -14,6 +14,8 @@ mod nonlinear;
 mod picture;
 mod resample;
 mod taps;
+mod tone_map;
+mod turn;
 mod unscaled;
 
 use std::mem::MaybeUninit;
@@ -21,6 +23,8 @@ use std::mem::MaybeUninit;
 pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
 pub(crate) use picture::{ColorModel, Picture, Plane};
+pub(crate) use tone_map::ToneMapper;
+pub(crate) use turn::turned;
 
 use self::kernel::{ColorSteps, FramePlace, Job};
 use self::lanes::{LANES, Lanes, Portable};

@@ -81,7 +81,7 @@ fn normalized([luma, first, second]: Triple, picture: &Picture) -> Triple {
 }
 
 /// A plane's value at a luma sample, interpolated linearly as in the kernel.
-fn interpolated(picture: &Picture, plane: &Plane, position: [usize; 2]) -> f64 {
+pub(super) fn interpolated(picture: &Picture, plane: &Plane, position: [usize; 2]) -> f64 {
     let [x, y] = [0, 1].map(|axis| {
         let factor = f64::from(1 << plane.shift[axis]);
         ((position[axis] as f64 - picture.chroma_siting[axis] * (factor - 1.0)) / factor).max(0.0)

@@ -28,6 +28,7 @@ pub(crate) enum ColorModel {
 
 impl ColorModel {
     pub const BT601: Self = Self::YCbCr(0.299, 0.114);
+    pub const BT709: Self = Self::YCbCr(0.2126, 0.0722);
 
     /// From RGB to 8-bit luma and chroma. Models other than YCbCr count as BT.601.
     pub fn encoding(self, full_range: bool) -> ColorMap {

@@ -18,14 +18,16 @@ pub(super) struct LocalFile {
     stamp: Stamp,
 }
 
+pub(super) fn examine(path: &Path) -> Result<Metadata> {
+    path.metadata().map_err(|cause| Error::io("open the file", cause))
+}
+
 impl LocalFile {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// It takes the path's `metadata` first, because opening a pipe blocks until something writes to it.
+    pub fn open(path: &Path, metadata: &Metadata) -> Result<Self> {
         let failed = |cause| Error::io("open the file", cause);
-        // Checked first, because opening a pipe blocks until something writes to it.
-        let metadata = path.metadata().map_err(failed)?;
         if !metadata.is_file() {
-            let what = if metadata.is_dir() { "a folder" } else { "a pipe or a device" };
-            return Err(Error::data(format!("this is {what}, not a file")));
+            return Err(Error::data("this is a pipe or a device, not a file"));
         }
         let file = File::open(path).map_err(failed)?;
         let stamp = stamp_of(&file.metadata().map_err(failed)?);
@@ -33,7 +35,7 @@ impl LocalFile {
     }
 }
 
-fn stamp_of(metadata: &Metadata) -> Stamp {
+pub(super) fn stamp_of(metadata: &Metadata) -> Stamp {
     let modified = i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec());
     Stamp { len: metadata.len(), modified, identity: metadata.ino() }
 }

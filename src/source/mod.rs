@@ -1,10 +1,13 @@
 //! Where a video's bytes are.
 
+mod folder;
 mod local;
 mod member;
+mod numbering;
 #[cfg(feature = "remote")]
 mod remote;
 mod secrets;
+mod series;
 mod storage;
 
 use std::fmt;
@@ -12,16 +15,22 @@ use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
+use self::folder::ImageFolder;
 use self::member::Member;
+pub(crate) use self::numbering::FrameFiles;
+#[allow(unused_imports)]
+pub(crate) use self::numbering::is_image_name;
 pub(crate) use self::secrets::has_credentials;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
+pub use self::series::ImageSeries;
 pub(crate) use self::storage::{Stamp, Storage};
 use crate::error::Result;
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
 ///
 /// Strings and paths convert into it. Those that start with `s3://`, `http://` or `https://` are
-/// URLs, which need the `remote` feature; anything else is a file's path, taken literally.
+/// URLs, which need the `remote` feature; anything else is a path, taken literally. A folder of JPEG or
+/// PNG images is a video too, and so is one image.
 ///
 /// ```
 /// use tch_video::Source;
@@ -44,6 +53,8 @@ enum Origin {
     Url(Arc<str>),
     Given(Given),
     Member(Arc<Member>),
+    /// With other than the default series.
+    Images(Arc<(Source, ImageSeries)>),
 }
 
 /// Storage handed over by the user. It equals only its own clones.
@@ -69,9 +80,32 @@ impl Source {
         Ok(Self(Origin::Given(Given { name: name.into(), storage: Arc::new(storage) })))
     }
 
-    /// The path, if this is a whole local file.
-    pub fn path(&self) -> Option<&Path> {
+    /// A local folder of images, with what is to be stated about them. For one image only the rate counts, and a
+    /// video file is read as it is.
+    pub fn from_images(location: impl Into<Source>, series: ImageSeries) -> Self {
+        let location = location.into().location().clone();
+        if series == ImageSeries::default() { location } else { Self(Origin::Images(Arc::new((location, series)))) }
+    }
+
+    /// What was given to [`from_images`](Self::from_images), unless that was the default.
+    pub fn image_series(&self) -> Option<&ImageSeries> {
         match &self.0 {
+            Origin::Images(images) => Some(&images.1),
+            _ => None,
+        }
+    }
+
+    /// The source without its series.
+    fn location(&self) -> &Self {
+        match &self.0 {
+            Origin::Images(images) => &images.0,
+            _ => self,
+        }
+    }
+
+    /// The path, if this is a whole local file or a folder.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.location().0 {
             Origin::Path(path) => Some(path),
             _ => None,
         }
@@ -86,6 +120,7 @@ impl Source {
         match &self.0 {
             Origin::Url(_) => true,
             Origin::Member(member) => member.archive.is_remote(),
+            Origin::Images(images) => images.0.is_remote(),
             Origin::Path(_) | Origin::Given(_) => false,
         }
     }
@@ -99,19 +134,33 @@ impl Source {
             Origin::Member(member) => {
                 Some([member.archive.lasting_name()?, format!("\0{:?}", member.bytes).into_bytes()].concat())
             }
+            Origin::Images(images) => Some([images.0.lasting_name()?, format!("\0{}", images.1).into_bytes()].concat()),
             Origin::Given(_) => None,
         }
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Storage>> {
-        let opened: Result<Arc<dyn Storage>> = match &self.0 {
-            Origin::Path(path) => local::LocalFile::open(path).map(|file| Arc::new(file) as _),
+        self.open_as(&ImageSeries::default())
+    }
+
+    fn open_as(&self, series: &ImageSeries) -> Result<Arc<dyn Storage>> {
+        let opened = match &self.0 {
+            Origin::Path(path) => open_path(path, series),
+            Origin::Images(images) => images.1.check().and_then(|()| images.0.open_as(&images.1)),
             Origin::Url(url) => open_url(url, 0..u64::MAX),
             Origin::Given(given) => Ok(given.storage.clone()),
             Origin::Member(member) => member.open(),
         };
         opened.map_err(|error| error.in_file(self))
     }
+}
+
+fn open_path(path: &Arc<Path>, series: &ImageSeries) -> Result<Arc<dyn Storage>> {
+    let metadata = local::examine(path)?;
+    if metadata.is_dir() {
+        return Ok(Arc::new(ImageFolder::new(path.clone(), &metadata, series.clone())));
+    }
+    Ok(Arc::new(local::LocalFile::open(path, &metadata)?))
 }
 
 #[cfg(feature = "remote")]
@@ -148,6 +197,7 @@ impl fmt::Display for Source {
             Origin::Path(path) => path_without_secrets(&path.to_string_lossy()).fmt(f),
             Origin::Url(url) => without_secrets(url).fmt(f),
             Origin::Given(given) => given.name.fmt(f),
+            Origin::Images(images) => write!(f, "{}", images.0),
             Origin::Member(member) => write!(f, "{}/{}", member.archive, member.name),
         }
     }
@@ -155,7 +205,10 @@ impl fmt::Display for Source {
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Source({:?})", self.name())
+        match self.image_series() {
+            Some(series) => write!(f, "Source({:?}, {series})", self.name()),
+            None => write!(f, "Source({:?})", self.name()),
+        }
     }
 }
 

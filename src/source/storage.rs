@@ -1,9 +1,11 @@
 //! What every kind of source is once it has been opened.
 
+use std::ffi::OsStr;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::numbering::FrameFiles;
 use crate::error::Result;
 use crate::interrupt;
 
@@ -36,6 +38,28 @@ pub(crate) trait Storage: Send + Sync {
         Ok(())
     }
 
+    /// For a folder, which has no bytes of its own.
+    fn images(&self) -> Option<&dyn Images> {
+        None
+    }
+
+    /// As [`stamp`](Self::stamp), but for a folder it covers each image, at the cost of examining them all.
+    fn contents_stamp(&self) -> Result<Stamp> {
+        Ok(self.stamp())
+    }
+
+    /// Passes on everything that the video is made from, in pieces.
+    fn read_contents(&self, take: &mut dyn FnMut(&[u8])) -> Result<()> {
+        const PIECE: u64 = 256 << 10;
+        let mut buffer = vec![0; self.len().min(PIECE) as usize];
+        for offset in (0..self.len()).step_by(PIECE as usize) {
+            let wanted = (self.len() - offset).min(PIECE) as usize;
+            let count = self.read_fully(offset, &mut buffer[..wanted])?;
+            take(&buffer[..count]);
+        }
+        Ok(())
+    }
+
     fn len(&self) -> u64 {
         self.stamp().len
     }
@@ -52,4 +76,12 @@ pub(crate) trait Storage: Send + Sync {
         }
         Ok(filled)
     }
+}
+
+/// The files of an opened folder.
+pub(crate) trait Images {
+    fn list(&self) -> Result<FrameFiles>;
+
+    /// `None` if the file has gone, or is no regular file.
+    fn open(&self, name: &OsStr) -> Result<Option<Box<dyn Storage>>>;
 }

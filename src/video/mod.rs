@@ -1,5 +1,6 @@
 //! One video, read on demand.
 
+mod facts;
 mod options;
 mod output;
 mod results;

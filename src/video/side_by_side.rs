@@ -73,6 +73,8 @@ impl ReaderSupply {
         let span = by_keyframe.last_key_value().map(|(keyframe, last)| keyframe + last.packets)?
             - by_keyframe.keys().next()?;
         let is_sparse = 2 * canvases.iter().map(|canvas| canvas.frames.len()).max()? <= span;
+        // Images need no seek, and their decoder has no threads.
+        let is_sparse = is_sparse || self.storage.images().is_some();
         let mut intervals: Vec<Interval> = by_keyframe.into_values().collect();
         intervals.sort_by_key(|interval| Reverse(interval.packets));
         let packets: usize = intervals.iter().map(|interval| interval.packets).sum();

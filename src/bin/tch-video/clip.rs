@@ -2,22 +2,26 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
-use tch_video::tch::Tensor;
+use tch_video::tch::{Kind, Tensor};
 use tch_video::{
-    AnchorWindows, Clip, Color, Downmix, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions,
+    AnchorWindows, Clip, Color, Downmix, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions, WriteOptions,
 };
 
+use crate::excerpt::{self, Excerpt, Written};
+use crate::images::ImageArguments;
 use crate::loader::{parse_size, positive};
 use crate::npz;
-use crate::output::{say, write_file};
+use crate::output::{note, say, write_file};
 
 #[derive(clap::Args)]
 #[command(after_help = "The arrays are video [3, T, H, W], times, indices and damaged; audio for a time range of a \
-    file that has it; and gray [1, T, H, W] for anchors. Without a choice of frames, the whole video is written.")]
+    file that has it; and gray [1, T, H, W] for anchors. Without a choice of frames, the whole video is written.\n\n\
+    A video of a time range keeps the frames' times and the audio; chosen frames follow each other at the average rate. \
+    It replaces only a file that tch-video wrote.")]
 pub struct Arguments {
-    /// The video, as a path or URL
+    /// The video, as a path or URL, or a folder of images
     file: PathBuf,
     /// Take the frames from this time on, in seconds [default: 0]
     #[arg(long, value_name = "S", conflicts_with_all = ["frames", "anchors"], allow_negative_numbers = true)]
@@ -40,21 +44,23 @@ pub struct Arguments {
     /// Resize, such as 224x224
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
-    /// Audio samples a second
-    #[arg(long, value_name = "N", default_value_t = 44_100, value_parser = clap::value_parser!(u32).range(1..))]
-    sample_rate: u32,
-    /// How channels become one: mean, or ffmpeg for the weights of `ffmpeg -ac 1`
-    #[arg(long, value_name = "HOW", default_value = "mean", value_parser = parse_downmix)]
-    downmix: Downmix,
+    /// Audio samples a second [default: 44100, and a video keeps its own]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    sample_rate: Option<u32>,
+    /// How channels become one: mean, or ffmpeg for the weights of `ffmpeg -ac 1` [default: mean, and a video keeps them]
+    #[arg(long, value_name = "HOW", value_parser = parse_downmix)]
+    downmix: Option<Downmix>,
     /// Leave out the audio
     #[arg(long)]
     no_audio: bool,
     /// Damaged frames to accept: strict, unlimited, a count, or a share of the video such as 5%
     #[arg(long, default_value = "unlimited")]
     tolerance: Tolerance,
-    /// The .npz file to write
-    #[arg(long, value_name = "F.npz")]
+    /// The file to write: .npz, .mp4, .webm or .gif
+    #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    #[command(flatten)]
+    images: ImageArguments,
 }
 
 fn parse_downmix(text: &str) -> Result<Downmix, String> {
@@ -62,9 +68,35 @@ fn parse_downmix(text: &str) -> Result<Downmix, String> {
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
-    let Clip { video, gray, audio, indices, times, damaged, .. } = read(arguments)?;
-    let shape = video.size();
-    let damaged_count = damaged.iter().filter(|&&is_damaged| is_damaged).count();
+    let out = arguments.out.display();
+    let extension = arguments.out.extension().unwrap_or_default().to_ascii_lowercase();
+    let Written { shape, damaged } = match extension.to_str().unwrap_or_default() {
+        "mp4" | "webm" => write_video(arguments, false)?,
+        "gif" => write_video(arguments, true)?,
+        "mov" | "mkv" | "avi" | "m4v" | "mpg" | "mpeg" | "ts" | "flv" | "wmv" | "ogv" => {
+            bail!("{out}: a video can be written as .mp4, .webm or .gif, and arrays as .npz")
+        }
+        _ => write_arrays(arguments)?,
+    };
+    if json {
+        say!("{}", json!({ "out": out.to_string(), "shape": shape, "damaged": damaged }));
+    } else {
+        say!("{out}: video {shape:?}, {damaged} damaged frames");
+    }
+    Ok(())
+}
+
+fn write_arrays(arguments: &Arguments) -> Result<Written> {
+    let mut transform = arguments.transform();
+    if arguments.anchors.is_some() {
+        transform = transform.color(Color::RgbAndGray);
+    }
+    let mut video = arguments.open(VideoOptions::new().transform(transform))?;
+    let Clip { video, gray, audio, indices, times, damaged, .. } = match arguments.chosen_frames(&video)? {
+        Some(indices) => video.get_frames(&indices)?,
+        None => video.get_clip(arguments.start_sec(), arguments.end_sec())?,
+    };
+    let written = Written { shape: video.size(), damaged: damaged.iter().filter(|&&is_damaged| is_damaged).count() };
     let mut arrays = vec![
         ("video", video),
         ("times", Tensor::f_from_slice(&times)?),
@@ -74,39 +106,67 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     arrays.extend(audio.map(|audio| ("audio", audio)));
     arrays.extend(gray.map(|gray| ("gray", gray)));
     write_file(&arguments.out, "npz", |file| npz::write(file, &arrays))?;
-    let out = arguments.out.display();
-    if json {
-        say!("{}", json!({ "out": out.to_string(), "shape": shape, "damaged": damaged_count }));
-    } else {
-        say!("{out}: video {shape:?}, {damaged_count} damaged frames");
-    }
-    Ok(())
+    Ok(written)
 }
 
-fn read(arguments: &Arguments) -> Result<Clip> {
-    let mut transform = Transform::new();
-    if let Some(size) = arguments.size {
-        transform = transform.resize(size);
+fn write_video(arguments: &Arguments, is_gif: bool) -> Result<Written> {
+    excerpt::check_may_replace(&arguments.out, &arguments.file)?;
+    let options = VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).native_sample_rate();
+    let mut video = arguments.open(options.clone().mono(arguments.downmix.is_some()))?;
+    let chosen_frames = arguments.chosen_frames(&video)?;
+    let has_audio = !arguments.no_audio && !is_gif && chosen_frames.is_none();
+    if has_audio && let Some((_, channels @ (3..=5 | 7 | 9..))) = excerpt::audio_format(&mut video)? {
+        note(&format!("the {channels} channels of audio are mixed into one"));
+        video = arguments.open(options)?;
     }
-    if arguments.anchors.is_some() {
-        transform = transform.filter(Filter::Area).color(Color::RgbAndGray);
+    let mut excerpt = match chosen_frames {
+        Some(indices) => Excerpt::of_frames(&video, &indices),
+        None => {
+            Excerpt::of_stretch(&video, video.indices_between(arguments.start_sec(), arguments.end_sec())?, has_audio)
+        }
+    };
+    if is_gif {
+        excerpt = excerpt.for_gif();
     }
-    let options = VideoOptions::new()
-        .transform(transform)
-        .tolerance(arguments.tolerance)
-        .audio(!arguments.no_audio)
-        .sample_rate(arguments.sample_rate)
-        .downmix(arguments.downmix);
-    let mut video = EncodedVideo::open_with(&arguments.file, &options)?;
-    if let Some(indices) = &arguments.frames {
-        return Ok(video.get_frames(indices)?);
+    let pixel_aspect = if arguments.size.is_some() { 1.0 } else { video.pixel_aspect() };
+    let options = WriteOptions::new(video.fps().clamp(0.01, 1000.0)).pixel_aspect(pixel_aspect);
+    excerpt.write(&mut video, options, &arguments.out)
+}
+
+impl Arguments {
+    fn start_sec(&self) -> f64 {
+        self.start.unwrap_or(0.0)
     }
-    if let Some(count) = arguments.anchors {
-        let windows = AnchorWindows::new(count, arguments.window, arguments.step);
+
+    fn end_sec(&self) -> f64 {
+        self.end.unwrap_or(f64::INFINITY)
+    }
+
+    fn transform(&self) -> Transform {
+        let mut transform = Transform::new();
+        if let Some(size) = self.size {
+            transform = transform.resize(size);
+        }
+        if self.anchors.is_some() {
+            transform = transform.filter(Filter::Area);
+        }
+        transform
+    }
+
+    fn open(&self, options: VideoOptions) -> Result<EncodedVideo> {
+        let mut options =
+            options.tolerance(self.tolerance).audio(!self.no_audio).downmix(self.downmix.unwrap_or_default());
+        if let Some(sample_rate) = self.sample_rate {
+            options = options.sample_rate(sample_rate);
+        }
+        Ok(EncodedVideo::open_with(self.images.source(&self.file), &options)?)
+    }
+
+    /// `None` for a time range.
+    fn chosen_frames(&self, video: &EncodedVideo) -> Result<Option<Vec<usize>>> {
+        let Some(count) = self.anchors else { return Ok(self.frames.clone()) };
+        let windows = AnchorWindows::new(count, self.window, self.step);
         let anchors = video.sample_indices(&Frames::anchor_windows(windows), 0.0, f64::INFINITY)?;
-        let indices: Vec<usize> =
-            anchors.into_iter().flat_map(|anchor| windows.window_indices(anchor, video.frame_count())).collect();
-        return Ok(video.get_frames(&indices)?);
+        Ok(Some(anchors.into_iter().flat_map(|anchor| windows.window_indices(anchor, video.frame_count())).collect()))
     }
-    Ok(video.get_clip(arguments.start.unwrap_or(0.0), arguments.end.unwrap_or(f64::INFINITY))?)
 }

@@ -4,30 +4,33 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tch_video::{EncodedVideo, VideoOptions};
+use tch_video::{EncodedVideo, Hdr, VideoOptions};
 
+use crate::images::ImageArguments;
 use crate::output::{print_failure, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Videos, as paths or URLs
+    /// Videos, as paths or URLs, or folders of images
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Keep indexes in this folder, so that each file is scanned only once
     #[arg(long, value_name = "FOLDER")]
     index_cache: Option<PathBuf>,
+    #[command(flatten)]
+    images: ImageArguments,
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
-    let mut options = VideoOptions::new();
+    let mut options = VideoOptions::new().threads(1);
     if let Some(folder) = &arguments.index_cache {
         options = options.index_cache(folder);
     }
     let mut failures = Vec::new();
     for file in &arguments.files {
-        match EncodedVideo::open_with(file, &options) {
-            Ok(video) if json => say!("{}", as_json(&video)),
-            Ok(video) => say!("{}", as_text(&video)),
+        match EncodedVideo::open_with(arguments.images.source(file), &options) {
+            Ok(mut video) if json => say!("{}", as_json(&mut video)),
+            Ok(mut video) => say!("{}", as_text(&mut video)),
             Err(error) => failures.push(error),
         }
     }
@@ -38,17 +41,36 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     Err(last.into())
 }
 
-fn as_json(video: &EncodedVideo) -> Value {
-    json!({
+/// Whether the video is HDR, and whether it is interlaced. One whose frames cannot be decoded is described all the same.
+fn coding_of(video: &mut EncodedVideo) -> (Option<Hdr>, bool) {
+    match video.hdr() {
+        Ok(hdr) => (hdr, video.is_interlaced().unwrap_or(false)),
+        Err(_) => (None, false),
+    }
+}
+
+fn as_json(video: &mut EncodedVideo) -> Value {
+    let mut object = json!({
         "path": video.name(), "duration": video.duration(), "frames": video.frame_count(), "fps": video.fps(),
         "width": video.width(), "height": video.height(), "codec": video.codec(), "audio": video.has_audio(),
         "keyframes": video.keyframes().len(),
-    })
+    });
+    let (hdr, is_interlaced) = coding_of(video);
+    if let Some(hdr) = hdr {
+        object["hdr"] = hdr.to_string().into();
+    }
+    if is_interlaced {
+        object["interlaced"] = true.into();
+    }
+    object
 }
 
-fn as_text(video: &EncodedVideo) -> String {
+fn as_text(video: &mut EncodedVideo) -> String {
     let frames = format!("{} frames ({} key), {:.3} fps", video.frame_count(), video.keyframes().len(), video.fps());
     let picture = format!("{}x{}, {}", video.width(), video.height(), video.codec());
     let audio = if video.has_audio() { "with audio" } else { "no audio" };
-    format!("{}: {:.3} s, {frames}, {picture}, {audio}", video.name(), video.duration())
+    let (hdr, is_interlaced) = coding_of(video);
+    let hdr = hdr.map(|hdr| format!(", HDR ({hdr})")).unwrap_or_default();
+    let interlaced = if is_interlaced { ", interlaced" } else { "" };
+    format!("{}: {:.3} s, {frames}, {picture}, {audio}{hdr}{interlaced}", video.name(), video.duration())
 }

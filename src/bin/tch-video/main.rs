@@ -3,6 +3,8 @@
 mod bench;
 mod check;
 mod clip;
+mod excerpt;
+mod images;
 mod info;
 mod list;
 mod loader;
@@ -33,7 +35,7 @@ struct Arguments {
 enum Command {
     /// Print the duration, frame count, size and codec of videos
     Info(info::Arguments),
-    /// Write frames and audio of a video into a NumPy .npz file
+    /// Write frames and audio of a video into a NumPy .npz file, or an MP4, WebM or GIF
     Clip(clip::Arguments),
     /// Print a dataset's videos with their labels
     List(list::Arguments),

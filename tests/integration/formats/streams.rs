@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tch_video::{EncodedVideo, ErrorKind, Transform, VideoOptions};
+use tch_video::{EncodedVideo, Transform, VideoOptions};
 
 use super::check;
 use super::editing::*;
@@ -159,7 +159,7 @@ fn pulldown_flags_lengthen_the_frames_of_a_bare_stream() {
 }
 
 #[test]
-fn jpegs_in_a_row_are_a_video_and_a_photo_is_not() {
+fn jpegs_in_a_row_are_a_video_and_a_photo_is_one_frame() {
     let folder = tempfile::tempdir().unwrap();
     check(&recoded(folder.path(), "two.mjpeg", "-frames:v 2 -q:v 2"), 0..2);
     check(&recoded(folder.path(), "all.mjpeg", "-q:v 2"), 0..75);
@@ -167,7 +167,6 @@ fn jpegs_in_a_row_are_a_video_and_a_photo_is_not() {
     let photo = std::fs::read(recoded(folder.path(), "one.mjpeg", "-frames:v 1")).unwrap();
     let with_gain_map = [&photo[..2], b"\xff\xe2\0\x06MPF\0", &photo[2..], &photo].concat();
     for bytes in [photo, with_gain_map] {
-        let error = EncodedVideo::open(tch_video::Source::from_bytes("photo", bytes)).unwrap_err();
-        assert!(error.kind() == ErrorKind::Unsupported && error.message().contains("jpeg images"), "{error}");
+        assert_eq!(frame_numbers(&read_all(&mut open(tch_video::Source::from_bytes("photo", bytes), 1)).video), [0]);
     }
 }

@@ -1,5 +1,7 @@
 //! Finds what is wrong with one video.
 
+use std::path::Path;
+
 use serde::Serialize;
 use tch_video::{EncodedVideo, Entry, ErrorKind, Frames, Result, ShortVideo, Tolerance, Transform, VideoOptions};
 
@@ -56,7 +58,7 @@ impl Examiner {
             for (cause, usable) in damage {
                 report(ProblemKind::Damaged, cause, usable);
             }
-            Ok(VideoFacts::of(&video))
+            VideoFacts::of(&mut video)
         });
         if let Err(error) = &outcome {
             let kind = if error.kind() == ErrorKind::NotFound { ProblemKind::Missing } else { ProblemKind::Unreadable };
@@ -81,7 +83,8 @@ impl Examiner {
         let total = video.frame_count();
         let is_first_damaged = video.get_frames(&[0])?.damaged[0];
         if absent > 0 {
-            let cause = format!("the file lacks {absent} of {total} frames; --deep tells if others are damaged");
+            let holder = if Path::new(video.name()).is_dir() { "folder" } else { "file" };
+            let cause = format!("the {holder} lacks {absent} of {total} frames; --deep tells if others are damaged");
             return Ok(vec![(cause, self.tolerance.allows(absent, total))]);
         }
         let cause = "the first frame is damaged; --deep tells how many are";

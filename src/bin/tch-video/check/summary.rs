@@ -1,9 +1,10 @@
 //! What a dataset's videos are like, and what that means for loading them.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use serde::Serialize;
-use tch_video::EncodedVideo;
+use tch_video::{EncodedVideo, Hdr, Result};
 
 pub struct VideoFacts {
     duration: f64,
@@ -11,17 +12,23 @@ pub struct VideoFacts {
     codec: String,
     keyframe_spacing: f64,
     has_audio: bool,
+    name: String,
+    hdr: Option<Hdr>,
+    is_interlaced: bool,
 }
 
 impl VideoFacts {
-    pub fn of(video: &EncodedVideo) -> Self {
-        Self {
+    pub fn of(video: &mut EncodedVideo) -> Result<Self> {
+        Ok(Self {
             duration: video.duration(),
             size: (video.width(), video.height()),
             codec: video.codec().to_owned(),
             keyframe_spacing: video.frame_count() as f64 / video.keyframes().len().max(1) as f64,
             has_audio: video.has_audio(),
-        }
+            name: video.name().to_owned(),
+            hdr: video.hdr()?,
+            is_interlaced: video.is_interlaced()?,
+        })
     }
 }
 
@@ -52,6 +59,11 @@ pub struct Summary {
     /// In frames.
     keyframe_spacing: Option<Spread>,
     with_audio: usize,
+    /// Videos with each transfer curve.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    hdr: BTreeMap<String, usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    interlaced: Option<NonZeroUsize>,
     advice: Vec<String>,
 }
 
@@ -71,6 +83,8 @@ impl Summary {
             codecs: tally(videos.iter().map(|video| video.codec.clone())),
             keyframe_spacing: Spread::of(videos.iter().map(|video| video.keyframe_spacing)),
             with_audio: videos.iter().filter(|video| video.has_audio).count(),
+            hdr: tally(videos.iter().filter_map(|video| video.hdr).map(|hdr| hdr.to_string())),
+            interlaced: NonZeroUsize::new(videos.iter().filter(|video| video.is_interlaced).count()),
             advice: Vec::new(),
         };
         summary.advice = summary.advise(videos);
@@ -95,6 +109,15 @@ impl Summary {
         let with_slow_codecs = videos.iter().filter(|video| ["hevc", "av1", "vp9", "vvc"].contains(&&*video.codec));
         if with_slow_codecs.count() * 2 > videos.len() {
             advice.push("These codecs decode more slowly than the H.264 that `tch-video prepare` writes.".to_owned());
+        }
+        if let Some(VideoFacts { name, .. }) = videos.iter().find(|video| video.hdr.is_some()) {
+            advice.push(format!("HDR video, such as {name}, looks washed out unless `tone_map` is on."));
+        }
+        if let Some(VideoFacts { name, .. }) = videos.iter().find(|video| video.is_interlaced) {
+            advice.push(format!(
+                "Interlaced video, such as {name}, shows combs where things move, unless it is scaled to half its height \
+                 or less. FFmpeg's `bwdif` filter removes them."
+            ));
         }
         if self.sizes.len() > 1 {
             advice.push("Sizes differ, so batches need a transform that resizes or crops.".to_owned());
@@ -123,6 +146,10 @@ impl Summary {
                 format!("audio      in {} videos", self.with_audio),
             ]);
         }
+        if !self.hdr.is_empty() {
+            lines.push(format!("HDR        {}", leading(&self.hdr)));
+        }
+        lines.extend(self.interlaced.map(|count| format!("interlaced {count} of the videos")));
         lines.extend(self.advice.iter().map(|advice| format!("advice     {advice}")));
         lines
     }

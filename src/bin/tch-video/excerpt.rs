@@ -1,0 +1,137 @@
+//! Writes some of a video's frames as a video, for `tch-video clip`.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use tch_video::{EncodedVideo, VideoWriter, WriteOptions};
+
+use crate::output::note;
+
+/// What is to be written.
+pub struct Excerpt {
+    /// Each frame's index, and for how many seconds it is shown.
+    frames: Vec<(usize, f64)>,
+    /// The stretch of the original whose audio goes with them.
+    audio: Option<Range<f64>>,
+}
+
+pub struct Written {
+    pub shape: Vec<i64>,
+    pub damaged: usize,
+}
+
+impl Excerpt {
+    /// At the video's average rate, and silent.
+    pub fn of_frames(video: &EncodedVideo, indices: &[usize]) -> Self {
+        Self { frames: indices.iter().map(|&index| (index, 1.0 / video.fps())).collect(), audio: None }
+    }
+
+    /// Successive frames, at their own times.
+    pub fn of_stretch(video: &EncodedVideo, indices: Range<usize>, has_audio: bool) -> Self {
+        let mut times = video.frame_times();
+        times.push(video.duration());
+        Self {
+            audio: has_audio.then(|| times[indices.start]..times[indices.end]),
+            frames: indices.map(|index| (index, times[index + 1] - times[index])).collect(),
+        }
+    }
+
+    /// Leaves out the audio, and the frames that follow too soon upon another.
+    pub fn for_gif(self) -> Self {
+        const SHORTEST_SEC: f64 = 0.02;
+        const ROUNDING_SEC: f64 = 1e-7;
+        let mut frames: Vec<(usize, f64)> = Vec::new();
+        for &(index, seconds) in &self.frames {
+            match frames.last_mut() {
+                Some((_, shown)) if *shown + ROUNDING_SEC < SHORTEST_SEC => *shown += seconds,
+                _ => frames.push((index, seconds)),
+            }
+        }
+        if let Some((_, shown)) = frames.last_mut() {
+            *shown = shown.max(SHORTEST_SEC);
+        }
+        if frames.len() < self.frames.len() {
+            let (kept, all) = (frames.len(), self.frames.len());
+            note(&format!("a GIF shows at most 50 frames a second, so it has {kept} of the {all} frames"));
+        }
+        Self { frames, audio: None }
+    }
+
+    /// `video` gives frames in the default layout.
+    pub fn write(&self, video: &mut EncodedVideo, mut options: WriteOptions, out: &Path) -> Result<Written> {
+        const PIXELS_AT_A_TIME: usize = 16 << 20;
+        ensure!(
+            !self.frames.is_empty(),
+            "{}: no frame starts in that stretch, so there is no video to write",
+            video.name()
+        );
+        let mut audio = self.audio.clone();
+        match if audio.is_some() { audio_format(video)? } else { None } {
+            Some((sample_rate, channels)) => options = options.audio(sample_rate, channels),
+            None => audio = None,
+        }
+        let mut writer = VideoWriter::create(out, &options)?;
+        let mut written = Written { shape: Vec::new(), damaged: 0 };
+        for frames in self.frames.chunks((PIXELS_AT_A_TIME / (video.width() * video.height())).clamp(1, 128)) {
+            let clip = video.get_frames(&frames.iter().map(|&(index, _)| index).collect::<Vec<_>>())?;
+            if let Some(rest) = &mut audio {
+                write_audio(video, &mut writer, rest, clip.times[0])?;
+            }
+            for (image, &(_, seconds)) in clip.video.f_unbind(1)?.iter().zip(frames) {
+                writer.write_for(image, seconds)?;
+            }
+            written.damaged += clip.damaged.iter().filter(|&&is_damaged| is_damaged).count();
+            written.shape = clip.video.size();
+        }
+        if let Some(rest) = &mut audio {
+            write_audio(video, &mut writer, rest, f64::INFINITY)?;
+        }
+        writer.finish()?;
+        written.shape[1] = self.frames.len() as i64;
+        Ok(written)
+    }
+}
+
+/// The sample rate and the channels of the audio that a video gives.
+pub fn audio_format(video: &mut EncodedVideo) -> Result<Option<(u32, usize)>> {
+    let channels = video.get_audio(0.0, 0.0)?.map(|audio| if audio.dim() == 1 { 1 } else { audio.size()[0] as usize });
+    Ok(video.sample_rate()?.zip(channels))
+}
+
+/// Takes audio off the start of `rest`, at least up to `until_sec`.
+fn write_audio(
+    video: &mut EncodedVideo,
+    writer: &mut VideoWriter,
+    rest: &mut Range<f64>,
+    until_sec: f64,
+) -> Result<()> {
+    const SECONDS_AT_A_TIME: f64 = 10.0;
+    while rest.start < rest.end.min(until_sec) {
+        let end = rest.end.min(rest.start + SECONDS_AT_A_TIME);
+        if let Some(samples) = video.get_audio(rest.start, end)? {
+            writer.write_audio(&samples)?;
+        }
+        rest.start = end;
+    }
+    Ok(())
+}
+
+/// So that a slip cannot replace an original, only an empty file or another output of this crate may be in the way.
+pub fn check_may_replace(out: &Path, original: &Path) -> Result<()> {
+    const MARK: &[u8] = b"Written by tch-video";
+    const LONGEST_HEADER: u64 = 16 << 20;
+    let Ok(metadata) = out.metadata() else { return Ok(()) };
+    ensure!(out.canonicalize().ok() != original.canonicalize().ok(), "{}: this is the video to read", out.display());
+    let mut header = Vec::new();
+    let is_read =
+        metadata.is_file() && File::open(out).and_then(|it| it.take(LONGEST_HEADER).read_to_end(&mut header)).is_ok();
+    ensure!(
+        is_read && (header.is_empty() || memchr::memmem::find(&header, MARK).is_some()),
+        "{}: the file exists and was not written by tch-video, so it is left alone",
+        out.display()
+    );
+    Ok(())
+}
