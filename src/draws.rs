@@ -17,6 +17,9 @@ pub(crate) enum Purpose {
     WithinRank = 9,
     WeightedSubstitute = 10,
     Noise = 11,
+    MixUp = 12,
+    MaskShape = 13,
+    Mask = 14,
 }
 
 /// The seed of one epoch.

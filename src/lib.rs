@@ -66,6 +66,7 @@ mod prepare;
 pub mod fuzzing;
 
 pub use catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, NamedVideo, TableOptions};
+pub use augment::{Masking, MixUp};
 pub use clip_cache::ClipCache;
 pub use dataset::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,

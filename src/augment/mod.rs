@@ -6,10 +6,16 @@
 pub(crate) mod bicubic;
 mod color;
 mod filters;
+mod mask;
+mod mix;
 mod noise;
 mod tones;
 mod warp;
 
+pub use mask::Masking;
+pub(crate) use mask::Masks;
+pub(crate) use mix::Mix;
+pub use mix::MixUp;
 pub(crate) use noise::Noise;
 
 use self::bicubic::Bicubic;
