@@ -20,6 +20,8 @@ pub(crate) enum Purpose {
     MixUp = 12,
     MaskShape = 13,
     Mask = 14,
+    Timing = 15,
+    Hook = 16,
 }
 
 /// The seed of one epoch.
@@ -31,7 +33,13 @@ pub(crate) struct Seed {
 
 impl Seed {
     pub fn draws(self, purpose: Purpose, position: u64, part: u32) -> Draws {
-        let words = [self.seed, self.epoch, position, (purpose as u64) << 32 | u64::from(part)];
+        self.draws_in(0, purpose, position, part)
+    }
+
+    /// Streams are independent of each other. Each view of a sample has its own.
+    pub fn draws_in(self, stream: u16, purpose: Purpose, position: u64, part: u32) -> Draws {
+        let use_and_part = u64::from(stream) << 48 | (purpose as u64) << 32 | u64::from(part);
+        let words = [self.seed, self.epoch, position, use_and_part];
         let mut key = [0; 32];
         key.copy_from_slice(words.map(u64::to_le_bytes).as_flattened());
         Draws(ChaCha8Rng::from_seed(key))
@@ -39,6 +47,7 @@ impl Seed {
 }
 
 /// Uses only the generator's raw output, since rand's distributions may change between its releases.
+#[derive(Debug)]
 pub(crate) struct Draws(ChaCha8Rng);
 
 impl Draws {

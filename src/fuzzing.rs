@@ -96,7 +96,7 @@ pub fn index_cache(data: &[u8]) {
         index.frame_nearest(index.duration() / 2.0);
         let extent = Extent::new(&index, None).expect("the whole video");
         for frames in [Frames::at_fps(4, 3.0), Frames::keyframes(2), Frames::video_llm(2.0, 1, 8).within(1.0)] {
-            let _ = frames.pick(&extent, Start::Seconds(0.0), None);
+            let _ = frames.pick(&extent, Start::Seconds(0.0), crate::sample::Within::MIDDLE);
         }
     }
     if let Some(index) = stored.index::<Option<AudioIndex>>().flatten().filter(AudioIndex::is_consistent) {

@@ -4,6 +4,7 @@
 //! - [`ClipDataset`] loads batches ahead on worker threads, from a [`Catalog`] of videos. A
 //!   [`Sampler`] says where clips start, [`Frames`] which frames they have, and a [`Transform`] what
 //!   is done to their pixels.
+//! - A sample can have several [`View`]s, and carry its [`Entry`]'s captions, boxes and labelled segments.
 //! - A [`ClipCache`] lets one pass over a video serve many epochs.
 //! - [`write_video`] and [`VideoWriter`] turn tensors into MP4, WebM or GIF.
 //! - [`Preparation`] re-encodes a dataset into the shape that loads fastest.
@@ -65,12 +66,12 @@ mod prepare;
 #[doc(hidden)]
 pub mod fuzzing;
 
-pub use catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, NamedVideo, TableOptions};
 pub use augment::{Masking, MixUp};
+pub use catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, NamedVideo, TableOptions};
 pub use clip_cache::ClipCache;
 pub use dataset::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
-    ResumeState, Sample,
+    Generator, Mask, ResumeState, Sample,
 };
 pub use downmix::Downmix;
 pub use encode::{VideoWriter, WriteOptions, write_video};
@@ -78,9 +79,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use hdr::Hdr;
 pub use limits::Limits;
 pub use prepare::{Preparation, PreparationReport, PreparedVideo};
-pub use sample::{AnchorWindows, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
+pub use sample::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
 pub use schedule::Rank;
-pub use settings::Mode;
+pub use settings::{Mode, Preset, View};
 pub use size::ByteSize;
 pub use source::{ImageSeries, Source};
 pub use stats::Stats;
@@ -113,6 +114,7 @@ mod manual {
         prepare: "../docs/prepare.md",
         reading: "../docs/reading.md",
         writing: "../docs/writing.md",
+        recipes: "../docs/recipes.md",
         sampling: "../docs/sampling.md",
         transforms: "../docs/transforms.md",
     }

@@ -256,7 +256,7 @@ mod tests {
             all_shapes.extend(shapes);
         }
         // The roots of 29 over and times 0.75 to 1.5.
-        assert!(all_shapes.is_subset(&[[6, 5], [5, 5], [5, 6], [4, 7], [5, 7]].into()) && all_shapes.len() >= 4);
+        assert!(all_shapes.is_subset(&[[6, 5], [5, 5], [5, 6], [4, 6], [4, 7]].into()) && all_shapes.len() >= 4);
     }
 
     #[test]

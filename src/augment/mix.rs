@@ -70,6 +70,10 @@ impl MixUp {
         Ok(())
     }
 
+    pub(crate) fn is_off(&self) -> bool {
+        self.probability == 0.0
+    }
+
     /// Makes one batch's choices.
     pub(crate) fn draw(&self, draws: &mut Draws) -> Mix {
         if draws.between(0.0, 1.0) >= self.probability {

@@ -13,7 +13,6 @@ mod tones;
 mod warp;
 
 pub use mask::Masking;
-pub(crate) use mask::Masks;
 pub(crate) use mix::Mix;
 pub use mix::MixUp;
 pub(crate) use noise::Noise;

@@ -98,6 +98,13 @@ impl Slot {
         // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
         Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) })
     }
+
+    /// For a slot whose every frame has been painted.
+    pub fn filled_bytes(&mut self) -> Result<&mut [u8]> {
+        let bytes = self.bytes()?;
+        // SAFETY: painting writes every element, and the two types have one layout.
+        Ok(unsafe { std::slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len()) })
+    }
 }
 
 /// A slot that its owner can take back from a writer who is stuck.

@@ -86,7 +86,10 @@ impl Store {
     }
 
     pub fn warn_once(&self, trouble: Trouble, message: impl Display) {
-        if lock(&self.warned).insert(trouble) {
+        let mut warned = lock(&self.warned);
+        // A full disk shrinks the room, which is no news.
+        let is_explained = trouble == Trouble::TooSmall && warned.contains(&Trouble::Unwritable);
+        if warned.insert(trouble) && !is_explained {
             log::warn!("the clip cache in {} {message}", self.folder.display());
         }
     }

@@ -1,51 +1,54 @@
 //! Checks a builder's settings, and fills in the defaults.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tch::{Cuda, Device};
 
+use super::buckets;
 use super::budget::MemoryBudget;
 use super::builder::{ClipDatasetBuilder, Videos};
 use super::caching::Caching;
-use super::collate::Collator;
+use super::collate::{CollatedField, Collator, Labeling, Targets};
 use super::core::DatasetCore;
 use super::count::Counter;
 use super::loader::Loader;
-use super::plan::{self, Output, Planner};
+use super::order::OrderSettings;
+use super::plan::Planner;
 use super::readers::Readers;
 use super::request::Requests;
 use super::substitute::Substitutes;
+use super::views::{ViewRule, ViewSettings};
 use crate::buffer::Recycler;
-use crate::catalog::{Catalog, LabelKind};
+use crate::catalog::Catalog;
 use crate::draws::Seed;
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::limits::Limits;
 use crate::parallel::cores;
-use crate::sample::{Frames, Sampler};
-use crate::schedule::{Order, Rank, SampleCounts, ScheduleSettings, Sequence, Weights};
+use crate::sample::{Bucket, Frames, Sampler};
+use crate::schedule::{Order, Rank, SampleCounts, Schedule, ScheduleSettings, Sequence};
 use crate::settings::{FixedAudio, LoaderSettings, Mode};
 use crate::tolerance::Tolerance;
-use crate::transform::Filter;
+use crate::transform::Transform;
 use crate::workers::Pool;
 use crate::{decode, machine};
 
 /// The most clips that are loaded in one pass: enough for the usual ten views, and few enough to hold.
 const CLIPS_IN_A_PASS: usize = 16;
 const MOST_THREADS: usize = 1024;
+const MOST_COPIES: usize = 256;
 const LARGEST_BATCH: usize = 1 << 20;
 
 pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
-    let ClipDatasetBuilder { videos, settings, weights, rank, device, hook, check_files, mut read } = builder;
-    let batch_size = settings.batch_size.unwrap_or(1);
+    let ClipDatasetBuilder { videos, settings, weights, rank, device, hooks, check_files, mut read } = builder;
+    let settings = settings.with_preset_applied();
+    let buckets = settings.buckets.clone().unwrap_or_default();
+    let batch_sizes = batch_sizes(&settings, &buckets)?;
     let workers = settings.workers.unwrap_or_else(cores);
     let failure_budget = settings.failure_budget.unwrap_or(Tolerance::Fraction(0.05)).validated()?;
     let clip_tolerance = settings.clip_tolerance.unwrap_or(Tolerance::Fraction(0.1)).validated()?;
     let deadline = checked_deadline(&settings)?;
-    require!(
-        (1..=LARGEST_BATCH).contains(&batch_size),
-        "the batch size must be at least 1, and at most {LARGEST_BATCH}"
-    );
     require!((1..=MOST_THREADS).contains(&workers), "there must be from 1 to {MOST_THREADS} workers, not {workers}");
     require!(settings.prefetch != Some(0), "prefetch must be at least 1");
     check_device(device)?;
@@ -54,42 +57,58 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         decode::create_cache_folder(folder)?;
     }
 
-    let (planner, order) = planner_and_order(videos, &settings, weights, rank)?;
-    check_batch_bytes(&planner, hook.is_some(), batch_size, &read.limits)?;
-    let catalog = &planner.catalog;
+    let is_training = settings.mode.unwrap_or_default() == Mode::Training;
+    let shuffles = settings.shuffle.unwrap_or(is_training && matches!(videos, Videos::Catalog(_)));
+    let ordering = OrderSettings { settings: &settings, weights, shuffles };
+    let (catalog, requests) = catalog_and_requests(videos, !shuffles && !ordering.is_weighted())?;
+    let frames = settings.frames.clone().unwrap_or_else(|| default_frames(requests.is_some(), &buckets));
+    let transform = settings.transform.clone().unwrap_or_default();
+    let mut planner = planner(catalog.clone(), requests, &settings, &frames, &transform)?;
+    check_batch_bytes(&planner, !hooks.is_empty(), &batch_sizes, &read.limits)?;
     let checks_files = check_files.unwrap_or(catalog.len().saturating_mul(rank.world_size()) <= 1_000_000);
-    let missing = if checks_files { catalog.missing() } else { Vec::new() };
-    check_missing(catalog, &missing, failure_budget)?;
+    let is_shown = |video: &str| planner.video_names.iter().any(|name| name == video);
+    let missing = if checks_files { catalog.missing_among(is_shown) } else { Vec::new() };
+    check_missing(&catalog, &missing, failure_budget)?;
 
     let readers = Readers::new(read);
     let fetchers = if catalog.is_remote() { (workers * 16).min(256) } else { 0 };
-    let counter = Counter { planner: &planner, readers: &readers, rank, deadline, threads: workers.max(fetchers) };
-    let (counts, uncounted) = counter.count()?;
+    let threads = workers.max(fetchers);
+    let mut uncounted = HashMap::new();
+    if !buckets.is_empty() {
+        let (bucketing, unmeasured) =
+            buckets::assign(&Counter { planner: &planner, readers: &readers, rank, deadline, threads }, &buckets)?;
+        planner.bucketing = Some(bucketing);
+        uncounted = unmeasured;
+    }
+    let order = ordering.order(&planner, rank)?;
+    let (counts, unopened) = Counter { planner: &planner, readers: &readers, rank, deadline, threads }.count()?;
+    uncounted.extend(unopened);
     let schedule = schedule_settings(&planner, &settings, counts, order, rank)?;
     let seed = settings.seed.unwrap_or(0);
-    let sequence = Sequence::new(&schedule, Seed { seed, epoch: 0 });
-    require!(!sequence.has_empty_rank(), "keep_videos_on_rank leaves a rank without any clip");
+    let first_seed = Seed { seed, epoch: 0 };
+    let has_empty_rank =
+        matches!(schedule.order, Order::ByRank(_)) && Sequence::new(&schedule, first_seed).has_empty_rank();
+    require!(!has_empty_rank, "keep_videos_on_rank leaves a rank without any clip");
+    let first_epoch = Schedule::new(&schedule, first_seed);
 
+    let smallest_batch = batch_sizes.iter().copied().min().unwrap_or(1);
     // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.
     let samples_ahead = (workers + workers.div_ceil(2)) * schedule.group_size as usize + fetchers;
-    let batches_ahead = (samples_ahead.div_ceil(batch_size) + 1).max(3);
+    let batches_ahead = (samples_ahead.div_ceil(smallest_batch) + 1).max(3);
     // With a cache, the other workers get through many hits while one is in a pass.
     let prefetch = settings.prefetch.unwrap_or(batches_ahead * if settings.clip_cache.is_some() { 2 } else { 1 });
     let memory_bytes =
         settings.memory_budget.map_or_else(|| machine::memory_for_one_rank(rank.world_size()) / 4, |it| it.0);
-    let samples_on_trust = (workers * schedule.group_size as usize + batch_size).saturating_add(schedule.spread);
-    let memory = MemoryBudget::new(memory_bytes, sample_bytes(&planner), samples_on_trust);
+    let samples_on_trust = (workers * schedule.group_size as usize + smallest_batch).saturating_add(schedule.spread);
+    let memory =
+        MemoryBudget::new(memory_bytes, largest_batch_bytes(&planner, &batch_sizes), samples_on_trust / smallest_batch);
 
     let downmix = readers.settings().downmix;
     let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, downmix));
-    let collator = collator(&planner, hook.is_some(), device, prefetch);
-    let substitutes = match &schedule.order {
-        _ if planner.mode == Mode::Evaluation => Substitutes::None,
-        Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
-        _ => Substitutes::Uniform(catalog.len()),
-    };
+    let collator = collator(&planner, &settings, !hooks.is_empty(), device, prefetch)?;
+    let substitutes = substitutes(&planner, &schedule.order);
     Ok(DatasetCore {
-        loader: Arc::new(Loader { planner, readers, caching, hook, substitutes, clip_tolerance, deadline, uncounted }),
+        loader: Arc::new(Loader { planner, readers, caching, hooks, substitutes, clip_tolerance, deadline, uncounted }),
         schedule,
         seed,
         collator,
@@ -98,7 +117,11 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         prefetch,
         memory,
         failure_budget,
-        clip_count: sequence.share_len(rank.index()),
+        clip_count: first_epoch.len(),
+        batch_count: first_epoch.batch_count(),
+        frames,
+        transform,
+        buckets,
         missing,
         identity: OnceLock::new(),
     })
@@ -110,96 +133,106 @@ fn checked_deadline(settings: &LoaderSettings) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
-fn planner_and_order(
-    videos: Videos,
-    settings: &LoaderSettings,
-    weights: Option<Vec<f64>>,
-    rank: Rank,
-) -> Result<(Planner, Order)> {
-    let is_training = settings.mode.unwrap_or_default() == Mode::Training;
-    let is_balanced = settings.class_balanced == Some(true);
-    let is_weighted = is_balanced || weights.is_some();
-    let shuffles = settings.shuffle.unwrap_or(is_training && matches!(videos, Videos::Catalog(_)));
+/// One for each bucket, or just one.
+fn batch_sizes(settings: &LoaderSettings, buckets: &[Bucket]) -> Result<Vec<usize>> {
+    Bucket::check_all(buckets)?;
+    let sizes = match buckets {
+        [] => vec![settings.batch_size.unwrap_or(1)],
+        _ => buckets.iter().map(|bucket| bucket.batch_size).collect(),
+    };
+    require!(
+        sizes.iter().all(|size| (1..=LARGEST_BATCH).contains(size)),
+        "the batch size must be at least 1, and at most {LARGEST_BATCH}"
+    );
+    Ok(sizes)
+}
+
+fn catalog_and_requests(videos: Videos, joins_neighbours: bool) -> Result<(Catalog, Option<Requests>)> {
     let (catalog, requests) = match videos {
         Videos::Catalog(catalog) => (catalog, None),
         Videos::Requests(requests) => {
-            let (catalog, requests) = Requests::new(requests, !shuffles && !is_weighted)?;
+            let (catalog, requests) = Requests::new(requests, joins_neighbours)?;
             (catalog, Some(requests))
         }
     };
     require!(!catalog.is_empty(), "the dataset has no videos");
-    let keeps_videos_on_rank = settings.keep_videos_on_rank == Some(true);
-    let shards = catalog.shards();
-    let order = if is_weighted {
-        let weights = video_weights(&catalog, is_balanced, weights)?;
-        require!(is_training, "evaluation takes every clip once, so it cannot be weighted");
-        require!(
-            !keeps_videos_on_rank,
-            "a weighted order draws from all videos, so it cannot keep them on their ranks"
-        );
-        Order::Weighted(weights)
-    } else if !shuffles {
-        Order::Listed
-    } else if keeps_videos_on_rank && rank.world_size() > 1 {
-        Order::ByRank(rank.world_size())
-    } else if shards.iter().map(ExactSizeIterator::len).sum::<usize>() == catalog.len() {
-        Order::ByShard(shards.into())
-    } else {
-        Order::Shuffled
-    };
-    Ok((planner(catalog, requests, settings)?, order))
+    Ok((catalog, requests))
 }
 
-fn video_weights(catalog: &Catalog, is_balanced: bool, given: Option<Vec<f64>>) -> Result<Weights> {
-    if let Some(weights) = given {
-        require!(!is_balanced, "give either weights or class_balanced, not both");
-        require!(weights.len() == catalog.len(), "there are {} weights for {} videos", weights.len(), catalog.len());
-        return Weights::new(weights);
+fn default_frames(has_requests: bool, buckets: &[Bucket]) -> Frames {
+    match buckets.first() {
+        Some(bucket) => Frames::strided(bucket.frames, 1),
+        None if has_requests => Frames::all(),
+        None => Frames::strided(16, 4),
     }
-    let has_classes = matches!(catalog.label_kind(), LabelKind::Class | LabelKind::Classes);
-    require!(has_classes, "class_balanced needs videos with classes");
-    let labels = || (0..catalog.len()).map(|entry| catalog.label(entry));
-    let mut class_sizes = vec![0.0; catalog.classes().len()];
-    for label in labels() {
-        for &class in label.classes() {
-            class_sizes[class] += 1.0;
+}
+
+/// Its videos are not yet in their buckets.
+fn planner(
+    catalog: Catalog,
+    requests: Option<Requests>,
+    settings: &LoaderSettings,
+    frames: &Frames,
+    transform: &Transform,
+) -> Result<Planner> {
+    let views = settings.views.as_deref().unwrap_or_default();
+    let views = ViewSettings { views, frames, transform, requests: requests.as_ref() };
+    let video_names = views.video_names(&catalog)?;
+    let shapes = match settings.buckets.as_deref().unwrap_or_default() {
+        [] => vec![views.rules(&video_names, None)?],
+        buckets => {
+            require!(requests.is_none(), "buckets need a catalog, not requests");
+            buckets.iter().map(|bucket| views.rules(&video_names, Some(bucket))).collect::<Result<_>>()?
         }
-    }
-    Weights::new(labels().map(|label| label.classes().iter().map(|&class| 1.0 / class_sizes[class]).sum()))
-}
-
-fn planner(catalog: Catalog, requests: Option<Requests>, settings: &LoaderSettings) -> Result<Planner> {
+    };
     let mode = settings.mode.unwrap_or_default();
-    let frames =
-        settings.frames.clone().unwrap_or(if requests.is_some() { Frames::all() } else { Frames::strided(16, 4) });
-    frames.check()?;
     let sampler =
         settings.sampler.clone().unwrap_or(if mode == Mode::Training { Sampler::random(1) } else { Sampler::center() });
-    sampler.check(frames.length())?;
-    if let Some(requests) = &requests {
-        require!(sampler.clips_per_video() == Some(1), "each request is one clip, so the sampler must take one");
-        let has_more_outputs = frames.slow_count().is_some() || frames.anchors().is_some();
-        let names_frames = requests.details.iter().any(|details| details.frames.is_some());
+    let planner = Planner {
+        catalog,
+        requests,
+        mode,
+        sampler,
+        shapes,
+        bucketing: None,
+        video_names,
+        copies: settings.repeated_augmentation.unwrap_or(1),
+        max_keyframe_shift: settings.align_keyframes,
+        audio: settings.audio,
+    };
+    check_sampling(&planner)?;
+    Ok(planner)
+}
+
+fn check_sampling(planner: &Planner) -> Result<()> {
+    let Planner { sampler, copies, .. } = planner;
+    sampler.check(planner.views_of_bucket(0)[0].frames.length())?;
+    let takes_one_clip = sampler.clips_per_video() == Some(1);
+    require!(planner.requests.is_none() || takes_one_clip, "each request is one clip, so the sampler must take one");
+    require!((1..=MOST_COPIES).contains(copies), "repeated_augmentation must be from 1 to {MOST_COPIES}, not {copies}");
+    for ViewRule { frames, has_own_moment, .. } in planner.all_views() {
         require!(
-            !has_more_outputs || !names_frames,
-            "requests for exact frames cannot have a slow pathway or anchor windows"
+            !frames.needs_moment() || !has_own_moment && planner.catalog.has_moments(),
+            "Frames::at_offsets counts from an entry's moment, so it needs Entry::with_moment, and no own_moment"
+        );
+        require!(
+            !frames.has_speed_jitter() || sampler.clips_per_video().is_some(),
+            "speed_jitter changes how many clips fit, so the sampler must take a fixed number"
+        );
+        require!(
+            !frames.changes_timing() || planner.audio.is_none(),
+            "audio is neither reversed nor sped up, so it would not match the frames: drop one of the two"
         );
     }
-    let mut transform = settings.transform.clone().unwrap_or_default();
-    transform.filter = transform.filter.or(frames.anchors().map(|_| Filter::Area));
-    let outputs = plan::outputs(&frames, &transform, requests.as_ref())?;
-    transform.check_crops()?;
-    let audio = settings.audio;
-    if let Some(audio) = audio {
+    if let Some(audio) = planner.audio {
         decode::check_sample_rate(audio.sample_rate)?;
         let seconds = audio.seconds;
         require!(seconds.is_finite() && audio.samples() > 0, "audio must have a positive length, not {seconds} s");
     }
-    let max_keyframe_shift = settings.align_keyframes;
-    if let Some(shift) = max_keyframe_shift {
+    if let Some(shift) = planner.max_keyframe_shift {
         require!(shift >= 0.0, "the shift to a keyframe cannot be bounded by {shift} s");
     }
-    Ok(Planner { catalog, requests, mode, frames, sampler, transform, outputs, max_keyframe_shift, audio })
+    Ok(())
 }
 
 fn schedule_settings(
@@ -214,59 +247,104 @@ fn schedule_settings(
         matches!(counts, SampleCounts::Same { .. }) || !matches!(order, Order::Weighted(_)),
         "a weighted order needs as many clips from every video"
     );
-    let batch_size = settings.batch_size.unwrap_or(1);
-    let group_size = (CLIPS_IN_A_PASS * planner.transform.crops()).min(counts.most() as usize);
+    let visits = settings.epoch_length.unwrap_or(counts.videos());
+    require!(visits > 0 && u32::try_from(visits).is_ok(), "epoch_length must be from 1 to {}, not {visits}", u32::MAX);
+    let has_buckets = planner.bucketing.is_some();
+    require!(
+        !has_buckets || settings.shuffle_buffer.unwrap_or(0) == 0,
+        "with buckets a video's clips stay together, so there can be no shuffle_buffer"
+    );
+    let batch_size = if has_buckets { 1 } else { settings.batch_size.unwrap_or(1) };
+    let group_size = (CLIPS_IN_A_PASS * planner.samples_per_clip()).min(counts.most() as usize);
     let spread = match order {
         Order::Listed => 0,
-        _ if group_size == 1 => 0,
+        _ if group_size == 1 || has_buckets => 0,
+        _ if planner.copies > 1 => settings.shuffle_buffer.unwrap_or(0),
         _ => settings.shuffle_buffer.unwrap_or(group_size.min(8) * batch_size),
     };
     Ok(ScheduleSettings {
         counts,
         order,
+        visits,
         rank,
         is_balanced: planner.mode == Mode::Training,
         batch_size,
+        buckets: planner.bucketing.clone(),
         drop_last: settings.drop_last.unwrap_or(false),
         group_size: group_size as u32,
         spread,
     })
 }
 
-fn collator(planner: &Planner, has_hook: bool, device: Device, prefetch: usize) -> Collator {
-    // A hook may change any shape.
-    let in_batch = |output: &Output| if has_hook { output.without_shape() } else { *output };
-    Collator {
-        outputs: planner.outputs.iter().map(in_batch).collect(),
-        audio_samples: planner.audio.map(FixedAudio::samples),
-        label_kind: planner.catalog.label_kind(),
-        class_count: planner.catalog.classes().len(),
-        device,
-        // The consumer holds a batch or two beside those that are loaded ahead.
-        recycler: Recycler::new(prefetch.saturating_add(2).saturating_mul(planner.outputs.len()), usize::MAX),
+fn substitutes(planner: &Planner, order: &Order) -> Substitutes {
+    let of_any_shape = match order {
+        _ if planner.mode == Mode::Evaluation => Substitutes::None,
+        Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
+        _ => Substitutes::Uniform(planner.catalog.len()),
+    };
+    match &planner.bucketing {
+        Some(bucketing) => of_any_shape.by_bucket(bucketing),
+        None => of_any_shape,
     }
 }
 
-/// `None` if it depends on the video.
-fn sample_bytes(planner: &Planner) -> Option<usize> {
-    let mut bytes = planner.audio.map_or(0, |audio| audio.samples() * size_of::<f32>());
-    for output in &planner.outputs {
-        bytes += output.shape?.iter().product::<usize>() * output.format.element.bytes();
-    }
-    Some(bytes)
-}
-
-fn check_batch_bytes(planner: &Planner, has_hook: bool, batch_size: usize, limits: &Limits) -> Result<()> {
-    // A hook may shrink each sample before the batch is made.
-    let samples = if has_hook { 1 } else { batch_size };
-    for output in &planner.outputs {
-        if let Some(shape) = output.shape {
-            let factors = [&shape[..], &[samples, output.format.element.bytes()]].concat();
-            limits.check_output(&factors, "use smaller batches")?;
+fn collator(
+    planner: &Planner,
+    settings: &LoaderSettings,
+    has_hook: bool,
+    device: Device,
+    prefetch: usize,
+) -> Result<Collator> {
+    let mut shapes = planner.shapes.clone();
+    if has_hook {
+        // A hook may change any shape.
+        for output in shapes.iter_mut().flatten().flat_map(|view| &mut view.outputs) {
+            output.shape = None;
         }
     }
+    let tensors_in_a_batch: usize = shapes[0].iter().map(|view| view.outputs.len()).sum();
+    let fields = settings.collate_fields.iter().flatten().map(|name| CollatedField::new(&planner.catalog, name));
+    Ok(Collator {
+        shapes,
+        audio_samples: planner.audio.map(FixedAudio::samples),
+        labeling: Labeling::of(&planner.catalog),
+        targets: Targets::new(planner, settings, has_hook)?,
+        catalog: planner.catalog.clone(),
+        fields: fields.collect::<Result<_>>()?,
+        device,
+        // The consumer holds a batch or two beside those that are loaded ahead.
+        recycler: Recycler::new(prefetch.saturating_add(2).saturating_mul(tensors_in_a_batch), usize::MAX),
+    })
+}
+
+/// `None` if it depends on the videos.
+fn largest_batch_bytes(planner: &Planner, batch_sizes: &[usize]) -> Option<usize> {
+    let audio_bytes = planner.audio.map_or(0, |audio| audio.samples() * size_of::<f32>());
+    let mut largest = 0;
+    for (views, &batch_size) in planner.shapes.iter().zip(batch_sizes) {
+        let mut sample_bytes = audio_bytes * views.len();
+        for output in views.iter().flat_map(|view| &view.outputs) {
+            sample_bytes += output.shape?.iter().product::<usize>() * output.format.element.bytes();
+        }
+        largest = sample_bytes.saturating_mul(batch_size).max(largest);
+    }
+    Some(largest)
+}
+
+fn check_batch_bytes(planner: &Planner, has_hook: bool, batch_sizes: &[usize], limits: &Limits) -> Result<()> {
     let audio_samples = planner.audio.map_or(0, FixedAudio::samples);
-    limits.check_output(&[audio_samples, batch_size, size_of::<f32>()], "ask for less audio")
+    for (views, &batch_size) in planner.shapes.iter().zip(batch_sizes) {
+        // A hook may shrink each sample before the batch is made.
+        let samples = if has_hook { 1 } else { batch_size };
+        for output in views.iter().flat_map(|view| &view.outputs) {
+            if let Some(shape) = output.shape {
+                let factors = [&shape[..], &[samples, output.format.element.bytes()]].concat();
+                limits.check_output(&factors, "use smaller batches")?;
+            }
+        }
+        limits.check_output(&[audio_samples, batch_size, size_of::<f32>()], "ask for less audio")?;
+    }
+    Ok(())
 }
 
 fn check_device(device: Device) -> Result<()> {

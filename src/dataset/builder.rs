@@ -7,17 +7,18 @@ use std::time::Duration;
 
 use tch::Device;
 
-use super::batch::Sample;
 use super::hook::Hook;
 use super::request::ClipRequest;
+use super::sample::Sample;
+use crate::augment::{Masking, MixUp};
 use crate::catalog::Catalog;
 use crate::clip_cache::ClipCache;
 use crate::decode::ReadSettings;
 use crate::downmix::Downmix;
 use crate::limits::Limits;
-use crate::sample::{Frames, Sampler};
+use crate::sample::{Bucket, Frames, Sampler};
 use crate::schedule::Rank;
-use crate::settings::{FixedAudio, LoaderSettings, Mode};
+use crate::settings::{FixedAudio, LoaderSettings, Mode, Preset, View};
 use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
@@ -47,7 +48,7 @@ pub struct ClipDatasetBuilder {
     pub(super) weights: Option<Vec<f64>>,
     pub(super) rank: Rank,
     pub(super) device: Device,
-    pub(super) hook: Option<Hook>,
+    pub(super) hooks: Vec<Hook>,
     pub(super) check_files: Option<bool>,
     pub(super) read: ReadSettings,
 }
@@ -66,10 +67,12 @@ macro_rules! setters {
 impl ClipDatasetBuilder {
     pub(super) fn new(videos: Videos, settings: LoaderSettings) -> Self {
         let (rank, read) = Default::default();
-        Self { videos, settings, weights: None, rank, device: Device::Cpu, hook: None, check_files: None, read }
+        Self { videos, settings, weights: None, rank, device: Device::Cpu, hooks: Vec::new(), check_files: None, read }
     }
 
     setters! {
+        /// Takes what is not set otherwise from a published recipe, for training or for evaluation as the mode says.
+        preset(preset: Preset);
         /// Training (the default) or evaluation.
         mode(mode: Mode);
         /// Which frames make up a clip. The default is `Frames::strided(16, 4)`, and all frames for requests.
@@ -92,8 +95,19 @@ impl ClipDatasetBuilder {
         keep_videos_on_rank(on: bool);
         /// Draws videos with replacement, so that every class is equally likely.
         class_balanced(on: bool);
-        /// How far apart, in samples, one video's clips may be delivered when shuffling.
-        /// The default puts about one in each batch, up to 8 batches; 0 keeps them together.
+        /// Draws this many videos in an epoch, over all ranks, with replacement. The default is as many as there are.
+        epoch_length(videos: usize);
+        /// Delivers each clip this many times from one decode, side by side, each with its own random transform.
+        /// The copies count towards the batch size. The default is 1.
+        repeated_augmentation(copies: usize);
+        /// In training, mixes each clip with the one in the mirrored row of its batch, and gives
+        /// [`Batch::soft_labels`](crate::Batch::soft_labels). The default is none.
+        mixup(mixup: MixUp);
+        /// In training, gives [`Batch::soft_labels`](crate::Batch::soft_labels) with this share spread over all classes.
+        label_smoothing(share: f64);
+        /// How far apart, in samples, one video's clips may be delivered when shuffling. The default puts about one
+        /// in each batch, up to 8 batches. With 0 they follow each other, but a batch or a rank's share can still
+        /// begin between them: for pairs, use [`views`](Self::views).
         shuffle_buffer(clips: usize);
         /// What all random choices depend on, beside the epoch. The default is 0. Give all ranks the same.
         seed(seed: u64);
@@ -110,6 +124,55 @@ impl ClipDatasetBuilder {
         clip_tolerance(tolerance: Tolerance);
         /// How many of an epoch's clips may fail on this rank before it ends with an error. The default is 5%.
         failure_budget(tolerance: Tolerance);
+    }
+
+    /// Makes each sample of several clips, which are sharded, shuffled and substituted as one. Those of one video
+    /// come from one pass. A batch is its first view, and [`Batch::view`](crate::Batch::view) gives each.
+    ///
+    /// ```
+    /// # use tch_video::{Catalog, ClipDataset, Entry, Transform, View};
+    /// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+    /// let dataset = ClipDataset::builder(videos)
+    ///     .transform(Transform::new().random_resized_crop(32))
+    ///     .views([View::new("query"), View::new("key")])
+    ///     .build()?;
+    /// let batch = dataset.epoch(0).next().unwrap()?;
+    /// let (query, key) = (batch.view("query")?, batch.view("key")?);
+    /// assert!(query.clips[0].indices == key.clips[0].indices && query.video != key.video);
+    /// # Ok::<(), tch_video::Error>(())
+    /// ```
+    pub fn views(mut self, views: impl IntoIterator<Item = View>) -> Self {
+        self.settings.views = Some(views.into_iter().collect());
+        self
+    }
+
+    /// Gives each video the nearest of these shapes that it can fill, and makes every batch of one shape. They take
+    /// the place of the batch size, the number of frames and a crop. Videos that fill none are left out, with a warning.
+    ///
+    /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height` and length.
+    pub fn buckets(mut self, buckets: impl IntoIterator<Item = Bucket>) -> Self {
+        self.settings.buckets = Some(buckets.into_iter().collect());
+        self
+    }
+
+    /// Draws a [mask](crate::Batch::masks) by each of these rules, for every batch and view. The pixels stay whole.
+    pub fn masks(mut self, maskings: impl IntoIterator<Item = Masking>) -> Self {
+        self.settings.masks = Some(maskings.into_iter().collect());
+        self
+    }
+
+    /// Stacks these numeric fields into [`Batch::tensor`](crate::Batch::tensor): as `i64` if every entry has whole
+    /// numbers there, and else as `f32`, with NaN where one is missing.
+    pub fn collate_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.collate_fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Draws from the catalogs that [`Catalog::concat`] joined in these proportions, whatever their sizes, and with
+    /// replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
+    pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.settings.mix = Some(weights.into_iter().collect());
+        self
     }
 
     /// Delivers this many seconds of mono audio with each clip, from the time of its first frame.
@@ -157,14 +220,15 @@ impl ClipDatasetBuilder {
         self
     }
 
-    /// Runs your code on each clip, in the worker, after the transform. An error fails that clip.
+    /// Runs your code on each [`Sample`], in the worker, after the transform and any hooks that were added before.
+    /// An error fails that clip.
     ///
     /// Clips are then copied into their batch, and not written straight into it.
     pub fn hook(
         mut self,
         hook: impl Fn(&mut Sample) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
     ) -> Self {
-        self.hook = Some(Arc::new(hook));
+        self.hooks.push(Arc::new(hook));
         self
     }
 

@@ -6,9 +6,11 @@ use super::budget::MemoryBudget;
 use super::collate::Collator;
 use super::loader::Loader;
 use super::resume::PlanIdentity;
+use crate::sample::{Bucket, Frames};
 use crate::schedule::ScheduleSettings;
 use crate::settings::Mode;
 use crate::tolerance::Tolerance;
+use crate::transform::Transform;
 use crate::workers::Pool;
 
 pub(super) struct DatasetCore {
@@ -23,7 +25,13 @@ pub(super) struct DatasetCore {
     pub prefetch: usize,
     pub memory: Arc<MemoryBudget>,
     pub failure_budget: Tolerance,
+    /// On this rank, in epoch 0.
     pub clip_count: usize,
+    pub batch_count: usize,
+    /// As they were set, for views that have none of their own.
+    pub frames: Frames,
+    pub transform: Transform,
+    pub buckets: Vec<Bucket>,
     pub missing: Vec<usize>,
     /// Computed on first use, since it reads the whole catalog.
     pub identity: OnceLock<PlanIdentity>,

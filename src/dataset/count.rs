@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::cameras::Camera;
 use super::plan::Planner;
 use super::readers::{EpochStart, Readers};
 use super::substitute::is_tolerable;
+use super::videos::SampleVideos;
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt::{Cancel, Scope};
 use crate::parallel;
@@ -26,17 +28,16 @@ impl Counter<'_> {
     /// With the error of each video that could not be counted, and is taken to have one clip.
     pub fn count(&self) -> Result<(SampleCounts, HashMap<usize, Error>)> {
         let videos = self.planner.catalog.len();
-        let crops = self.planner.transform.crops();
+        let samples_per_clip = self.planner.samples_per_clip();
         let mut uncounted = HashMap::new();
         let mut clips = Vec::new();
         if let Some(requests) = self.planner.requests.as_ref().filter(|requests| requests.has_runs()) {
             clips.extend(requests.run_starts.windows(2).map(|run| run[1] - run[0]));
         } else if let Some(each) = self.planner.sampler.clips_per_video() {
-            return Ok((SampleCounts::Same { videos, each: (each * crops) as u32 }, uncounted));
+            return Ok((SampleCounts::Same { videos, each: (each * samples_per_clip) as u32 }, uncounted));
         } else {
-            for (entry, counted) in
-                parallel::map(videos, self.threads, |it| self.count_clips(it)).into_iter().enumerate()
-            {
+            let count_clips = |entry| self.examine(entry, |cameras| self.planner.count_clips(entry, cameras));
+            for (entry, counted) in parallel::map(videos, self.threads, count_clips).into_iter().enumerate() {
                 match counted {
                     Ok(count) => clips.push(count),
                     Err(error) => {
@@ -53,24 +54,29 @@ impl Counter<'_> {
                  on the number of batches"
             );
         }
-        Ok((SampleCounts::Varying(clips.into_iter().map(|clips| (clips * crops) as u32).collect()), uncounted))
+        Ok((
+            SampleCounts::Varying(clips.into_iter().map(|clips| (clips * samples_per_clip) as u32).collect()),
+            uncounted,
+        ))
     }
 
-    fn count_clips(&self, entry: usize) -> Result<usize> {
-        let source = self.planner.source(entry);
+    /// Opens an entry's videos, with a few tries, and asks something of them.
+    pub fn examine<T>(&self, entry: usize, ask: impl FnOnce(&[Camera]) -> Result<T>) -> Result<T> {
         let _scope = Scope::enter(&Cancel::default(), Some(self.deadline));
-        let open = || self.readers.open(&source, EpochStart::now());
-        let mut video = open();
+        let open = || SampleVideos::open(self.planner, self.readers, entry, EpochStart::now());
+        let mut videos = open();
         for _ in 1..TRIES {
-            if video.as_ref().is_err_and(may_pass) {
-                video = open();
+            if videos.as_ref().is_err_and(may_pass) {
+                videos = open();
             }
         }
-        self.planner.count_clips(entry, video?.index()).map_err(|error| error.in_file(&source))
+        videos
+            .and_then(|videos| ask(videos.cameras()))
+            .map_err(|error| error.in_file(self.planner.catalog.source(entry)))
     }
 
     /// Ranks never talk, so they can only put up with a failure that all of them see.
-    fn tolerate(&self, error: Error) -> Result<Error> {
+    pub fn tolerate(&self, error: Error) -> Result<Error> {
         if !is_tolerable(&error) {
             return Err(error);
         }

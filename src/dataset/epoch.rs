@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use super::batch::Batch;
 use super::core::DatasetCore;
+use super::execute::LoadedClip;
 use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
@@ -40,6 +41,7 @@ pub struct Epoch {
     upcoming: Weak<Mutex<Upcoming>>,
     /// As of the last batch that was taken.
     progress: Progress,
+    batch_count: usize,
     report: EpochReport,
     stats: Stats,
     handed_over: Instant,
@@ -73,8 +75,16 @@ impl Epoch {
             ..EpochReport::default()
         };
         let handed_over = Instant::now();
-        let mut epoch =
-            Self { core: core.clone(), feed: None, upcoming, progress, report, stats: Stats::default(), handed_over };
+        let mut epoch = Self {
+            core: core.clone(),
+            feed: None,
+            upcoming,
+            progress,
+            batch_count: feed.batch_count(),
+            report,
+            stats: Stats::default(),
+            handed_over,
+        };
         epoch.feed = Some(epoch.load_ahead(&mut feed).map(|()| feed));
         epoch
     }
@@ -86,7 +96,7 @@ impl Epoch {
 
     /// The number of batches in the whole epoch. In evaluation, one whose clips all fail is left out.
     pub fn batch_count(&self) -> usize {
-        self.report.planned_clips.div_ceil(self.core.schedule.batch_size)
+        self.batch_count
     }
 
     /// The failed and damaged videos among the batches taken so far.
@@ -119,12 +129,13 @@ impl Epoch {
             self.count_failures(&places)?;
             let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
             for sample in samples.iter().flatten() {
-                self.core.memory.note_sample(sample.own_bytes());
+                let bytes: usize = sample.iter().map(LoadedClip::own_bytes).sum();
+                self.core.memory.note_batch(bytes.saturating_mul(samples.len()));
             }
             let batch = self.core.collator.collate(buffers, samples)?;
-            for clip in batch.iter().flat_map(|batch| &batch.clips) {
-                self.report.note_delivery(clip);
-                self.stats.clips += 1;
+            if let Some(batch) = &batch {
+                self.report.note_delivery(batch);
+                self.stats.clips += batch.clips.len() as u64;
             }
             self.stats.waiting += asked.elapsed();
             self.stats.elapsed = self.handed_over.elapsed();

@@ -1,12 +1,14 @@
-//! The loader's third stage: one pass over one video, which fills the slots of its samples.
+//! The loader's third stage: one pass over one video, which fills the slots of its clips.
 
 use std::ops::Range;
 
 use tch::Tensor;
 
-use super::batch::ClipInfo;
-use super::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use super::cameras::Camera;
+use super::clip_info::ClipInfo;
+use super::plan::{ClipPlan, OutputPlan, PassPlanner, Planner, SampleId};
 use super::readers::{OpenVideo, Readers};
+use super::views::Pathway;
 use crate::buffer::{Buffer, LentSlot, Memory};
 use crate::decode::{Reader, Sound};
 use crate::error::{Error, ErrorKind, Result};
@@ -18,35 +20,42 @@ use crate::render::{FrameSink, OwnTensor, Renderer};
 use crate::stats::Stats;
 use crate::tolerance::Tolerance;
 
-/// A sample's place in its batch, for each output. `None` where the batch's shape is not known in advance.
-pub(super) type SampleSlots = Vec<Option<LentSlot>>;
+/// A clip's place in its batch, for each output. `None` where the batch's shape is not known in advance.
+pub(super) type ClipSlots = Vec<Option<LentSlot>>;
+/// For each view.
+pub(super) type SampleSlots = Vec<ClipSlots>;
+/// A clip for each view.
+pub(super) type LoadedSample = Vec<LoadedClip>;
 
-pub(super) struct LoadedSample {
+pub(super) struct LoadedClip {
     pub info: ClipInfo,
-    /// By name, the outputs that had no slot in the batch.
-    pub tensors: Vec<(&'static str, Tensor)>,
+    /// The outputs that had no slot in the batch.
+    pub pathways: Vec<(Pathway, Tensor)>,
+    /// What hooks have added, sorted by name.
+    pub named: Vec<(String, Tensor)>,
     pub audio: Option<Vec<f32>>,
 }
 
-impl LoadedSample {
+impl LoadedClip {
     /// The memory of the tensors that it brings along.
     pub fn own_bytes(&self) -> usize {
         let bytes_of = |tensor: &Tensor| tensor.f_kind().map_or(0, |kind| kind.elt_size_in_bytes() * tensor.numel());
-        self.tensors.iter().map(|(_, tensor)| bytes_of(tensor)).sum()
+        let named = self.named.iter().map(|(_, tensor)| tensor);
+        self.pathways.iter().map(|(_, tensor)| tensor).chain(named).map(bytes_of).sum()
     }
 }
 
-/// A planned sample on its way through a pass.
-pub(super) struct OpenSample {
+/// One view of a sample, on its way through a pass.
+pub(super) struct OpenClip {
     pub id: SampleId,
-    pub plan: SamplePlan,
+    pub plan: ClipPlan,
     /// One for each output.
     pub canvases: Vec<OutputCanvas>,
     /// Once it has been read. A video may have none.
     pub sound: Option<Option<Sound>>,
 }
 
-/// One output of a sample, as it is painted.
+/// One output of a clip, as it is painted.
 pub(super) struct OutputCanvas {
     frames: Vec<usize>,
     painter: Painter,
@@ -69,7 +78,8 @@ pub(super) struct CanvasSettings<'a> {
 
 impl OutputCanvas {
     fn new(plan: &OutputPlan, slot: Option<LentSlot>, settings: &CanvasSettings) -> Result<Self> {
-        let painter = Painter::new(plan.look.clone(), plan.format, settings.index.orientation);
+        let mut painter = Painter::new(plan.look.clone(), plan.format, settings.index.orientation);
+        painter.number_frames(&plan.frames);
         let (slot, own_tensor) = match slot {
             Some(slot) => (slot, None),
             None => {
@@ -115,9 +125,8 @@ impl FrameSink for OutputCanvas {
     }
 }
 
-impl OpenSample {
-    pub fn new(planner: &Planner, id: SampleId, slots: &SampleSlots, settings: &CanvasSettings) -> Result<Self> {
-        let plan = planner.plan(&id, settings.index)?;
+impl OpenClip {
+    pub fn new(id: SampleId, plan: ClipPlan, slots: &ClipSlots, settings: &CanvasSettings) -> Result<Self> {
         let canvases =
             plan.outputs.iter().zip(slots).map(|(plan, slot)| OutputCanvas::new(plan, slot.clone(), settings));
         Ok(Self { id, canvases: canvases.collect::<Result<_>>()?, plan, sound: None })
@@ -128,8 +137,8 @@ impl OpenSample {
     }
 
     /// Fails if more of its frames are damaged than `tolerance` allows.
-    pub fn finish(self, planner: &Planner, index: &VideoIndex, tolerance: Tolerance) -> Result<LoadedSample> {
-        let SamplePlan { picked, start_sec, .. } = self.plan;
+    pub fn finish(self, planner: &Planner, cameras: &[Camera], tolerance: Tolerance) -> Result<LoadedClip> {
+        let ClipPlan { view, ref picked, start_sec, .. } = self.plan;
         // Anchor windows hold their anchors, and are the last output.
         let judged = &self.canvases[if picked.windows.is_empty() { 0 } else { self.canvases.len() - 1 }].damaged;
         let damaged_frames = judged.iter().filter(|&&is_damaged| is_damaged).count();
@@ -141,74 +150,75 @@ impl OpenSample {
             return Err(Error::new(ErrorKind::TooManyFaults, message).at(start_sec));
         }
         let sound = self.sound.flatten();
-        let info = ClipInfo {
-            source: planner.source(self.id.entry),
-            video_id: self.id.entry,
-            clip_id: self.id.clip,
-            crop_id: self.id.crop,
-            label: planner.catalog.label(self.id.entry),
-            damaged: judged.chunks(judged.len() / picked.frames.len()).map(|window| window.contains(&true)).collect(),
-            times: picked.frames.iter().map(|&frame| index.time(frame)).collect(),
-            indices: picked.frames,
-            padding: picked.padding,
-            audio_damaged: sound.as_ref().is_some_and(|sound| sound.is_damaged),
-            is_substitute: self.id.is_substitute,
-            is_repeat: self.id.is_repeat,
-        };
-        let mut tensors = Vec::new();
-        for (output, OutputCanvas { slot, own_tensor, .. }) in planner.outputs.iter().zip(self.canvases) {
+        let mut info = ClipInfo::new(planner, &self.id, &self.plan, cameras);
+        info.damaged = judged.chunks(judged.len() / picked.frames.len()).map(|window| window.contains(&true)).collect();
+        info.audio_damaged = sound.as_ref().is_some_and(|sound| sound.is_damaged);
+        let outputs = &planner.views_of_bucket(self.id.bucket)[view].outputs;
+        let mut pathways = Vec::new();
+        for (output, OutputCanvas { slot, own_tensor, .. }) in outputs.iter().zip(self.canvases) {
             drop(slot);
             if let Some(buffer) = own_tensor {
-                tensors.push((output.name, buffer.publish()?.f_squeeze_dim(0)?));
+                pathways.push((output.pathway, buffer.publish()?.f_squeeze_dim(0)?));
             }
         }
         let mut audio = sound.and_then(|mut sound| sound.channels.pop());
         if let (Some(samples), Some(wanted)) = (&mut audio, planner.audio) {
             samples.resize(wanted.samples(), 0.0);
         }
-        Ok(LoadedSample { info, tensors, audio })
+        Ok(LoadedClip { info, pathways, named: Vec::new(), audio })
     }
 }
 
-/// The samples of one video, and what is needed to fill them.
+/// The clips of one video, and what is needed to fill them.
 pub(super) struct Pass<'a> {
-    pub planner: &'a Planner,
+    pub planning: PassPlanner<'a>,
     pub readers: &'a Readers,
     pub video: &'a mut OpenVideo,
-    pub samples: &'a mut [Result<OpenSample>],
+    pub clips: &'a mut [Result<OpenClip>],
     pub stats: &'a mut Stats,
 }
 
 impl Pass<'_> {
     pub fn run(self) -> Result<()> {
-        fill(self.planner, self.readers.reader(self.video)?, self.samples, Vec::new())
+        fill(self.planning.planner, self.readers.reader(self.video)?, self.clips, Vec::new())
     }
 }
 
-/// Fills what the samples lack from one pass, in which `more_sinks` get their frames too. Each frame is decoded once.
-/// A sample whose audio cannot be read becomes that error.
+/// Fills what the clips lack from one pass, in which `more_sinks` get their frames too. Each frame is decoded once.
+/// A clip whose audio cannot be read becomes that error.
 pub(super) fn fill(
     planner: &Planner,
     reader: &mut Reader,
-    samples: &mut [Result<OpenSample>],
+    clips: &mut [Result<OpenClip>],
     more_sinks: Vec<&mut dyn FrameSink>,
 ) -> Result<()> {
-    let canvases =
-        samples.iter_mut().flatten().flat_map(|sample| &mut sample.canvases).filter(|canvas| !canvas.is_filled);
+    let canvases = clips.iter_mut().flatten().flat_map(|clip| &mut clip.canvases).filter(|canvas| !canvas.is_filled);
     let mut sinks: Vec<&mut dyn FrameSink> = canvases.map(|canvas| canvas as _).collect();
     sinks.extend(more_sinks.into_iter().map(|sink| sink as &mut dyn FrameSink));
     let plan = Plan::new(reader.index(), sinks.iter().flat_map(|sink| sink.frames()).copied(), Afterwards::Nothing);
     Renderer::default().render(reader, &plan, &mut sinks)?;
-    for sample in samples {
-        let Ok(OpenSample { plan: SamplePlan { audio: Some(wanted), .. }, sound: sound @ None, .. }) = sample else {
+    for clip in clips {
+        let Ok(OpenClip { plan: ClipPlan { audio: Some(wanted), .. }, sound: sound @ None, .. }) = clip else {
             continue;
         };
         match read_audio(planner, reader, wanted.clone()) {
             Ok(read) => *sound = Some(read),
-            Err(error) => *sample = Err(error),
+            Err(error) => *clip = Err(error),
         }
     }
     Ok(())
+}
+
+/// Fetches what a remote video needs for these frames, and for these stretches of audio samples.
+pub(super) fn warm<'a>(
+    planner: &Planner,
+    reader: &mut Reader,
+    frames: impl Iterator<Item = usize>,
+    audio: impl Iterator<Item = &'a Range<i64>>,
+) -> Result<()> {
+    let rate = planner.audio.map_or(1.0, |audio| f64::from(audio.sample_rate));
+    let seconds: Vec<_> = audio.map(|samples| samples.start as f64 / rate..samples.end as f64 / rate).collect();
+    reader.warm(&Plan::new(reader.index(), frames, Afterwards::Nothing), &seconds)
 }
 
 pub(super) fn read_audio(planner: &Planner, reader: &mut Reader, samples: Range<i64>) -> Result<Option<Sound>> {
@@ -217,7 +227,7 @@ pub(super) fn read_audio(planner: &Planner, reader: &mut Reader, samples: Range<
 
 #[cfg(test)]
 mod tests {
-    use super::super::plan::tests::{planner, sample};
+    use super::super::plan::tests::{cameras, planner, sample};
     use super::*;
     use crate::{EncodedVideo, Frames, Sampler, Transform};
 
@@ -225,18 +235,22 @@ mod tests {
     fn overlapping_samples_come_from_one_pass_and_equal_a_lone_readers_frames() {
         let path = "tests/corpus/files/h264_single_gop.mp4";
         let planner = planner(path, Frames::strided(4, 20), Sampler::evenly(3), Transform::new());
-        let source = planner.source(0);
+        let source = planner.catalog.source(0);
         let mut reader = Reader::open(&source, source.open().unwrap(), &Default::default(), None).unwrap();
         let index = reader.index().clone();
         let settings = CanvasSettings { index: &index, limits: &Limits::new(), paints_as_cached: false };
-        let open = |number| OpenSample::new(&planner, sample(&planner, number), &vec![None], &settings);
+        let cameras = cameras(&planner, index.clone());
+        let open = |number| {
+            let id = sample(&planner, number);
+            OpenClip::new(id, planner.plan(&id, 0, &cameras)?, &vec![None], &settings)
+        };
         let mut samples: Vec<_> = (0..3).map(open).collect();
         fill(&planner, &mut reader, &mut samples, Vec::new()).unwrap();
         assert!(reader.stats.frames_decoded <= index.frame_count() as u64);
         for sample in samples {
-            let loaded = sample.unwrap().finish(&planner, &index, Tolerance::Strict).unwrap();
+            let loaded = sample.unwrap().finish(&planner, &cameras, Tolerance::Strict).unwrap();
             let alone = EncodedVideo::open(path).unwrap().get_frames(&loaded.info.indices).unwrap();
-            assert!(loaded.tensors[0].1.equal(&alone.video));
+            assert!(loaded.pathways[0].1.equal(&alone.video));
         }
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::budget::Reservation;
-use super::collate::BatchBuffers;
+use super::collate::{BatchBuffers, Row};
 use super::core::DatasetCore;
-use super::execute::SampleSlots;
 use super::job::{Job, Place};
 use super::loader::EpochContext;
 use super::readers::EpochStart;
@@ -36,7 +35,7 @@ pub(super) struct Feed {
 struct OpenBatch {
     buffers: BatchBuffers,
     /// For each position, until it is given to a job.
-    slots: Vec<Option<SampleSlots>>,
+    rows: Vec<Option<Row>>,
     /// The places that jobs are done with.
     settled: Vec<Place>,
     _memory: Reservation,
@@ -52,13 +51,14 @@ impl Feed {
     /// It starts no work yet.
     pub fn new(core: &Arc<DatasetCore>, epoch: u64, first_batch: usize, range_end: Option<u64>) -> Self {
         let seed = Seed { seed: core.seed, epoch };
+        let schedule = Schedule::new(&core.schedule, seed);
         Self {
             core: core.clone(),
             seed,
-            schedule: Schedule::new(&core.schedule, seed),
             context: EpochContext { start: EpochStart::now(), range_end },
             next_batch: first_batch,
-            next_position: first_batch.saturating_mul(core.schedule.batch_size),
+            next_position: schedule.start_of(first_batch),
+            schedule,
             batches: VecDeque::new(),
             jobs: VecDeque::new(),
         }
@@ -72,20 +72,23 @@ impl Feed {
         self.schedule.len()
     }
 
+    pub fn batch_count(&self) -> usize {
+        self.schedule.batch_count()
+    }
+
     /// Starts every job that has a sample in one of the next `batches_ahead` batches, as far as memory
     /// allows. The next batch of an epoch that `is_awaited` is loaded in any case.
     ///
     /// Returns how many of `batches_ahead` are left for the epoch after this one.
     pub fn start_jobs(&mut self, batches_ahead: usize, is_awaited: bool) -> Result<usize> {
-        let batch_size = self.batch_size();
-        let end = self.next_batch.saturating_add(batches_ahead).saturating_mul(batch_size).min(self.schedule.len());
+        let end = self.schedule.start_of(self.next_batch.saturating_add(batches_ahead));
         while self.next_position < end {
             if !self.has_job(self.next_position) {
                 let mut group = self.schedule.group_from(self.next_position);
                 let affordable = self.affordable_end();
                 if group.iter().any(|&(position, _)| position >= affordable) {
                     // A group that is cut costs a second pass, so it waits for room as long as it can.
-                    let awaited_end = (self.next_batch + 1) * batch_size;
+                    let awaited_end = self.schedule.start_of(self.next_batch + 1);
                     if !is_awaited || self.next_position >= awaited_end {
                         return Ok(0);
                     }
@@ -97,14 +100,13 @@ impl Feed {
             }
             self.next_position += 1;
         }
-        let batches_left = self.schedule.len().div_ceil(batch_size).saturating_sub(self.next_batch);
+        let batches_left = self.batch_count().saturating_sub(self.next_batch);
         Ok(batches_ahead.saturating_sub(batches_left))
     }
 
     /// Waits for the next batch, and gives its places in order. `None` at the end of the epoch.
     pub fn take_batch(&mut self, stats: &mut Stats) -> Result<Option<(BatchBuffers, Vec<Place>)>> {
-        let batch_size = self.batch_size();
-        while let Some(started) = self.jobs.front().filter(|job| job.first_position / batch_size == self.next_batch) {
+        while let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) {
             started.ticket.wait()?;
             let (places, job_stats) = started.job.take_places(&self.core.loader);
             self.jobs.pop_front();
@@ -112,7 +114,8 @@ impl Feed {
             // Only a worker that is stuck leaves any pending.
             let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending().is_some());
             for place in settled {
-                self.batches[place.position / batch_size - self.next_batch].settled.push(place);
+                let (batch, _) = self.locate(place.position);
+                self.batches[batch].settled.push(place);
             }
             if !pending.is_empty() {
                 let job = self.start_job(pending, Priority::First)?;
@@ -125,37 +128,41 @@ impl Feed {
         Ok(Some((buffers, settled)))
     }
 
-    fn batch_size(&self) -> usize {
-        self.core.schedule.batch_size
+    /// A position's batch, counted from the next one, and its row there.
+    fn locate(&self, position: usize) -> (usize, usize) {
+        let batch = self.schedule.batch_of(position);
+        (batch - self.next_batch, position - self.schedule.start_of(batch))
     }
 
     fn has_job(&self, position: usize) -> bool {
-        let batch = self.batches.get(position / self.batch_size() - self.next_batch);
-        batch.is_some_and(|batch| batch.slots[position % self.batch_size()].is_none())
+        let (batch, row) = self.locate(position);
+        self.batches.get(batch).is_some_and(|batch| batch.rows[row].is_none())
     }
 
     /// The first position whose batch would exceed the memory budget.
     fn affordable_end(&self) -> usize {
-        let more_batches = self.core.memory.room() / self.batch_size();
-        (self.next_batch + self.batches.len()).saturating_add(more_batches).saturating_mul(self.batch_size())
+        self.schedule.start_of((self.next_batch + self.batches.len()).saturating_add(self.core.memory.room()))
+    }
+
+    fn open_batch(&self, number: usize) -> OpenBatch {
+        let positions = self.schedule.start_of(number)..self.schedule.start_of(number + 1);
+        let identify = |position| self.core.loader.planner.identify(self.schedule.sample(position), self.seed);
+        let (buffers, rows) = self.core.collator.open_batch(positions.clone().map(identify).collect());
+        OpenBatch {
+            buffers,
+            rows: rows.into_iter().map(Some).collect(),
+            settled: Vec::with_capacity(positions.len()),
+            _memory: self.core.memory.reserve(),
+        }
     }
 
     fn open_place(&mut self, position: usize, sample: ScheduledSample) -> Place {
-        let batch_size = self.batch_size();
-        let batch = position / batch_size - self.next_batch;
+        let (batch, row) = self.locate(position);
         while self.batches.len() <= batch {
-            let first_position = (self.next_batch + self.batches.len()) * batch_size;
-            let samples = batch_size.min(self.schedule.len() - first_position);
-            let (buffers, slots) = self.core.collator.open_batch(samples);
-            self.batches.push_back(OpenBatch {
-                buffers,
-                slots: slots.into_iter().map(Some).collect(),
-                settled: Vec::with_capacity(samples),
-                _memory: self.core.memory.reserve(samples),
-            });
+            self.batches.push_back(self.open_batch(self.next_batch + self.batches.len()));
         }
-        let slots = self.batches[batch].slots[position % batch_size].take().expect("a position has one job");
-        Place::new(position, self.core.loader.planner.identify(sample, self.seed), slots)
+        let row = self.batches[batch].rows[row].take().expect("a position has one job");
+        Place::new(position, self.core.loader.planner.identify(sample, self.seed), row)
     }
 
     fn start_job(&self, places: Vec<Place>, priority: Priority) -> Result<StartedJob> {
@@ -165,7 +172,7 @@ impl Feed {
         let epoch_start = self.context.start;
         let mut fetch = None;
         if let Some(fetchers) = &self.core.fetchers
-            && ids.first().is_some_and(|id| loader.planner.source(id.entry).is_remote())
+            && ids.first().is_some_and(|id| loader.planner.catalog.source(id.entry).is_remote())
         {
             let loader = loader.clone();
             fetch = Some(fetchers.start(priority, move |context| loader.fetch(&ids, epoch_start, context))?);

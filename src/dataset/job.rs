@@ -4,11 +4,12 @@
 
 use std::sync::Mutex;
 
+use super::collate::{Partner, Row};
 use super::execute::{LoadedSample, SampleSlots};
 use super::loader::{Attempt, EpochContext, Loader};
 use super::plan::SampleId;
-use super::readers::OpenVideo;
 use super::substitute::is_tolerable;
+use super::videos::SampleVideos;
 use crate::buffer::LentSlot;
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel::lock;
@@ -20,6 +21,7 @@ pub(super) struct Place {
     pub position: usize,
     planned: SampleId,
     slots: SampleSlots,
+    partner: Option<Partner>,
     /// `None` once it is filled or given up.
     pending: Option<SampleId>,
     pub loaded: Option<LoadedSample>,
@@ -28,8 +30,8 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub fn new(position: usize, planned: SampleId, slots: SampleSlots) -> Self {
-        Self { position, planned, slots, pending: Some(planned), loaded: None, failures: Vec::new() }
+    pub fn new(position: usize, planned: SampleId, Row { slots, partner }: Row) -> Self {
+        Self { position, planned, slots, partner, pending: Some(planned), loaded: None, failures: Vec::new() }
     }
 
     pub fn pending(&self) -> Option<SampleId> {
@@ -42,7 +44,7 @@ impl Place {
             Ok(loaded) => self.loaded = Some(loaded),
             Err(error) => {
                 let may_substitute = is_tolerable(&error);
-                self.failures.push((tried.entry, error.in_file(loader.planner.source(tried.entry))));
+                self.failures.push((tried.entry, error.in_file(loader.planner.catalog.source(tried.entry))));
                 if may_substitute {
                     let tried: Vec<usize> = self.failures.iter().map(|(entry, _)| *entry).collect();
                     self.pending = loader.substitutes.next(&self.planned, &tried);
@@ -70,7 +72,7 @@ impl Job {
         Self { epoch, progress: Mutex::new(Progress { places, ..Progress::default() }) }
     }
 
-    pub fn run(&self, loader: &Loader, fetch: Option<Ticket<Result<OpenVideo>>>, context: &TaskContext) {
+    pub fn run(&self, loader: &Loader, fetch: Option<Ticket<Result<SampleVideos>>>, context: &TaskContext) {
         let mut fetched = fetch.map(|ticket| ticket.wait()?.unwrap_or_else(|| Err(blocked("a read", loader))));
         while !context.is_cancelled() {
             let (numbers, samples) = self.next_attempt();
@@ -78,15 +80,17 @@ impl Job {
                 return;
             }
             let mut stats = Stats::default();
+            let ids: Vec<SampleId> = samples.iter().map(|(id, _)| *id).collect();
             let attempt = Attempt { samples, epoch: self.epoch, fetched: fetched.take() };
             let (results, spent_on_each) = loader.load(attempt, context, &mut stats);
             lock(&self.progress).stats += stats;
-            for (number, result) in numbers.into_iter().zip(results) {
+            for ((number, id), result) in numbers.into_iter().zip(ids).zip(results) {
                 if context.is_cancelled() {
                     return;
                 }
                 lock(&self.progress).at_stake = (vec![number], "the hook");
-                let result = result.and_then(|sample| loader.run_hook(sample, spent_on_each, context));
+                let result = result.and_then(|sample| loader.run_hooks(&id, sample, spent_on_each, context));
+                let result = result.and_then(|sample| self.mix(number, &id, loader).map(|()| sample));
                 if let Some(place) = lock(&self.progress).places.get_mut(number).filter(|_| !context.is_cancelled()) {
                     place.settle(result, loader);
                 }
@@ -103,12 +107,23 @@ impl Job {
             places[number].settle(Err(blocked(step, loader)), loader);
         }
         for place in &mut places {
-            for slot in &mut place.slots {
+            for slot in place.slots.iter_mut().flatten() {
                 let taken = slot.as_ref().and_then(LentSlot::take_back);
                 *slot = taken.filter(|_| place.pending.is_some()).map(LentSlot::new);
             }
         }
         (places, stats)
+    }
+
+    /// For a place whose sample has just been loaded.
+    fn mix(&self, number: usize, id: &SampleId, loader: &Loader) -> Result<()> {
+        let progress = lock(&self.progress);
+        match progress.places.get(number) {
+            Some(Place { partner: Some(partner), slots, .. }) => {
+                partner.arrive(slots, loader.planner.views_of_bucket(id.bucket))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The numbers and the samples of the places to try next: all the planned ones, and then each substitute alone.

@@ -1,16 +1,16 @@
-//! Takes the samples of one video through planning, a pass and the hook, within their deadline.
+//! Takes the samples of one entry through planning, a pass over each of its videos and the hooks, within their deadline.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use super::caching::{Caching, PassFailure};
-use super::execute::{CanvasSettings, LoadedSample, OpenSample, Pass, SampleSlots};
+use super::execute::{self, CanvasSettings, LoadedClip, LoadedSample, OpenClip, Pass, SampleSlots};
 use super::hook::{self, Hook};
-use super::plan::{Planner, SampleId};
+use super::plan::{PassPlanner, Planner, SampleId};
 use super::readers::{EpochStart, OpenVideo, Readers};
 use super::substitute::Substitutes;
+use super::videos::SampleVideos;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Afterwards, Plan};
 use crate::stats::Stats;
 use crate::tolerance::Tolerance;
 use crate::workers::TaskContext;
@@ -20,12 +20,12 @@ pub(super) struct Loader {
     pub planner: Planner,
     pub readers: Readers,
     pub caching: Option<Caching>,
-    pub hook: Option<Hook>,
+    pub hooks: Vec<Hook>,
     pub substitutes: Substitutes,
     pub clip_tolerance: Tolerance,
     /// For one clip.
     pub deadline: Duration,
-    /// Entries whose clips could not be counted. Each stands in the epoch as one clip that fails.
+    /// Entries that could not be opened, to count their clips or find their bucket. Each stands in the epoch as one clip that fails.
     pub uncounted: HashMap<usize, Error>,
 }
 
@@ -41,38 +41,37 @@ pub(super) struct EpochContext {
 pub(super) struct Attempt {
     pub samples: Vec<(SampleId, SampleSlots)>,
     pub epoch: EpochContext,
-    /// The video, if it was opened ahead of the worker.
-    pub fetched: Option<Result<OpenVideo>>,
+    /// The videos, if they were opened ahead of the worker.
+    pub fetched: Option<Result<SampleVideos>>,
 }
 
 impl Loader {
-    /// The number of clips among samples of one video. A clip's crops share its deadline.
+    /// The number of clips among samples of one video. A clip's crops and copies share its deadline.
     fn clips_among(&self, samples: usize) -> u32 {
-        samples.div_ceil(self.planner.transform.crops()) as u32
+        samples.div_ceil(self.planner.samples_per_clip()) as u32
     }
 
-    /// Opens a remote video and fetches what these samples need, ahead of the worker that decodes them.
-    pub fn fetch(&self, ids: &[SampleId], epoch_start: EpochStart, context: &TaskContext) -> Result<OpenVideo> {
+    /// Opens remote videos and fetches what these samples need, ahead of the worker that decodes them.
+    pub fn fetch(&self, ids: &[SampleId], epoch_start: EpochStart, context: &TaskContext) -> Result<SampleVideos> {
         context.within(self.deadline.saturating_mul(self.clips_among(ids.len())), || {
-            let mut video = self.open(ids[0].entry, epoch_start)?;
-            let is_cached = |id| self.caching.as_ref().is_some_and(|caching| caching.has(&self.planner, &video, id));
-            let lacking = ids.iter().filter(|id| !is_cached(id));
-            let plans: Vec<_> = lacking.filter_map(|id| self.planner.plan(id, video.index()).ok()).collect();
-            if plans.is_empty() {
-                return Ok(video);
+            let mut videos = self.open(ids[0].entry, epoch_start)?;
+            for (video, planning) in videos.passes(&self.planner) {
+                let mut lacking = Vec::new();
+                for id in ids {
+                    let is_cached = |plan: &_| self.caching.as_ref().is_some_and(|it| it.has(video, id, plan));
+                    lacking.extend(planning.plans(*id).filter(|plan| !is_cached(plan)));
+                }
+                if !lacking.is_empty() {
+                    let frames = lacking.iter().flat_map(|plan| plan.all_frames());
+                    let audio = lacking.iter().filter_map(|plan| plan.audio.as_ref());
+                    execute::warm(&self.planner, self.readers.reader(video)?, frames, audio)?;
+                }
             }
-            let packets =
-                Plan::new(video.index(), plans.iter().flat_map(|plan| plan.all_frames()), Afterwards::Nothing);
-            let mut audio_seconds = Vec::new();
-            if let Some(audio) = self.planner.audio {
-                audio_seconds.extend(plans.iter().map(|plan| plan.start_sec..plan.start_sec + audio.seconds));
-            }
-            self.readers.reader(&mut video)?.warm(&packets, &audio_seconds)?;
-            Ok(video)
+            Ok(videos)
         })
     }
 
-    /// A result for each sample, before the hook, and the time that each clip has used of its deadline.
+    /// A result for each sample, before the hooks, and the time that each clip has used of its deadline.
     pub fn load(
         &self,
         mut attempt: Attempt,
@@ -96,12 +95,20 @@ impl Loader {
         }
     }
 
-    /// Runs the hook in what is left of the clip's deadline, of which loading has used up `spent`.
-    pub fn run_hook(&self, sample: LoadedSample, spent: Duration, context: &TaskContext) -> Result<LoadedSample> {
-        let Some(hook) = &self.hook else { return Ok(sample) };
+    /// Runs the hooks in what is left of the clip's deadline, of which loading has used up `spent`.
+    pub fn run_hooks(
+        &self,
+        id: &SampleId,
+        sample: LoadedSample,
+        spent: Duration,
+        context: &TaskContext,
+    ) -> Result<LoadedSample> {
+        if self.hooks.is_empty() {
+            return Ok(sample);
+        }
         let allowed = self.deadline.saturating_sub(spent);
         let started = Instant::now();
-        let sample = context.within(allowed, || hook::apply(hook, sample, self.planner.audio))?;
+        let sample = context.within(allowed, || hook::apply(&self.hooks, &self.planner, id, sample))?;
         if started.elapsed() > allowed {
             let message = format!("loading and the hook took longer than the deadline of {:?}", self.deadline);
             return Err(Error::new(ErrorKind::TimedOut, message));
@@ -109,11 +116,11 @@ impl Loader {
         Ok(sample)
     }
 
-    fn open(&self, entry: usize, epoch_start: EpochStart) -> Result<OpenVideo> {
+    fn open(&self, entry: usize, epoch_start: EpochStart) -> Result<SampleVideos> {
         if let Some(error) = self.uncounted.get(&entry) {
             return Err(error.clone());
         }
-        self.readers.open(&self.planner.source(entry), epoch_start)
+        SampleVideos::open(&self.planner, &self.readers, entry, epoch_start)
     }
 
     fn fill(
@@ -122,24 +129,60 @@ impl Loader {
         may_look_ahead: bool,
         stats: &mut Stats,
     ) -> Result<Vec<Result<LoadedSample>>, PassFailure> {
-        let Self { planner, readers, caching, .. } = self;
         let opened =
             attempt.fetched.take().unwrap_or_else(|| self.open(attempt.samples[0].0.entry, attempt.epoch.start));
-        let mut video = opened.map_err(PassFailure::OfTheSamples)?;
-        let index = video.index().clone();
+        let mut videos = opened.map_err(PassFailure::OfTheSamples)?;
+        let mut by_view = BTreeMap::new();
+        let filled = videos.passes(&self.planner).try_for_each(|(video, planning)| {
+            let mut clips = self.run_pass(video, planning, attempt, may_look_ahead, stats)?.into_iter();
+            for &view in planning.views {
+                by_view.insert(view, clips.by_ref().take(attempt.samples.len()).collect::<Vec<_>>().into_iter());
+            }
+            Ok(())
+        });
+        for video in videos.into_videos() {
+            *stats += video.stats();
+            if filled.is_ok() {
+                self.readers.give_back(video);
+            }
+        }
+        filled?;
+        let mut next_sample = || {
+            // All are taken before any is judged, so that the views stay in step.
+            let clips: Vec<_> = by_view.values_mut().filter_map(Iterator::next).collect();
+            clips.into_iter().collect()
+        };
+        Ok(attempt.samples.iter().map(|_| next_sample()).collect())
+    }
+
+    /// The clips of the views that show this video: all samples of one view, and then those of the next.
+    fn run_pass(
+        &self,
+        video: &mut OpenVideo,
+        planning: PassPlanner,
+        attempt: &Attempt,
+        may_look_ahead: bool,
+        stats: &mut Stats,
+    ) -> Result<Vec<Result<LoadedClip>>, PassFailure> {
+        let Self { planner, readers, caching, .. } = self;
+        let (index, source) = (video.index().clone(), video.source().clone());
         let settings =
             CanvasSettings { index: &index, limits: &readers.settings().limits, paints_as_cached: caching.is_some() };
-        let mut samples: Vec<_> =
-            attempt.samples.iter().map(|(id, slots)| OpenSample::new(planner, *id, slots, &settings)).collect();
-
-        let pass = Pass { planner, readers, video: &mut video, samples: &mut samples, stats };
-        let filled = match caching.as_ref().filter(|_| may_look_ahead) {
-            Some(caching) => caching.fill(pass, attempt.epoch.range_end),
-            None => pass.run().map_err(PassFailure::OfTheSamples),
+        let mut clips = Vec::new();
+        for &view in planning.views {
+            for (id, slots) in &attempt.samples {
+                let plan = planner.plan(id, view, planning.cameras);
+                clips.push(plan.and_then(|plan| OpenClip::new(*id, plan, &slots[view], &settings)));
+            }
+        }
+        let pass = Pass { planning, readers, video, clips: &mut clips, stats };
+        match caching.as_ref().filter(|_| may_look_ahead) {
+            Some(caching) => caching.fill(pass, attempt.epoch.range_end)?,
+            None => pass.run().map_err(PassFailure::OfTheSamples)?,
+        }
+        let finish = |clip: OpenClip| {
+            clip.finish(planner, planning.cameras, self.clip_tolerance).map_err(|error| error.in_file(&source))
         };
-        *stats += video.stats();
-        filled?;
-        readers.give_back(video);
-        Ok(samples.into_iter().map(|sample| sample?.finish(planner, &index, self.clip_tolerance)).collect())
+        Ok(clips.into_iter().map(|clip| finish(clip?)).collect())
     }
 }

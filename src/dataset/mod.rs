@@ -1,14 +1,18 @@
 //! Many videos, loaded ahead into batches.
 //!
-//! A sample goes through four stages: `crate::schedule`, `plan`, `execute` and `collate`. An `epoch` takes batches
+//! A sample is one or more `views`, each a clip of one of its `cameras`.
+//! It goes through four stages: `crate::schedule`, `plan`, `execute` and `collate`. An `epoch` takes batches
 //! from its `feed`, which starts a `job` for each video. A job has the `loader` plan and execute its samples, and
 //! asks `substitute` what to try when one fails. With a clip cache, `caching` stands between the plan and the pass.
 
 mod batch;
+mod buckets;
 mod budget;
 mod build;
 mod builder;
 mod caching;
+mod cameras;
+mod clip_info;
 mod collate;
 mod core;
 mod count;
@@ -18,32 +22,38 @@ mod feed;
 mod hook;
 mod job;
 mod loader;
+mod order;
 mod plan;
 mod readers;
 mod report;
 mod request;
 mod resume;
+mod sample;
 mod slips;
 mod substitute;
+mod videos;
+mod views;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use batch::{Batch, ClipInfo, Sample};
+pub use batch::{Batch, Mask};
 pub use builder::ClipDatasetBuilder;
 pub use caching::CacheForecast;
+pub use clip_info::ClipInfo;
 pub use epoch::{Epoch, Epochs};
 pub use report::{EpochReport, Fault};
 pub use request::ClipRequest;
 pub use resume::ResumeState;
+pub use sample::{Generator, Sample};
 
 use self::builder::Videos;
 use self::core::DatasetCore;
 use self::resume::Progress;
-use crate::catalog::Catalog;
-use crate::error::Result;
-use crate::sample::Frames;
+use crate::catalog::{Catalog, Label};
+use crate::error::{Error, Result, require};
+use crate::sample::{Bucket, Frames};
 use crate::settings::LoaderSettings;
 use crate::transform::Transform;
 
@@ -144,12 +154,14 @@ impl ClipDataset {
         caching::forecast(&self.0.loader.planner, &self.0.loader.readers, &self.0.schedule, epochs)
     }
 
-    /// The number of batches in an epoch on this rank.
+    /// The number of batches in an epoch on this rank. With buckets it can vary a little between epochs in a
+    /// weighted order: this is for epoch 0, and [`Epoch::batch_count`] for any.
     pub fn batch_count(&self) -> usize {
-        self.clip_count().div_ceil(self.0.schedule.batch_size)
+        self.0.batch_count
     }
 
-    /// The number of clips in an epoch on this rank. Each crop of a clip counts.
+    /// The number of clips in an epoch on this rank. Each crop and copy of a clip counts, but a sample's views count once.
+    /// With buckets, it is for epoch 0.
     pub fn clip_count(&self) -> usize {
         self.0.clip_count
     }
@@ -159,14 +171,48 @@ impl ClipDataset {
         &self.0.loader.planner.catalog
     }
 
+    /// The number of outputs that a classifier needs. It vouches that [`Batch::labels`] suits a cross-entropy loss.
+    ///
+    /// # Errors
+    ///
+    /// Unless every video has exactly one class, and there are at least two. For other labels, see [`Catalog::classes`].
+    pub fn class_count(&self) -> Result<usize> {
+        const ADVICE: &str = "put each class's videos in a subfolder of its own, or list them with a `label` column";
+        let catalog = self.catalog();
+        for index in 0..catalog.len() {
+            let problem = match catalog.label(index) {
+                Label::Class(_) => continue,
+                Label::None => "no class",
+                Label::Classes(_) => "a list of classes",
+                Label::Score(_) => "a score",
+            };
+            let message = format!("a classifier needs one class for each video, but this has {problem}: {ADVICE}");
+            return Err(Error::argument(message).in_file(catalog.source(index)));
+        }
+        let classes = catalog.classes().len();
+        require!(classes > 1, "a classifier needs at least two classes, but the videos have {classes}: {ADVICE}");
+        Ok(classes)
+    }
+
     /// The rule for a clip's frames, as the builder or `datasets.toml` set it.
     pub fn frames(&self) -> &Frames {
-        &self.0.loader.planner.frames
+        &self.0.frames
     }
 
     /// The transform, as the builder or `datasets.toml` set it.
     pub fn transform(&self) -> &Transform {
-        &self.0.loader.planner.transform
+        &self.0.transform
+    }
+
+    /// The buckets, as the builder or `datasets.toml` set them.
+    pub fn buckets(&self) -> &[Bucket] {
+        &self.0.buckets
+    }
+
+    /// The bucket of the entry with this index. `None` if it fills none, or there are none.
+    pub fn bucket_of(&self, video_id: usize) -> Option<Bucket> {
+        let bucketing = self.0.schedule.buckets.as_ref().filter(|_| video_id < self.catalog().len())?;
+        Some(self.0.buckets[bucketing.bucket_of(video_id)?])
     }
 
     /// The indices of the entries whose file was missing when the dataset was built.

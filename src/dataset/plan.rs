@@ -1,40 +1,20 @@
-//! The loader's second stage: which frames a sample has, and how they are seen. It is pure.
+//! The loader's second stage: which frames each view of a sample has, and how they are seen. It is pure.
 
 use std::ops::Range;
 
+use super::cameras::{Camera, common_extent};
 use super::request::{RequestDetails, Requests};
-use crate::catalog::Catalog;
-use crate::draws::{Purpose, Seed};
+use super::views::{Output, ViewRule};
+use crate::catalog::{Catalog, quoted};
+use crate::draws::{Draws, Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
-use crate::index::VideoIndex;
 use crate::sample::{Extent, Frames, Length, Picked, Sampler, Start, Within};
-use crate::schedule::ScheduledSample;
+use crate::schedule::{Bucketing, ScheduledSample};
 use crate::settings::{FixedAudio, Mode};
 use crate::source::Source;
-use crate::transform::{Color, Look, PixelFormat, Transform};
+use crate::transform::{Look, PixelFormat};
 
-/// The names of the outputs that [`Batch`](super::Batch) has a field for.
-pub(super) const VIDEO: &str = "video";
-pub(super) const SLOW: &str = "slow";
-pub(super) const GRAY: &str = "gray";
-
-/// One of the tensors that every sample has.
-#[derive(Clone, Copy)]
-pub(super) struct Output {
-    pub name: &'static str,
-    pub format: PixelFormat,
-    /// Its shape for one sample, if that is the same for all.
-    pub shape: Option<[usize; 4]>,
-    frames: fn(&Picked) -> &[usize],
-}
-
-impl Output {
-    pub fn without_shape(self) -> Self {
-        Self { shape: None, ..self }
-    }
-}
-
-/// All that one sample depends on, beside the dataset's settings and the video.
+/// All that one sample depends on, beside the dataset's settings and its videos.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SampleId {
     /// As the schedule counts: the video, and the sample's number among those of the visit.
@@ -43,6 +23,10 @@ pub(super) struct SampleId {
     pub entry: usize,
     pub clip: usize,
     pub crop: usize,
+    /// Under repeated augmentation.
+    pub copy: usize,
+    /// 0 without buckets.
+    pub bucket: usize,
     pub seed: Seed,
     /// With `part`, the place in the epoch that its random choices are keyed by.
     pub visit: u64,
@@ -51,10 +35,20 @@ pub(super) struct SampleId {
     pub is_substitute: bool,
 }
 
+impl SampleId {
+    /// The numbers of one view in this copy of the sample.
+    pub fn draws_of_view(&self, view: usize, purpose: Purpose, part: u32) -> Draws {
+        self.seed.draws_in((self.copy << 8 | view) as u16, purpose, self.visit, part)
+    }
+}
+
+/// One view of one sample.
 #[derive(Clone)]
-pub(super) struct SamplePlan {
+pub(super) struct ClipPlan {
+    pub view: usize,
+    /// In the video that the view shows.
     pub picked: Picked,
-    /// One for each of the planner's outputs.
+    /// One for each of the view's outputs.
     pub outputs: Vec<OutputPlan>,
     /// The time of the earliest frame.
     pub start_sec: f64,
@@ -62,7 +56,7 @@ pub(super) struct SamplePlan {
     pub audio: Option<Range<i64>>,
 }
 
-impl SamplePlan {
+impl ClipPlan {
     pub fn all_frames(&self) -> impl Iterator<Item = usize> {
         self.outputs.iter().flat_map(|output| output.frames.iter().copied())
     }
@@ -80,42 +74,54 @@ pub(super) struct Planner {
     pub catalog: Catalog,
     pub requests: Option<Requests>,
     pub mode: Mode,
-    pub frames: Frames,
     pub sampler: Sampler,
-    pub transform: Transform,
-    pub outputs: Vec<Output>,
+    /// The views, for each bucket or just once.
+    pub shapes: Vec<Vec<ViewRule>>,
+    pub bucketing: Option<Bucketing>,
+    /// Of the videos that views show beside the entry's own.
+    pub video_names: Vec<String>,
+    /// How often each clip is augmented.
+    pub copies: usize,
     pub max_keyframe_shift: Option<f64>,
     pub audio: Option<FixedAudio>,
 }
 
-/// The outputs that these settings ask for, with `video` first.
-pub(super) fn outputs(frames: &Frames, transform: &Transform, requests: Option<&Requests>) -> Result<Vec<Output>> {
-    let color = transform.checked_format()?;
-    let gray = PixelFormat { is_gray: true, ..color };
-    let frame_count = match requests {
-        Some(requests) => requests.frame_count(frames.count()),
-        None => frames.count(),
-    };
-    let output = |name, format: PixelFormat, count: Option<usize>, frames| {
-        let shape = count.zip(transform.fixed_size()).map(|(count, size)| format.shape(count, size));
-        Output { name, format, shape, frames }
-    };
-    let mut outputs = vec![output(VIDEO, color, frame_count, |picked| &picked.frames)];
-    if let Some(count) = frames.slow_count() {
-        outputs.push(output(SLOW, color, Some(count), |picked| &picked.slow));
+/// Plans the views that come from one pass over one video.
+#[derive(Clone, Copy)]
+pub(super) struct PassPlanner<'a> {
+    pub planner: &'a Planner,
+    pub cameras: &'a [Camera],
+    pub views: &'a [usize],
+}
+
+impl PassPlanner<'_> {
+    /// It leaves out those that cannot be planned, which fail when they are loaded.
+    pub fn plans(self, id: SampleId) -> impl Iterator<Item = ClipPlan> {
+        self.views.iter().filter_map(move |&view| self.planner.plan(&id, view, self.cameras).ok())
     }
-    if let Some(windows) = frames.anchors() {
-        outputs.push(output(GRAY, gray, Some(windows.anchors * windows.window_len()), |picked| &picked.windows));
-    } else if transform.color == Color::RgbAndGray {
-        outputs.push(output(GRAY, gray, frame_count, |picked| &picked.frames));
-    }
-    Ok(outputs)
 }
 
 impl Planner {
+    pub fn views_of_bucket(&self, bucket: usize) -> &[ViewRule] {
+        &self.shapes[bucket]
+    }
+
+    /// In every bucket.
+    pub fn all_views(&self) -> impl Iterator<Item = &ViewRule> {
+        self.shapes.iter().flatten()
+    }
+
+    /// `None` for a video that fills no bucket.
+    pub fn bucket_of(&self, entry: usize) -> Option<usize> {
+        self.bucketing.as_ref().map_or(Some(0), |bucketing| bucketing.bucket_of(entry))
+    }
+
+    pub fn samples_per_clip(&self) -> usize {
+        self.crops() * self.copies
+    }
+
     pub fn identify(&self, sample: ScheduledSample, seed: Seed) -> SampleId {
-        let crops = self.transform.crops();
-        let part = sample.number as usize / crops;
+        let part = sample.number as usize / self.samples_per_clip();
         let (entry, clip) = match &self.requests {
             Some(requests) => (requests.run_starts[sample.video] + part, 0),
             None => (sample.video, part),
@@ -125,7 +131,9 @@ impl Planner {
             number: sample.number,
             entry,
             clip,
-            crop: sample.number as usize % crops,
+            crop: sample.number as usize % self.crops(),
+            copy: sample.number as usize / self.crops() % self.copies,
+            bucket: self.bucket_of(entry).unwrap_or(0),
             seed,
             visit: sample.visit,
             part: part as u32,
@@ -134,30 +142,44 @@ impl Planner {
         }
     }
 
-    pub fn source(&self, entry: usize) -> Source {
-        self.catalog.get(entry).expect("samples come from the catalog").source().clone()
+    /// The video of each camera, with its offset.
+    pub fn sources(&self, entry: usize) -> Result<Vec<(Source, f64)>> {
+        let mut sources = vec![(self.catalog.source(entry), 0.0)];
+        if !self.video_names.is_empty() {
+            let videos = self.catalog.videos(entry);
+            for name in &self.video_names {
+                let video = videos.iter().find(|video| video.name == *name);
+                let video =
+                    video.ok_or_else(|| Error::data(format!("its entry has no video called {}", quoted(name))))?;
+                sources.push((video.source.clone(), video.offset_sec));
+            }
+        }
+        Ok(sources)
     }
 
-    pub fn plan(&self, id: &SampleId, index: &VideoIndex) -> Result<SamplePlan> {
-        let extent = self.extent(id.entry, index)?;
+    pub fn plan(&self, id: &SampleId, view: usize, cameras: &[Camera]) -> Result<ClipPlan> {
+        let rule = &self.shapes[id.bucket][view];
+        let camera = &cameras[rule.camera];
+        let extent = common_extent(cameras, self.catalog.segment(id.entry))?;
         let request = self.requests.as_ref().map(|requests| &requests.details[id.entry]);
-        let picked = match request.and_then(|request| request.frames.as_deref()) {
-            Some(frames) => self.requested_frames(frames, &extent)?,
-            None => self.sampled_frames(id, &extent)?,
+        let picked = match request.and_then(|request| request.frames.as_ref()) {
+            Some(requested) => self.aligned_frames(requested.indices(extent.index)?, &extent),
+            None => self.sampled_frames(id, view, &extent)?,
         };
-        let look = self.look(id, request, index)?;
+        let picked = camera.matching(&cameras[0], picked)?;
+        let look = self.look(id, view, request, cameras, picked.frames.len())?;
         let plan_output = |output: &Output| OutputPlan {
-            frames: (output.frames)(&picked).to_vec(),
+            frames: output.frames(&picked).to_vec(),
             look: look.clone(),
             format: output.format,
         };
-        let start_sec = index.time(picked.frames.iter().copied().min().unwrap_or(0));
+        let start_sec = camera.index.time(picked.frames.iter().copied().min().unwrap_or(0));
         let audio = self.audio.map(|audio| {
             let sample_at = |seconds: f64| (seconds * f64::from(audio.sample_rate)).round() as i64;
             let first = sample_at(start_sec);
-            first..sample_at(extent.seconds.end).clamp(first, first + audio.samples() as i64)
+            first..sample_at(extent.seconds.end + camera.offset_sec).clamp(first, first + audio.samples() as i64)
         });
-        Ok(SamplePlan { outputs: self.outputs.iter().map(plan_output).collect(), picked, start_sec, audio })
+        Ok(ClipPlan { view, outputs: rule.outputs.iter().map(plan_output).collect(), picked, start_sec, audio })
     }
 
     /// Whether a video's samples are the same in every epoch. A custom sampler is trusted to be so in evaluation.
@@ -165,93 +187,135 @@ impl Planner {
         let is_training = self.mode == Mode::Training;
         let are_frames_named = self.requests.as_ref().is_some_and(|it| it.details.iter().all(|it| it.frames.is_some()));
         let are_starts_random = self.sampler.is_random() || is_training && self.sampler.is_custom();
-        let are_frames_random =
-            are_starts_random && self.frames.length() != Length::Whole || is_training && self.frames.has_segments();
-        !self.transform.is_random() && (are_frames_named || !are_frames_random)
+        self.all_views().all(|ViewRule { frames, transform, .. }| {
+            let are_frames_random = are_starts_random && frames.length() != Length::Whole
+                || is_training && frames.has_segments()
+                || frames.has_random_timing();
+            !transform.is_random() && (are_frames_named || !are_frames_random)
+        })
     }
 
     /// For samplers that do not announce it.
-    pub fn count_clips(&self, entry: usize, index: &VideoIndex) -> Result<usize> {
+    pub fn count_clips(&self, entry: usize, cameras: &[Camera]) -> Result<usize> {
+        let Some(bucket) = self.bucket_of(entry) else { return Ok(0) };
+        if self.catalog.moment(entry).is_some() {
+            return Ok(1);
+        }
         let draws = Seed::default().draws(Purpose::Starts, 0, 0);
-        Ok(self.sampler.starts(&self.extent(entry, index)?, self.frames.length(), entry, draws)?.len())
+        let extent = common_extent(cameras, self.catalog.segment(entry))?;
+        Ok(self.sampler.starts(&extent, self.shapes[bucket][0].frames.length(), entry, draws)?.len())
     }
 
-    fn extent<'a>(&self, entry: usize, index: &'a VideoIndex) -> Result<Extent<'a>> {
-        Extent::new(index, self.catalog.get(entry).and_then(|entry| entry.segment()))
+    fn crops(&self) -> usize {
+        self.shapes[0].iter().map(|view| view.transform.crops()).max().unwrap_or(1)
     }
 
     fn aligned(&self, start: Start, extent: &Extent) -> Start {
         self.max_keyframe_shift.map_or(start, |shift| extent.aligned(start, &extent.index.keyframes(), shift))
     }
 
-    fn requested_frames(&self, frames: &[usize], extent: &Extent) -> Result<Picked> {
+    fn aligned_frames(&self, frames: Vec<usize>, extent: &Extent) -> Picked {
         let first = frames.iter().copied().min().unwrap_or(0);
-        let last = frames.iter().copied().max().unwrap_or(0);
-        if last >= extent.index.frame_count() {
-            let message = format!("there is no frame {last}: the video has {}", extent.index.frame_count());
-            return Err(Error::new(ErrorKind::TooShort, message));
-        }
         let shift = first - extent.frame_of(self.aligned(Start::Frame(first), extent));
-        Ok(Picked::exactly(frames.iter().map(|frame| frame - shift).collect()))
+        Picked::exactly(frames.iter().map(|frame| frame - shift).collect())
     }
 
-    fn sampled_frames(&self, id: &SampleId, extent: &Extent) -> Result<Picked> {
+    fn sampled_frames(&self, id: &SampleId, view: usize, extent: &Extent) -> Result<Picked> {
+        let views = &self.shapes[id.bucket];
+        // Views of one moment follow the first, and draw the same numbers for all that concerns time.
+        let leader = if views[view].has_own_moment { view } else { 0 };
+        let draws = |purpose, part| id.seed.draws_in(leader as u16, purpose, id.visit, part);
+        let timed = |frames: &Frames| match frames.has_random_timing() {
+            true => frames.with_timing_drawn(draws(Purpose::Timing, id.part)),
+            false => frames.clone(),
+        };
+        let frames = timed(&views[view].frames);
+        let within = |clip, clips| match (self.mode, frames.length()) {
+            (Mode::Training, _) => Within::Random(draws(Purpose::Frames, id.part).into()),
+            (Mode::Evaluation, Length::Whole) => Within::Part { clip, clips },
+            (Mode::Evaluation, _) => Within::MIDDLE,
+        };
+        if let Some(moment) = self.catalog.moment(id.entry).filter(|_| !views[view].has_own_moment) {
+            return frames.pick_around(extent, moment, within(0, 1));
+        }
+
         // All clips of a visit come from one call of the sampler; each request is on its own.
         let call = if self.requests.is_some() { id.part } else { 0 };
-        let draws = id.seed.draws(Purpose::Starts, id.visit, call);
-        let starts = self.sampler.starts(extent, self.frames.length(), id.entry, draws)?;
-        let clips = starts.len();
-        let clip = if id.is_substitute { id.clip % clips.max(1) } else { id.clip };
+        let leading_length = timed(&views[leader].frames).length();
+        let starts = self.sampler.starts(extent, leading_length, id.entry, draws(Purpose::Starts, call))?;
+        // The clips were counted for the first view of the planned video.
+        let clip = if id.is_substitute || leader > 0 { id.clip % starts.len().max(1) } else { id.clip };
+        self.check_clip_count(starts.len(), clip)?;
+        let mut start = self.aligned(starts[clip], extent);
+        if frames.length() != leading_length {
+            start = extent.centered(extent.middle(start, leading_length), frames.length());
+        }
+        frames.pick(extent, start, within(clip, starts.len()))
+    }
+
+    fn check_clip_count(&self, clips: usize, wanted_clip: usize) -> Result<()> {
         match self.sampler.clips_per_video() {
             Some(announced) => {
                 require!(
                     clips == announced,
                     "the sampler gave {clips} clips, which is not the number that it announced"
                 );
+                Ok(())
             }
-            None if clips == 0 => {
-                return Err(Error::new(ErrorKind::TooShort, "the sampler takes no clip from this video"));
-            }
-            None if clip >= clips => {
+            None if clips == 0 => Err(Error::new(ErrorKind::TooShort, "the sampler takes no clip from this video")),
+            None if wanted_clip >= clips => {
                 let message = format!("the sampler gives {clips} clips, fewer than when the dataset was built");
                 let kind = if self.sampler.is_custom() { ErrorKind::InvalidArgument } else { ErrorKind::Changed };
-                return Err(Error::new(kind, message));
+                Err(Error::new(kind, message))
             }
-            None => {}
+            None => Ok(()),
         }
-        let within = match (self.mode, self.frames.length()) {
-            (Mode::Training, _) => Within::Random(id.seed.draws(Purpose::Frames, id.visit, id.part).into()),
-            (Mode::Evaluation, Length::Whole) => Within::Part { clip, clips },
-            (Mode::Evaluation, _) => Within::MIDDLE,
-        };
-        self.frames.pick_within(extent, self.aligned(starts[clip], extent), within)
     }
 
-    fn look(&self, id: &SampleId, request: Option<&RequestDetails>, index: &VideoIndex) -> Result<Look> {
-        let mut transform = self.transform.clone();
+    fn look(
+        &self,
+        id: &SampleId,
+        view: usize,
+        request: Option<&RequestDetails>,
+        cameras: &[Camera],
+        frame_count: usize,
+    ) -> Result<Look> {
+        let views = &self.shapes[id.bucket];
+        let ViewRule { transform, choices_of, .. } = &views[view];
+        let mut transform = transform.for_frame_count(frame_count);
         if let Some(crop) = request.and_then(|request| request.crop.clone()) {
             transform.steps.insert(0, crop);
         }
-        let mut draws = id.seed.draws(Purpose::Transform, id.visit, id.part);
+        // Equal draws give the same crop only on a picture of the same size.
+        let Camera { index, source, .. } = &cameras[views[*choices_of].camera];
+        let mut draws = id.draws_of_view(*choices_of, Purpose::Transform, id.part);
         Look::new(&transform, index.size, index.pixel_aspect, id.crop, &mut draws)
+            .map_err(|error| error.in_file(source))
     }
 }
 
 #[cfg(test)]
 pub(super) mod tests {
+    use std::sync::Arc;
+
+    use super::super::views::{Pathway, ViewSettings};
     use super::*;
     use crate::catalog::Entry;
+    use crate::index::VideoIndex;
+    use crate::transform::{Color, Transform};
 
     /// For evaluating on one video.
     pub fn planner(path: &str, frames: Frames, sampler: Sampler, transform: Transform) -> Planner {
+        let views = ViewSettings { views: &[], frames: &frames, transform: &transform, requests: None };
         Planner {
             catalog: Catalog::from_entries([Entry::new(path)]).unwrap(),
             requests: None,
             mode: Mode::Evaluation,
-            outputs: outputs(&frames, &transform, None).unwrap(),
-            frames,
             sampler,
-            transform,
+            shapes: vec![views.rules(&[], None).unwrap()],
+            bucketing: None,
+            video_names: Vec::new(),
+            copies: 1,
             max_keyframe_shift: None,
             audio: None,
         }
@@ -261,14 +325,22 @@ pub(super) mod tests {
         planner.identify(ScheduledSample { visit: 0, video: 0, number, is_repeat: false }, Seed::default())
     }
 
+    pub fn cameras(planner: &Planner, index: Arc<VideoIndex>) -> [Camera; 1] {
+        [Camera { source: planner.catalog.source(0), index, offset_sec: 0.0 }]
+    }
+
     #[test]
     fn each_output_gets_its_frames_without_any_file() {
         let transform = Transform::new().three_crop(240).color(Color::RgbAndGray);
         let planner = planner("absent.mp4", Frames::strided(4, 2).slow_pathway(2), Sampler::evenly(2), transform);
-        let plan = planner.plan(&sample(&planner, 5), &VideoIndex::regular(20, 10, 5)).unwrap();
-        let named: Vec<_> =
-            planner.outputs.iter().zip(&plan.outputs).map(|(it, plan)| (it.name, &*plan.frames)).collect();
-        assert_eq!(named, [(VIDEO, &[13, 15, 17, 19][..]), (SLOW, &[13, 19]), (GRAY, &[13, 15, 17, 19])]);
+        let cameras = cameras(&planner, VideoIndex::regular(20, 10, 5).into());
+        let plan = planner.plan(&sample(&planner, 5), 0, &cameras).unwrap();
+        let outputs = planner.shapes[0][0].outputs.iter().zip(&plan.outputs);
+        let named: Vec<_> = outputs.map(|(output, plan)| (output.pathway, &*plan.frames)).collect();
+        assert_eq!(
+            named,
+            [(Pathway::Video, &[13, 15, 17, 19][..]), (Pathway::Slow, &[13, 19]), (Pathway::Gray, &[13, 15, 17, 19])]
+        );
         assert_eq!((plan.outputs[0].look.axes[0].origin, plan.start_sec), (80.0, 1.3));
     }
 }

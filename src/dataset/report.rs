@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::ClipInfo;
+use super::batch::Batch;
+use super::clip_info::ClipInfo;
 use crate::error::{Error, ErrorKind};
 
 /// What an epoch has delivered so far, and every video that failed or was damaged.
@@ -47,8 +48,16 @@ impl EpochReport {
         self.note(Fault { video_id, file, error: Some(error.kind()), cause, clips: 1 });
     }
 
-    pub(super) fn note_delivery(&mut self, clip: &ClipInfo) {
-        self.delivered_clips += 1;
+    pub(super) fn note_delivery(&mut self, batch: &Batch) {
+        self.delivered_clips += batch.clips.len();
+        for view in std::iter::once(batch).chain(&batch.later_views) {
+            for clip in &view.clips {
+                self.note_damage(clip);
+            }
+        }
+    }
+
+    fn note_damage(&mut self, clip: &ClipInfo) {
         let cause = match clip.damaged.iter().filter(|&&is_damaged| is_damaged).count() {
             0 if !clip.audio_damaged => return,
             0 => "some of a clip's audio cannot be decoded".to_owned(),
@@ -58,8 +67,10 @@ impl EpochReport {
     }
 
     fn note(&mut self, fault: Fault) {
-        let key = |fault: &Fault| (fault.video_id, fault.error.map(|kind| kind as u8));
-        match self.faults.binary_search_by_key(&key(&fault), key) {
+        fn key(fault: &Fault) -> (usize, Option<u8>, &str) {
+            (fault.video_id, fault.error.map(|kind| kind as u8), &fault.file)
+        }
+        match self.faults.binary_search_by(|known| key(known).cmp(&key(&fault))) {
             Ok(known) => self.faults[known].clips += 1,
             Err(place) => self.faults.insert(place, fault),
         }

@@ -75,6 +75,9 @@ impl PlanIdentity {
             Order::ByRank(_) => "by rank".to_owned(),
             Order::Weighted(weights) => format!("weighted; the weights' fingerprint: {:016x}", weights.fingerprint()),
         };
+        if let Some(buckets) = &schedule.buckets {
+            order = format!("in buckets, {order}; the buckets' fingerprint: {:016x}", buckets.fingerprint());
+        }
         order += &format!("; drop_last: {}; the clips in a pass: {}", schedule.drop_last, schedule.group_size);
         if let SampleCounts::Varying(counts) = &schedule.counts {
             let bytes: Vec<u8> = counts.iter().flat_map(|count| count.to_le_bytes()).collect();
@@ -83,7 +86,7 @@ impl PlanIdentity {
         Self {
             seed: seed.to_string(),
             catalog: format!("{:016x}", catalog.fingerprint()),
-            clips: schedule.counts.total(),
+            clips: schedule.total(),
             order,
             batch_size: schedule.batch_size,
             shuffle_buffer: schedule.spread,

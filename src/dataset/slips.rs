@@ -2,6 +2,7 @@
 
 use super::core::DatasetCore;
 use super::plan::Planner;
+use super::views::ViewRule;
 use crate::sample::Length;
 use crate::settings::Mode;
 
@@ -9,7 +10,9 @@ const HELD_OUT_SPLITS: [&str; 8] = ["val", "valid", "validation", "dev", "test",
 
 pub(super) fn warn(core: &DatasetCore) {
     let planner = &core.loader.planner;
-    planner.transform.warn_of_slips();
+    for view in planner.views_of_bucket(0) {
+        view.transform.warn_of_slips();
+    }
     if let Some(clips) = identical_clips(planner) {
         log::warn!(
             "the {clips} clips of each video are identical, since the frames span the whole video: give a clip a \
@@ -19,6 +22,7 @@ pub(super) fn warn(core: &DatasetCore) {
     if core.clip_count == 0 {
         let schedule = &core.schedule;
         let cause = match schedule.drop_last {
+            true if schedule.buckets.is_some() => "buckets that do not fill a step are dropped by drop_last".to_owned(),
             true => format!("a share that does not fill a batch of {} is dropped by drop_last", schedule.batch_size),
             false => "there are too few videos for all ranks".to_owned(),
         };
@@ -35,7 +39,8 @@ pub(super) fn warn(core: &DatasetCore) {
 }
 
 fn identical_clips(planner: &Planner) -> Option<usize> {
-    let frames_are_the_same = planner.frames.length() == Length::Whole && !planner.frames.has_segments();
-    let clips = planner.sampler.clips_per_video()?;
-    (clips > 1 && frames_are_the_same && !planner.transform.is_random()).then_some(clips)
+    let is_fixed = |ViewRule { frames, transform, .. }: &ViewRule| {
+        frames.length() == Length::Whole && !frames.has_segments() && !transform.is_random()
+    };
+    planner.sampler.clips_per_video().filter(|&clips| clips > 1 && planner.all_views().all(is_fixed))
 }

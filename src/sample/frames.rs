@@ -1,10 +1,13 @@
 //! Which frames make up a clip.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
-use super::{AnchorWindows, Extent, Length, Start};
+use super::{AnchorWindows, Length};
 use crate::draws::Draws;
-use crate::error::{Error, ErrorKind, Result, require};
+use crate::error::{Result, require};
 use crate::time::SNAP_SECONDS;
 
 /// What to do when a video has too few frames for a clip.
@@ -17,12 +20,12 @@ pub enum ShortVideo {
     RepeatLast,
     /// Goes on from the start of the video, as mmaction2 does.
     Loop,
-    /// Fails with [`ErrorKind::TooShort`].
+    /// Fails with [`TooShort`](crate::ErrorKind::TooShort).
     Reject,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Rule {
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Rule {
     Strided { count: usize, stride: usize },
     AtFps { count: usize, fps: f64 },
     All,
@@ -31,6 +34,7 @@ enum Rule {
     Keyframes(usize),
     VideoLlm { fps: f64, least: usize, most: usize },
     Anchors(AnchorWindows),
+    Offsets(Arc<[f64]>),
 }
 
 /// Which frames make up a clip.
@@ -47,57 +51,26 @@ enum Rule {
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frames {
-    rule: Rule,
+    pub(super) rule: Rule,
     seconds: Option<f64>,
-    when_short: ShortVideo,
+    pub(super) when_short: ShortVideo,
     slow_ratio: Option<usize>,
-}
-
-/// The frames chosen for one clip.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Picked {
-    pub frames: Vec<usize>,
-    /// Which of them only make up for a short video.
-    pub padding: Vec<bool>,
-    pub slow: Vec<usize>,
-    /// The frames of anchor windows, end to end.
-    pub windows: Vec<usize>,
-}
-
-/// Which frame of each segment [`Frames::segments`] takes.
-pub(crate) enum Within {
-    Random(Box<Draws>),
-    /// The segment is cut into a part for each of a video's clips, and this clip takes the middle of its own.
-    Part {
-        clip: usize,
-        clips: usize,
-    },
-}
-
-impl Within {
-    pub const MIDDLE: Self = Self::Part { clip: 0, clips: 1 };
-
-    /// From `count` equal segments of `len` frames.
-    fn frame(&mut self, segment: usize, count: usize, len: usize) -> usize {
-        let frames = segment * len / count..(segment + 1) * len / count;
-        let (clip, clips) = match self {
-            Self::Random(draws) if !frames.is_empty() => return frames.start + draws.up_to(frames.len() - 1),
-            Self::Random(_) => (0, 1),
-            Self::Part { clip, clips } => (*clip as u128, *clips as u128),
-        };
-        ((2 * (segment as u128 * clips + clip) + 1) * len as u128 / (2 * count as u128 * clips)) as usize
-    }
-}
-
-impl Picked {
-    pub fn exactly(frames: Vec<usize>) -> Self {
-        Self { padding: vec![false; frames.len()], frames, ..Self::default() }
-    }
+    /// The lowest and the highest.
+    speeds: [f64; 2],
+    /// The probability that a clip runs backwards.
+    pub(super) reversal: f64,
 }
 
 impl Frames {
     fn by(rule: Rule) -> Self {
-        Self { rule, seconds: None, when_short: ShortVideo::default(), slow_ratio: None }
+        Self {
+            rule,
+            seconds: None,
+            when_short: ShortVideo::default(),
+            slow_ratio: None,
+            speeds: [1.0; 2],
+            reversal: 0.0,
+        }
     }
 
     /// `count` frames, `stride` frames apart.
@@ -142,6 +115,25 @@ impl Frames {
         Self::by(Rule::Anchors(windows))
     }
 
+    /// The frames nearest to an entry's [moment](crate::Entry::with_moment) plus each of these seconds. One that
+    /// lies outside the entry's segment becomes the segment's first or last frame, and is marked as padding.
+    pub fn at_offsets(seconds: impl IntoIterator<Item = f64>) -> Self {
+        Self::by(Rule::Offsets(seconds.into_iter().collect()))
+    }
+
+    /// Plays each clip at a random speed in this range: at 2, its frames are twice as far apart. It applies to
+    /// `strided` and `at_fps`, and to the length given with [`within`](Self::within).
+    pub fn speed_jitter(mut self, speeds: RangeInclusive<f64>) -> Self {
+        self.speeds = speeds.into_inner().into();
+        self
+    }
+
+    /// Plays a clip backwards with this probability; 1 always does.
+    pub fn random_reverse(mut self, probability: f64) -> Self {
+        self.reversal = probability;
+        self
+    }
+
     /// Makes a clip this many seconds long, in place of the whole video.
     pub fn within(mut self, seconds: f64) -> Self {
         self.seconds = Some(seconds);
@@ -172,14 +164,33 @@ impl Frames {
                 ([least, most], fps)
             }
             Rule::Anchors(windows) => windows.check().map(|()| ([1, 1], 1.0))?,
+            Rule::Offsets(ref offsets) => {
+                require!(offsets.iter().all(|it| it.is_finite()), "offsets must be finite, not {offsets:?}");
+                ([offsets.len(), 1], 1.0)
+            }
         };
         require!(counts.iter().all(|it| (1..=MOST).contains(it)), "frame counts and strides must be from 1 to {MOST}");
         require!(rate.is_finite() && rate > 0.0, "a frame rate must be positive, not {rate}");
         if let Some(seconds) = self.seconds {
             require!(seconds.is_finite() && seconds > 0.0, "a clip's length must be positive, not {seconds} s");
+            require!(!self.needs_moment(), "at_offsets sets the clip's length itself; drop `within`");
             let sets_length = matches!(self.rule, Rule::Strided { .. } | Rule::AtFps { .. });
             require!(!sets_length, "strided and at_fps frames set the clip's length themselves; drop `within`");
         }
+        let [slowest, fastest] = self.speeds;
+        require!(
+            0.01 <= slowest && slowest <= fastest && fastest <= 100.0,
+            "speeds must be a range within 0.01 to 100, not {slowest} to {fastest}"
+        );
+        require!(
+            self.speeds == [1.0; 2] || self.length() != Length::Whole,
+            "speed_jitter needs clips that have a length: strided or at_fps frames, or `within`"
+        );
+        require!(
+            (0.0..=1.0).contains(&self.reversal),
+            "a reversal's probability must be from 0 to 1, not {}",
+            self.reversal
+        );
         if let Some(ratio) = self.slow_ratio {
             let fits = self.count().is_some_and(|count| (1..=count).contains(&ratio));
             require!(fits, "a slow pathway needs a fixed number of frames, and a ratio from 1 to that number");
@@ -193,6 +204,7 @@ impl Frames {
             Rule::Strided { count, .. } | Rule::AtFps { count, .. } => Some(count),
             Rule::Uniform(count) | Rule::Segments(count) | Rule::Keyframes(count) => Some(count),
             Rule::Anchors(windows) => Some(windows.anchors),
+            Rule::Offsets(ref offsets) => Some(offsets.len()),
             Rule::All | Rule::VideoLlm { .. } => None,
         }
     }
@@ -208,10 +220,10 @@ impl Frames {
     pub(crate) fn length(&self) -> Length {
         match self.rule {
             Rule::Strided { count, stride } => {
-                Length::Frames { span: (count - 1) * stride + 1, period: count * stride }
+                Length::Frames { span: self.strides(count - 1, stride) + 1, period: self.strides(count, stride).max(1) }
             }
-            Rule::AtFps { count, fps } => Length::Seconds(count as f64 / fps),
-            _ => self.seconds.map_or(Length::Whole, Length::Seconds),
+            Rule::AtFps { count, fps } => Length::Seconds(count as f64 / fps * self.speed()),
+            _ => self.seconds.map_or(Length::Whole, |seconds| Length::Seconds(seconds * self.speed())),
         }
     }
 
@@ -219,91 +231,61 @@ impl Frames {
         matches!(self.rule, Rule::Segments(_))
     }
 
-    /// For a video's only clip.
-    pub(crate) fn pick(&self, extent: &Extent, start: Start, draws: Option<Draws>) -> Result<Picked> {
-        self.pick_within(extent, start, draws.map_or(Within::MIDDLE, |draws| Within::Random(draws.into())))
+    /// Whether its clips are made around an entry's moment, and in no other way.
+    pub(crate) fn needs_moment(&self) -> bool {
+        matches!(self.rule, Rule::Offsets(_))
     }
 
-    pub(crate) fn pick_within(&self, extent: &Extent, start: Start, mut within: Within) -> Result<Picked> {
-        let clip = self.seconds.map_or(extent.frames.clone(), |seconds| extent.frames_within(start, seconds));
-        let (first, len) = (clip.start, clip.len());
-        let is_inside = |frame: usize| if frame < extent.frames.end { Ok(frame) } else { Err(frame) };
-        let wrapped = |frame: usize| extent.frames.start + (frame - extent.frames.start) % extent.frames.len();
-        // An error is a frame that the video lacks, with the one that looping gives in its place.
-        let mut wanted: Vec<Result<usize, usize>> = match self.rule {
-            Rule::Strided { count, stride } => {
-                (0..count).map(|nth| is_inside(extent.frame_of(start) + nth * stride).map_err(wrapped)).collect()
-            }
-            Rule::AtFps { count, fps } => {
-                let shown =
-                    |seconds: f64| match seconds < extent.duration() - SNAP_SECONDS {
-                        true => Ok(extent.frame_on_screen(seconds)),
-                        false => Err(extent
-                            .frame_on_screen((seconds + SNAP_SECONDS / 2.0) % extent.duration().max(SNAP_SECONDS))),
-                    };
-                (0..count).map(|nth| shown(extent.seconds_of(start) + nth as f64 / fps)).collect()
-            }
-            Rule::All => clip.map(Ok).collect(),
-            Rule::Uniform(count) => subsample(len, count).map(|nth| Ok(first + nth)).collect(),
-            Rule::Segments(count) => (0..count).map(|segment| Ok(first + within.frame(segment, count, len))).collect(),
-            Rule::Keyframes(count) => {
-                let mut keys = extent.index.keyframes();
-                keys.retain(|key| clip.contains(key));
-                match keys.len() {
-                    0 => return Err(Error::new(ErrorKind::TooShort, format!("no keyframe lies in frames {clip:?}"))),
-                    found if found >= count => subsample(found, count).map(|nth| Ok(keys[nth])).collect(),
-                    found => (0..count).map(|nth| keys.get(nth).copied().ok_or(keys[nth % found])).collect(),
-                }
-            }
-            Rule::VideoLlm { fps, least, most } => {
-                let natural = (len as f64 / extent.index.fps() * fps + 1e-9) as usize;
-                let count = (natural.max(least.next_multiple_of(2)).min(most).min(len) / 2 * 2).max(1);
-                super::spread(len - 1, count).map(|nth| Ok(first + nth)).collect()
-            }
-            Rule::Anchors(windows) => {
-                let anchor = |(nth, anchor)| if nth < len { Ok(first + anchor) } else { Err(first + nth % len) };
-                windows.anchor_indices(len).into_iter().enumerate().map(anchor).collect()
-            }
+    /// Whether the speed or the direction is drawn for each clip.
+    pub(crate) fn has_random_timing(&self) -> bool {
+        self.has_speed_jitter() || self.reversal > 0.0 && self.reversal < 1.0
+    }
+
+    pub(crate) fn has_speed_jitter(&self) -> bool {
+        self.speeds[0] != self.speeds[1]
+    }
+
+    /// Whether clips may run at another speed than the video, or backwards.
+    pub(crate) fn changes_timing(&self) -> bool {
+        self.speeds != [1.0; 2] || self.reversal > 0.0
+    }
+
+    /// The same rule with one speed and one direction.
+    pub(crate) fn with_timing_drawn(&self, mut draws: Draws) -> Self {
+        let speed = draws.between(self.speeds[0], self.speeds[1]);
+        let is_reversed = draws.between(0.0, 1.0) < self.reversal;
+        Self { speeds: [speed; 2], reversal: f64::from(is_reversed), ..self.clone() }
+    }
+
+    /// The same rule for another number of frames. `None` if the number is not the rule's to choose.
+    pub(crate) fn with_count(&self, count: usize) -> Option<Self> {
+        let rule = match self.rule {
+            Rule::Strided { stride, .. } => Rule::Strided { count, stride },
+            Rule::AtFps { fps, .. } => Rule::AtFps { count, fps },
+            Rule::Uniform(_) => Rule::Uniform(count),
+            Rule::Segments(_) => Rule::Segments(count),
+            _ => return None,
         };
-        // These rules repeat frames by themselves when there are too few.
-        if matches!(self.rule, Rule::Uniform(_) | Rule::Segments(_)) {
-            for nth in (1..wanted.len()).rev() {
-                wanted[nth] =
-                    wanted[nth].and_then(|frame| if wanted[nth - 1] == Ok(frame) { Err(frame) } else { Ok(frame) });
-            }
-        }
-        let mut picked = self.padded(&wanted, extent)?;
-        if let Some(count) = self.slow_count() {
-            picked.slow = subsample(picked.frames.len(), count).map(|nth| picked.frames[nth]).collect();
-        }
-        if let Some(windows) = self.anchors() {
-            let frames = picked.frames.iter().flat_map(|&anchor| windows.window_indices(anchor - first, len));
-            picked.windows = frames.map(|nth| first + nth).collect();
-        }
-        Ok(picked)
+        Some(Self { rule, ..self.clone() })
     }
 
-    fn padded(&self, wanted: &[Result<usize, usize>], extent: &Extent) -> Result<Picked> {
-        let padding: Vec<bool> = wanted.iter().map(Result::is_err).collect();
-        if self.when_short == ShortVideo::Reject && padding.contains(&true) {
-            let (got, count, len) = (wanted.iter().flatten().count(), wanted.len(), extent.frames.len());
-            let message = format!("too short: its {len} frames give {got} of the {count} that a clip needs");
-            return Err(Error::new(ErrorKind::TooShort, message));
-        }
-        let mut last = extent.frames.end - 1;
-        let resolve = |wanted: &Result<usize, usize>| {
-            last = match *wanted {
-                Ok(frame) => frame,
-                Err(looped) if self.when_short == ShortVideo::Loop => looped,
-                Err(_) => last,
-            };
-            last
-        };
-        Ok(Picked { frames: wanted.iter().map(resolve).collect(), padding, ..Picked::default() })
+    /// Whether a video this long gives a clip without padding. `None` if that depends on what is not known.
+    pub(crate) fn is_filled_by(&self, frame_count: Option<usize>, seconds: Option<f64>) -> Option<bool> {
+        Some(match (self.length(), &self.rule) {
+            (Length::Frames { span, .. }, _) => span <= frame_count?,
+            (_, &Rule::AtFps { count, fps }) => (count - 1) as f64 * self.speed() / fps < seconds? - SNAP_SECONDS,
+            (Length::Seconds(length), _) => length <= seconds? + SNAP_SECONDS && self.count()? <= frame_count?,
+            (Length::Whole, _) => self.count()? <= frame_count?,
+        })
     }
-}
 
-/// `count` positions from the first to the last of `len`, rounded down.
-fn subsample(len: usize, count: usize) -> impl Iterator<Item = usize> {
-    (0..count).map(move |nth| nth * (len - 1) / (count - 1).max(1))
+    /// The highest that it may have.
+    pub(super) fn speed(&self) -> f64 {
+        self.speeds[1]
+    }
+
+    /// How many frames after the first one the `nth` of a strided clip comes.
+    pub(super) fn strides(&self, nth: usize, stride: usize) -> usize {
+        ((nth * stride) as f64 * self.speed()).round() as usize
+    }
 }

@@ -1,14 +1,17 @@
 //! Pure choices within one video: where its clips start, and which frames those have.
 
 mod anchors;
+mod bucket;
 mod frames;
+mod pick;
 mod sampler;
 
 use std::ops::Range;
 
 pub use anchors::AnchorWindows;
+pub use bucket::Bucket;
 pub use frames::{Frames, ShortVideo};
-pub(crate) use frames::{Picked, Within};
+pub(crate) use pick::{Picked, Within};
 pub use sampler::{ClipSampler, Sampler, SamplerInput};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -92,6 +95,32 @@ impl<'a> Extent<'a> {
         )
     }
 
+    /// The time in the video at which a clip is half over.
+    pub fn middle(&self, start: Start, length: Length) -> f64 {
+        match length {
+            Length::Frames { span, .. } => {
+                self.index.time((self.frame_of(start) + (span - 1) / 2).min(self.frames.end - 1))
+            }
+            Length::Seconds(length) => self.seconds.start + self.seconds_of(start) + length / 2.0,
+            Length::Whole => self.seconds.start + self.duration() / 2.0,
+        }
+    }
+
+    /// Where a clip of this length starts if its middle is at `seconds` in the video, or as near as fits.
+    pub fn centered(&self, seconds: f64, length: Length) -> Start {
+        match length {
+            Length::Frames { span, .. } => {
+                let latest = self.frames.end.saturating_sub(span).max(self.frames.start);
+                let first = self.index.frame_nearest(seconds).saturating_sub((span - 1) / 2);
+                Start::Frame(first.clamp(self.frames.start, latest))
+            }
+            Length::Seconds(length) => {
+                Start::Seconds((seconds - self.seconds.start - length / 2.0).min(self.duration() - length).max(0.0))
+            }
+            Length::Whole => Start::Seconds(0.0),
+        }
+    }
+
     /// The last keyframe at or before this start, if it is in the extent and at most `max_shift` seconds back.
     pub fn aligned(&self, start: Start, keyframes: &[usize], max_shift: f64) -> Start {
         let frame = self.frame_of(start).min(self.frames.end - 1);
@@ -100,6 +129,18 @@ impl<'a> Extent<'a> {
         let key = keyframes[..keyframes.partition_point(|&key| key <= frame)].last();
         key.filter(|&&key| key >= self.frames.start && is_near(key)).map_or(start, |&key| Start::Frame(key))
     }
+}
+
+/// The frames whose times are nearest to these, or why one is not within the tolerance.
+pub(crate) fn frames_nearest(index: &VideoIndex, seconds: &[f64], tolerance_sec: f64) -> Result<Vec<usize>, String> {
+    let nearest = |&time: &f64| {
+        let frame = index.frame_nearest(time);
+        match index.time(frame) {
+            found if (found - time).abs() <= tolerance_sec + 1e-9 => Ok(frame),
+            found => Err(format!("no frame is within {tolerance_sec} s of {time} s; the nearest is at {found} s")),
+        }
+    };
+    seconds.iter().map(nearest).collect()
 }
 
 /// In a slideshow, a stretch of time can lie wholly within one frame.

@@ -30,7 +30,9 @@ fn every_rule_gives_its_count_of_frames_inside_the_segment() {
         .clone();
         let draws = || Seed { seed, epoch: 0 }.draws(Purpose::Starts, 0, 0);
         for start in sampler.starts(&extent, frames.length(), 0, draws()).unwrap() {
-            let picked = frames.pick(&extent, extent.aligned(start, &index.keyframes(), 0.1), Some(draws())).unwrap();
+            let picked = frames
+                .pick(&extent, extent.aligned(start, &index.keyframes(), 0.1), Within::Random(draws().into()))
+                .unwrap();
             assert!(
                 !picked.frames.is_empty() && frames.count().is_none_or(|count| count == picked.frames.len()),
                 "{frames:?}"
@@ -51,8 +53,10 @@ fn every_rule_gives_its_count_of_frames_inside_the_segment() {
 fn uniform_subsampling_equals_torchs_linspace() {
     for (total, count) in (1..=300).flat_map(|total| [8, 13, 16, 32].map(|count| (total, count))) {
         let index = VideoIndex::regular(total, 30, 30);
-        let ours =
-            Frames::uniform(count).pick(&Extent::new(&index, None).unwrap(), Start::Frame(0), None).unwrap().frames;
+        let ours = Frames::uniform(count)
+            .pick(&Extent::new(&index, None).unwrap(), Start::Frame(0), Within::MIDDLE)
+            .unwrap()
+            .frames;
         let theirs =
             tch::Tensor::linspace(0, total as i64 - 1, count as i64, tch::kind::FLOAT_CPU).to_kind(tch::Kind::Int64);
         assert_eq!(

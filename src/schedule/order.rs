@@ -35,6 +35,7 @@ pub(super) struct VisitOrder {
 }
 
 impl VisitOrder {
+    /// For a weighted order, `videos` is the number that are drawn.
     pub fn new(order: &Order, videos: usize, seed: Seed) -> Self {
         let order_draws = seed.draws(Purpose::Order, 0, 0);
         let shuffle = match order {

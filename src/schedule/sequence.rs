@@ -1,8 +1,9 @@
 //! An epoch as all ranks see it: a sequence of samples, of which each rank takes its own share.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::buckets::{BucketBatches, Bucketing};
 use super::order::{Order, VisitOrder};
 use super::rank::Rank;
 use crate::draws::Seed;
@@ -49,10 +50,14 @@ impl SampleCounts {
 pub(crate) struct ScheduleSettings {
     pub counts: SampleCounts,
     pub order: Order,
+    /// In an epoch, over all ranks. Only a weighted order can have more or fewer than there are videos.
+    pub visits: usize,
     pub rank: Rank,
     /// Every rank gets as many samples, by repeating or dropping a few. Otherwise each sample comes exactly once.
     pub is_balanced: bool,
+    /// 1 with buckets, which have their own.
     pub batch_size: usize,
+    pub buckets: Option<Bucketing>,
     pub drop_last: bool,
     /// The most samples of one visit that are loaded in one pass.
     pub group_size: u32,
@@ -61,14 +66,22 @@ pub(crate) struct ScheduleSettings {
 }
 
 impl ScheduleSettings {
+    /// The samples of an epoch over all ranks, before any are repeated or left out.
+    pub fn total(&self) -> u64 {
+        match self.counts {
+            SampleCounts::Same { each, .. } => self.visits as u64 * u64::from(each),
+            SampleCounts::Varying(_) => self.counts.total(),
+        }
+    }
+
     /// The memory of a [`Sequence`] that has been asked for a video's samples.
     pub fn table_bytes(&self) -> u64 {
         let rows = match (&self.order, &self.counts) {
-            (Order::Weighted(_), _) | (_, SampleCounts::Varying(_)) => self.counts.videos(),
+            (Order::Weighted(_), _) | (_, SampleCounts::Varying(_)) => self.visits,
             (Order::ByShard(shards), _) => shards.len(),
             _ => 0,
         };
-        8 * rows as u64
+        8 * rows as u64 + if self.buckets.is_some() { 4 * self.total() } else { 0 }
     }
 
     /// The numbers of the samples that are loaded together with this one of a video.
@@ -114,11 +127,13 @@ pub(crate) struct Sequence {
     pub(super) visit_starts: Vec<u64>,
     /// Under [`Order::ByRank`]: the fewest and the most samples that a rank owns.
     owned: [u64; 2],
+    /// Where batches of buckets are dealt to the ranks: the rank that loads each sample.
+    dealt_to: OnceLock<Vec<u32>>,
 }
 
 impl Sequence {
     pub fn new(settings: &ScheduleSettings, seed: Seed) -> Self {
-        let visits = VisitOrder::new(&settings.order, settings.counts.videos(), seed);
+        let visits = VisitOrder::new(&settings.order, settings.visits, seed);
         let mut visit_starts = Vec::new();
         if let SampleCounts::Varying(counts) = &settings.counts {
             visit_starts.push(0);
@@ -126,7 +141,8 @@ impl Sequence {
                 visit_starts.push(visit_starts[visit] + u64::from(counts[visits.video(visit as u64)]));
             }
         }
-        let mut sequence = Self { settings: settings.clone(), visits, visit_starts, owned: [0; 2] };
+        let mut sequence =
+            Self { settings: settings.clone(), visits, visit_starts, owned: [0; 2], dealt_to: OnceLock::new() };
         if let Order::ByRank(world_size) = settings.order {
             let lens = (0..world_size).map(|rank| sequence.owned_by(rank)).map(|owned| owned.end - owned.start);
             sequence.owned = [lens.clone().min().unwrap_or(0), lens.max().unwrap_or(0)];
@@ -134,18 +150,19 @@ impl Sequence {
         sequence
     }
 
-    /// The number of samples that a rank loads.
-    pub fn share_len(&self, rank: usize) -> usize {
-        self.share(rank).len
-    }
-
     /// Those of a video's samples with these `numbers` that one of the `ranks` loads, visit by visit.
     pub fn samples_of(&self, video: usize, numbers: Range<u32>, ranks: &[usize]) -> Vec<ScheduledSample> {
         let shares: Vec<Share> = ranks.iter().map(|&rank| self.share(rank)).collect();
+        let is_loaded = |sample: u64| match &self.settings.buckets {
+            Some(buckets) if self.settings.is_balanced => {
+                ranks.contains(&(self.dealt_to.get_or_init(|| self.deal(buckets))[sample as usize] as usize))
+            }
+            _ => shares.iter().any(|share| share.holds(sample)),
+        };
         let mut samples = Vec::new();
         for visit in self.visits.visits_of(video) {
             for number in numbers.clone() {
-                if shares.iter().any(|share| share.holds(self.start_of(visit) + u64::from(number))) {
+                if is_loaded(self.start_of(visit) + u64::from(number)) {
                     samples.push(ScheduledSample { visit, video, number, is_repeat: false });
                 }
             }
@@ -155,7 +172,7 @@ impl Sequence {
 
     pub(super) fn share(&self, rank: usize) -> Share {
         let ScheduleSettings { is_balanced, drop_last, batch_size, .. } = self.settings;
-        let total = self.start_of(self.settings.counts.videos() as u64);
+        let total = self.start_of(self.settings.visits as u64);
         let world_size = self.settings.rank.world_size() as u64;
         let mut share = if matches!(self.settings.order, Order::ByRank(_)) {
             let cycle = self.owned_by(rank);
@@ -186,8 +203,47 @@ impl Sequence {
     /// The `nth` sample of a share.
     pub(super) fn sample(&self, share: &Share, nth: usize) -> ScheduledSample {
         let unwrapped = share.first + nth as u64;
-        let (visit, number) = self.locate(share.wrapped(unwrapped));
-        ScheduledSample { visit, video: self.visits.video(visit), number, is_repeat: unwrapped >= share.cycle.end }
+        self.sample_at(share.wrapped(unwrapped), unwrapped >= share.cycle.end)
+    }
+
+    /// This rank's batches. In training they are dealt from the whole epoch's, so that few stay short. In
+    /// evaluation they are made of the rank's own share, which keeps a video's samples together.
+    pub(super) fn bucket_batches(&self, buckets: &Bucketing) -> Vec<Vec<ScheduledSample>> {
+        let ScheduleSettings { rank, is_balanced, drop_last, .. } = self.settings;
+        let share = self.share(rank.index());
+        let (samples, hand, hands) = match is_balanced {
+            true => (0..self.settings.total(), rank.index(), rank.world_size()),
+            false => (share.first..share.first + share.len as u64, 0, 1),
+        };
+        let batches = self.fill_buckets(buckets, samples);
+        let look_up = |(samples, is_repeat): (&[u64], bool)| {
+            samples.iter().map(|&sample| self.sample_at(sample, is_repeat)).collect()
+        };
+        batches.of_rank(hand, hands, drop_last).map(look_up).collect()
+    }
+
+    fn fill_buckets(&self, buckets: &Bucketing, samples: Range<u64>) -> BucketBatches {
+        let with_videos = samples.map(|sample| (sample, self.sample_at(sample, false).video));
+        BucketBatches::fill(buckets, with_videos, self.settings.drop_last)
+    }
+
+    /// The rank of each sample, not counting repeats.
+    fn deal(&self, buckets: &Bucketing) -> Vec<u32> {
+        let world_size = self.settings.rank.world_size();
+        let batches = self.fill_buckets(buckets, 0..self.settings.total());
+        let mut dealt_to = vec![u32::MAX; self.settings.total() as usize];
+        for rank in 0..world_size {
+            let own = batches.of_rank(rank, world_size, self.settings.drop_last).filter(|(_, is_repeat)| !is_repeat);
+            for &sample in own.flat_map(|(samples, _)| samples) {
+                dealt_to[sample as usize] = rank as u32;
+            }
+        }
+        dealt_to
+    }
+
+    fn sample_at(&self, sample: u64, is_repeat: bool) -> ScheduledSample {
+        let (visit, number) = self.locate(sample);
+        ScheduledSample { visit, video: self.visits.video(visit), number, is_repeat }
     }
 
     fn owned_by(&self, rank: usize) -> Range<u64> {

@@ -9,8 +9,10 @@ use super::*;
 
 fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
     ScheduleSettings {
+        visits: counts.videos(),
         counts,
         order,
+        buckets: None,
         rank: Rank::default(),
         is_balanced: true,
         batch_size: 8,
@@ -36,6 +38,7 @@ fn samples(settings: &ScheduleSettings, seed: u64, resumed_at: usize) -> Vec<Sch
 }
 
 fn table_bytes(schedule: &Schedule) -> usize {
+    let Schedule::Even(schedule) = schedule else { panic!("buckets need a table") };
     size_of_val(&schedule.sequence.visit_starts[..]) + 4 * (schedule.sample_at.len() + schedule.position_of.len())
 }
 
@@ -203,4 +206,46 @@ fn a_draw_among_the_others_follows_their_weights() {
     (0..4000).for_each(|_| counts[weights.draw_other(&[5, 1], &mut draws).unwrap()] += 1);
     assert!((900..1100).contains(&counts[2]) && counts[2] + counts[4] == 4000, "{counts:?}");
     assert_eq!(weights.draw_other(&[1, 2, 4, 5], &mut draws), None);
+}
+
+#[test]
+fn buckets_give_batches_of_one_kind_equal_steps_and_every_sample_once() {
+    let mut random = ChaCha8Rng::seed_from_u64(4);
+    for seed in 0..300 {
+        let (videos, world, each) = (random.random_range(1..60), random.random_range(1..6), random.random_range(1..4));
+        let buckets = Bucketing {
+            of_video: (0..videos).map(|_| [0, 1, 1, 2, Bucketing::LEFT_OUT][random.random_range(0..5)]).collect(),
+            batch_sizes: vec![5, 2, 1],
+        };
+        let shared = ScheduleSettings {
+            is_balanced: random.random(),
+            drop_last: random.random(),
+            batch_size: 1,
+            buckets: Some(buckets.clone()),
+            ..settings(SampleCounts::Same { videos, each }, Order::Shuffled)
+        };
+        let mut steps = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        for rank in 0..world {
+            let own = ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..shared.clone() };
+            let schedule = Schedule::new(&own, Seed { seed, epoch: 0 });
+            let share = samples(&own, seed, 0);
+            for batch in 0..schedule.batch_count() {
+                let members = &share[schedule.start_of(batch)..schedule.start_of(batch + 1)];
+                let bucket = buckets.bucket_of(members[0].video).unwrap();
+                let size = buckets.batch_sizes[bucket];
+                assert!(members.iter().all(|sample| buckets.bucket_of(sample.video) == Some(bucket)));
+                assert!(members.len() == size || members.len() < size && !own.drop_last);
+            }
+            steps.insert(schedule.batch_count());
+            let sequence = Sequence::new(&own, Seed { seed, epoch: 0 });
+            for sample in share.into_iter().filter(|sample| !sample.is_repeat) {
+                assert!(seen.insert((sample.video, sample.number)));
+                assert!(sequence.samples_of(sample.video, 0..each, &[rank]).contains(&sample));
+            }
+        }
+        let kept = (0..videos).filter(|&video| buckets.bucket_of(video).is_some()).count();
+        assert!(shared.drop_last || seen.len() == kept * each as usize, "seed {seed}");
+        assert!(!shared.is_balanced || steps.len() == 1, "seed {seed}");
+    }
 }

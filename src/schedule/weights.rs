@@ -24,6 +24,10 @@ impl Weights {
         Ok(Self(totals.into()))
     }
 
+    pub fn of(&self, video: usize) -> f64 {
+        self.0[video] - self.total_before(video)
+    }
+
     pub fn draw(&self, draws: &mut Draws) -> usize {
         self.video_at(draws.between(0.0, self.total_before(self.0.len())))
     }

@@ -1,18 +1,25 @@
 //! A dataset's loader settings, and how `datasets.toml` spells them.
 
 mod checked;
+mod frames;
+mod preset;
 mod transform;
+mod view;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
 
-use self::checked::checked;
+pub use preset::Preset;
+pub use view::View;
+
+use self::frames::{frames, sampler};
 use self::transform::transform;
+use crate::augment::{Masking, MixUp};
 use crate::clip_cache::ClipCache;
 use crate::downmix::Downmix;
 use crate::error::Result;
-use crate::sample::{AnchorWindows, Frames, Sampler, ShortVideo};
+use crate::sample::{Bucket, Frames, Sampler};
 use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
@@ -65,6 +72,7 @@ macro_rules! settings {
 }
 
 settings! {
+    preset: Preset,
     mode: Mode,
     #[serde(deserialize_with = "frames")]
     frames: Frames,
@@ -72,6 +80,13 @@ settings! {
     sampler: Sampler,
     #[serde(deserialize_with = "transform")]
     transform: Transform,
+    views: Vec<View>,
+    buckets: Vec<Bucket>,
+    collate_fields: Vec<String>,
+    repeated_augmentation: usize,
+    mixup: MixUp,
+    label_smoothing: f64,
+    masks: Vec<Masking>,
     audio: FixedAudio,
     downmix: Downmix,
     align_keyframes: f64,
@@ -80,6 +95,8 @@ settings! {
     shuffle: bool,
     keep_videos_on_rank: bool,
     class_balanced: bool,
+    mix: Vec<f64>,
+    epoch_length: usize,
     shuffle_buffer: usize,
     seed: u64,
     workers: usize,
@@ -93,6 +110,21 @@ settings! {
 }
 
 impl LoaderSettings {
+    /// With what the preset says for the mode, wherever these settings are silent.
+    pub fn with_preset_applied(self) -> Self {
+        let Some(preset) = self.preset else { return self };
+        let is_training = self.mode.unwrap_or_default() == Mode::Training;
+        let (frames, sampler, transform) = if is_training { preset.for_training() } else { preset.for_evaluation() };
+        let mut recipe =
+            Self { frames: Some(frames), sampler: Some(sampler), transform: Some(transform), ..Self::default() };
+        if is_training && preset == Preset::VideoMae {
+            recipe.repeated_augmentation = Some(2);
+            recipe.mixup = Some(MixUp::default());
+            recipe.label_smoothing = Some(0.1);
+        }
+        recipe.overlaid(&self)
+    }
+
     /// Replaces each path, as it was written, by what `resolve` makes of it.
     pub fn resolve_paths(&mut self, resolve: impl Fn(&str) -> Result<PathBuf>) -> Result<()> {
         if let Some(cache) = &mut self.clip_cache {
@@ -104,89 +136,13 @@ impl LoaderSettings {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenFrames {
-    strided: Option<Strided>,
-    at_fps: Option<AtFps>,
-    all: Option<Nothing>,
-    uniform: Option<Count>,
-    segments: Option<Count>,
-    keyframes: Option<Count>,
-    video_llm: Option<VideoLlm>,
-    anchor_windows: Option<Anchors>,
-    within: Option<f64>,
-    when_short: Option<ShortVideo>,
-    slow_pathway: Option<usize>,
-}
-
-macro_rules! tables {
-    ($($name:ident { $($field:ident: $type:ty),* })*) => {$(
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct $name { $($field: $type),* }
-    )*};
-}
-
-tables! {
-    Nothing {}
-    Count { count: usize }
-    Strided { count: usize, stride: usize }
-    AtFps { count: usize, fps: f64 }
-    VideoLlm { fps: f64, min: usize, max: usize }
-    Anchors { anchors: usize, window: usize, step: usize }
-    WrittenClipCache { folder: PathBuf, size: ByteSize, epochs: Option<u64> }
+struct WrittenClipCache {
+    folder: PathBuf,
+    size: ByteSize,
+    epochs: Option<u64>,
 }
 
 fn clip_cache<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ClipCache>, D::Error> {
     let WrittenClipCache { folder, size, epochs } = WrittenClipCache::deserialize(deserializer)?;
     Ok(Some(ClipCache { folder, max_bytes: size.0, epochs }))
-}
-
-fn frames<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Frames>, D::Error> {
-    let written = WrittenFrames::deserialize(deserializer)?;
-    let rules = [
-        written.strided.map(|it| Frames::strided(it.count, it.stride)),
-        written.at_fps.map(|it| Frames::at_fps(it.count, it.fps)),
-        written.all.map(|Nothing {}| Frames::all()),
-        written.uniform.map(|it| Frames::uniform(it.count)),
-        written.segments.map(|it| Frames::segments(it.count)),
-        written.keyframes.map(|it| Frames::keyframes(it.count)),
-        written.video_llm.map(|it| Frames::video_llm(it.fps, it.min, it.max)),
-        written.anchor_windows.map(|it| Frames::anchor_windows(AnchorWindows::new(it.anchors, it.window, it.step))),
-    ];
-    let Ok([mut frames]) = <[Frames; 1]>::try_from(rules.into_iter().flatten().collect::<Vec<_>>()) else {
-        return Err(serde::de::Error::custom(
-            "`frames` needs exactly one rule, such as strided = { count = 16, stride = 4 }",
-        ));
-    };
-    if let Some(seconds) = written.within {
-        frames = frames.within(seconds);
-    }
-    if let Some(ratio) = written.slow_pathway {
-        frames = frames.slow_pathway(ratio);
-    }
-    checked(frames.when_short(written.when_short.unwrap_or_default()), Frames::check)
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum WrittenSampler {
-    Random { clips: usize },
-    Evenly { clips: usize },
-    Center,
-    WholeVideo,
-    Tiled { stride: Option<f64>, backpad: Option<bool> },
-}
-
-fn sampler<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sampler>, D::Error> {
-    let sampler = match WrittenSampler::deserialize(deserializer)? {
-        WrittenSampler::Random { clips } => Sampler::random(clips),
-        WrittenSampler::Evenly { clips } => Sampler::evenly(clips),
-        WrittenSampler::Center => Sampler::center(),
-        WrittenSampler::WholeVideo => Sampler::whole_video(),
-        WrittenSampler::Tiled { stride, backpad } => {
-            let tiled = Sampler::tiled().backpad(backpad.unwrap_or(false));
-            if let Some(seconds) = stride { tiled.stride(seconds) } else { tiled }
-        }
-    };
-    checked(sampler, |sampler| sampler.check(crate::sample::Length::Whole))
 }

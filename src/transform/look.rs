@@ -3,7 +3,7 @@
 use super::operation::Augmented;
 use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
 use crate::draws::{Draws, Purpose, Seed};
-use crate::error::{Error, ErrorKind, Result, require};
+use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
 
 /// Maps RGB to RGB: a row of three weights and an offset for each channel.
@@ -52,11 +52,6 @@ impl Look {
 
     /// The look of a transform that makes no random choice.
     pub fn fixed(transform: &Transform, index: &VideoIndex) -> Result<Self> {
-        require!(
-            !transform.is_random() && transform.crops() == 1,
-            "random steps and three_crop need a ClipDataset; a lone video has one fixed view"
-        );
-        transform.warn_of_slips();
         let mut draws = Seed::default().draws(Purpose::Transform, 0, 0);
         // The caller chose the crop for this one video.
         Self::new(transform, index.size, index.pixel_aspect, 0, &mut draws)

@@ -65,7 +65,7 @@ pub struct Transform {
     augmentations: Vec<Augmentation>,
     pub(crate) filter: Option<Filter>,
     padding_color: [u8; 3],
-    normalization: Option<Normalization>,
+    pub(crate) normalization: Option<Normalization>,
     pub(crate) color: Color,
     layout: Layout,
     dtype: Option<Kind>,

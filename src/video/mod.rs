@@ -25,7 +25,7 @@ use crate::error::{Error, Result, require};
 use crate::index::VideoIndex;
 use crate::pixels::Painter;
 use crate::plan::{Afterwards, Plan};
-use crate::sample::{AnchorWindows, Extent, Frames, Picked, Start};
+use crate::sample::{AnchorWindows, Extent, Frames, Picked, Start, Within, frames_nearest};
 use crate::source::Source;
 use crate::stats::Stats;
 use crate::time::SNAP_SECONDS;
@@ -102,13 +102,26 @@ impl EncodedVideo {
         }
         let supply = ReaderSupply { storage: source.open()?, settings: options.read.clone() };
         let reader = Reader::open(&source, supply.storage.clone(), &options.read, None)?;
+        let transform = options.whole_transform();
         let painters =
-            Painters::new(&options.whole_transform(), reader.index()).map_err(|error| error.in_file(&source))?;
+            Painters::new(&transform, options.seed, reader.index(), 1).map_err(|error| error.in_file(&source))?;
+        transform.warn_of_slips();
         Ok(Self { name: source.name(), output: Output::new(reader, supply, tolerance), options, painters })
     }
 
     pub(crate) fn index(&self) -> &VideoIndex {
         self.output.reader.index()
+    }
+
+    /// Makes the transform's random choices anew, as if the video had been opened with this [seed](VideoOptions::seed).
+    ///
+    /// # Errors
+    ///
+    /// If a crop then does not fit. The earlier choices stay.
+    pub fn reseed(&mut self, seed: u64) -> Result<()> {
+        self.painters = self.painters_for(&self.options.whole_transform(), Some(seed), 1)?;
+        self.options.seed = Some(seed);
+        Ok(())
     }
 
     /// The path, or the name given on opening.
@@ -213,6 +226,7 @@ impl EncodedVideo {
         if let Some(index) = indices.iter().find(|&&index| index >= self.frame_count()) {
             return Err(self.refusal(format!("there is no frame {index}: the video has {}", self.frame_count())));
         }
+        self.fit_painters_to(indices.len())?;
         let plan = Plan::new(self.index(), indices.iter().copied(), Afterwards::PerhapsMore);
         Ok(self.output.clip(&plan, indices, &mut self.painters, None)?.0)
     }
@@ -238,15 +252,7 @@ impl EncodedVideo {
     ///
     /// If one is further than `tolerance_sec` from the time asked for.
     pub fn get_frames_nearest(&mut self, seconds: &[f64], tolerance_sec: f64) -> Result<Clip> {
-        let nearest = |&time: &f64| {
-            let frame = self.index().frame_nearest(time);
-            match self.index().time(frame) {
-                found if (found - time).abs() <= tolerance_sec + 1e-9 => Ok(frame),
-                found => Err(self
-                    .refusal(format!("no frame is within {tolerance_sec} s of {time} s; the nearest is at {found} s"))),
-            }
-        };
-        self.get_frames(&seconds.iter().map(nearest).collect::<Result<Vec<_>>>()?)
+        self.get_frames(&frames_nearest(self.index(), seconds, tolerance_sec).map_err(|message| self.refusal(message))?)
     }
 
     /// The indices that a rule picks from `[start_sec, end_sec)`, for [`get_frames`](Self::get_frames).
@@ -270,7 +276,7 @@ impl EncodedVideo {
         let picked = self.pick(&Frames::anchor_windows(windows), None)?;
         let mut transform = self.options.whole_transform();
         transform.filter.get_or_insert(Filter::Area);
-        let mut painters = Painters::new(&transform, self.index())?;
+        let mut painters = self.painters_for(&transform, self.options.seed, picked.frames.len())?;
         let format = PixelFormat { is_gray: true, element: Element::F32, layout: Layout::Cthw };
         let mut gray = Painter::new(painters.look.clone(), format, self.index().orientation);
         let plan = Plan::new(self.index(), picked.windows.iter().copied(), Afterwards::Nothing);
@@ -305,7 +311,21 @@ impl EncodedVideo {
             Bound::Unbounded => usize::MAX,
         };
         let indices = (start..end.min(self.frame_count())).step_by(step);
+        self.fit_painters_to(indices.len())?;
         Ok(FrameIter { plan: Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore), indices, video: self })
+    }
+
+    fn painters_for(&self, transform: &Transform, seed: Option<u64>, frame_count: usize) -> Result<Painters> {
+        Painters::new(transform, seed, self.index(), frame_count).map_err(|error| error.in_file(&self.name))
+    }
+
+    /// A pixel budget gives many frames a smaller size than few.
+    fn fit_painters_to(&mut self, frame_count: usize) -> Result<()> {
+        let transform = self.options.whole_transform();
+        if transform.depends_on_frame_count() {
+            self.painters = self.painters_for(&transform, self.options.seed, frame_count.max(1))?;
+        }
+        Ok(())
     }
 
     fn refusal(&self, message: String) -> Error {
@@ -324,8 +344,8 @@ impl EncodedVideo {
 
     fn pick(&self, frames: &Frames, stretch: Option<Range<f64>>) -> Result<Picked> {
         frames.check()?;
-        let picked =
-            Extent::new(self.index(), stretch).and_then(|extent| frames.pick(&extent, Start::Seconds(0.0), None));
+        let picked = Extent::new(self.index(), stretch)
+            .and_then(|extent| frames.pick(&extent, Start::Seconds(0.0), Within::MIDDLE));
         picked.map_err(|error| error.in_file(&self.name))
     }
 

@@ -28,6 +28,7 @@ pub struct VideoOptions {
     width: Option<usize>,
     height: Option<usize>,
     transform: Transform,
+    pub(super) seed: Option<u64>,
     pub(super) tolerance: Tolerance,
     pub(super) read: ReadSettings,
 }
@@ -41,6 +42,7 @@ impl Default for VideoOptions {
             width: None,
             height: None,
             transform: Transform::new(),
+            seed: None,
             tolerance: Tolerance::Unlimited,
             read: ReadSettings::default(),
         }
@@ -95,10 +97,17 @@ impl VideoOptions {
         self
     }
 
-    /// Crops, normalisation and the output's type. It may have no random step, and its geometry
+    /// Crops, normalisation and the output's type. Random steps need a [`seed`](Self::seed). Its geometry
     /// applies before [`width`](Self::width) and [`height`](Self::height).
     pub fn transform(mut self, transform: Transform) -> Self {
         self.transform = transform;
+        self
+    }
+
+    /// What the transform's random choices depend on. They hold for all calls, until
+    /// [`EncodedVideo::reseed`](crate::EncodedVideo::reseed).
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
         self
     }
 

@@ -8,7 +8,8 @@ use super::Clip;
 use super::side_by_side::ReaderSupply;
 use crate::buffer::{Memory, Recycler};
 use crate::decode::Reader;
-use crate::error::{Error, ErrorKind, Result};
+use crate::draws::{Purpose, Seed};
+use crate::error::{Error, ErrorKind, Result, require};
 use crate::index::VideoIndex;
 use crate::pixels::Painter;
 use crate::plan::Plan;
@@ -27,9 +28,18 @@ pub(super) struct Painters {
 }
 
 impl Painters {
-    pub fn new(transform: &Transform, index: &VideoIndex) -> Result<Self> {
+    /// For clips of `frame_count` frames.
+    pub fn new(transform: &Transform, seed: Option<u64>, index: &VideoIndex, frame_count: usize) -> Result<Self> {
         let format = transform.checked_format()?;
-        let look = Look::fixed(transform, index)?;
+        require!(transform.crops() == 1, "three_crop needs a ClipDataset; a lone video gives one crop");
+        require!(
+            seed.is_some() || !transform.is_random(),
+            "random steps need a seed: give one with VideoOptions::seed, or use a ClipDataset"
+        );
+        let mut draws = Seed { seed: seed.unwrap_or(0), epoch: 0 }.draws(Purpose::Transform, 0, 0);
+        // The caller chose the crop for this one video.
+        let look = Look::new(&transform.for_frame_count(frame_count), index.size, index.pixel_aspect, 0, &mut draws)
+            .map_err(|error| error.with_kind(ErrorKind::InvalidArgument))?;
         let painter = |format| Painter::new(look.clone(), format, index.orientation);
         let gray = (transform.color == Color::RgbAndGray).then(|| painter(PixelFormat { is_gray: true, ..format }));
         Ok(Self { video: painter(format), gray, look })
@@ -60,9 +70,13 @@ impl Output {
         extra: Option<(&'a [usize], &'a mut Painter)>,
     ) -> Result<(Clip, Option<Tensor>, Damaged)> {
         let has_gray = painters.gray.is_some();
+        let geometry = painters.look.geometry(self.reader.index().size);
         let own =
             [Some(&mut painters.video), painters.gray.as_mut()].into_iter().flatten().map(|painter| (indices, painter));
         let mut wanted: Vec<(&[usize], &mut Painter)> = own.chain(extra).collect();
+        for (frames, painter) in &mut wanted {
+            painter.number_frames(frames);
+        }
         let tensors = wanted.iter().map(|(frames, painter)| {
             OwnTensor::new(painter, frames.len(), &self.supply.settings.limits, self.memory_for(painter, frames.len()))
         });
@@ -88,6 +102,7 @@ impl Output {
             indices: indices.to_vec(),
             times: indices.iter().map(|&frame| self.reader.index().time(frame)).collect(),
             damaged: damaged.mask(indices),
+            geometry,
         };
         Ok((clip, tensors.pop(), damaged))
     }

@@ -2,6 +2,8 @@
 
 use tch::Tensor;
 
+use crate::transform::Geometry;
+
 /// Frames of one video, with their audio if it was asked for.
 ///
 /// ```
@@ -30,6 +32,8 @@ pub struct Clip {
     pub times: Vec<f64>,
     /// Which frames are replaced, concealed, or predicted from such a frame.
     pub damaged: Vec<bool>,
+    /// The crop, scale, flip and padding that were applied.
+    pub geometry: Geometry,
 }
 
 /// One frame from [`EncodedVideo::iter_frames`](crate::EncodedVideo::iter_frames).

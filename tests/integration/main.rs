@@ -23,6 +23,7 @@ mod reading;
 mod real_videos;
 #[cfg(feature = "remote")]
 mod remote;
+mod samples;
 mod sampling;
 mod support;
 mod timestamps;

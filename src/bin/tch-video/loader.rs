@@ -53,7 +53,7 @@ impl ClipFrames {
     }
 }
 
-/// A dataset that shows a builder's frames and transform, made without touching any file.
+/// A dataset that shows a builder's settings. It touches no file, unless buckets need their sizes.
 pub fn settings_of(builder: &ClipDatasetBuilder) -> Result<ClipDataset> {
     Ok(quietly(|| builder.clone().sampler(Sampler::center()).without_clip_cache().check_files(false).build())?)
 }
@@ -112,8 +112,9 @@ impl Loader {
             builder = builder.index_cache(folder);
         }
 
-        let mut transform = settings_of(&builder)?.transform().clone();
-        if self.size.is_some() || transform == Transform::new() {
+        let settings = settings_of(&builder)?;
+        let mut transform = settings.transform().clone();
+        if self.size.is_some() || transform == Transform::new() && settings.buckets().is_empty() {
             let size = self.size.unwrap_or(DEFAULT_SIZE);
             transform = match self.evaluation {
                 true => Transform::new().short_side(size.0.max(size.1)).center_crop(size).normalize(KINETICS),

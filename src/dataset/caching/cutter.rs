@@ -8,11 +8,10 @@ use std::time::Duration;
 use super::lookahead::{Wish, WishedContent, Wishes, Written};
 use super::record::{self, AUDIO_RECORD};
 use crate::clip_cache::{EntryWriter, PassClaim, Store};
-use crate::dataset::execute::{self, OpenSample, Pass};
+use crate::dataset::execute::{self, Pass};
 use crate::error::Result;
 use crate::index::VideoIndex;
 use crate::pixels::{Painter, Picture, Scratch, cut_whole};
-use crate::plan::{Afterwards, Plan};
 use crate::render::FrameSink;
 use crate::stats::timed;
 
@@ -97,15 +96,12 @@ impl<'a> Cutters<'a> {
     pub fn run(mut self, pass: &mut Pass) -> Result<Written> {
         let reader = pass.readers.reader(pass.video)?;
         if reader.source().is_remote() {
-            let wanted_now = pass.samples.iter().flatten().flat_map(|sample: &OpenSample| sample.plan.all_frames());
+            let wanted_now = pass.clips.iter().flatten().flat_map(|clip| clip.plan.all_frames());
             let frames = wanted_now.chain(self.pixels.iter().flat_map(|cutter| cutter.frames.iter().copied()));
-            let rate = pass.planner.audio.map_or(1.0, |audio| f64::from(audio.sample_rate));
-            let seconds: Vec<_> =
-                self.audio.iter().map(|(it, _)| it.start as f64 / rate..it.end as f64 / rate).collect();
-            reader.warm(&Plan::new(reader.index(), frames, Afterwards::Nothing), &seconds)?;
+            execute::warm(pass.planning.planner, reader, frames, self.audio.iter().map(|(samples, _)| samples))?;
         }
         let sinks = self.pixels.iter_mut().map(|cutter| cutter as &mut dyn FrameSink).collect();
-        execute::fill(pass.planner, reader, pass.samples, sinks)?;
+        execute::fill(pass.planning.planner, reader, pass.clips, sinks)?;
 
         let mut entries = Vec::new();
         for cutter in self.pixels {
@@ -117,7 +113,7 @@ impl<'a> Cutters<'a> {
         }
         for (samples, mut entry) in self.audio {
             // Audio that cannot be read fails its sample in its own epoch.
-            if let Ok(sound) = execute::read_audio(pass.planner, reader, samples)
+            if let Ok(sound) = execute::read_audio(pass.planning.planner, reader, samples)
                 && self.claim.append(&mut entry, AUDIO_RECORD, &record::from_sound(sound.as_ref()))
             {
                 entries.push((entry, None));

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::lookahead::typical_sample_bytes;
 use super::pace::PLANNED_SHARE;
-use crate::dataset::plan::{Planner, SamplePlan};
+use crate::dataset::plan::{ClipPlan, Planner};
 use crate::dataset::readers::{EpochStart, Readers};
+use crate::dataset::videos::SampleVideos;
 use crate::draws::Seed;
 use crate::index::VideoIndex;
 use crate::pixels::whole_cutout_len;
@@ -40,7 +41,7 @@ pub struct CacheForecast {
 /// One video's samples in each of the first epochs.
 struct VideoRun<'a> {
     index: &'a VideoIndex,
-    epochs: Vec<Vec<SamplePlan>>,
+    epochs: Vec<Vec<ClipPlan>>,
     visit_bytes: f64,
 }
 
@@ -64,30 +65,25 @@ pub(in crate::dataset) fn forecast(
             let sample = move |number| ScheduledSample { visit: video as u64, video, number, is_repeat: false };
             schedule.group_of(video, 0).map(move |number| planner.identify(sample(number), Seed { seed: 0, epoch }))
         };
-        let Some(first) = ids(0).next() else { continue };
-        let Ok(opened) = readers.open(&planner.source(first.entry), EpochStart::now()) else { continue };
-        let index = opened.index();
-        let plans = |epoch| ids(epoch).filter_map(|id| planner.plan(&id, index).ok()).collect();
-        let run = VideoRun {
-            index,
-            epochs: (0..epochs.min(MOST_EPOCHS)).map(plans).collect(),
-            visit_bytes: (typical_sample_bytes(planner, &first, index) * ids(0).len() as u64) as f64,
-        };
+        let Some(first) = ids(0).next().filter(|id| planner.bucket_of(id.entry).is_some()) else { continue };
+        let Ok(mut opened) = SampleVideos::open(planner, readers, first.entry, EpochStart::now()) else { continue };
         samples_seen += ids(0).len();
-        uncached += epochs as f64 * (run.pass_cost(1) + run.painting_cost());
-        for (&served, (bytes, cost)) in choices.iter().zip(&mut totals) {
-            let (passes, room) = match served == epochs {
-                true => {
-                    (1.0, run.whole_frames_bytes().min(run.visit_bytes * if repeats { 1.0 } else { epochs as f64 }))
-                }
-                false => (1.0 + (epochs - 1) as f64 / served as f64, run.visit_bytes * (served - 1) as f64 / 2.0),
+        for (video, planning) in opened.passes(planner) {
+            let plans = |epoch| ids(epoch).flat_map(|id| planning.plans(id)).collect();
+            let run = VideoRun {
+                index: video.index(),
+                epochs: (0..epochs.min(MOST_EPOCHS)).map(plans).collect(),
+                visit_bytes: (typical_sample_bytes(planning, &first) * ids(0).len() as u64) as f64,
             };
-            *bytes += room / PLANNED_SHARE;
-            let delivery = run.painting_cost() + run.visit_bytes * CACHING_A_BYTE;
-            *cost += passes * run.pass_cost(served) + epochs as f64 * delivery;
+            uncached += epochs as f64 * (run.pass_cost(1) + run.painting_cost());
+            for (&served, (bytes, cost)) in choices.iter().zip(&mut totals) {
+                let (room, cached_cost) = run.room_and_cost(served, epochs, repeats);
+                *bytes += room;
+                *cost += cached_cost;
+            }
         }
     }
-    let scale = schedule.counts.total() as f64 / samples_seen as f64;
+    let scale = schedule.total() as f64 / samples_seen as f64;
     let mut rows: Vec<CacheForecast> = Vec::new();
     for (epochs_per_pass, (bytes, cost)) in choices.into_iter().zip(totals).filter(|_| uncached > 0.0) {
         let row = CacheForecast { bytes: (bytes * scale) as u64, epochs_per_pass, speedup: uncached / cost };
@@ -99,6 +95,16 @@ pub(in crate::dataset) fn forecast(
 }
 
 impl VideoRun<'_> {
+    /// For a run of `epochs`, if each pass serves `served` of them.
+    fn room_and_cost(&self, served: u64, epochs: u64, repeats: bool) -> (f64, f64) {
+        let (passes, room) = match served == epochs {
+            true => (1.0, self.whole_frames_bytes().min(self.visit_bytes * if repeats { 1.0 } else { epochs as f64 })),
+            false => (1.0 + (epochs - 1) as f64 / served as f64, self.visit_bytes * (served - 1) as f64 / 2.0),
+        };
+        let delivery = self.painting_cost() + self.visit_bytes * CACHING_A_BYTE;
+        (room / PLANNED_SHARE, passes * self.pass_cost(served) + epochs as f64 * delivery)
+    }
+
     /// The mean cost of decoding the frames of this many epochs at once.
     fn pass_cost(&self, epochs: u64) -> f64 {
         let passes = self.epochs.chunks_exact((epochs as usize).min(self.epochs.len()));
@@ -132,6 +138,6 @@ impl VideoRun<'_> {
     }
 }
 
-fn frames_of(epochs: &[Vec<SamplePlan>]) -> BTreeSet<usize> {
-    epochs.iter().flatten().flat_map(SamplePlan::all_frames).collect()
+fn frames_of(epochs: &[Vec<ClipPlan>]) -> BTreeSet<usize> {
+    epochs.iter().flatten().flat_map(ClipPlan::all_frames).collect()
 }

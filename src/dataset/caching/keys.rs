@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::clip_cache::{EntryKey, Lifetime};
-use crate::dataset::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use crate::dataset::plan::{ClipPlan, OutputPlan, Planner, SampleId};
 use crate::dataset::readers::OpenVideo;
 use crate::scan::SCAN_REVISION;
 use crate::schedule::ScheduleSettings;
@@ -16,19 +16,19 @@ const REVISION: u32 = 1;
 
 /// What tells one run's entries from another's. It only sorts them: no entry's content relies on it.
 pub(super) fn run_settings(planner: &Planner, schedule: &ScheduleSettings, seed: u64) -> String {
-    let Planner { catalog, mode, frames, sampler, transform, max_keyframe_shift, audio, .. } = planner;
-    let videos = (catalog.fingerprint(), planner.source(0).lasting_name());
+    let Planner { catalog, mode, sampler, shapes, copies, max_keyframe_shift, audio, .. } = planner;
+    let videos = (catalog.fingerprint(), catalog.source(0).lasting_name());
     let order = std::mem::discriminant(&schedule.order);
-    format!("{:?}", (videos, mode, frames, sampler, transform, max_keyframe_shift, audio, order, seed))
+    format!("{:?}", (videos, mode, sampler, shapes, copies, max_keyframe_shift, audio, order, seed))
 }
 
-/// The outputs of a sample that have entries of their own. The slow pathway is painted from that of `video`.
-pub(super) fn stored_outputs(plan: &SamplePlan) -> impl Iterator<Item = &OutputPlan> {
+/// The outputs of a clip that have entries of their own. The slow pathway is painted from that of `video`.
+pub(super) fn stored_outputs(plan: &ClipPlan) -> impl Iterator<Item = &OutputPlan> {
     plan.outputs.iter().filter(|&output| std::ptr::eq(stored_for(plan, output), output))
 }
 
 /// The first output that shows the same look of all of this one's frames.
-pub(super) fn stored_for<'a>(plan: &'a SamplePlan, output: &'a OutputPlan) -> &'a OutputPlan {
+pub(super) fn stored_for<'a>(plan: &'a ClipPlan, output: &'a OutputPlan) -> &'a OutputPlan {
     let covers = |other: &&OutputPlan| {
         (&other.look, other.format) == (&output.look, output.format)
             && (other.frames == output.frames || output.frames.iter().all(|frame| other.frames.contains(frame)))

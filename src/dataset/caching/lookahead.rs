@@ -8,9 +8,8 @@ use super::keys::{VideoKeys, stored_outputs};
 use super::pace::{LEAST_USEFUL_ROOM, Pace};
 use crate::clip_cache::{EntryKey, Store, Trouble};
 use crate::dataset::execute::Pass;
-use crate::dataset::plan::{OutputPlan, Planner, SampleId, SamplePlan};
+use crate::dataset::plan::{ClipPlan, OutputPlan, PassPlanner, Planner, SampleId};
 use crate::draws::Seed;
-use crate::index::VideoIndex;
 use crate::parallel::lock;
 use crate::pixels::{cutout_len, whole_cutout_len};
 use crate::schedule::{ScheduleSettings, Sequence};
@@ -69,7 +68,8 @@ struct Learnt {
     first_epoch: Option<u64>,
     /// The first epoch after the run.
     end: Option<u64>,
-    sized_videos: BTreeSet<usize>,
+    /// For each entry that was sized up: the first view of each of its passes that was.
+    sized_videos: BTreeMap<usize, BTreeSet<usize>>,
     /// The sum of each sized video's typical sample.
     sample_bytes: u64,
     written: Written,
@@ -90,7 +90,7 @@ impl Lookahead {
             schedule: schedule.clone(),
             repeats: planner.repeats_every_epoch(),
             stated_end,
-            samples_of_a_rank: schedule.counts.total().div_ceil(schedule.rank.world_size() as u64) as usize,
+            samples_of_a_rank: schedule.total().div_ceil(schedule.rank.world_size() as u64) as usize,
             learnt: Mutex::default(),
             sequences: Mutex::default(),
         }
@@ -105,12 +105,14 @@ impl Lookahead {
     }
 
     /// Learns from a sample that is being loaded.
-    pub fn observe(&self, planner: &Planner, id: &SampleId, index: &VideoIndex, range_end: Option<u64>) {
+    pub fn observe(&self, planning: PassPlanner, id: &SampleId, range_end: Option<u64>) {
         let mut learnt = lock(&self.learnt);
         learnt.first_epoch = Some(learnt.first_epoch.unwrap_or(u64::MAX).min(id.seed.epoch));
         learnt.end = self.stated_end.or(range_end);
-        if (learnt.sized_videos.len() as u64) < MOST_SIZED_VIDEOS && learnt.sized_videos.insert(id.video) {
-            learnt.sample_bytes += typical_sample_bytes(planner, id, index);
+        let is_sized =
+            (learnt.sized_videos.len() as u64) < MOST_SIZED_VIDEOS || learnt.sized_videos.contains_key(&id.video);
+        if is_sized && learnt.sized_videos.entry(id.video).or_default().insert(planning.views[0]) {
+            learnt.sample_bytes += typical_sample_bytes(planning, id);
         }
     }
 
@@ -142,7 +144,7 @@ impl Lookahead {
     }
 
     pub fn wishes(&self, store: &Store, keys: &VideoKeys, pass: &Pass) -> Wishes {
-        let present: Vec<_> = pass.samples.iter().flatten().map(|sample| (sample.id, sample.plan.clone())).collect();
+        let present: Vec<_> = pass.clips.iter().flatten().map(|clip| (clip.id, clip.plan.clone())).collect();
         let first = present[0].0;
         let epoch = first.seed.epoch;
         let index = pass.video.index();
@@ -160,7 +162,8 @@ impl Lookahead {
         let epochs_ahead = pace.epochs_ahead(first.video, epoch, is_first_epoch);
 
         // Whole frames stay to the end of the run, so they must fit in this video's part of the room.
-        let visit_bytes = typical_sample_bytes(pass.planner, &first, index) * present.len() as u64;
+        let visit_bytes =
+            typical_sample_bytes(pass.planning, &first) * present.len().div_ceil(pass.planning.views.len()) as u64;
         let frame_bytes = whole_cutout_len(index.size) as u64 + 1;
         let most_frames = (visit_bytes as f64 * pace.room_in_epochs / frame_bytes as f64) as usize;
         let keeps_present = self.repeats || epoch < end && self.whole_run_fits(store);
@@ -170,9 +173,8 @@ impl Lookahead {
             if samples.len() >= MOST_SAMPLES || later - epoch > epochs_ahead && frames.len() > most_frames {
                 break;
             }
-            for id in self.samples_after(pass.planner, &first, later, &ranks) {
-                // A sample that cannot be planned fails in its own epoch.
-                if let Ok(plan) = pass.planner.plan(&id, index) {
+            for id in self.samples_after(pass.planning.planner, &first, later, &ranks) {
+                for plan in pass.planning.plans(id) {
                     frames.extend(plan.all_frames());
                     samples.push((id, plan));
                 }
@@ -188,7 +190,7 @@ impl Lookahead {
             let audio = samples.iter().filter_map(|(id, plan)| audio_wish(keys, id, plan));
             choices.push([Wish { key: keys.frames(&first), content, bytes }].into_iter().chain(audio).collect());
         }
-        let pixels_and_audio = |(id, plan): &(SampleId, SamplePlan)| {
+        let pixels_and_audio = |(id, plan): &(SampleId, ClipPlan)| {
             let outputs = stored_outputs(plan).map(|output| output_wish(keys, id, output));
             outputs.chain(audio_wish(keys, id, plan)).collect::<Vec<_>>()
         };
@@ -230,14 +232,14 @@ impl Lookahead {
     }
 }
 
-/// What the entries of a sample like this one take on disk, on average over its random choices.
-pub(super) fn typical_sample_bytes(planner: &Planner, id: &SampleId, index: &VideoIndex) -> u64 {
+/// What the entries of a sample like this one take on disk for one video, on average over its random choices.
+pub(super) fn typical_sample_bytes(planning: PassPlanner, id: &SampleId) -> u64 {
     const TRIES: u64 = 16;
     /// Half a block is lost to each file, on average.
     const FILE_BYTES: u64 = 2500;
     let mut total = 0;
     for epoch in 0..TRIES {
-        if let Ok(plan) = planner.plan(&SampleId { seed: Seed { epoch, ..id.seed }, ..*id }, index) {
+        for plan in planning.plans(SampleId { seed: Seed { epoch, ..id.seed }, ..*id }) {
             let files = stored_outputs(&plan).count() + plan.audio.iter().count();
             total += pixel_bytes(&plan) + plan.audio.as_ref().map_or(0, audio_bytes) + files as u64 * FILE_BYTES;
         }
@@ -245,7 +247,7 @@ pub(super) fn typical_sample_bytes(planner: &Planner, id: &SampleId, index: &Vid
     total / TRIES
 }
 
-fn pixel_bytes(plan: &SamplePlan) -> u64 {
+fn pixel_bytes(plan: &ClipPlan) -> u64 {
     stored_outputs(plan).map(|output| output_bytes(&distinct(output))).sum()
 }
 
@@ -269,7 +271,7 @@ fn output_wish(keys: &VideoKeys, id: &SampleId, output: &OutputPlan) -> Wish {
     Wish { key: keys.output(id, output), bytes: output_bytes(&stored), content: WishedContent::Output(stored.into()) }
 }
 
-fn audio_wish(keys: &VideoKeys, id: &SampleId, plan: &SamplePlan) -> Option<Wish> {
+fn audio_wish(keys: &VideoKeys, id: &SampleId, plan: &ClipPlan) -> Option<Wish> {
     let samples = plan.audio.clone()?;
     Some(Wish { key: keys.audio(id, &samples), bytes: audio_bytes(&samples), content: WishedContent::Audio(samples) })
 }

@@ -17,8 +17,8 @@ pub(super) use forecast::forecast;
 use self::cutter::Cutters;
 use self::keys::VideoKeys;
 use self::lookahead::Lookahead;
-use super::execute::{OpenSample, Pass};
-use super::plan::{Planner, SampleId};
+use super::execute::{OpenClip, Pass};
+use super::plan::{ClipPlan, Planner, SampleId};
 use super::readers::OpenVideo;
 use crate::clip_cache::{ClipCache, Store};
 use crate::downmix::Downmix;
@@ -52,19 +52,18 @@ impl Caching {
         }
     }
 
-    /// Whether the cache seems to have this sample, so that its video need not be fetched.
-    pub fn has(&self, planner: &Planner, video: &OpenVideo, id: &SampleId) -> bool {
-        let (Some(keys), Ok(plan)) = (self.keys(video), planner.plan(id, video.index())) else { return false };
-        serve::has(&self.store, &keys, id, &plan)
+    /// Whether the cache seems to have this clip, so that its video need not be fetched.
+    pub fn has(&self, video: &OpenVideo, id: &SampleId, plan: &ClipPlan) -> bool {
+        self.keys(video).is_some_and(|keys| serve::has(&self.store, &keys, id, plan))
     }
 
     /// As [`Pass::run`], from the cache as far as it goes.
     pub fn fill(&self, mut pass: Pass, range_end: Option<u64>) -> Result<(), PassFailure> {
-        let Some(first) = pass.samples.iter().flatten().next().map(|sample| sample.id) else { return Ok(()) };
+        let Some(first) = pass.clips.iter().flatten().next().map(|clip| clip.id) else { return Ok(()) };
         let keys = self.keys(pass.video);
         let mut claim = None;
         if let Some(keys) = &keys {
-            self.lookahead.observe(pass.planner, &first, pass.video.index(), range_end);
+            self.lookahead.observe(pass.planning, &first, range_end);
             let may_write = !first.is_substitute && !lock(&self.troublesome).contains(&first.video);
             if !self.serve(keys, &mut pass) && may_write && self.lookahead.is_worthwhile(&self.store) {
                 claim = self.store.claim(first.video, keys.group_of(&first));
@@ -72,8 +71,8 @@ impl Caching {
                 self.serve(keys, &mut pass);
             }
         }
-        let misses = pass.samples.iter().flatten().filter(|sample| !sample.is_filled()).count();
-        pass.stats.cache_hits += (pass.samples.iter().flatten().count() - misses) as u64;
+        let misses = pass.clips.iter().flatten().filter(|clip| !clip.is_filled()).count();
+        pass.stats.cache_hits += (pass.clips.iter().flatten().count() - misses) as u64;
         pass.stats.cache_misses += misses as u64;
         if misses == 0 {
             return Ok(());
@@ -100,14 +99,16 @@ impl Caching {
         VideoKeys::new(&self.audio_settings, video, self.lookahead.group_size(), self.lookahead.repeats())
     }
 
-    /// Returns whether all samples are filled.
+    /// Returns whether all clips are filled.
     fn serve(&self, keys: &VideoKeys, pass: &mut Pass) -> bool {
-        for sample in pass.samples.iter_mut().flatten() {
-            let spent = serve::serve(&self.store, keys, sample, pass.stats);
-            if !spent.is_empty() && !self.lookahead.whole_run_fits(&self.store) {
-                self.store.release(&spent);
-            }
+        let mut spent = Vec::new();
+        for clip in pass.clips.iter_mut().flatten() {
+            spent.extend(serve::serve(&self.store, keys, clip, pass.stats));
         }
-        pass.samples.iter().flatten().all(OpenSample::is_filled)
+        // Only now, since two views or copies can be served by one entry.
+        if !spent.is_empty() && !self.lookahead.whole_run_fits(&self.store) {
+            self.store.release(&spent);
+        }
+        pass.clips.iter().flatten().all(OpenClip::is_filled)
     }
 }

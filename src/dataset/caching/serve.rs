@@ -1,4 +1,4 @@
-//! Fills a sample from the cache.
+//! Fills a clip from the cache.
 
 use std::cell::RefCell;
 use std::io;
@@ -6,8 +6,8 @@ use std::io;
 use super::keys::{VideoKeys, stored_for};
 use super::record::{self, AUDIO_RECORD};
 use crate::clip_cache::{EntryKey, EntryReader, Lifetime, Store};
-use crate::dataset::execute::{OpenSample, OutputCanvas};
-use crate::dataset::plan::{OutputPlan, SampleId, SamplePlan};
+use crate::dataset::execute::{OpenClip, OutputCanvas};
+use crate::dataset::plan::{ClipPlan, OutputPlan, SampleId};
 use crate::pixels::Scratch;
 use crate::stats::{Stats, timed};
 
@@ -16,14 +16,14 @@ thread_local! {
     static BUFFERS: RefCell<(Vec<u8>, Scratch)> = RefCell::default();
 }
 
-pub(super) fn has(store: &Store, keys: &VideoKeys, id: &SampleId, plan: &SamplePlan) -> bool {
+pub(super) fn has(store: &Store, keys: &VideoKeys, id: &SampleId, plan: &ClipPlan) -> bool {
     plan.outputs.iter().all(|output| find(store, keys, id, plan, output).is_some())
         && plan.audio.iter().all(|samples| store.find(&keys.audio(id, samples)).is_some())
 }
 
-/// Fills what the cache has of a sample. Returns the entries that have thereby served their epoch.
-pub(super) fn serve(store: &Store, keys: &VideoKeys, sample: &mut OpenSample, stats: &mut Stats) -> Vec<EntryKey> {
-    let OpenSample { id, plan, canvases, sound } = sample;
+/// Fills what the cache has of a clip. Returns the entries that have thereby served their epoch.
+pub(super) fn serve(store: &Store, keys: &VideoKeys, clip: &mut OpenClip, stats: &mut Stats) -> Vec<EntryKey> {
+    let OpenClip { id, plan, canvases, sound } = clip;
     let mut spent = Vec::new();
     for (output, canvas) in plan.outputs.iter().zip(canvases).filter(|(_, canvas)| !canvas.is_filled) {
         let Some((key, entry)) = timed(&mut stats.cache, || find(store, keys, id, plan, output)) else { continue };
@@ -54,7 +54,7 @@ fn find(
     store: &Store,
     keys: &VideoKeys,
     id: &SampleId,
-    plan: &SamplePlan,
+    plan: &ClipPlan,
     output: &OutputPlan,
 ) -> Option<(EntryKey, EntryReader)> {
     [keys.output(id, stored_for(plan, output)), keys.frames(id)].into_iter().find_map(|key| {

@@ -144,3 +144,22 @@ fn a_killed_run_leaves_a_folder_that_the_next_one_uses_and_tidies() {
     assert!(report["cache_hits"].as_u64() >= Some(50), "{report}");
     assert!(!files_in(&folder).iter().any(is_partial) && bytes_in(&folder) <= 2_000_000);
 }
+
+#[cfg(feature = "cli")]
+#[test]
+fn a_disk_that_takes_no_entry_costs_one_warning() {
+    let scratch = tempfile::tempdir().unwrap();
+    // The limit on a file's size fails a write as a full disk does, and needs no privilege.
+    let limited = "trap '' XFSZ; ulimit -f 1; exec \"$@\"";
+    let mut command = std::process::Command::new("sh");
+    command
+        .args(["-c", limited, "sh", env!("CARGO_BIN_EXE_tch-video"), "bench", "--json"])
+        .arg(corpus("h264_b_pyramid.mp4"));
+    command.args(["--size", "32", "--frames", "4", "--epochs", "3", "--clip-cache-size", "1GB", "--clip-cache"]);
+    let output = command.arg(scratch.path()).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((report["clips"].as_u64(), report["cache_hits"].as_u64()), (Some(3), Some(0)));
+    let warnings = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(warnings.matches("the clip cache").count(), 1, "{warnings}");
+    assert!(files_in(scratch.path()).iter().all(|path| path.extension().is_none_or(|it| it != "part")));
+}

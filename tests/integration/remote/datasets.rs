@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tch_video::{Catalog, ClipDataset, ClipRequest};
+use tch_video::{Catalog, ClipCache, ClipDataset, ClipRequest};
 
 use super::server::Answer;
 use super::{assert_same_batches, loader, site, write_datasets, write_shard, write_video};
@@ -53,5 +53,22 @@ fn a_clip_takes_one_request_for_each_keyframe() {
         assert_eq!(dataset.epoch(0).map(Result::unwrap).count(), 1);
         // The start of the file, its index, and two groups of pictures with their audio.
         assert!(server.traffic().requests <= 4, "{:?} from frame {first_frame}", server.traffic());
+    }
+}
+
+#[test]
+fn with_a_clip_cache_a_video_is_fetched_once_for_all_epochs() {
+    let (folder, server) = site();
+    let length = write_video(&folder.path().join("a.mp4"), 20, true).metadata().unwrap().len();
+    let cache = ClipCache::new(folder.path().join("cache"), 1 << 30).epochs(12);
+    let dataset = loader(Catalog::open(server.url("a.mp4")).unwrap()).clip_cache(cache).build().unwrap();
+    dataset.epoch(0).next().unwrap().unwrap();
+    assert!(server.traffic().bytes <= length * 11 / 10, "{:?} for {length}", server.traffic());
+    for number in 1..12 {
+        server.behave(|_| Answer::Normal);
+        let mut epoch = dataset.epoch(number);
+        epoch.next().unwrap().unwrap();
+        assert_eq!((epoch.stats().cache_hits, server.traffic().requests), (1, 1));
+        assert!(server.traffic().bytes <= 256 << 10, "{:?}", server.traffic());
     }
 }

@@ -1,0 +1,77 @@
+//! The videos of one sample, aligned in time. The first is the entry's own, and its clock is the sample's.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::VideoIndex;
+use crate::sample::{Extent, Picked};
+use crate::source::Source;
+use crate::time::SNAP_SECONDS;
+
+pub(super) struct Camera {
+    pub source: Source,
+    pub index: Arc<VideoIndex>,
+    /// Added to a time of the sample, it gives the time in this video.
+    pub offset_sec: f64,
+}
+
+/// The part of the entry's segment that all the videos show.
+pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> Result<Extent<'_>> {
+    let own = &cameras[0];
+    let mut extent = Extent::new(&own.index, segment)?;
+    for camera in &cameras[1..] {
+        let Range { start, end } = extent.seconds;
+        let shown = -camera.offset_sec..camera.index.duration() - camera.offset_sec;
+        // Videos of one length often differ by a rounding of their timestamps.
+        let slack = camera.half_frame(own);
+        if shown.start <= start + slack && end - slack <= shown.end {
+            continue;
+        }
+        let common = start.max(shown.start)..end.min(shown.end);
+        if common.is_empty() {
+            return Err(camera.lacks(start));
+        }
+        extent = Extent::new(&own.index, Some(common))?;
+    }
+    Ok(extent)
+}
+
+impl Camera {
+    /// This video's frames at the times of those that were picked from the sample's `own`.
+    pub fn matching(&self, own: &Self, mut picked: Picked) -> Result<Picked> {
+        if self.is_in_step_with(own) {
+            return Ok(picked);
+        }
+        let slack = self.half_frame(own);
+        for frame in picked.frames.iter_mut().chain(&mut picked.slow).chain(&mut picked.windows) {
+            let own_seconds = own.index.time(*frame);
+            // At equal rates this is the nearest frame; in a slower video, the one on screen.
+            let seconds = own_seconds + self.offset_sec + slack;
+            if !(-SNAP_SECONDS..self.index.duration() + 2.0 * slack).contains(&seconds) {
+                return Err(self.lacks(own_seconds));
+            }
+            *frame = self.index.frame_on_screen(seconds.max(0.0));
+        }
+        Ok(picked)
+    }
+
+    /// Whether the two are one video, without an offset between them.
+    pub fn is_in_step_with(&self, own: &Self) -> bool {
+        Arc::ptr_eq(&self.index, &own.index) && self.offset_sec == 0.0
+    }
+
+    fn half_frame(&self, own: &Self) -> f64 {
+        0.5 / self.index.fps().max(own.index.fps())
+    }
+
+    fn lacks(&self, own_seconds: f64) -> Error {
+        let message = format!(
+            "its sample needs it at {:.3} s, with an offset of {} s, but it lasts {:.3} s",
+            own_seconds + self.offset_sec,
+            self.offset_sec,
+            self.index.duration()
+        );
+        Error::new(ErrorKind::TooShort, message).in_file(&self.source)
+    }
+}

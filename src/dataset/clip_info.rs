@@ -1,0 +1,135 @@
+//! What is known of one delivered clip.
+
+use super::cameras::Camera;
+use super::plan::{ClipPlan, Planner, SampleId};
+use crate::catalog::{Entry, Field, Fields, Label, LabeledBox, LabeledSegment};
+use crate::source::Source;
+use crate::time::SNAP_SECONDS;
+use crate::transform::Geometry;
+
+/// Where a clip came from, and what its entry says about it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ClipInfo {
+    /// The video.
+    pub source: Source,
+    /// Its index in the catalog, or among the requests.
+    pub video_id: usize,
+    /// The clip's number among that video's.
+    pub clip_id: usize,
+    /// 0, or 0 to 2 with three crops.
+    pub crop_id: usize,
+    /// 0, or which of the copies it is under [repeated augmentation](crate::ClipDatasetBuilder::repeated_augmentation).
+    pub copy_id: usize,
+    /// 0, or which of the catalogs that were [joined](crate::Catalog::concat) it is from.
+    pub origin: usize,
+    /// The video's label.
+    pub label: Label,
+    /// The entry's other columns, such as a caption.
+    pub fields: Fields,
+    /// The crop, scale, flip and padding that were applied.
+    pub geometry: Geometry,
+    /// What the clip shows of the entry's boxes, in the clip's pixels. Those that lie outside it are left out.
+    pub boxes: Vec<LabeledBox>,
+    /// Each frame's index in the video.
+    pub indices: Vec<usize>,
+    /// Each frame's time in the video, in seconds.
+    pub times: Vec<f64>,
+    /// Which frames only make up for a short video.
+    pub padding: Vec<bool>,
+    /// Which frames are damaged. An anchor counts as damaged if any frame of its window is.
+    pub damaged: Vec<bool>,
+    /// Whether some of the audio could not be decoded, and is silent.
+    pub audio_damaged: bool,
+    /// It runs backwards, by [`Frames::random_reverse`](crate::Frames::random_reverse).
+    pub is_reversed: bool,
+    /// It stands in for a clip that failed.
+    pub is_substitute: bool,
+    /// It comes a second time in this epoch, so that all ranks get as many batches.
+    pub is_repeat: bool,
+    /// In the time of `source`. What the clip has of them is worked out from `times`, which a hook may change.
+    labeled_segments: Vec<LabeledSegment>,
+    frame_seconds: f64,
+}
+
+impl ClipInfo {
+    /// Without any damage.
+    pub(super) fn new(planner: &Planner, id: &SampleId, plan: &ClipPlan, cameras: &[Camera]) -> Self {
+        let entry = planner.catalog.get(id.entry).expect("samples come from the catalog");
+        let camera = &cameras[planner.views_of_bucket(id.bucket)[plan.view].camera];
+        let geometry = plan.outputs[0].look.geometry(camera.index.size);
+        let mut labeled_segments = entry.labeled_segments().to_vec();
+        for segment in &mut labeled_segments {
+            segment.start += camera.offset_sec;
+            segment.end += camera.offset_sec;
+        }
+        let frames = &plan.picked.frames;
+        Self {
+            source: camera.source.clone(),
+            video_id: id.entry,
+            clip_id: id.clip,
+            crop_id: id.crop,
+            copy_id: id.copy,
+            origin: entry.origin(),
+            label: entry.label().clone(),
+            fields: entry.fields().clone(),
+            boxes: if camera.is_in_step_with(&cameras[0]) { visible_boxes(&entry, &geometry) } else { Vec::new() },
+            geometry,
+            indices: frames.clone(),
+            times: frames.iter().map(|&frame| camera.index.time(frame)).collect(),
+            padding: plan.picked.padding.clone(),
+            damaged: vec![false; frames.len()],
+            audio_damaged: false,
+            is_reversed: plan.picked.is_reversed,
+            is_substitute: id.is_substitute,
+            is_repeat: id.is_repeat,
+            labeled_segments,
+            frame_seconds: 1.0 / camera.index.fps(),
+        }
+    }
+
+    /// One of the entry's other columns.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.get(name)
+    }
+
+    /// What the clip has of the entry's labelled segments, in seconds of the video from the clip's own start.
+    ///
+    /// The clip lasts from its first frame to the end of its last. In one that is reversed, they are mirrored.
+    pub fn segments(&self) -> Vec<LabeledSegment> {
+        let clip_start = self.times.iter().copied().fold(f64::INFINITY, f64::min);
+        let clip_end = self.times.iter().copied().fold(0.0, f64::max) + self.frame_seconds;
+        let mut segments = Vec::new();
+        for segment in &self.labeled_segments {
+            let (start, end) = (segment.start.max(clip_start), segment.end.min(clip_end));
+            if end - start > SNAP_SECONDS {
+                segments.push(match self.is_reversed {
+                    true => LabeledSegment::new(clip_end - end, clip_end - start, segment.class),
+                    false => LabeledSegment::new(start - clip_start, end - clip_start, segment.class),
+                });
+            }
+        }
+        segments
+    }
+
+    /// For each frame, the classes of the labelled segments that its time lies in: sorted, and each once.
+    pub fn frame_labels(&self) -> Vec<Vec<usize>> {
+        let classes_at = |time: &f64| {
+            let around = self.labeled_segments.iter().filter(|it| (it.start..it.end).contains(&(time + SNAP_SECONDS)));
+            let mut classes: Vec<usize> = around.map(|segment| segment.class).collect();
+            classes.sort_unstable();
+            classes.dedup();
+            classes
+        };
+        self.times.iter().map(classes_at).collect()
+    }
+}
+
+fn visible_boxes(entry: &Entry, geometry: &Geometry) -> Vec<LabeledBox> {
+    let unit = if entry.has_relative_boxes() { geometry.source_size() } else { [1, 1] };
+    let visible = |given: &LabeledBox| {
+        let in_pixels = std::array::from_fn(|edge| given.corners[edge] * unit[edge % 2] as f64);
+        Some(LabeledBox::new(geometry.visible_box(in_pixels)?, given.label.clone()))
+    };
+    entry.boxes().iter().filter_map(visible).collect()
+}

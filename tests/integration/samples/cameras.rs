@@ -1,0 +1,85 @@
+use tch_video::ClipRequest;
+
+use super::*;
+
+fn two_cameras(other: impl Into<tch_video::Source>, offset_sec: f64) -> ClipDatasetBuilder {
+    let entry = Entry::new(corpus(PLAIN)).with_video("side", other, offset_sec);
+    of_entries(vec![entry; 2]).views([View::new("front"), View::new("side").video("side")])
+}
+
+fn shown(batch: &Batch, view: &str) -> Vec<usize> {
+    frame_numbers(&batch.view(view).unwrap().video.get(0))
+}
+
+#[test]
+fn cameras_are_aligned_by_their_offsets_and_sampled_where_all_have_frames() {
+    for (offset_sec, frames) in [(0.0, 0), (0.8, 20), (-1.0, -25), (0.05, 1), (2.69, 67)] {
+        let builder = two_cameras(corpus("vp9.webm"), offset_sec).sampler(Sampler::evenly(3)).mode(Mode::Evaluation);
+        for batch in load(&builder) {
+            let expected: Vec<usize> = shown(&batch, "front").iter().map(|&it| (it as i64 + frames) as usize).collect();
+            assert_eq!(shown(&batch, "side"), expected, "{offset_sec}");
+            assert_eq!(batch.view("side").unwrap().clips[0].indices, expected);
+            assert!(!batch.clips[0].padding.contains(&true));
+        }
+    }
+}
+
+#[test]
+fn a_camera_at_another_rate_gives_the_frames_on_screen() {
+    let folder = tempfile::tempdir().unwrap();
+    let slower = recoded(folder.path(), "slow.mp4", "-an -vf select=not(mod(n\\,5)) -fps_mode passthrough");
+    let faster = recoded(folder.path(), "fast.mp4", "-an -vf fps=50");
+    for (other, step) in [(slower, 5), (faster, 1)] {
+        for batch in load(&two_cameras(other, 0.0).sampler(Sampler::random(2))) {
+            let expected: Vec<usize> = shown(&batch, "front").iter().map(|frame| frame / step * step).collect();
+            assert_eq!(shown(&batch, "side"), expected);
+        }
+    }
+}
+
+#[test]
+fn a_reference_of_another_size_shares_the_crop_and_the_flip() {
+    let folder = tempfile::tempdir().unwrap();
+    let reference = recoded(folder.path(), "large.mp4", "-an -vf scale=320:192 -crf 10");
+    let views = [View::new("distorted"), View::new("reference").video("side").same_choices_as("distorted")];
+    let transform = Transform::new().random_crop((48, 32)).random_flip(0.5);
+    let builder = two_cameras(reference, 0.0).views(views).transform(transform).sampler(Sampler::random(2));
+    for batch in load(&builder) {
+        let reference = batch.view("reference").unwrap();
+        let (ours, theirs) = (&batch.clips[0].geometry, &reference.clips[0].geometry);
+        assert_eq!((ours.crop().map(|edge| 2.0 * edge), ours.is_flipped()), (theirs.crop(), theirs.is_flipped()));
+        assert_eq!(theirs.source_size(), [320, 192]);
+        assert!(difference(&batch.video, &reference.video).0 < 8.0);
+    }
+    assert_reproducible(&builder);
+}
+
+#[test]
+fn a_sample_fails_with_any_of_its_videos_and_the_report_names_that_one() {
+    for (other, offset_sec) in [("text.mp4", 0.0), ("absent.mp4", 0.0), ("vp9.webm", 5.0), ("damaged_mostly.mp4", 0.0)]
+    {
+        let good = Entry::new(corpus(PLAIN)).with_video("side", corpus("opus.webm"), 0.0);
+        let bad = Entry::new(corpus(PLAIN)).with_video("side", corpus(other), offset_sec);
+        let builder = of_entries([good, bad]).views([View::new("front"), View::new("side").video("side")]);
+        let builder = builder.mode(Mode::Evaluation).failure_budget(Tolerance::Unlimited).batch_size(2);
+        let mut epoch = builder.build().unwrap().epoch(0);
+        let batch = epoch.next().unwrap().unwrap();
+        assert!(batch.views().all(|(_, view)| view.video.size()[0] == 1 && view.clips[0].video_id == 0), "{other}");
+        assert!(epoch.report().faults[0].file.ends_with(other), "{}", epoch.report());
+    }
+}
+
+#[test]
+fn requests_take_the_frames_nearest_to_timestamps_or_fail() {
+    let request = |tolerance| ClipRequest::timestamps(corpus(PLAIN), [1.0 - 1e-5, 0.41, 2.96], tolerance);
+    let request_of_two = request(0.011).with_video("side", corpus("vp9.webm"), -0.4).with_field("task", "pour");
+    let builder =
+        ClipDataset::from_requests([request_of_two]).views([View::new("front"), View::new("side").video("side")]);
+    let batch = &load(&builder)[0];
+    assert_eq!((shown(batch, "front"), shown(batch, "side")), (vec![25, 10, 74], vec![15, 0, 64]));
+    assert_eq!(batch.clips[0].field("task").unwrap().as_str(), Some("pour"));
+    assert_refused(ClipDataset::from_requests([request(1e-4)]), "no frame is within 0.0001 s of 0.41 s");
+    assert_refused(ClipDataset::from_requests([request(f64::NAN)]), "tolerance");
+    let too_early = request(0.011).with_video("side", corpus("vp9.webm"), -1.0);
+    assert_refused(ClipDataset::from_requests([too_early]).views([View::new("side").video("side")]), "vp9.webm");
+}

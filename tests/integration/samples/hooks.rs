@@ -1,0 +1,87 @@
+use std::collections::BTreeSet;
+
+use tch_video::LabeledSegment;
+
+use super::*;
+
+#[test]
+fn hooks_chain_and_their_tensors_depend_on_the_sample_and_the_epoch_alone() {
+    let builder = of_entries(plain_entries(3)).sampler(Sampler::random(2)).batch_size(2);
+    let builder = builder.views([View::new("a"), View::new("b")]).hook(|sample| {
+        let drawn = sample.random.between(0.0..1.0);
+        sample.insert("drawn", Tensor::from_slice(&[drawn, sample.epoch as f64]));
+        Ok(())
+    });
+    let builder = builder.hook(|sample| {
+        let doubled = sample.tensor("drawn")? * 2;
+        let other = sample.view("b")?;
+        other.video = other.video.zeros_like();
+        other.insert("doubled", doubled);
+        Ok(())
+    });
+    let drawn = |workers, epoch| {
+        let batches = all(builder.clone().workers(workers).build().unwrap().epoch(epoch));
+        for batch in &batches {
+            let other = batch.view("b").unwrap();
+            assert_eq!(&(batch.tensor("drawn").unwrap() * 2), other.tensor("doubled").unwrap());
+            assert!(other.video.max().double_value(&[]) == 0.0 && batch.video.max().double_value(&[]) > 0.0);
+        }
+        batches.iter().flat_map(|batch| values(batch.tensor("drawn").unwrap())).collect::<Vec<_>>()
+    };
+    let (first, later) = (drawn(1, 0), drawn(1, 7));
+    assert_eq!((&first, later[1]), (&drawn(3, 0), 7.0));
+    assert_eq!(first.iter().chain(&later).step_by(2).map(|it| it.to_bits()).collect::<BTreeSet<_>>().len(), 12);
+}
+
+#[test]
+fn a_hook_that_keeps_some_frames_gets_matching_masks_and_labels() {
+    let entry =
+        Entry::new(corpus(PLAIN)).with_segment(0.0, 0.4).with_labeled_segments([LabeledSegment::new(0.3, 1.0, 0)]);
+    let builder = of_entries(vec![entry; 2]).frames(Frames::strided(4, 4)).mode(Mode::Evaluation).batch_size(2);
+    let selecting = builder.clone().hook(|sample| Ok(sample.select_frames(&[3, 1, 2][..2 + sample.info.video_id])?));
+    let batch = &load(&selecting)[0];
+    assert_eq!([0, 1].map(|row| frame_numbers(&batch.video.get(row))), [[8, 4, 4], [8, 4, 8]]);
+    assert_eq!(values(&batch.padding), [1.0, 0.0, 1.0, 1.0, 0.0, 0.0]);
+    assert_eq!(values(batch.frame_labels.as_ref().unwrap()), [1.0, 0.0, 0.0, 1.0, 0.0, 1.0]);
+
+    for kept in [2, 3] {
+        let narrowing = builder.clone().hook(move |sample| {
+            sample.video = sample.video.narrow(1, 0, kept).narrow(2, 0, 4);
+            Ok(())
+        });
+        assert_refused(narrowing, "select_frames");
+    }
+    assert_refused(builder.clone().hook(|sample| Ok(sample.info.times.truncate(1))), "different lengths");
+    let permuting = builder.hook(|sample| {
+        sample.video = sample.video.permute([1, 2, 3, 0]);
+        Ok(())
+    });
+    assert_eq!(load(&permuting)[0].video.size(), [2, 4, 24, 40, 3]);
+}
+
+#[test]
+fn a_hook_may_change_the_kind_of_label_for_all_clips() {
+    let relabeling = |label: fn(usize) -> Label| {
+        of_entries(plain_entries(2)).mode(Mode::Evaluation).batch_size(2).hook(move |sample| {
+            sample.info.label = label(sample.info.video_id);
+            Ok(())
+        })
+    };
+    assert_eq!(values(&load(&relabeling(|video| Label::Score(video as f64 + 0.5)))[0].labels), [0.5, 1.5]);
+    assert_eq!(values(&load(&relabeling(|video| Label::Classes(vec![video, 1])))[0].labels), [1.0, 1.0, 0.0, 1.0]);
+    assert_refused(relabeling(|video| [Label::Class(0), Label::Score(1.0)][video].clone()), "the same kind");
+    assert_refused(relabeling(|_| Label::Classes(vec![5])), "with_classes");
+}
+
+#[test]
+fn tensors_that_cannot_be_stacked_are_named() {
+    let inserting = |name: fn(usize) -> &'static str| {
+        of_entries(plain_entries(2)).batch_size(2).hook(move |sample| {
+            let video = sample.info.video_id;
+            sample.insert(name(video), Tensor::from_slice(&vec![0; 1 + video]));
+            Ok(())
+        })
+    };
+    assert_refused(inserting(|_| "tokens"), "tokens");
+    assert_refused(inserting(|video| ["a", "b"][video]), "the same tensors");
+}

@@ -1,0 +1,106 @@
+use super::*;
+
+fn cropped(size: usize) -> Transform {
+    Transform::new().random_resized_crop(size).random_flip(0.5)
+}
+
+fn multi_crop(videos: usize) -> ClipDatasetBuilder {
+    of_entries(plain_entries(videos)).frames(Frames::strided(5, 4)).transform(cropped(16)).batch_size(2).views([
+        View::new("query"),
+        View::new("key"),
+        View::new("small").frames(Frames::strided(3, 2).slow_pathway(3)).transform(cropped(8)),
+        View::new("elsewhere").own_moment(),
+    ])
+}
+
+#[test]
+fn views_share_a_moment_or_not_and_each_has_its_own_crop() {
+    let batches = load(&multi_crop(6));
+    let mut moved = 0;
+    for batch in &batches {
+        let [query, key, small, elsewhere] =
+            ["query", "key", "small", "elsewhere"].map(|name| batch.view(name).unwrap());
+        assert_eq!((small.video.size(), small.damaged.size()), (vec![2, 3, 3, 8, 8], vec![2, 3]));
+        assert!(
+            small.slow.is_some() && query.slow.is_none() && query.video == batch.video && key.labels == batch.labels
+        );
+        for row in 0..2 {
+            assert_eq!(query.clips[row].indices, key.clips[row].indices);
+            assert_ne!(query.clips[row].geometry, key.clips[row].geometry);
+            assert_eq!(query.clips[row].indices[2], small.clips[row].indices[1]);
+            moved += usize::from(query.clips[row].indices != elsewhere.clips[row].indices);
+        }
+    }
+    assert!(moved >= 5);
+    let error = batches[0].view("large").unwrap_err().to_string();
+    assert!(error.contains("large") && error.contains("elsewhere"), "{error}");
+}
+
+#[test]
+fn the_first_view_is_the_clip_that_comes_without_views() {
+    assert_same(&load(&multi_crop(4)), &load(&multi_crop(4).views([])), 0.0);
+}
+
+#[test]
+fn every_view_shows_the_frames_that_it_reports_and_they_come_from_one_pass() {
+    let entry = Entry::new(corpus("h264_single_gop.mp4"));
+    let views = [View::new("a"), View::new("b").own_moment(), View::new("c").frames(Frames::at_fps(3, 5.0))];
+    let mut epoch = of_entries([entry]).views(views).build().unwrap().epoch(0);
+    let batch = epoch.next().unwrap().unwrap();
+    let mut last = 0;
+    for (_, view) in batch.views() {
+        assert_eq!(frame_numbers(&view.video.get(0)), view.clips[0].indices);
+        last = last.max(*view.clips[0].indices.last().unwrap());
+    }
+    assert!(epoch.stats().frames_decoded <= last as u64 + 8);
+}
+
+#[test]
+fn views_stay_together_on_every_rank_and_are_substituted_as_one() {
+    let names = [PLAIN, "vp9.webm", "text.mp4", "opus.webm", "h264_open_gop.mp4"];
+    let mut substitutes = 0;
+    for rank in 0..3 {
+        let builder = ClipDataset::builder(catalog_of(names)).frames(Frames::strided(2, 1)).transform(cropped(8));
+        let builder = builder.views([View::new("a"), View::new("b").own_moment()]).rank(Rank::new(rank, 3).unwrap());
+        for batch in load(&builder.failure_budget(Tolerance::Unlimited)) {
+            let (a, b) = (&batch.clips[0], &batch.view("b").unwrap().clips[0]);
+            assert_eq!((&a.source, a.is_substitute), (&b.source, b.is_substitute));
+            substitutes += usize::from(a.is_substitute);
+        }
+    }
+    assert!(substitutes > 0);
+}
+
+#[test]
+fn views_are_reproducible() {
+    assert_reproducible(&multi_crop(4).audio(0.05, 8000));
+}
+
+#[test]
+fn views_have_a_spelling_in_toml() {
+    let written = of_toml(
+        r#"frames = { strided = { count = 2, stride = 3 } }
+        transform = [{ random_resized_crop = 8 }]
+        views = [
+            { name = "a" },
+            { name = "b", own_moment = true, frames = { uniform = { count = 3 } }, transform = [{ resize = 4 }] },
+            { name = "c", video = "reference", same_choices_as = "a" },
+        ]"#,
+    );
+    let built = of_toml("").frames(Frames::strided(2, 3)).transform(Transform::new().random_resized_crop(8)).views([
+        View::new("a"),
+        View::new("b").own_moment().frames(Frames::uniform(3)).transform(Transform::new().resize(4)),
+        View::new("c").video("reference").same_choices_as("a"),
+    ]);
+    assert_eq!(load(&written)[0].views().count(), 3);
+    assert_same(&load(&written), &load(&built), 0.0);
+}
+
+#[test]
+fn wrong_views_are_refused_by_name() {
+    let with = |views: Vec<View>| of_entries(plain_entries(1)).views(views);
+    assert_refused(with(vec![View::new("a"), View::new("a")]), "two views are called");
+    assert_refused(with(vec![View::new("a").same_choices_as("b"), View::new("b")]), "no earlier view");
+    assert_refused(with(vec![View::new("a").video("wrist")]), "no entry has named videos");
+    assert_refused(with(vec![View::new("tiny").frames(Frames::strided(0, 1))]), "tiny");
+}
