@@ -108,6 +108,7 @@ mod manual {
         clip_cache: "../docs/clip-cache.md",
         clusters: "../docs/clusters.md",
         datasets: "../docs/datasets.md",
+        entries: "../docs/entries.md",
         faults: "../docs/faults.md",
         finetuning: "../docs/finetuning.md",
         performance: "../docs/performance.md",

@@ -9,6 +9,7 @@ use super::options::TableOptions;
 use super::paths::Location;
 use super::store::Catalog;
 use crate::error::{Error, Result};
+use crate::source::ImageSeries;
 
 impl Catalog {
     /// The videos below a folder, in sorted order.
@@ -22,6 +23,24 @@ impl Catalog {
     /// did not finish there.
     pub fn from_folder(path: impl AsRef<Path>) -> Result<Self> {
         read(Format::FOLDER, path.as_ref(), &TableOptions::new())
+    }
+
+    /// As [`from_folder`](Self::from_folder), with each JPEG and PNG image as a video of one frame.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_folder`.
+    pub fn from_folder_with_images(path: impl AsRef<Path>) -> Result<Self> {
+        read(Format::FOLDER_WITH_IMAGES, path.as_ref(), &TableOptions::new())
+    }
+
+    /// As [`from_folder`](Self::from_folder), where each video is a folder of numbered images, as in `class/clip/1.jpg`.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_folder`, or if the series has an impossible rate or pattern.
+    pub fn from_frame_folders(path: impl AsRef<Path>, series: ImageSeries) -> Result<Self> {
+        read(Format::FRAME_FOLDERS, path.as_ref(), &TableOptions::new().images(series))
     }
 
     /// A list with a line `path`, `path label` or `path label label ...` for each video.

@@ -21,7 +21,7 @@ pub(crate) fn quoted_bytes(value: &[u8]) -> String {
 
 /// The first few values, each quoted.
 pub(crate) fn listed(values: &[impl AsRef<str>]) -> String {
-    const MOST: usize = 20;
+    const MOST: usize = 24;
     let shown: Vec<String> = values.iter().take(MOST).map(|value| quoted(value.as_ref())).collect();
     shown.join(", ") + if values.len() > MOST { ", ..." } else { "" }
 }

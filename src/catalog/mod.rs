@@ -38,7 +38,7 @@ pub(crate) use self::label::LabelKind;
 pub use self::label::{Label, LabeledBox, LabeledSegment};
 pub(crate) use self::message::{at_line, listed, quoted, redacted};
 pub use self::options::TableOptions;
-pub(crate) use self::paths::{Location, has_extension};
+pub(crate) use self::paths::{Location, has_extension, is_video};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
 pub(crate) use self::store::{LoaderTables, no_such_split};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::label::LabelKind;
 use super::text::columns::{ColumnNames, Offset};
 use crate::error::{Result, require};
-use crate::source::Source;
+use crate::source::{ImageSeries, Source};
 
 /// How [`Catalog::from_table`](crate::Catalog::from_table) reads a table.
 ///
@@ -34,6 +34,7 @@ pub struct TableOptions {
     pub(crate) label_kind: Option<LabelKind>,
     pub(crate) classes: Option<Vec<String>>,
     pub(crate) delimiter: Option<char>,
+    pub(crate) images: Option<ImageSeries>,
 }
 
 impl TableOptions {
@@ -136,6 +137,12 @@ impl TableOptions {
         self
     }
 
+    /// States the frame rate and the names of the images, for paths that are folders of frames or single images.
+    pub fn images(mut self, series: ImageSeries) -> Self {
+        self.images = Some(series);
+        self
+    }
+
     /// Reads each label as one class.
     pub fn single_label(mut self) -> Self {
         self.label_kind = Some(LabelKind::Class);
@@ -178,6 +185,7 @@ impl fmt::Debug for TableOptions {
             .field("root", &self.root.as_ref().map(Source::from))
             .field("label_kind", &self.label_kind)
             .field("delimiter", &self.delimiter)
+            .field("images", &self.images)
             .finish_non_exhaustive()
     }
 }

@@ -11,6 +11,7 @@ use crate::catalog::{
 };
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::settings::LoaderSettings;
+use crate::source::ImageSeries;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +24,8 @@ pub(super) struct DatasetTable {
     classes: Option<WrittenClasses>,
     label_kind: Option<WrittenKind>,
     fold: Option<u8>,
+    video_start: Option<f64>,
+    images: Option<ImagesTable>,
     /// Other datasets of the file, each as `NAME` or `NAME:SPLIT`.
     pub concat: Option<Vec<String>>,
     #[serde(default)]
@@ -47,6 +50,27 @@ struct SplitTable {
 impl SplitTable {
     fn has_only_loader(&self) -> bool {
         self.path.is_none() && self.videos.is_none() && self.columns.is_none() && self.delimiter.is_none()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ImagesTable {
+    fps: Option<f64>,
+    pattern: Option<String>,
+    first_number: Option<u32>,
+}
+
+impl ImagesTable {
+    fn series(&self) -> ImageSeries {
+        let mut series = ImageSeries::new();
+        if let Some(fps) = self.fps {
+            series = series.fps(fps);
+        }
+        if let Some(pattern) = &self.pattern {
+            series = series.pattern(pattern);
+        }
+        series
     }
 }
 
@@ -77,15 +101,14 @@ impl DatasetPart<'_> {
         if let Some(split) = self.split {
             draft.impose_split(split);
         }
-        (self.format.read)(draft, &self.input)
+        self.format.read_into(draft, &self.input)
     }
 }
 
 impl DatasetTable {
     /// Reads at least one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
     pub fn read(&self, folder: &Location, split: &str) -> Result<ReadDataset> {
-        let has_folds = self.format.is_some_and(|format| format.has_folds);
-        require!(self.fold.is_none() || has_folds, "only the format `hmdb51` has a `fold`");
+        self.keys_of_some_formats().try_for_each(|key| Format::check_has_key(self.format, key))?;
         let root = match &self.root {
             Some(root) => folder.join(expand(root)?).into_folder(),
             None => folder.clone(),
@@ -125,6 +148,20 @@ impl DatasetTable {
         Ok(dataset)
     }
 
+    /// Those that are set.
+    fn keys_of_some_formats(&self) -> impl Iterator<Item = &'static str> {
+        let keys = [
+            ("fold", self.fold.is_some()),
+            ("video_start", self.video_start.is_some()),
+            ("first_number", self.first_frame_number().is_some()),
+        ];
+        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
+    }
+
+    fn first_frame_number(&self) -> Option<u32> {
+        self.images.as_ref()?.first_number
+    }
+
     /// Whether each split has a `path`, and this one is not among them.
     pub fn lacks_split(&self, name: &str) -> bool {
         self.splits.values().any(|split| split.path.is_some())
@@ -139,7 +176,8 @@ impl DatasetTable {
             && self.delimiter.is_none()
             && self.classes.is_none()
             && self.label_kind.is_none()
-            && self.fold.is_none()
+            && self.images.is_none()
+            && self.keys_of_some_formats().next().is_none()
             && self.columns == ColumnNames::default()
             && self.splits.values().all(SplitTable::has_only_loader);
         require!(has_only_loaders, "beside `concat`, it and its splits can only have a `loader`");
@@ -198,10 +236,18 @@ impl DatasetTable {
             columns: split.and_then(|split| split.columns.as_ref()).unwrap_or(&self.columns).clone(),
             delimiter: split.and_then(|split| split.delimiter).or(self.delimiter),
             label_kind: self.label_kind.map(LabelKind::from),
+            images: self.images.as_ref().map(ImagesTable::series),
             ..TableOptions::new()
         };
-        let input =
-            FormatInput { root: root.clone(), path: path.into(), videos, options, fold: self.fold.unwrap_or(1) };
+        let input = FormatInput {
+            root: root.clone(),
+            path: path.into(),
+            videos,
+            options,
+            fold: self.fold.unwrap_or(1),
+            first_frame_number: self.first_frame_number().unwrap_or(1),
+            video_start: self.video_start.unwrap_or(0.0),
+        };
         Ok(DatasetPart { split: split_name, format, input })
     }
 

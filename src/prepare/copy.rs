@@ -14,7 +14,7 @@ use crate::av::{Demuxer, Media};
 use crate::decode::{ReadSettings, Reader};
 use crate::error::{Error, Result, require};
 use crate::plan::{Afterwards, Plan};
-use crate::source::{Source, Storage};
+use crate::source::{Source, Stamp, Storage};
 
 /// The place of a copy, and what the folder's listing says of it.
 pub(super) struct Destination<'a> {
@@ -29,6 +29,8 @@ pub(super) struct Destination<'a> {
 pub(super) struct Copier<'a> {
     source: &'a Source,
     storage: Arc<dyn Storage>,
+    /// For a folder, it covers each image.
+    stamp: Stamp,
     encoding: &'a CopySettings,
     reading: &'a ReadSettings,
     /// The hash of the contents. It takes reading them all, unless a copy vouches for it.
@@ -37,11 +39,12 @@ pub(super) struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     pub fn open(source: &'a Source, encoding: &'a CopySettings, reading: &'a ReadSettings) -> Result<Self> {
-        Ok(Self { source, storage: source.open()?, encoding, reading, contents: OnceCell::new() })
+        let storage = source.open()?;
+        Ok(Self { source, stamp: storage.contents_stamp()?, storage, encoding, reading, contents: OnceCell::new() })
     }
 
     pub fn source_bytes(&self) -> u64 {
-        self.storage.len()
+        self.stamp.len
     }
 
     pub fn identity(&self) -> Result<Identity> {
@@ -67,7 +70,7 @@ impl<'a> Copier<'a> {
         match Comment::parse(&text.unwrap_or_default()) {
             Some(Comment::Second { original, state, settings }) => {
                 let is_intact = is_intact == Some(true);
-                if is_intact && provenance::state_hash(self.source, self.storage.stamp()) == Some(state) {
+                if is_intact && provenance::state_hash(self.source, self.stamp) == Some(state) {
                     self.contents.get_or_init(|| original.contents.clone());
                 }
                 self.check_is(owner.or(Some(&original)), path)?;
@@ -76,12 +79,12 @@ impl<'a> Copier<'a> {
             Some(Comment::First { len, modified, settings }) => {
                 self.check_is(owner, path)?;
                 let is_whole = provenance::is_whole(&*copy)?;
-                let is_same_len = len == self.storage.len();
+                let is_same_len = len == self.stamp.len;
                 let is_unedited = is_same_len && owner.is_none_or(|owner| self.has_contents_of(owner));
                 if is_unedited && is_whole && settings == self.encoding.to_string() && self.resembles(path) {
                     return Ok(true);
                 }
-                let is_own = owner.is_some() || is_same_len && (modified == self.storage.stamp().modified || !is_whole);
+                let is_own = owner.is_some() || is_same_len && (modified == self.stamp.modified || !is_whole);
                 require!(
                     is_own,
                     "{} is a copy of another video, or of this one before it changed; delete it to have it replaced",
@@ -141,7 +144,7 @@ impl<'a> Copier<'a> {
         let mut transcoder = self.transcoder()?;
         let comment = Comment::Second {
             original: self.identity()?,
-            state: provenance::state_hash(self.source, self.storage.stamp()).unwrap_or_else(|| "none".into()),
+            state: provenance::state_hash(self.source, self.stamp).unwrap_or_else(|| "none".into()),
             settings: self.encoding.to_string(),
         };
         let folder = path.parent().unwrap_or(Path::new("."));

@@ -7,9 +7,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::row::{CLASSES, ROWS, Row};
 use super::sample::{self, Scale, Translation};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, is_video};
 use crate::error::{Result, require};
-use crate::source::Source;
+use crate::source::{ImageSeries, Source};
 
 /// Holds the copies of named videos that are no entry's own.
 const NAMED_VIDEOS: &str = "named";
@@ -58,16 +58,16 @@ impl Copies<'_> {
 impl Job {
     /// Writes nothing.
     pub fn plan(catalog: &Catalog, root: &Path, settings: &str) -> Result<Self> {
-        let copy_path = |index: usize, relative_path: &Path| {
+        let copy_path = |index: usize, source: &Source, relative_path: &Path| {
             // Joined datasets may use the same names.
             let folder = catalog.root_number(index).map(|number| number.to_string()).unwrap_or_default();
-            Path::new(&folder).join(relative_path).with_extension("mp4")
+            Path::new(&folder).join(copy_name(source, relative_path))
         };
         let mut copies = Copies { root, videos: Vec::new(), owners: HashMap::new(), first_paths: HashMap::new() };
         let mut own_paths = Vec::with_capacity(catalog.len());
         for (index, entry) in catalog.iter().enumerate() {
             sample::check(&entry)?;
-            own_paths.push(copies.add(entry.source(), copy_path(index, entry.relative_path()))?);
+            own_paths.push(copies.add(entry.source(), copy_path(index, entry.source(), entry.relative_path()))?);
         }
 
         let class_ids: Vec<usize> = (0..catalog.classes().len()).collect();
@@ -78,9 +78,10 @@ impl Job {
             for (video, relative_path) in entry.videos().iter().zip(catalog.relative_video_paths(index)) {
                 paths.push(match copies.first_paths.get(&video.source) {
                     Some(path) => path.clone(),
-                    None => {
-                        copies.add(&video.source, copy_path(index, &Path::new(NAMED_VIDEOS).join(relative_path)))?
-                    }
+                    None => copies.add(
+                        &video.source,
+                        copy_path(index, &video.source, &Path::new(NAMED_VIDEOS).join(relative_path)),
+                    )?,
                 });
             }
             let translation = Translation { video_paths: &paths, class_ids: &class_ids, scale: [1.0; 2] };
@@ -110,6 +111,21 @@ impl Job {
         };
         self.catalog.iter().zip(&self.rows).zip(&self.video_paths).filter_map(finished).collect()
     }
+}
+
+/// A dot in a folder's name starts no extension, and each range of a folder's frames is a video of its own.
+fn copy_name(source: &Source, relative_path: &Path) -> PathBuf {
+    let numbers = source.image_series().and_then(ImageSeries::file_numbers);
+    let ending = match numbers {
+        Some(numbers) => format!(".{}-{}.mp4", numbers.start, numbers.end.saturating_sub(1)),
+        None if is_video(relative_path.as_os_str().as_encoded_bytes()) || !source.path().is_some_and(Path::is_dir) => {
+            return relative_path.with_extension("mp4");
+        }
+        None => ".mp4".to_owned(),
+    };
+    let mut name = relative_path.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
 }
 
 fn is_reserved(path: &Path) -> bool {

@@ -90,7 +90,13 @@ pub struct PreparedVideo {
 impl Default for Preparation {
     fn default() -> Self {
         Self {
-            settings: CopySettings { short_side: None, crf: 20.0, min_psnr: 38.0, tolerance: Tolerance::Strict },
+            settings: CopySettings {
+                short_side: None,
+                crf: 20.0,
+                min_psnr: 38.0,
+                tolerance: Tolerance::Strict,
+                tone_map: false,
+            },
             workers: cores(),
             rank: Rank::default(),
             limits: Limits::default(),
@@ -144,6 +150,12 @@ impl Preparation {
         self
     }
 
+    /// Maps HDR videos (HLG and PQ) to BT.709. The default is not to.
+    pub fn tone_map(mut self, tone_map: bool) -> Self {
+        self.settings.tone_map = tone_map;
+        self
+    }
+
     /// Bounds on frame size and frame count.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -179,7 +191,8 @@ impl Preparation {
 
         // x264's output depends on its threads, so their number goes by the whole job and not by the share.
         let threads = (self.workers / job.videos.len().max(1)).max(1);
-        let reading = ReadSettings { threads, limits: self.limits, ..Default::default() };
+        let reading =
+            ReadSettings { threads, limits: self.limits, tone_map: self.settings.tone_map, ..Default::default() };
         let share: Vec<&Video> = job.videos.iter().skip(self.rank.index()).step_by(self.rank.world_size()).collect();
         let done = AtomicUsize::new(0);
         let outcomes = parallel::map(share.len(), self.workers, |number| {

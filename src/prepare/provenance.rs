@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::error::Result;
-use crate::source::{Source, Stamp, Storage};
+use crate::source::{ImageSeries, Source, Stamp, Storage};
 
 const SIGNATURE: &str = "tch-video prepare";
 /// An MP4 box of 40 bytes that players skip. The rest of it is the checksum of all that comes before the box.
@@ -70,7 +70,10 @@ fn hex(hash: u128) -> String {
     format!("{hash:032x}")
 }
 
+/// A folder of frames at another rate is the same original with other contents.
 pub(super) fn name_hash(source: &Source) -> String {
+    let at_usual_rate = source.image_series().cloned().unwrap_or_default().fps(ImageSeries::new().frame_rate());
+    let source = Source::from_images(source, at_usual_rate);
     hex(xxh3_128(&source.lasting_name().unwrap_or_else(|| source.name().into_bytes())))
 }
 
@@ -80,7 +83,9 @@ pub(super) fn state_hash(source: &Source, Stamp { len, modified, identity }: Sta
 }
 
 pub(super) fn contents_hash(storage: &dyn Storage) -> Result<String> {
-    checksum(storage, storage.len()).map(hex)
+    let mut hash = Xxh3::new();
+    storage.read_contents(&mut |bytes| hash.update(bytes))?;
+    Ok(hex(hash.digest128()))
 }
 
 /// Of the first `len` bytes.

@@ -11,6 +11,7 @@ pub(super) struct CopySettings {
     pub crf: f64,
     pub min_psnr: f64,
     pub tolerance: Tolerance,
+    pub tone_map: bool,
 }
 
 /// What one attempt at a copy is encoded with.
@@ -22,7 +23,7 @@ pub(super) struct Quality {
 
 impl CopySettings {
     pub fn validate(&self) -> Result<()> {
-        let Self { short_side, crf, min_psnr, tolerance } = self;
+        let Self { short_side, crf, min_psnr, tolerance, .. } = self;
         require!(short_side.is_none_or(|side| side >= 2), "the short side must be at least 2 pixels");
         require!((1.0..=51.0).contains(crf), "the rate factor must be from 1 to 51, not {crf}");
         require!((0.0..=99.0).contains(min_psnr), "the least PSNR must be from 0 to 99 dB, not {min_psnr}");
@@ -49,7 +50,8 @@ impl CopySettings {
 /// As a copy's comment states them, so the wording is part of the folder's format.
 impl fmt::Display for CopySettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { short_side, crf, min_psnr, tolerance } = self;
-        write!(f, "short side {}, crf {crf}, psnr {min_psnr}, tolerance {tolerance}", short_side.unwrap_or(0))
+        let Self { short_side, crf, min_psnr, tolerance, tone_map } = self;
+        write!(f, "short side {}, crf {crf}, psnr {min_psnr}, tolerance {tolerance}", short_side.unwrap_or(0))?;
+        if *tone_map { f.write_str(", tone-mapped") } else { Ok(()) }
     }
 }

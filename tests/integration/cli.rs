@@ -1,6 +1,7 @@
 //! The `tch-video` command, as scripts call it.
 
 mod check;
+mod list;
 mod media;
 mod output;
 

@@ -56,6 +56,9 @@ fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
     for (key, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
         line[key] = items.into();
     }
+    if let Some(series) = entry.source().image_series() {
+        line["images"] = series.to_string().into();
+    }
     if let Some(moment) = entry.moment() {
         line["moment"] = moment.into();
     }
@@ -77,6 +80,7 @@ fn class_names(catalog: &Catalog, label: &Label) -> Value {
 fn as_columns(catalog: &Catalog, entry: &Entry) -> String {
     let mut columns = vec![entry.source().name(), label_text(catalog, entry.label())];
     columns.extend(entry.segment().map(|segment| format!("{} s to {} s", segment.start, segment.end)));
+    columns.extend(entry.source().image_series().map(ToString::to_string));
     columns.extend(entry.moment().map(|moment| format!("at {moment} s")));
     columns.extend(entry.split().map(str::to_owned));
     columns.iter().map(|column| printable(column)).collect::<Vec<_>>().join("\t")

@@ -12,7 +12,7 @@ use crate::output::{progress_bar, say};
 
 #[derive(clap::Args)]
 #[command(after_help = "Copies keep their frames, times, colours, orientation and audio sync, and OUT opens as a \
-    dataset with the same labels. Originals are never touched. Run it again to resume.")]
+    dataset with the same labels and fields. Originals are never touched. Run it again to resume.")]
 pub struct Arguments {
     #[command(flatten)]
     dataset: Dataset,
@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Damaged frames to accept in a video, although its copy will not mark them: strict, unlimited, a count or a share
     #[arg(long, default_value = "strict")]
     tolerance: Tolerance,
+    /// Map HDR videos (HLG and PQ) to BT.709
+    #[arg(long)]
+    tone_map: bool,
     /// Videos encoded at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     workers: Option<usize>,
@@ -45,10 +48,12 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let start = Instant::now();
     let shown = bar.clone();
     let mut preparation =
-        Preparation::new().rank(rank).tolerance(arguments.tolerance).on_progress(move |done, total| {
-            shown.set_length(total as u64);
-            shown.set_position(done as u64);
-        });
+        Preparation::new().rank(rank).tone_map(arguments.tone_map).tolerance(arguments.tolerance).on_progress(
+            move |done, total| {
+                shown.set_length(total as u64);
+                shown.set_position(done as u64);
+            },
+        );
     if let Some(pixels) = arguments.short_side {
         preparation = preparation.short_side(pixels);
     }

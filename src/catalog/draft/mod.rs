@@ -17,7 +17,7 @@ use super::summary::{ReadDataset, Remarks};
 use super::text::labels::{ClassList, LabelHints, WrittenLabels};
 use crate::error::{Error, Result};
 use crate::settings::LoaderSettings;
-use crate::source::Source;
+use crate::source::{ImageSeries, Source};
 
 /// In bytes, for a path or a URL with its signature.
 const LONGEST_PATH: usize = 64 << 10;
@@ -121,6 +121,12 @@ impl Draft {
     /// Makes relative paths start at or above this folder.
     pub fn add_root(&mut self, root: &Location) {
         self.locations.add_root(root);
+    }
+
+    /// States how the next rows' images make a video.
+    pub fn use_images(&mut self, series: &ImageSeries) {
+        self.locations.use_images(series);
+        self.videos.use_images(series);
     }
 
     pub fn has_class_names(&self) -> bool {

@@ -7,7 +7,6 @@ use crate::catalog::text::cells::is_digits;
 use crate::catalog::text::columns::position;
 use crate::catalog::text::labels;
 use crate::catalog::text::records::Record;
-use crate::catalog::tree::VideoFinder;
 use crate::error::Result;
 
 const CLASS_COUNT: usize = 157;
@@ -27,7 +26,7 @@ impl<'a> Action<'a> {
 }
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let videos = input.find_videos(draft)?;
     let names = draft.classes.get_or_insert_with(class_names);
     for (id, line) in names.iter_mut().enumerate() {
         *line = name_after_code(line, id).unwrap_or(line).to_owned();

@@ -5,14 +5,13 @@ use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::text::cells::CellReader;
 use crate::catalog::text::columns::position;
-use crate::catalog::tree::VideoFinder;
 use crate::error::Result;
 
 const USUAL_LABEL: &str = "verb_class";
 
 /// Uses the timestamps and not the frame numbers, because the videos' frame rates differ.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let videos = input.find_videos(draft)?;
     let label_column = input.options.columns.label.as_deref().unwrap_or(USUAL_LABEL);
     let mut cells = CellReader::default();
     draft.remarks.note(format!("EPIC-KITCHENS' columns: paths from `video_id`, label {}", quoted(label_column)));

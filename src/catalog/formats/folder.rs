@@ -11,7 +11,8 @@ use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{counted, listed, quoted_bytes};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, folders_of, has_extension, is_absolute, is_bare_split, is_video, split_folder, split_role, without_query,
+    Location, folders_of, has_extension, is_absolute, is_bare_split, is_image, is_video, split_folder, split_role,
+    without_query,
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::class_file;
@@ -22,12 +23,32 @@ use crate::error::{Error, Result};
 const METADATA_FILES: [&str; 3] = ["metadata.csv", "metadata.jsonl", "metadata.parquet"];
 const CLASS_FILE: &str = "classes.json";
 
+/// What becomes an entry.
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    Videos,
+    VideosAndImages,
+    FrameFolders,
+}
+
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_folder(draft, input, Contents::Videos)
+}
+
+pub(super) fn read_with_images(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_folder(draft, input, Contents::VideosAndImages)
+}
+
+pub(super) fn read_frame_folders(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_folder(draft, input, Contents::FrameFolders)
+}
+
+fn read_folder(draft: &mut Draft, input: &FormatInput, contents: Contents) -> Result<()> {
     let root = input.location().into_folder();
     draft.add_root(&root);
     let read = match metadata_in(&root) {
         Some(metadata) => read_described_folder(draft, &root, metadata, &input.options),
-        None => read_tree(draft, &root, &input.options),
+        None => read_tree(draft, &root, &input.options, contents),
     };
     read.map_err(|error| error.in_file(root.source()))
 }
@@ -107,15 +128,43 @@ fn path_below<'a>(folder: &Location, file: &'a [u8]) -> &'a [u8] {
     file.strip_prefix(folder.bytes()).filter(|path| !is_absolute(path)).unwrap_or(split_folder(without_query(file)).1)
 }
 
-fn read_tree(draft: &mut Draft, root: &Location, options: &TableOptions) -> Result<()> {
-    let mut tree = FileTree::below(root, |path| is_video(path) || is_tar(path) || is_metadata(path))?;
+/// Reads a folder that has no videos as folders of frames.
+fn read_frames_instead(draft: &mut Draft, root: &Location, options: &TableOptions) -> Result<()> {
+    let first_row = draft.len();
+    read_tree(draft, root, options, Contents::FrameFolders)?;
+    if draft.len() > first_row + 1 {
+        draft.remarks.warn(
+            "there are no video files, so each folder of numbered images is taken for a video: say so with \
+             `format = \"frame_folders\"` in datasets.toml, or make each image an entry with `folder_with_images`",
+        );
+    }
+    Ok(())
+}
+
+fn read_tree(draft: &mut Draft, root: &Location, options: &TableOptions, contents: Contents) -> Result<()> {
+    let is_entry = |path: &[u8]| match contents {
+        Contents::Videos => is_video(path),
+        Contents::VideosAndImages => is_video(path) || is_image(path),
+        Contents::FrameFolders => !is_metadata(path),
+    };
+    let mut tree = match contents {
+        Contents::FrameFolders => FileTree::of_frame_folders(root, is_metadata)?,
+        _ => FileTree::below(root, |path| is_entry(path) || is_tar(path) || is_metadata(path))?,
+    };
+    if tree.files.iter().any(Vec::is_empty) {
+        let name = root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| split_folder(folder).1);
+        return draft.push_file(&root.enclosing_folder(), name, Row::default()).map_err(Error::data);
+    }
     leave_out_copies(&mut tree, &mut draft.remarks)?;
     tree.revisits.warn(&mut draft.remarks);
     let files = || tree.files.iter().map(Vec::as_slice);
-    let videos: Vec<&[u8]> = files().filter(|path| is_video(path)).collect();
+    let videos: Vec<&[u8]> = files().filter(|path| is_entry(path)).collect();
     let tars: Vec<&[u8]> = files().filter(|path| is_tar(path)).collect();
     if videos.is_empty() && tars.is_empty() {
-        return Err(Error::data("there are no videos in this folder"));
+        return match contents {
+            Contents::Videos => read_frames_instead(draft, root, options),
+            _ => Err(Error::data("there are no videos in this folder")),
+        };
     }
     if videos.is_empty() {
         let splits = find_splits(draft, &tars, 0..tars.len())?;

@@ -5,12 +5,12 @@ use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::split_folder;
 use crate::catalog::text::labels;
-use crate::catalog::tree::{FileTree, VideoFinder};
+use crate::catalog::tree::FileTree;
 use crate::error::{Error, Result};
 
 /// Reads every `CLASS_test_splitFOLD.txt`. The number after a video's name is its split.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let videos = input.find_videos(draft)?;
     let folder = input.location().into_folder();
     let suffix = format!("_test_split{}.txt", input.fold);
     let is_list = |name: &[u8]| name.ends_with(suffix.as_bytes());

@@ -12,6 +12,7 @@ use crate::catalog::text::columns::position;
 use crate::catalog::text::file::{with_text, with_text_file};
 use crate::catalog::text::lines::{numbered_lines, split_path};
 use crate::catalog::text::records::{Record, TableLayout};
+use crate::catalog::tree::VideoFinder;
 use crate::error::{Error, Result};
 
 /// One file, folder or pattern to read: a whole dataset, or one of its splits.
@@ -25,6 +26,10 @@ pub(crate) struct FormatInput {
     pub options: TableOptions,
     /// Counted from 1, for datasets that are divided into splits in several ways.
     pub fold: u8,
+    /// The number in the name of a folder's first frame, for lists that count frames.
+    pub first_frame_number: u32,
+    /// The time in AVA's annotations at which the videos start, in seconds.
+    pub video_start: f64,
 }
 
 impl FormatInput {
@@ -33,11 +38,27 @@ impl FormatInput {
             Some(root) => Location::new(root).into_folder(),
             None => Location::new(path).parent(),
         };
-        Self { root: Location::default(), path: path.to_owned(), videos, options: options.clone(), fold: 1 }
+        Self {
+            root: Location::default(),
+            path: path.to_owned(),
+            videos,
+            options: options.clone(),
+            fold: 1,
+            first_frame_number: 1,
+            video_start: 0.0,
+        }
     }
 
     pub fn location(&self) -> Location {
         self.root.join(self.path.as_os_str().as_encoded_bytes())
+    }
+
+    /// Looks for folders of frames if the user has described images, and otherwise for files.
+    pub(super) fn find_videos(&self, draft: &mut Draft) -> Result<VideoFinder> {
+        match self.options.images {
+            Some(_) => VideoFinder::of_frame_folders(&self.videos, &mut draft.remarks),
+            None => VideoFinder::below(&self.videos, &mut draft.remarks),
+        }
     }
 
     /// Visits the records of a table, with the cells of the `required` columns and those of the `optional` ones.

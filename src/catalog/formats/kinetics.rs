@@ -12,7 +12,7 @@ const REPLACEMENT_FOLDERS: [&str; 2] = ["replacement/", "replacement_for_corrupt
 
 /// The files are cut already, so the times only go into their names.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let videos = input.find_videos(draft)?;
     let replacements = match replacement_folder(input) {
         Some(folder) => Some(VideoFinder::below(&folder, &mut draft.remarks)?),
         None => None,

@@ -1,5 +1,6 @@
 //! Lists without a header: a path on each line, then its labels.
 
+use super::lookalikes;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::{self, Location, has_any_extension, is_video};
@@ -8,6 +9,7 @@ use crate::catalog::text::labels::{self, SAY_THE_KIND};
 use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, split_path, split_path_at, unquoted};
 use crate::error::Result;
 
+const NAME_THE_FORMAT: &str = "for folders of frames with their counts, say `format = \"rawframes\"` in datasets.toml";
 const ADD_A_HEADER: &str = "add a header that names the columns, such as `path label start end`";
 
 pub(super) fn read_text(draft: &mut Draft, text: &str, root: &Location, delimiter: Option<u8>) -> Result<()> {
@@ -72,11 +74,11 @@ impl LineTally {
         }
         if words.clone().all(is_digits) {
             self.with_several_numbers += 1;
-            if self.with_several_numbers <= PATHS_LOOKED_AT && location().local().is_some_and(|path| path.is_dir()) {
-                return Err(
-                    "the path is a folder, as in a list of `folder frames label`: folders of frames are not read"
-                        .into(),
-                );
+            if self.with_several_numbers <= PATHS_LOOKED_AT && location().is_folder() {
+                let advice = "if all the numbers are classes, add the header `path label`";
+                return Err(format!(
+                    "the path is a folder, and several numbers follow it: {NAME_THE_FORMAT}; {advice}"
+                ));
             }
         }
         let times = (words.nth(1).and_then(labels::number), words.next().and_then(labels::number), words.next());
@@ -107,6 +109,7 @@ fn names_a_video(path: &str, rest: &str, root: &Location) -> bool {
         || paths::is_url(path.as_bytes())
         || (has_any_extension(path) && only_numbers_follow())
         || root.join(path).is_file()
+        || root.join(path).has_images()
 }
 
 /// Anything that could be a path or end in a label is reported rather than skipped.
@@ -115,10 +118,9 @@ fn may_be_title(line: &str) -> bool {
 }
 
 fn no_video_in(line: &str) -> String {
-    format!(
-        "{} names no video: a line is a path with its extension, then any labels (folders of frames are not read)",
-        quoted(line)
-    )
+    lookalikes::line_refusal(line).unwrap_or_else(|| {
+        format!("{} names no video: a line is a path, then any labels ({NAME_THE_FORMAT})", quoted(line))
+    })
 }
 
 /// As in `7,cat.mp4,3` or `3 cat.mp4`, where the path does not come first.

@@ -11,6 +11,12 @@ pub(super) fn table_refusal(header: &[String]) -> Option<String> {
         ("Kinetics, whose times refer to the YouTube originals", "kinetics")
     } else if has("narration_id") && has("video_id") {
         ("EPIC-KITCHENS, which has ids and not paths", "epic_kitchens")
+    } else if has("id") && has("actions") && has("length") {
+        ("Charades, which has ids and not paths", "charades")
+    } else if has("videoid") && has("page_dir") {
+        ("WebVid, which has ids and not paths", "webvid")
+    } else if has("database") && header.len() <= 4 {
+        ("ActivityNet or THUMOS, which is one object and no table", "activitynet")
     } else if has("id") && (has("template") || header.len() == 1) {
         ("Something-Something, whose class ids are in labels.json", "ssv2")
     } else {
@@ -36,6 +42,19 @@ pub(super) fn list_refusal(file_name: &[u8], text: &str) -> Option<String> {
         return None;
     };
     Some(refusal(what, format, "say `format = \"list\"` there"))
+}
+
+/// What a line that names no video may belong to.
+pub(super) fn line_refusal(line: &str) -> Option<String> {
+    let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok();
+    let (what, format) = if line.split(',').count() == 8 && line.split(',').skip(1).take(5).all(is_number) {
+        ("AVA", "ava")
+    } else if line.split_once(';').is_some_and(|(id, class)| is_number(id) && !is_number(class)) {
+        ("Jester or Something-Something v1", "jester")
+    } else {
+        return None;
+    };
+    Some(refusal(what, format, "the line names no video"))
 }
 
 fn refusal(what: &str, format: &str, otherwise: &str) -> String {

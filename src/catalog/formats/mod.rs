@@ -2,23 +2,29 @@
 //!
 //! A format is a module with a function `read`, which adds rows to a draft, and a line in [`FORMATS`].
 
+mod activitynet;
+mod ava;
 mod charades;
 mod epic_kitchens;
 mod folder;
 mod hmdb51;
 mod input;
+mod jester;
 mod kinetics;
 mod list;
 mod lookalikes;
 mod prepared;
+mod rawframes;
 mod shards;
 mod ssv2;
 mod table;
 mod table_fields;
 mod table_rows;
 mod table_videos;
+mod thumos;
 mod ucf101;
 mod video;
+mod webvid;
 
 use serde::{Deserialize, Deserializer};
 
@@ -26,23 +32,36 @@ pub(crate) use self::input::FormatInput;
 pub(crate) use self::prepared::{SAMPLE_KEY, sample_members};
 use super::draft::Draft;
 use super::message::{listed, quoted};
-use super::paths::{Location, has_extension, is_video, split_folder};
+use super::paths::{Location, has_extension, is_image, is_video, split_folder};
 use super::summary::ReadDataset;
 use super::text::file::stated_encoding;
-use crate::error::Result;
+use crate::error::{Result, require};
 
 /// The values of `format` in `datasets.toml`.
 const FORMATS: &[&Format] = &[
     Format::FOLDER,
+    Format::FOLDER_WITH_IMAGES,
+    Format::FRAME_FOLDERS,
     &Format::annotations("list", table::read_plain_list),
     Format::TABLE,
     Format::SHARDS,
     &Format::annotations("kinetics", kinetics::read),
     &Format { first_class_id: 1, ..Format::annotations("ucf101", ucf101::read) },
-    &Format { has_folds: true, ..Format::annotations("hmdb51", hmdb51::read) },
+    &Format { own_key: Some("fold"), ..Format::annotations("hmdb51", hmdb51::read) },
     &Format::annotations("ssv2", ssv2::read),
     &Format::annotations("epic_kitchens", epic_kitchens::read),
     &Format::annotations("charades", charades::read),
+    &Format { first_class_id: 1, own_key: Some("video_start"), ..Format::annotations("ava", ava::read) },
+    &Format::annotations("activitynet", activitynet::read),
+    &Format::annotations("thumos", thumos::read),
+    &Format::annotations("webvid", webvid::read),
+    &Format::annotations("jester", jester::read),
+    &Format::annotations("ssv1", jester::read),
+    &Format { own_key: Some("first_number"), ..Format::annotations("rawframes", rawframes::read) },
+    &Format {
+        own_key: Some("first_number"),
+        ..Format::annotations("rawframes_with_offset", rawframes::read_with_offsets)
+    },
 ];
 
 type Reader = fn(&mut Draft, &FormatInput) -> Result<()>;
@@ -50,10 +69,11 @@ type Reader = fn(&mut Draft, &FormatInput) -> Result<()>;
 pub(crate) struct Format {
     name: &'static str,
     shape: PathShape,
-    pub read: Reader,
+    read: Reader,
     /// The number of the first class in the format's class file.
     pub first_class_id: usize,
-    pub has_folds: bool,
+    /// A key in `datasets.toml` that other formats refuse.
+    own_key: Option<&'static str>,
     /// A file that the format's specification puts in each of its folders, and that no other folder has.
     marker: Option<&'static str>,
 }
@@ -70,12 +90,15 @@ enum PathShape {
 
 impl Format {
     pub const FOLDER: &Self = &Self { shape: PathShape::Folder, ..Self::annotations("folder", folder::read) };
+    pub const FOLDER_WITH_IMAGES: &Self =
+        &Self { name: "folder_with_images", read: folder::read_with_images, ..*Self::FOLDER };
+    pub const FRAME_FOLDERS: &Self = &Self { name: "frame_folders", read: folder::read_frame_folders, ..*Self::FOLDER };
     pub const TABLE: &Self = &Self::annotations("table", table::read);
     pub const SHARDS: &Self = &Self { shape: PathShape::Shards, ..Self::annotations("shards", shards::read) };
     const VIDEO: &Self = &Self { shape: PathShape::Video, ..Self::annotations("video", video::read) };
 
     const fn annotations(name: &'static str, read: Reader) -> Self {
-        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, has_folds: false, marker: None }
+        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, own_key: None, marker: None }
     }
 
     /// The format of a file or folder, by its name or else by its first bytes.
@@ -89,7 +112,7 @@ impl Format {
             FORMATS.iter().copied().find(is_marked).unwrap_or(Self::FOLDER)
         } else if has_extension(name, TABLES) && !is_compressed_tar {
             Self::TABLE
-        } else if is_video(name) {
+        } else if is_video(name) || is_image(name) {
             Self::VIDEO
         } else if has_extension(name, &["tar", "tgz"]) || is_compressed_tar {
             Self::SHARDS
@@ -106,6 +129,22 @@ impl Format {
         }
         let is_binary = start[..count].contains(&0) && stated_encoding(&start).is_none() && !start.starts_with(b"PK");
         is_binary.then_some(Self::VIDEO)
+    }
+
+    /// Fails unless a key that only some formats have is this one's. The format may be left to be detected.
+    pub fn check_has_key(format: Option<&Self>, key: &str) -> Result<()> {
+        let has_key = |format: &Self| format.own_key == Some(key);
+        let owners: Vec<&str> = FORMATS.iter().filter(|format| has_key(format)).map(|format| format.name).collect();
+        require!(format.is_some_and(has_key), "only the format {} has a `{key}`", listed(&owners));
+        Ok(())
+    }
+
+    /// Adds the rows of one file, folder or pattern.
+    pub fn read_into(&self, draft: &mut Draft, input: &FormatInput) -> Result<()> {
+        let series = input.options.images.clone().unwrap_or_default();
+        series.check()?;
+        draft.use_images(&series);
+        (self.read)(draft, input)
     }
 
     /// Whether the videos may lie anywhere, so that the user can say where.
@@ -133,7 +172,7 @@ impl Format {
         let mut draft = Draft::default();
         draft.label_kind = input.options.label_kind;
         draft.classes = input.options.classes.clone();
-        (self.read)(&mut draft, input)?;
+        self.read_into(&mut draft, input)?;
         draft.finish()
     }
 }

@@ -261,8 +261,17 @@ impl<'a> TableRows<'a> {
             return prepared::path(record, self.columns.path).map(Some);
         }
         let Some(path) = cells::path(record.cell(self.columns.path))? else { return Ok(None) };
-        if !has_any_extension(&path) && !is_url(path.as_bytes()) && !self.table.videos.join(&*path).is_file() {
-            return Err(format!("{} has no extension and is not a file: correct it, or remove the row", quoted(&path)));
+        let exists = |location: Location| location.is_folder() || location.is_file();
+        let may_be_frames = self.table.options.images.is_some();
+        if !(has_any_extension(&path)
+            || is_url(path.as_bytes())
+            || may_be_frames
+            || exists(self.table.videos.join(&*path)))
+        {
+            return Err(format!(
+                "{} has no extension and is not a file or a folder: correct it, or remove the row",
+                quoted(&path)
+            ));
         }
         Ok(Some(match path {
             Cow::Borrowed(path) => path.as_bytes().into(),

@@ -3,12 +3,11 @@
 use super::input::{FormatInput, for_each_line};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
-use crate::catalog::tree::VideoFinder;
 use crate::error::Result;
 
 /// The class is the folder, because the test lists have no numbers.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = VideoFinder::below(&input.videos, &mut draft.remarks)?;
+    let videos = input.find_videos(draft)?;
     draft.labels_are_names = true;
     draft.remarks.note("UCF101's lists: classes from the folders in the paths");
     for_each_line(draft, &input.location(), |draft, line, path, _| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::names::split_folder;
+use super::names::{is_image, split_folder};
 use crate::source::{self, Source};
 
 /// The bytes of a file's path that are escaped in a URL.
@@ -39,6 +39,16 @@ impl Location {
 
     pub fn is_file(&self) -> bool {
         self.local().is_some_and(Path::is_file)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.local().is_some_and(Path::is_dir)
+    }
+
+    /// Whether this is a local folder with an image directly in it.
+    pub fn has_images(&self) -> bool {
+        let files = self.local().and_then(|folder| folder.read_dir().ok());
+        files.into_iter().flatten().map_while(Result::ok).any(|file| is_image(file.file_name().as_bytes()))
     }
 
     pub fn file_name(&self) -> &[u8] {

@@ -1,5 +1,7 @@
 //! What the name of a file or a folder says about it.
 
+use crate::source::is_image_name;
+
 const VIDEO_EXTENSIONS: &[&str] = &[
     "mp4", "avi", "webm", "mkv", "mov", "m4v", "mpg", "mpeg", "mpe", "m2v", "ts", "mts", "m2ts", "flv", "f4v", "wmv",
     "asf", "ogv", "3gp", "3g2", "mxf", "vob", "y4m", "gif", "qt", "rm", "rmvb", "divx", "dv", "ivf", "nut", "h264",
@@ -31,6 +33,10 @@ pub(crate) fn is_video(path: &[u8]) -> bool {
     has_extension(path, VIDEO_EXTENSIONS)
 }
 
+pub(crate) fn is_image(path: &[u8]) -> bool {
+    is_image_name(split_folder(path).1)
+}
+
 /// Whether the path ends in something like an extension, known or not.
 pub(crate) fn has_any_extension(path: &str) -> bool {
     let extension = split_extension(path.as_bytes()).1;
@@ -41,10 +47,15 @@ pub(crate) fn has_any_extension(path: &str) -> bool {
 
 /// Where the last video name in a line of text ends.
 pub(crate) fn end_of_video_name(line: &str) -> Option<usize> {
+    end_of_name(line, is_video)
+}
+
+/// Where the last name of a kind ends in a line of text.
+pub(crate) fn end_of_name(line: &str, is_of_kind: fn(&[u8]) -> bool) -> Option<usize> {
     memchr::memrchr_iter(b'.', line.as_bytes()).find_map(|dot| {
         let end = dot + 1 + line[dot + 1..].bytes().take_while(u8::is_ascii_alphanumeric).count();
         let ends_there = line[end..].chars().next().is_none_or(|next| next.is_whitespace() || ",;|\"'”".contains(next));
-        (ends_there && is_among(VIDEO_EXTENSIONS, &line.as_bytes()[dot + 1..end])).then_some(end)
+        (ends_there && is_of_kind(&line.as_bytes()[..end])).then_some(end)
     })
 }
 

@@ -261,7 +261,8 @@ impl Catalog {
         runs
     }
 
-    /// A hash of the relative paths, segments, moments and origins. Resume states hold it, so it must never change.
+    /// A hash of the relative paths, segments, moments, image series and origins. Resume states hold it, so it must
+    /// never change.
     pub(crate) fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();
         for (part, row) in self.located() {
@@ -274,6 +275,9 @@ impl Catalog {
             hasher.update(&segment.end.to_le_bytes());
             if let Some(moment) = part.rows.moment(row) {
                 hasher.update(&moment.to_le_bytes());
+            }
+            if let Some(series) = part.rows.locations.series(row) {
+                hasher.update(series.to_string().as_bytes());
             }
             if self.origin_count > 1 {
                 hasher.update(&(part.origin(row) as u64).to_le_bytes());

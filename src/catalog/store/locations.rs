@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::strings::Strings;
 use crate::catalog::paths::{self, Location, split_extension, split_folder};
-use crate::source::{Source, Stamp};
+use crate::source::{ImageSeries, Source, Stamp};
 
 /// The folder of a source that is neither a file nor a URL.
 const NO_FOLDER: u32 = u32::MAX;
@@ -31,6 +31,8 @@ pub(crate) struct Locations {
     shard_stamps: Vec<Stamp>,
     /// The sources that their names cannot bring back, in the order of their rows.
     given: Vec<(usize, Source)>,
+    /// What is stated about images. Each holds from its row up to that of the next.
+    series: Vec<(usize, ImageSeries)>,
 }
 
 impl Locations {
@@ -50,8 +52,20 @@ impl Locations {
                 let name = String::from_utf8_lossy(name).into();
                 Source::member(paths::as_path(folder).into(), self.shard_stamps[folder_id], name, bytes.clone())
             }
-            None => paths::as_path(&[folder, name].concat()).into(),
+            None => {
+                let source = Source::from(paths::as_path(&[folder, name].concat()));
+                match self.series(row) {
+                    Some(series) => Source::from_images(&source, series.clone()),
+                    None => source,
+                }
+            }
         }
+    }
+
+    /// `None` where nothing is stated.
+    pub fn series(&self, row: usize) -> Option<&ImageSeries> {
+        let (_, series) = self.series[..self.series.partition_point(|&(first_row, _)| first_row <= row)].last()?;
+        (*series != ImageSeries::default()).then_some(series)
     }
 
     pub fn relative_path(&self, row: usize) -> PathBuf {
@@ -76,7 +90,7 @@ impl Locations {
     pub fn count_videos(&self, rows: impl Iterator<Item = usize>) -> usize {
         let folder =
             |row: usize| (self.folder_of[row] != NO_FOLDER).then(|| self.folders.get(self.folder_of[row] as usize));
-        rows.map(|row| (folder(row), self.names.get(row))).collect::<HashSet<_>>().len()
+        rows.map(|row| (folder(row), self.names.get(row), self.series(row))).collect::<HashSet<_>>().len()
     }
 
     pub fn any_remote(&self, mut rows: impl Iterator<Item = usize>) -> bool {
@@ -116,6 +130,14 @@ impl LocationsBuilder {
         }
     }
 
+    /// For the files that are pushed from now on.
+    pub fn use_images(&mut self, series: &ImageSeries) {
+        let current = self.locations.series.last().map(|(_, current)| current);
+        if series != current.unwrap_or(&ImageSeries::default()) {
+            self.locations.series.push((self.len(), series.clone()));
+        }
+    }
+
     pub fn push_file(&mut self, root: &Location, path: &[u8]) -> Result<(), String> {
         if !self.locations.members.is_empty() {
             return Err(NO_MIXING.into());
@@ -150,6 +172,7 @@ impl LocationsBuilder {
     }
 
     pub fn push_source(&mut self, source: &Source, relative_path: &[u8]) -> Result<(), String> {
+        self.use_images(source.image_series().unwrap_or(&ImageSeries::default()));
         if let Some(path) = source.path() {
             return self.push_file(&Location::default(), path.as_os_str().as_encoded_bytes());
         }

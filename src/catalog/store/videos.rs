@@ -6,6 +6,7 @@ use super::lists::Lists;
 use super::locations::{Locations, LocationsBuilder};
 use crate::catalog::entry::NamedVideo;
 use crate::catalog::message::quoted;
+use crate::source::ImageSeries;
 
 /// The videos of a row. Many rows may share one set, as the moments of an episode do.
 #[derive(Clone, Copy)]
@@ -61,6 +62,10 @@ impl NamedVideos<LocationsBuilder> {
         let location = self.locations.len() as u32;
         push_location(&mut self.locations)?;
         self.sets.push(set.0 as usize, StoredVideo { name: number as u32, location, offset_sec })
+    }
+
+    pub fn use_images(&mut self, series: &ImageSeries) {
+        self.locations.use_images(series);
     }
 
     pub fn assign(&mut self, row: usize, set: VideoSet) {

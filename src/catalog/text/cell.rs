@@ -20,6 +20,17 @@ impl<'a> Cell<'a> {
         Self { value, text: OnceCell::new() }
     }
 
+    /// Spreadsheets separate with semicolons where the comma is the decimal mark.
+    pub fn delimited(text: &'a str, separator: u8) -> Self {
+        Self::new(FieldValue::Untyped { text, has_decimal_comma: separator == b';' })
+    }
+
+    /// Has a field keep this. The cell's [`text`](Self::text) stays.
+    pub fn keep_as_written(&mut self, written: &'a str) {
+        self.text = self.text().to_owned().into();
+        self.value = FieldValue::Untyped { text: written, has_decimal_comma: false };
+    }
+
     /// From the text of a JSON value. `None` for a string that is not Unicode.
     pub fn of_json(written: &'a str) -> Option<Self> {
         if !written.starts_with('"') {
@@ -35,14 +46,14 @@ impl<'a> Cell<'a> {
 
     /// Without what editors add: quotes and spaces around delimited text, byte-order marks and carriage returns.
     pub fn text(&self) -> &str {
-        if let (FieldValue::Text(_), Some(text)) = (&self.value, self.text.get()) {
+        if let Some(text) = self.text.get() {
             return text;
         }
         match &self.value {
             FieldValue::Absent | FieldValue::Json("null") => "",
             FieldValue::Text(text) => text,
-            FieldValue::Untyped { text, .. } => unquoted(self.cleaned(text)),
-            FieldValue::Json(text) if text.starts_with(['[', '{']) => self.cleaned(text),
+            FieldValue::Untyped { text, .. } => self.cleaned(text, unquoted),
+            FieldValue::Json(text) if text.starts_with(['[', '{']) => self.cleaned(text, str::trim),
             // Fingerprints hold times as serde_json reads them.
             FieldValue::Json(text) => {
                 self.text.get_or_init(|| serde_json::from_str(text).map_or_else(|_| (*text).to_owned(), cell_text))
@@ -57,11 +68,11 @@ impl<'a> Cell<'a> {
         }
     }
 
-    fn cleaned<'s>(&'s self, text: &'s str) -> &'s str {
+    fn cleaned<'s>(&'s self, text: &'s str, trimmed: fn(&str) -> &str) -> &'s str {
         if memchr::memchr2(b'\r', BYTE_ORDER_MARK.as_bytes()[0], text.as_bytes()).is_none() {
-            return text;
+            return trimmed(text);
         }
-        self.text.get_or_init(|| normalized(text.to_owned()))
+        self.text.get_or_init(|| trimmed(&normalized(text.to_owned())).to_owned())
     }
 
     fn shown(&self, field: impl FnOnce() -> Field) -> &str {

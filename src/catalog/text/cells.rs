@@ -29,6 +29,8 @@ pub(crate) fn path(cell: &str) -> Result<Option<Cow<'_, str>>, String> {
     if matches!(cell.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\' | b'/', ..] | [b'\\', b'\\', ..]) {
         return Err(format!("{} is a path on a Windows machine: make it relative to the list", quoted(cell)));
     }
+    // Shells complete a folder's name with a slash.
+    let cell = cell.strip_suffix(['/', '\\']).filter(|folder| !folder.is_empty()).unwrap_or(cell);
     let path: Cow<str> = if cell.contains('\\') { cell.replace('\\', "/").into() } else { cell.into() };
     Ok((!is_litter(path.as_bytes())).then_some(path))
 }

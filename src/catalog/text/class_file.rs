@@ -6,6 +6,7 @@ use super::cells::is_digits;
 use super::columns::position;
 use super::file::{TextFile, with_small_text};
 use super::json::{cell_text, is_json};
+use super::label_map::{self, is_label_map};
 use super::lines::{numbered_lines, unquoted};
 use super::records::TableLayout;
 use crate::catalog::message::{at_line, quoted};
@@ -16,7 +17,7 @@ use crate::error::{Error, Result};
 /// The names by id, where the file's numbers start at `first_id`. An id that it skips is named by its digits.
 ///
 /// The file has a name or `id name` on each line, or is a table with ids and names, or is JSON: an
-/// array of names, or an object from names to ids or from ids to names.
+/// array of names, or an object from names to ids or from ids to names. It may also be a label map.
 pub(crate) fn read(file: &Location, first_id: usize) -> Result<Vec<String>> {
     with_small_text(file, |text| parse(text, first_id))
 }
@@ -25,6 +26,7 @@ pub(crate) fn parse(text: &str, first_id: usize) -> Result<Vec<String>> {
     let mut names = NamesById { by_id: Vec::new(), first_id };
     match TableLayout::detect(text, None, |header, _| usize::from(id_and_name(header).is_some())) {
         _ if is_json(text) => names.add_json(text).map_err(Error::data)?,
+        _ if is_label_map(text) => names.add_label_map(text)?,
         Some(layout) => layout.for_each(TextFile::of_text(text), |record| {
             let (id, name) = id_and_name(record.header).unzip();
             names.add(record.cell(id), record.cell(name))
@@ -74,6 +76,15 @@ impl NamesById {
             }
             _ => Err("this is neither an array of class names nor an object of names and ids".into()),
         }
+    }
+
+    /// AVA's map for evaluation leaves out rare actions. Digits for their names would be one below their numbers.
+    fn add_label_map(&mut self, text: &str) -> Result<()> {
+        label_map::for_each_class(text, |id, name| self.add(id, name))?;
+        for (number, name) in (self.first_id..).zip(&mut self.by_id) {
+            name.get_or_insert_with(|| format!("action {number}"));
+        }
+        Ok(())
     }
 
     fn add_lines(&mut self, text: &str) -> Result<()> {

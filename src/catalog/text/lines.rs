@@ -1,6 +1,6 @@
 //! The lines of a text, and where the path on a line ends.
 
-use crate::catalog::paths::{end_of_video_name, is_http};
+use crate::catalog::paths::{end_of_name, end_of_video_name, is_http, is_image};
 
 /// What may stand between the cells of a line, besides spaces.
 pub(crate) const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
@@ -36,7 +36,8 @@ pub(crate) fn split_path(line: &str) -> (&str, &str) {
     }
     let first_word = line.split(char::is_whitespace).next().unwrap_or_default();
     let has_query = is_http(line.as_bytes()) && first_word.contains('?');
-    let end = end_of_video_name(line).filter(|_| !has_query).or_else(|| line.find(is_separator));
+    let end_of_name = end_of_video_name(line).or_else(|| end_of_name(line, is_image));
+    let end = end_of_name.filter(|_| !has_query).or_else(|| line.find(is_separator));
     line.split_at(end.unwrap_or(line.len()))
 }
 

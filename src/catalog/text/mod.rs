@@ -10,6 +10,7 @@ mod class_names;
 pub(crate) mod columns;
 pub(crate) mod file;
 pub(crate) mod json;
+mod label_map;
 pub(crate) mod labels;
 pub(crate) mod lines;
 mod objects;

@@ -125,9 +125,7 @@ fn for_each_row(
     let header = header_cells(header_text, separator);
     let mut used = file.window().len() - body.len();
     let mut header_is_new = true;
-    let mut visit_row = |line: usize, written: &mut dyn Iterator<Item = &str>| {
-        let untyped = |text| Cell::new(FieldValue::Untyped { text, has_decimal_comma: separator == b';' });
-        let cells: Vec<Cell> = written.map(untyped).collect();
+    let mut visit_row = |line: usize, cells: &[Cell]| {
         let filled = cells.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1);
         let first = cells.first().map_or("", Cell::text);
         let is_comment = filled == 1 && first.starts_with('#') && end_of_video_name(first).is_none();
@@ -142,7 +140,7 @@ fn for_each_row(
             let message = format!("the row has {} cells, but the header has {}{hint}", cells.len(), header.len());
             return Err(at_line(line, message));
         }
-        visit(&Record { line, header: &header, header_is_new: std::mem::take(&mut header_is_new), cells: &cells })
+        visit(&Record { line, header: &header, header_is_new: std::mem::take(&mut header_is_new), cells })
     };
     loop {
         used = match separator {
@@ -156,8 +154,8 @@ fn for_each_row(
     }
 }
 
-/// Takes a row's line and its cells as they are written.
-type RowVisitor<'a> = dyn FnMut(usize, &mut dyn Iterator<Item = &str>) -> Result<()> + 'a;
+/// Takes a row's line and its cells.
+type RowVisitor<'a> = dyn FnMut(usize, &[Cell]) -> Result<()> + 'a;
 
 /// Visits the whole rows in a file's window from an offset on, and gives the offset where they end.
 fn visit_delimited_rows(file: &TextFile, offset: usize, separator: u8, visit: &mut RowVisitor) -> Result<usize> {
@@ -181,8 +179,34 @@ fn visit_delimited_rows(file: &TextFile, offset: usize, separator: u8, visit: &m
         if has_line_break && memchr::memchr_iter(b'"', &text.as_bytes()[start..end]).count() % 2 == 1 {
             return Err(at_line(line, UNCLOSED));
         }
-        visit(line, &mut record.iter())?;
+        let mut cells: Vec<Cell> = record.iter().map(|cell| Cell::delimited(cell, separator)).collect();
+        for (column, written) in partly_quoted_cells(&text[start..end], separator) {
+            if let Some(cell) = cells.get_mut(column) {
+                cell.keep_as_written(written);
+            }
+        }
+        visit(line, &cells)?;
     }
+}
+
+/// The cells of a row that go on after their quotes, as `"Hi" he said` does. The parser drops those quotes.
+fn partly_quoted_cells(row: &str, separator: u8) -> Vec<(usize, &str)> {
+    let mut found = Vec::new();
+    let mut rest = if row.contains('"') { row } else { "" };
+    for column in 0.. {
+        let mut after_quotes = rest;
+        while let Some(inside) = after_quotes.strip_prefix('"') {
+            after_quotes = inside.split_once('"').map_or("", |(_, after)| after);
+        }
+        let end = memchr::memchr3(separator, b'\n', b'\r', after_quotes.as_bytes()).unwrap_or(after_quotes.len());
+        let (unquoted_part, next) = after_quotes.split_at(end);
+        if rest.starts_with('"') && !unquoted_part.trim().is_empty() {
+            found.push((column, &rest[..rest.len() - next.len()]));
+        }
+        let Some(next_cell) = next.strip_prefix(char::from(separator)) else { break };
+        rest = next_cell;
+    }
+    found
 }
 
 /// As [`visit_delimited_rows`].
@@ -194,7 +218,8 @@ fn visit_spaced_rows(file: &TextFile, mut offset: usize, width: usize, visit: &m
         if rest.is_empty() && file.has_more() {
             break;
         }
-        visit(lines.line_at(text, offset), &mut spaced_cells(row, width).into_iter())?;
+        let cells: Vec<Cell> = spaced_cells(row, width).into_iter().map(|cell| Cell::delimited(cell, b' ')).collect();
+        visit(lines.line_at(text, offset), &cells)?;
         offset = text.len() - rest.len();
     }
     Ok(offset)

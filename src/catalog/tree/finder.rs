@@ -13,21 +13,38 @@ pub(crate) struct VideoFinder {
     by_stem: HashMap<Vec<u8>, Vec<Vec<u8>>>,
     /// Some videos have more paths than the one that was listed.
     has_unlisted_paths: bool,
+    /// Each video is a folder, named as its file would be without the extension.
+    has_frame_folders: bool,
 }
 
 impl VideoFinder {
     /// Finds nothing unless `root` is a local folder.
     pub fn below(root: &Location, remarks: &mut Remarks) -> Result<Self> {
-        let mut finder = Self { root: root.clone(), by_stem: HashMap::new(), has_unlisted_paths: false };
-        if !root.local().is_some_and(|folder| folder.is_dir()) {
+        Self::search(root, false, remarks)
+    }
+
+    /// As [`below`](Self::below), for a copy of the dataset whose frames have been extracted.
+    pub fn of_frame_folders(root: &Location, remarks: &mut Remarks) -> Result<Self> {
+        Self::search(root, true, remarks)
+    }
+
+    fn search(root: &Location, has_frame_folders: bool, remarks: &mut Remarks) -> Result<Self> {
+        let mut finder =
+            Self { root: root.clone(), by_stem: HashMap::new(), has_unlisted_paths: false, has_frame_folders };
+        if !root.is_folder() {
             return Ok(finder);
         }
-        let mut tree = FileTree::below(root, is_video)?;
+        let mut tree = if has_frame_folders {
+            FileTree::of_frame_folders(root, |_| false)?
+        } else {
+            FileTree::below(root, is_video)?
+        };
         let has_originals = tree.files.iter().any(|file| tree.prepared_folder_of(file).is_none());
         tree.retain_prepared(|_| !has_originals, remarks)?;
         finder.has_unlisted_paths = !tree.revisits.is_empty();
         for path in tree.files {
-            finder.by_stem.entry(stem(&path).to_vec()).or_default().push(path);
+            let name = if has_frame_folders { split_folder(&path).1 } else { stem(&path) };
+            finder.by_stem.entry(name.to_vec()).or_default().push(path);
         }
         Ok(finder)
     }
@@ -49,7 +66,8 @@ impl VideoFinder {
 
     /// Adds the best match for a video's usual path, or that path itself, which is then missing.
     pub fn push(&self, draft: &mut Draft, usual: &str, row: Row) -> Result<(), String> {
-        draft.push_file(&self.root, self.find(usual).unwrap_or(usual.as_bytes()), row)
+        let absent = if self.has_frame_folders { split_extension(usual.as_bytes()).0 } else { usual.as_bytes() };
+        draft.push_file(&self.root, self.find(usual).unwrap_or(absent), row)
     }
 }
 

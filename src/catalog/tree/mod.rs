@@ -3,6 +3,7 @@
 mod classes;
 mod copies;
 mod finder;
+mod frames;
 mod splits;
 mod walk;
 

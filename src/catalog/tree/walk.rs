@@ -47,7 +47,7 @@ impl Revisits {
 
 impl FileTree {
     /// Leaves out hidden files and litter. Of files, only symbolic links cost a `stat`.
-    pub fn below(root: &Location, is_wanted: impl Fn(&[u8]) -> bool) -> Result<Self> {
+    pub fn below(root: &Location, mut is_wanted: impl FnMut(&[u8]) -> bool) -> Result<Self> {
         let Some(root_path) = root.local() else {
             let message = "a folder cannot be listed at a URL: give the URL of a list or of shards";
             return Err(Error::new(ErrorKind::Unsupported, message).in_file(root.source()));
@@ -66,15 +66,19 @@ impl FileTree {
         };
         while let Some(Reverse(visit)) = walk.waiting.pop() {
             if walk.claim(&visit) {
-                walk.read_folder(&visit, &is_wanted)?;
+                walk.read_folder(&visit, &mut is_wanted)?;
             } else {
                 walk.tree.revisits.0.push(visit.path);
             }
         }
         let mut tree = walk.tree;
-        tree.files.sort_unstable_by(|a, b| folder_by_folder(a, b));
+        tree.sort_files();
         tree.prepared_folders.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(tree)
+    }
+
+    pub(super) fn sort_files(&mut self) {
+        self.files.sort_unstable_by(|a, b| folder_by_folder(a, b));
     }
 
     /// The prepared folder that a file is in.
@@ -136,7 +140,7 @@ impl Walk<'_> {
             .is_some_and(|split| self.split_aliases.insert((visit.real_path.clone(), split.to_ascii_lowercase())))
     }
 
-    fn read_folder(&mut self, visit: &FolderVisit, is_wanted: impl Fn(&[u8]) -> bool) -> Result<()> {
+    fn read_folder(&mut self, visit: &FolderVisit, mut is_wanted: impl FnMut(&[u8]) -> bool) -> Result<()> {
         let folder = if visit.depth == 0 { self.root.to_owned() } else { self.root.join(as_path(&visit.path)) };
         let mut traces = PrepareTraces::default();
         let mut subfolders = Vec::new();

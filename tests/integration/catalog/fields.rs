@@ -84,6 +84,13 @@ fn captions_are_kept_exactly_in_every_format() {
 }
 
 #[test]
+fn a_caption_that_only_starts_with_a_quote_keeps_it() {
+    let captions = ["\"Hi\", he said", "\"a\" and \"b\"", "5\" nails", "'single'"];
+    let rows: String = captions.iter().map(|caption| format!("\"a.mp4\"\t{caption}\r\n")).collect();
+    assert_eq!(captions_in("t.tsv", format!("path\tcaption\n{rows}")), captions);
+}
+
+#[test]
 fn rows_that_straddle_the_pieces_of_a_large_file_are_whole_and_keep_their_lines() {
     let mut random = random(1);
     let kinds: Vec<String> = (0..50).map(|_| awkward_caption(&mut random, 900)).collect();

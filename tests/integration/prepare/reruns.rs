@@ -111,3 +111,14 @@ fn an_original_that_has_moved_keeps_its_copy_and_one_that_was_edited_gets_anothe
         assert_eq!(made(Preparation::new(), &catalog, &out), [is_made]);
     }
 }
+
+#[test]
+fn asking_for_tone_mapping_makes_a_copy_that_is_not_hdr() {
+    let out = tempfile::tempdir().unwrap();
+    let catalog = crate::support::catalog_of(["hevc_hlg_bt2020.mp4"]);
+    for tone_map in [false, true] {
+        assert_eq!(made(Preparation::new().short_side(32).tone_map(tone_map), &catalog, out.path()), [true]);
+        let mut copy = tch_video::EncodedVideo::open(out.path().join("hevc_hlg_bt2020.mp4")).unwrap();
+        assert_eq!(copy.hdr().unwrap().is_none(), tone_map);
+    }
+}

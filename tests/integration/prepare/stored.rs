@@ -1,10 +1,11 @@
-//! Folders that earlier versions made. Each holds the `train` split of `prepared_1/originals`.
+//! Folders that earlier versions made. Those with copies hold the `train` split of `prepared_1/originals`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use tch_video::{Catalog, Preparation};
 
+use super::samples::{full_catalog, samples};
 use super::{files_in, prepare, rows_in, rows_of};
 
 fn stored(name: &str) -> PathBuf {
@@ -48,4 +49,10 @@ fn a_copy_of_the_first_version_is_replaced_if_it_is_cut_short_and_not_by_another
     assert!(report.failures[0].message().contains("a copy of another video"), "{report:?}");
     assert!(report.videos[0].psnr.is_some() && fs::read(out.join("train/cat/a.mp4")).unwrap() == cat);
     assert_eq!(rows_in(&out), rows_of(&train));
+}
+
+#[test]
+fn stored_fields_boxes_and_named_videos_are_read_as_they_were_given() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(samples(&Catalog::open(stored("prepared_2_samples")).unwrap()), samples(&full_catalog(folder.path())));
 }

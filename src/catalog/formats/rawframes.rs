@@ -1,0 +1,90 @@
+//! mmaction2's lists of folders of frames.
+
+use std::fs;
+
+use super::input::FormatInput;
+use crate::catalog::draft::{Draft, Row};
+use crate::catalog::message::{at_line, quoted};
+use crate::catalog::paths::Location;
+use crate::catalog::text::cells::{self, CellReader};
+use crate::catalog::text::file::with_text;
+use crate::catalog::text::labels;
+use crate::catalog::text::lines::{numbered_lines, unquoted};
+use crate::error::{Error, Result};
+use crate::source::ImageSeries;
+
+/// mmaction2 calls frames `img_00001.jpg`. Optical flow may lie beside them under other names.
+const USUAL_NAMES: [&str; 2] = ["img_", ".jpg"];
+
+pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_list(draft, input, false)
+}
+
+/// A line with an offset looks like one with two labels, so this is a format of its own.
+pub(super) fn read_with_offsets(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_list(draft, input, true)
+}
+
+struct Line<'a> {
+    folder: &'a str,
+    offset: u32,
+    frame_count: u32,
+    labels: &'a str,
+}
+
+fn read_list(draft: &mut Draft, input: &FormatInput, has_offsets: bool) -> Result<()> {
+    let layout = if has_offsets { "folder offset frames label" } else { "folder frames label" };
+    draft.remarks.note(format!("each line is `{layout}`"));
+    let file = input.location();
+    let rows_before = draft.len();
+    let mut series = None;
+    let mut cells = CellReader::default();
+    with_text(&file, |text| {
+        draft.begin_file(file.source());
+        for (line, content) in numbered_lines(text).filter(|(_, content)| !content.starts_with("# ")) {
+            let at_this_line = |message| at_line(line, message);
+            let malformed = || at_this_line(format!("{} is not `{layout}`, with at least one frame", quoted(content)));
+            let parsed = Line::parse(content, has_offsets).ok_or_else(malformed)?;
+            let Some(folder) = cells::path(parsed.folder).map_err(at_this_line)? else { continue };
+            let first = u64::from(input.first_frame_number) + u64::from(parsed.offset);
+            let series = series.get_or_insert_with(|| series_for(input, &input.videos.join(&*folder)));
+            draft.use_images(&series.clone().numbers(first..first + u64::from(parsed.frame_count)));
+            let label = cells.label(parsed.labels, draft.label_kind).map_err(at_this_line)?;
+            let row = Row { line, label: &label, ..Row::default() };
+            draft.push_file(&input.videos, folder.as_bytes(), row).map_err(at_this_line)?;
+        }
+        if draft.len() == rows_before { Err(Error::data("the file lists no videos")) } else { Ok(()) }
+    })
+}
+
+impl<'a> Line<'a> {
+    /// The numbers at the end of the line show where a folder's name with spaces ends.
+    fn parse(line: &'a str, has_offset: bool) -> Option<Self> {
+        let mut folder = line;
+        while let Some((before, last)) = folder.rsplit_once([' ', '\t'])
+            && (last.is_empty() || labels::number(last).is_some())
+        {
+            folder = before;
+        }
+        let mut rest = line[folder.len()..].trim_start();
+        let mut take_number = || {
+            let (number, after) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
+            rest = after.trim_start();
+            number.parse::<u32>().ok()
+        };
+        let offset = if has_offset { take_number()? } else { 0 };
+        let frame_count = take_number().filter(|&count| count > 0)?;
+        Some(Self { folder: unquoted(folder), offset, frame_count, labels: rest })
+    }
+}
+
+/// With the usual names, if the user gave no pattern and the list's first folder has such files.
+fn series_for(input: &FormatInput, first_folder: &Location) -> ImageSeries {
+    let stated = input.options.images.clone().unwrap_or_default();
+    let [start, end] = USUAL_NAMES;
+    let files = first_folder.local().and_then(|folder| fs::read_dir(folder).ok());
+    let mut names = files.into_iter().flatten().map_while(|file| Some(file.ok()?.file_name()));
+    let has_usual_names = names.any(|name| name.to_str().is_some_and(|it| it.starts_with(start) && it.ends_with(end)));
+    let states_only_rate = stated == ImageSeries::new().fps(stated.frame_rate());
+    if states_only_rate && has_usual_names { stated.pattern(&USUAL_NAMES.join("*")) } else { stated }
+}

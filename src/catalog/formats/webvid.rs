@@ -1,0 +1,17 @@
+//! WebVid's tables of captions.
+
+use super::input::FormatInput;
+use crate::catalog::draft::{Draft, Row};
+use crate::error::Result;
+
+/// The files lie where the dataset's script downloads them. There are millions, so they are not searched for.
+pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    draft.remarks.note("WebVid's columns: paths from `page_dir` and `videoid`");
+    input.for_each_record(draft, ["videoid"], ["page_dir"], |draft, record, [id], [folder]| {
+        let path = match folder.filter(|folder| !folder.is_empty()) {
+            Some(folder) => format!("{folder}/{id}.mp4"),
+            None => format!("{id}.mp4"),
+        };
+        draft.push_file(&input.videos, path.as_bytes(), Row { line: record.line, ..Row::default() })
+    })
+}
