@@ -203,6 +203,15 @@ mod tests {
     }
 
     #[test]
+    fn warps_apply_in_their_order() {
+        let moving_left = Affine([[1.0, 0.0, 40.0], [0.0, 1.0, 0.0]]);
+        let shearing_up = Affine([[1.0, 0.0, 0.0], [0.25, 1.0, 0.0]]);
+        // The point is at 100, 60 before them.
+        assert_near(example([320, 240], vec![moving_left, shearing_up]).point_to_clip([70.0, 55.0]), [60.0, 45.0]);
+        assert_near(example([320, 240], vec![shearing_up, moving_left]).point_to_clip([70.0, 55.0]), [60.0, 35.0]);
+    }
+
+    #[test]
     fn a_warp_does_not_bring_back_what_was_cut_off() {
         let moving = |right: f64| Affine([[1.0, 0.0, -right], [0.0, 1.0, 0.0]]);
         let geometry = example([320, 240], vec![moving(150.0), moving(-100.0)]);

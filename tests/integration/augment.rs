@@ -172,6 +172,47 @@ fn adding_augmentation_leaves_the_other_choices_as_they_were() {
 }
 
 #[test]
+fn geometry_says_where_each_pixel_of_a_warped_clip_comes_from() {
+    // Red and green are four times a pixel's column and row.
+    let folder = tempfile::tempdir().unwrap();
+    let ramps = folder.path().join("ramps.mkv");
+    ffmpeg("-f lavfi -i color=s=60x44:d=0.08,format=gbrp,geq=r=4*X:g=4*Y:b=0 -c:v ffv1 {}", &[&ramps]);
+    let transform = tchw().crop(6, 4, (48, 36)).resize((24, 27)).random_flip(0.5).rand_augment("rand-m7-n1-p1-inc1");
+    let batch = builder(&ramps, transform, 100).build().unwrap().epoch(0).next().unwrap().unwrap();
+    let mut matrices = Vec::new();
+    for (clip, info) in batch.video.unbind(0).iter().zip(&batch.clips).filter(|(_, info)| info.geometry.is_warped()) {
+        let levels = Vec::<f32>::try_from(clip.get(0).flatten(0, -1)).unwrap();
+        let shown = info.geometry.visible_box([0.0, 0.0, 60.0, 44.0]).unwrap();
+        for at in 0..24 * 27 {
+            let [red, green, blue] = [0, 1, 2].map(|channel| f64::from(levels[channel * 24 * 27 + at]));
+            let center = [(at % 24) as f64 + 0.5, (at / 24) as f64 + 0.5];
+            let [x, y] = info.geometry.point_to_source(center);
+            let is_in_crop = (6.0..54.0).contains(&x) && (4.0..40.0).contains(&y);
+            assert_eq!(blue, if is_in_crop { 0.0 } else { 128.0 });
+            if is_in_crop {
+                assert!((red / 4.0 + 0.5 - x).abs() < 1.5 && (green / 4.0 + 0.5 - y).abs() < 1.5, "{center:?}");
+                assert!((shown[0]..shown[2]).contains(&center[0]) && (shown[1]..shown[3]).contains(&center[1]));
+            }
+        }
+        matrices.push(format!("{:?}", info.geometry.matrix()));
+    }
+    assert!(std::collections::BTreeSet::from_iter(matrices).len() >= 12);
+}
+
+#[test]
+fn a_frames_noise_does_not_depend_on_where_it_is_delivered() {
+    let transform = tchw().resize(16).random_erase(1.0);
+    let path = corpus("h264_baseline.mp4");
+    let pathways = builder(&path, transform.clone(), 2).frames(Frames::strided(4, 1).slow_pathway(2));
+    let batch = pathways.build().unwrap().epoch(0).next().unwrap().unwrap();
+    assert!(batch.slow.unwrap().equal(&batch.video.index_select(1, &Tensor::from_slice(&[0i64, 3]))));
+
+    let mut video = EncodedVideo::open_with(path, &VideoOptions::new().transform(transform).seed(3)).unwrap();
+    let together = video.get_frames(&[2, 5, 7]).unwrap().video;
+    assert!(video.get_frames(&[7]).unwrap().video.equal(&together.narrow(0, 2, 1)));
+}
+
+#[test]
 fn the_clip_cache_changes_no_augmented_pixel() {
     // These are cached as levels, as planes, and as levels that a grey output must keep in colour.
     for (size, color) in [(12, Color::RgbAndGray), (90, Color::Rgb), (12, Color::Gray)] {
