@@ -53,6 +53,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     require!(settings.prefetch != Some(0), "prefetch must be at least 1");
     check_device(device)?;
     read.downmix = settings.downmix.unwrap_or_default();
+    read.tone_map = settings.tone_map.unwrap_or(false);
     if let Some(folder) = &read.cache_folder {
         decode::create_cache_folder(folder)?;
     }
@@ -103,8 +104,8 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let memory =
         MemoryBudget::new(memory_bytes, largest_batch_bytes(&planner, &batch_sizes), samples_on_trust / smallest_batch);
 
-    let downmix = readers.settings().downmix;
-    let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, downmix));
+    let read = readers.settings();
+    let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, read));
     let collator = collator(&planner, &settings, !hooks.is_empty(), device, prefetch)?;
     let substitutes = substitutes(&planner, &schedule.order);
     Ok(DatasetCore {

@@ -115,6 +115,8 @@ impl ClipDatasetBuilder {
         workers(threads: usize);
         /// How the audio's channels become one. The default is their mean.
         downmix(downmix: Downmix);
+        /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. The default is off.
+        tone_map(on: bool);
         /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
         /// and at least 3; with a clip cache, twice that.
         prefetch(batches: usize);

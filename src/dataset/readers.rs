@@ -50,6 +50,11 @@ impl OpenVideo {
         self.indexes.stamp
     }
 
+    /// For a folder of images, this examines each of them.
+    pub fn contents_stamp(&self) -> Result<Stamp> {
+        self.storage.contents_stamp()
+    }
+
     pub fn index(&self) -> &Arc<VideoIndex> {
         &self.indexes.video
     }

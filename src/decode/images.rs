@@ -120,7 +120,7 @@ impl ImageReader {
     fn all_damaged(&self) -> Error {
         Error::data(match self.files {
             Some(_) => "none of the folder's images can be decoded as JPEG or PNG",
-            None => "the image is cut short or damaged",
+            None => "the image is cut short, damaged, or of a kind that FFmpeg cannot decode",
         })
     }
 }

@@ -89,6 +89,7 @@ settings! {
     masks: Vec<Masking>,
     audio: FixedAudio,
     downmix: Downmix,
+    tone_map: bool,
     align_keyframes: f64,
     batch_size: usize,
     drop_last: bool,

@@ -17,9 +17,7 @@ use std::sync::Arc;
 
 use self::folder::ImageFolder;
 use self::member::Member;
-pub(crate) use self::numbering::FrameFiles;
-#[allow(unused_imports)]
-pub(crate) use self::numbering::is_image_name;
+pub(crate) use self::numbering::{FrameFiles, is_image_name};
 pub(crate) use self::secrets::has_credentials;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub use self::series::ImageSeries;

@@ -21,6 +21,7 @@ use self::output::{Output, Painters};
 use self::side_by_side::ReaderSupply;
 use crate::buffer;
 use crate::decode::{self, Reader, Sound};
+use crate::draws::{Purpose, Seed};
 use crate::error::{Error, Result, require};
 use crate::index::VideoIndex;
 use crate::pixels::Painter;
@@ -59,7 +60,8 @@ pub struct EncodedVideo {
 }
 
 impl EncodedVideo {
-    /// Opens a path, a URL or a [`Source`] with the default options.
+    /// Opens a path, a URL or a [`Source`] with the default options. A folder of JPEG or PNG images is a video at
+    /// 30 frames a second, and one image is a video of one frame.
     ///
     /// # Errors
     ///
@@ -139,8 +141,8 @@ impl EncodedVideo {
         self.index().frame_count()
     }
 
-    /// How many of those frames the index alone shows to be lost, as in a truncated MP4. They are delivered as damaged;
-    /// other damage shows only on decoding.
+    /// How many of those frames the index alone shows to be lost, as in a truncated MP4 or a folder with a gap in its
+    /// numbers. They are delivered as damaged; other damage shows only on decoding.
     pub fn absent_frames(&self) -> usize {
         self.index().absent_frames()
     }
@@ -344,6 +346,9 @@ impl EncodedVideo {
 
     fn pick(&self, frames: &Frames, stretch: Option<Range<f64>>) -> Result<Picked> {
         frames.check()?;
+        let seed = self.options.seed.filter(|_| frames.has_random_timing());
+        let drawn = seed.map(|seed| frames.with_timing_drawn(Seed { seed, epoch: 0 }.draws(Purpose::Timing, 0, 0)));
+        let frames = drawn.as_ref().unwrap_or(frames);
         let picked = Extent::new(self.index(), stretch)
             .and_then(|extent| frames.pick(&extent, Start::Seconds(0.0), Within::MIDDLE));
         picked.map_err(|error| error.in_file(&self.name))

@@ -111,6 +111,13 @@ impl VideoOptions {
         self
     }
 
+    /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. By default it is not, and
+    /// looks washed out.
+    pub fn tone_map(mut self, on: bool) -> Self {
+        self.read.tone_map = on;
+        self
+    }
+
     /// Decoder threads. The default, 0, is one for each core, up to 16. The frames do not depend on it.
     pub fn threads(mut self, threads: usize) -> Self {
         self.read.threads = threads;

@@ -14,6 +14,7 @@ mod dataset;
 mod epochs;
 mod faults;
 mod formats;
+mod hdr;
 mod images;
 mod index_cache;
 mod launchers;

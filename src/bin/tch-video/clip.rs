@@ -19,7 +19,7 @@ use crate::output::{note, say, write_file};
 #[command(after_help = "The arrays are video [3, T, H, W], times, indices and damaged; audio for a time range of a \
     file that has it; and gray [1, T, H, W] for anchors. Without a choice of frames, the whole video is written.\n\n\
     A video of a time range keeps the frames' times and the audio; chosen frames follow each other at the average rate. \
-    It replaces only a file that tch-video wrote.")]
+    HDR is tone-mapped for it. It replaces only a file that tch-video wrote.")]
 pub struct Arguments {
     /// The video, as a path or URL, or a folder of images
     file: PathBuf,
@@ -44,6 +44,9 @@ pub struct Arguments {
     /// Resize, such as 224x224
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
+    /// Turn HLG and PQ into BT.709
+    #[arg(long)]
+    tone_map: bool,
     /// Audio samples a second [default: 44100, and a video keeps its own]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     sample_rate: Option<u32>,
@@ -91,7 +94,7 @@ fn write_arrays(arguments: &Arguments) -> Result<Written> {
     if arguments.anchors.is_some() {
         transform = transform.color(Color::RgbAndGray);
     }
-    let mut video = arguments.open(VideoOptions::new().transform(transform))?;
+    let mut video = arguments.open(VideoOptions::new().transform(transform).tone_map(arguments.tone_map))?;
     let Clip { video, gray, audio, indices, times, damaged, .. } = match arguments.chosen_frames(&video)? {
         Some(indices) => video.get_frames(&indices)?,
         None => video.get_clip(arguments.start_sec(), arguments.end_sec())?,
@@ -111,7 +114,9 @@ fn write_arrays(arguments: &Arguments) -> Result<Written> {
 
 fn write_video(arguments: &Arguments, is_gif: bool) -> Result<Written> {
     excerpt::check_may_replace(&arguments.out, &arguments.file)?;
-    let options = VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).native_sample_rate();
+    // The file is tagged as BT.709, so HDR must become that.
+    let options =
+        VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).tone_map(true).native_sample_rate();
     let mut video = arguments.open(options.clone().mono(arguments.downmix.is_some()))?;
     let chosen_frames = arguments.chosen_frames(&video)?;
     let has_audio = !arguments.no_audio && !is_gif && chosen_frames.is_none();

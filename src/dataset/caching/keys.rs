@@ -48,15 +48,25 @@ pub(super) struct VideoKeys {
 
 impl VideoKeys {
     /// `None` for a video that has no name to be known by.
-    pub fn new(audio_settings: &str, video: &OpenVideo, group_size: u32, repeats: bool) -> Option<Self> {
-        let stamp = video.stamp();
+    pub fn new(
+        audio_settings: &str,
+        tone_map: bool,
+        video: &OpenVideo,
+        group_size: u32,
+        repeats: bool,
+    ) -> Option<Self> {
+        let stamp = video.contents_stamp().ok()?;
         // Unlike the stamp's time, this one cannot be put back by a tool that rewrites the file.
         let changed =
             video.source().path().and_then(|path| path.metadata().ok()).map(|it| (it.ctime(), it.ctime_nsec()));
         let ffmpeg = (ffmpeg_next::format::version(), ffmpeg_next::codec::version());
         let software = (REVISION, SCAN_REVISION, env!("CARGO_PKG_VERSION"), ffmpeg, crate::pixels::kernel_name());
+        let mut name = video.source().lasting_name()?;
+        if tone_map {
+            name.extend(b"\0tone-mapped");
+        }
         Some(Self {
-            name: video.source().lasting_name()?,
+            name,
             state: xxh3_128(format!("{:?}", (stamp, changed, software)).as_bytes()),
             audio_settings: audio_settings.to_owned(),
             group_size,

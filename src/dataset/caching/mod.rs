@@ -21,7 +21,7 @@ use super::execute::{OpenClip, Pass};
 use super::plan::{ClipPlan, Planner, SampleId};
 use super::readers::OpenVideo;
 use crate::clip_cache::{ClipCache, Store};
-use crate::downmix::Downmix;
+use crate::decode::ReadSettings;
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel::lock;
 use crate::schedule::ScheduleSettings;
@@ -31,6 +31,7 @@ pub(super) struct Caching {
     lookahead: Lookahead,
     /// What decides the audio, beside the video and the stretch.
     audio_settings: String,
+    tone_map: bool,
     /// Videos in which looking ahead has failed, and would again.
     troublesome: Mutex<HashSet<usize>>,
 }
@@ -42,12 +43,19 @@ pub(super) enum PassFailure {
 }
 
 impl Caching {
-    pub fn new(cache: &ClipCache, planner: &Planner, schedule: &ScheduleSettings, seed: u64, downmix: Downmix) -> Self {
+    pub fn new(
+        cache: &ClipCache,
+        planner: &Planner,
+        schedule: &ScheduleSettings,
+        seed: u64,
+        read: &ReadSettings,
+    ) -> Self {
         let settings = keys::run_settings(planner, schedule, seed);
         Self {
             store: Store::open(&cache.folder, cache.max_bytes, &settings, schedule.rank.index()),
             lookahead: Lookahead::new(planner, schedule, cache.epochs),
-            audio_settings: format!("{:?}", (planner.audio.map(|audio| audio.sample_rate), downmix)),
+            audio_settings: format!("{:?}", (planner.audio.map(|audio| audio.sample_rate), read.downmix)),
+            tone_map: read.tone_map,
             troublesome: Mutex::default(),
         }
     }
@@ -96,7 +104,13 @@ impl Caching {
     }
 
     fn keys(&self, video: &OpenVideo) -> Option<VideoKeys> {
-        VideoKeys::new(&self.audio_settings, video, self.lookahead.group_size(), self.lookahead.repeats())
+        VideoKeys::new(
+            &self.audio_settings,
+            self.tone_map,
+            video,
+            self.lookahead.group_size(),
+            self.lookahead.repeats(),
+        )
     }
 
     /// Returns whether all clips are filled.

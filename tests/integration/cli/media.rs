@@ -7,9 +7,9 @@ use tch_video::tch::Tensor;
 use tch_video::{EncodedVideo, VideoOptions};
 
 use super::{dataset, objects, tch_video};
-use crate::images;
 use crate::support::*;
 use crate::writing::assert_times;
+use crate::{hdr, images};
 
 fn array(path: &std::path::Path, name: &str) -> Tensor {
     Tensor::read_npz(path).unwrap().into_iter().find(|(own, _)| own == name).unwrap().1
@@ -18,7 +18,7 @@ fn array(path: &std::path::Path, name: &str) -> Tensor {
 #[test]
 fn a_folder_of_images_is_a_video_to_clip_info_and_check() {
     let folder = tempfile::tempdir().unwrap();
-    images::write_frames(&folder.path().join("frames"), "jpg");
+    let paths = images::write_frames(&folder.path().join("frames"), "jpg");
     objects(folder.path(), "clip --json frames --frames 1,9 --out f.npz");
     assert_eq!(frame_numbers(&array(&folder.path().join("f.npz"), "video")), [1, 9]);
     assert_eq!(array(&folder.path().join("f.npz"), "times").double_value(&[1]), 0.3);
@@ -26,6 +26,11 @@ fn a_folder_of_images_is_a_video_to_clip_info_and_check() {
     assert_times(&folder.path().join("f.mp4"), &[0.0, 0.25, 0.5, 0.75, 1.0], 0.0);
     let info = objects(folder.path(), "info --json frames --images *0.jpg").remove(0);
     assert_eq!((&info["frames"], &info["fps"]), (&json!(1), &json!(30.0)));
+
+    fs::remove_file(&paths[4]).unwrap();
+    fs::write(folder.path().join("list.csv"), "path\nframes\n").unwrap();
+    let (_, out, errors) = tch_video(folder.path(), "check list.csv");
+    assert!(out.contains("the folder lacks 1 of 12 frames"), "{out}{errors}");
 }
 
 #[test]
@@ -92,4 +97,25 @@ fn no_original_is_replaced_and_a_failure_leaves_no_file() {
     }
     assert_eq!(fs::read(folder.path().join("data/no_audio.mp4")).unwrap(), fs::read(corpus("no_audio.mp4")).unwrap());
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn hdr_and_interlacing_are_reported_and_hdr_is_mapped_where_needed() {
+    let folder = dataset(&["a/h264_interlaced.ts", "a/no_audio.mp4"]);
+    fs::copy(hdr::fixture("hlg.mov"), folder.path().join("data/a/phone.mov")).unwrap();
+    let lines = objects(folder.path(), "info --json data/a/phone.mov data/a/h264_interlaced.ts");
+    assert_eq!((&lines[0]["hdr"], &lines[1]["interlaced"]), (&json!("HLG"), &json!(true)));
+    let (_, out, _) = tch_video(folder.path(), "info data/a/phone.mov data/a/h264_interlaced.ts data/a/no_audio.mp4");
+    let mut endings = out.lines().zip([", HDR (HLG)", ", interlaced", "no audio"]);
+    assert!(endings.all(|(line, ending)| line.ends_with(ending)), "{out}");
+    let (status, out, _) = tch_video(folder.path(), "check data");
+    assert!(
+        status == 0 && out.contains("HLG (1)") && out.contains("tone_map") && out.contains("interlaced 1"),
+        "{out}"
+    );
+
+    objects(folder.path(), "clip --json data/a/phone.mov --tone-map --out a.npz");
+    assert!(difference(&array(&folder.path().join("a.npz"), "video"), &hdr::reference("hlg.mov")).0 < 0.5);
+    objects(folder.path(), "clip --json data/a/phone.mov --out a.mp4");
+    assert!(difference(&read_all(&mut open(folder.path().join("a.mp4"), 1)).video, &hdr::reference("hlg.mov")).0 < 5.0);
 }

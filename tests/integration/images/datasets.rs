@@ -1,6 +1,6 @@
 //! Images in a dataset, beside videos.
 
-use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Entry, Frames, Mode, Transform};
+use tch_video::{Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, Mode, Preparation, Transform};
 
 use super::*;
 
@@ -11,6 +11,11 @@ fn builder(sources: impl IntoIterator<Item = Source>) -> ClipDatasetBuilder {
         .transform(Transform::new().resize((40, 24)))
         .batch_size(1)
         .workers(1)
+}
+
+/// The numbers that each clip shows.
+fn shown(dataset: &ClipDataset, epoch: u64) -> Vec<Vec<usize>> {
+    dataset.epoch(epoch).map(|batch| frame_numbers(&batch.unwrap().video.get(0))).collect()
 }
 
 #[test]
@@ -24,4 +29,50 @@ fn folders_images_and_videos_can_be_mixed() {
     assert_eq!(numbers[0], [0, 1, 2, 2, 4, 5, 6, 7, 8, 9, 10, 11]);
     assert_eq!(batches[0].clips[0].damaged.iter().position(|&is_damaged| is_damaged), Some(3));
     assert_eq!((&numbers[1], &numbers[2]), (&vec![7; FRAMES], &batches[2].clips[0].indices));
+}
+
+#[test]
+fn ranges_of_one_folder_are_different_videos() {
+    let folder = tempfile::tempdir().unwrap();
+    let frames = folder.path().join("frames");
+    write_frames(&frames, "jpg");
+    let parts = [1..3, 5..7].map(|numbers| Source::from_images(&frames, ImageSeries::new().numbers(numbers)));
+    let cache = ClipCache::new(folder.path().join("cache"), 1 << 26);
+    let dataset = builder(parts).frames(Frames::strided(2, 1)).clip_cache(cache).build().unwrap();
+    for epoch in 0..2 {
+        assert_eq!(shown(&dataset, epoch), [[0, 1], [4, 5]]);
+    }
+}
+
+#[test]
+fn the_clip_cache_serves_a_folder_until_an_image_changes() {
+    let folder = tempfile::tempdir().unwrap();
+    let frames = folder.path().join("frames");
+    let paths = write_frames(&frames, "jpg");
+    let cache = ClipCache::new(folder.path().join("cache"), 1 << 26);
+    let dataset = builder([frames.into()]).clip_cache(cache).build().unwrap();
+    assert_eq!(shown(&dataset, 0)[0][5], 5);
+    let mut second = dataset.epoch(1);
+    assert!(second.by_ref().all(|batch| batch.is_ok()) && second.stats().frames_decoded == 0);
+    drop(second);
+    fs::write(&paths[5], &JPEGS[9]).unwrap();
+    assert_eq!(shown(&dataset, 2)[0][5], 9);
+}
+
+#[test]
+fn prepare_makes_a_video_of_a_folder_and_again_once_an_image_changes() {
+    let folder = tempfile::tempdir().unwrap();
+    let frames = folder.path().join("frames");
+    let paths = write_frames(&frames, "jpg");
+    let catalog =
+        Catalog::from_entries([Entry::new(Source::from_images(&frames, ImageSeries::new().fps(12.0)))]).unwrap();
+    let out = folder.path().join("out");
+    let prepared = || {
+        Preparation::new().run(&catalog, &out).unwrap();
+        Catalog::open(&out).unwrap().get(0).unwrap().source().clone()
+    };
+    let copy = prepared();
+    assert_eq!((contents(&copy).0, open(&copy, 1).duration()), ((0..FRAMES).collect(), 1.0));
+    fs::write(&paths[5], &JPEGS[9]).unwrap();
+    assert_eq!(contents(prepared()).0[5], 9);
 }

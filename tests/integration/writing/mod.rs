@@ -41,7 +41,9 @@ pub fn assert_times(path: &Path, times: &[f64], tolerance: f64) {
     let frames = probed["frames"].as_array().unwrap();
     let theirs: Vec<f64> = frames.iter().map(|frame| frame["pts_time"].as_str().unwrap().parse().unwrap()).collect();
     assert_eq!((ours.len(), theirs.len() + 1), (times.len(), times.len()), "{}", path.display());
-    for found in [ours, theirs] {
+    // Before version 6, FFmpeg gives the last frame of a WebM the usual length.
+    let lacks_end = path.extension().is_some_and(|it| it == "webm") && ffmpeg_next::format::version() >> 16 < 60;
+    for found in [&ours[..ours.len() - usize::from(lacks_end)], &theirs] {
         let is_near = found.iter().zip(times).all(|(found, time)| (found - time).abs() <= tolerance + 1e-6);
         assert!(is_near, "{}: {found:?} and not {times:?}", path.display());
     }
