@@ -76,3 +76,48 @@ fn every_command_says_once_what_it_read_and_check_says_what_a_cache_would_gain()
         assert_eq!(out.contains("Over 30 epochs, a clip cache would"), words == "check data", "{out}");
     }
 }
+
+#[test]
+fn named_videos_are_examined_once_each_for_what_entries_need_of_them() {
+    let folder = dataset(&["no_audio.mp4", "vp9.webm", "av1.mp4", "gray.mp4"]);
+    let rows = ["vp9.webm,0", "vp9.webm,0", "gone.mp4,0", "av1.mp4,2", "av1.mp4,2", "gray.mp4,7"];
+    let table = rows.map(|row| format!("no_audio.mp4,0,2.9,{row}\n")).concat();
+    fs::write(folder.path().join("data/list.csv"), format!("path,start,end,side,lag\n{table}")).unwrap();
+    let recipe = "[datasets.one]\npath = 'data/list.csv'\ncolumns.videos.side = { path = 'side', offset = 'lag' }\n";
+    fs::write(folder.path().join("datasets.toml"), recipe).unwrap();
+    let (status, out, errors) = tch_video(folder.path(), "check --json one");
+    let report: Value = serde_json::from_str(&out).expect(&errors);
+    assert_eq!((status, ["videos", "entries", "unusable"].map(|key| report[key].as_u64().unwrap())), (1, [5, 6, 2]));
+    let problems = report["problems"].as_array().unwrap().iter().map(|problem| {
+        let name = problem["path"].as_str().unwrap().rsplit('/').next().unwrap();
+        (name, problem["problem"].as_str().unwrap(), problem["usable"] == true)
+    });
+    let expected = [("gone.mp4", "missing", false), ("av1.mp4", "too_short", true), ("gray.mp4", "too_short", false)];
+    assert_eq!(problems.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_moment_must_be_in_its_video_and_needs_no_whole_clip_around_it() {
+    let folder = dataset(&["no_audio.mp4"]);
+    let recipe = "[datasets.one]\npath = 'data/list.csv'\ncolumns.moment = 'at'\n";
+    fs::write(folder.path().join("datasets.toml"), recipe).unwrap();
+    let check = |last: f64| {
+        let table = format!("path,at\nno_audio.mp4,0\nno_audio.mp4,{last}\nno_audio.mp4,1\n");
+        fs::write(folder.path().join("data/list.csv"), table).unwrap();
+        tch_video(folder.path(), "check one --frames 100")
+    };
+    let (status, out, errors) = check(2.96);
+    assert!(status == 0 && !out.contains("short"), "{out}{errors}");
+    let (status, out, _) = check(3.5);
+    assert!(status == 1 && out.contains("its moment at 3.500 s"), "{out}");
+}
+
+#[test]
+fn random_timing_does_not_make_a_video_too_short() {
+    let folder = dataset(&["a/no_audio.mp4"]);
+    let frames = "{ strided = { count = 4, stride = 2 }, random_reverse = 0.5 }";
+    let recipe = format!("[datasets.one]\npath = 'data'\nloader.frames = {frames}\n");
+    fs::write(folder.path().join("datasets.toml"), recipe).unwrap();
+    let (status, out, errors) = tch_video(folder.path(), "check one");
+    assert!(status == 0 && !out.contains("short"), "{out}{errors}");
+}

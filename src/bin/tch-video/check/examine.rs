@@ -1,11 +1,13 @@
 //! Finds what is wrong with one video.
 
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
-use tch_video::{EncodedVideo, Entry, ErrorKind, Frames, Result, ShortVideo, Tolerance, Transform, VideoOptions};
+use tch_video::{EncodedVideo, ErrorKind, Frames, Result, ShortVideo, Tolerance, Transform, VideoOptions};
 
 use super::summary::VideoFacts;
+use super::usage::Usage;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,23 +37,28 @@ pub struct Findings {
 /// What the dataset will ask of its videos, and how hard to look.
 pub struct Examiner {
     pub options: VideoOptions,
-    pub frames: Frames,
+    /// `None` where buckets decide how long a clip is.
+    pub frames: Option<Frames>,
     pub transform: Transform,
     pub tolerance: Tolerance,
     pub is_deep: bool,
 }
 
 impl Examiner {
-    /// `entries` are those of one video.
-    pub fn examine(&self, entries: &[Entry]) -> Findings {
+    pub fn examine(&self, usage: &Usage) -> Findings {
         let mut problems = Vec::new();
         let mut report =
-            |kind, cause, usable| problems.push(Problem { path: entries[0].source().name(), kind, cause, usable });
-        let outcome = EncodedVideo::open_with(entries[0].source(), &self.options).and_then(|mut video| {
-            for (cause, usable) in entries.iter().filter_map(|entry| self.shortness(&video, entry)) {
+            |kind, cause, usable| problems.push(Problem { path: usage.source.name(), kind, cause, usable });
+        let outcome = EncodedVideo::open_with(&usage.source, &self.options).and_then(|mut video| {
+            let short_segments = usage.segments.iter().filter_map(|segment| self.shortness(&video, segment.clone()));
+            let uncovered = usage.alongside.iter().filter_map(|stretch| lack_alongside(&video, stretch));
+            for (cause, usable) in short_segments.chain(uncovered).chain(lack_of_moment(&video, usage.moments)) {
                 report(ProblemKind::TooShort, cause, usable);
             }
-            if let Err(error) = self.transform.fits(&video) {
+            // A video that entries have only under a name is for a view, whose transform may be another.
+            if !usage.entries.is_empty()
+                && let Err(error) = self.transform.fits(&video)
+            {
                 report(ProblemKind::TooSmall, error.message().to_owned(), false);
             }
             let damage = if self.is_deep { self.all_damage(&mut video)? } else { self.evident_damage(&mut video)? };
@@ -67,14 +74,15 @@ impl Examiner {
         Findings { facts: outcome.ok(), problems }
     }
 
-    /// Why the entry is too short for a clip, and whether it is usable all the same.
-    fn shortness(&self, video: &EncodedVideo, entry: &Entry) -> Option<(String, bool)> {
-        let stretch = entry.segment().unwrap_or(0.0..f64::INFINITY);
-        let unpadded = self.frames.clone().when_short(ShortVideo::Reject);
+    /// Why the segment is too short for a clip, and whether it is usable all the same.
+    fn shortness(&self, video: &EncodedVideo, segment: Option<Range<f64>>) -> Option<(String, bool)> {
+        let frames = self.frames.as_ref()?;
+        let stretch = segment.clone().unwrap_or(0.0..f64::INFINITY);
+        let unpadded = frames.clone().when_short(ShortVideo::Reject);
         let error = video.sample_indices(&unpadded, stretch.start, stretch.end).err()?;
-        let place = entry.segment().map(|it| format!("from {} s to {} s: ", it.start, it.end)).unwrap_or_default();
+        let place = segment.map(|it| format!("from {} s to {} s: ", it.start, it.end)).unwrap_or_default();
         let cause = format!("{place}{}", error.message().trim_start_matches("too short: "));
-        Some((cause, video.sample_indices(&self.frames, stretch.start, stretch.end).is_ok()))
+        Some((cause, video.sample_indices(frames, stretch.start, stretch.end).is_ok()))
     }
 
     /// What the index and the first frame show, and whether each leaves the video usable.
@@ -115,4 +123,23 @@ impl Examiner {
         }
         Ok(damage)
     }
+}
+
+/// Why a named video does not cover its entry, and whether it covers a part, from which clips are then taken.
+fn lack_alongside(video: &EncodedVideo, stretch: &Range<f64>) -> Option<(String, bool)> {
+    let Range { start, end } = *stretch;
+    let duration = video.duration();
+    let frame_length = 1.0 / video.fps();
+    let overlaps = start < duration && end > 0.0;
+    let covers_all = end.is_infinite() || start >= -frame_length && end <= duration + frame_length;
+    let until = if end.is_infinite() { "on".to_owned() } else { format!("to {end:.3} s") };
+    let cause = format!("an entry needs it from {start:.3} s {until}, but it lasts {duration:.3} s");
+    (!overlaps || !covers_all).then_some((cause, overlaps))
+}
+
+fn lack_of_moment(video: &EncodedVideo, moments: Option<[f64; 2]>) -> Option<(String, bool)> {
+    let half_frame = 0.5 / video.fps();
+    let shown = -half_frame..video.duration() + half_frame;
+    let moment = moments?.into_iter().find(|moment| !shown.contains(moment))?;
+    Some((format!("an entry has its moment at {moment:.3} s, but it lasts {:.3} s", video.duration()), false))
 }

@@ -3,18 +3,19 @@
 mod cache_advice;
 mod examine;
 mod summary;
+mod usage;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::json;
 use tch_video::tch::Kind;
-use tch_video::{Catalog, Entry, Filter, Rank, Source, Tolerance, Transform, VideoOptions};
+use tch_video::{Catalog, Entry, Filter, Rank, Tolerance, Transform, VideoOptions};
 
 use self::examine::{Examiner, Findings, Problem, ProblemKind};
 use self::summary::Summary;
+use self::usage::Usage;
 use crate::loader::{ClipFrames, Dataset, positive, settings_of};
 use crate::output::{progress_bar, say};
 
@@ -50,12 +51,12 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let rank = if arguments.by_rank { Rank::from_env()? } else { Rank::default() };
     let catalog = arguments.dataset.open()?;
     let examiner = examiner(arguments, &catalog)?;
-    let videos: Vec<Vec<usize>> =
-        entries_by_video(&catalog).into_iter().skip(rank.index()).step_by(rank.world_size()).collect();
+    let videos: Vec<Usage> =
+        Usage::of_all(&catalog).into_iter().skip(rank.index()).step_by(rank.world_size()).collect();
 
     let bar = progress_bar(videos.len(), "videos");
-    let examine = |entries: &Vec<usize>| {
-        let findings = examiner.examine(&entries.iter().filter_map(|&entry| catalog.get(entry)).collect::<Vec<_>>());
+    let examine = |usage: &Usage| {
+        let findings = examiner.examine(usage);
         bar.inc(1);
         findings
     };
@@ -64,7 +65,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     bar.finish_and_clear();
 
     let unusable = findings.iter().filter(|video| video.problems.iter().any(|problem| !problem.usable)).count();
-    let entries = videos.iter().flatten().filter_map(|&entry| catalog.get(entry));
+    let entries = videos.iter().flat_map(|video| &video.entries).filter_map(|&entry| catalog.get(entry));
     let facts: Vec<_> = findings.iter().filter_map(|video| video.facts.as_ref()).collect();
     let summary = Summary::new(class_names(&catalog, entries), &facts);
     // It is about the whole dataset, so one rank gives it.
@@ -74,7 +75,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     };
     if json {
         let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
-        let entries: usize = videos.iter().map(Vec::len).sum();
+        let entries: usize = videos.iter().map(|video| video.entries.len()).sum();
         let report = json!({
             "videos": videos.len(), "entries": entries, "unusable": unusable, "problems": problems, "summary": summary,
             "clip_cache": forecast,
@@ -99,31 +100,17 @@ fn examiner(arguments: &Arguments, catalog: &Catalog) -> Result<Examiner> {
     let settings = settings_of(&arguments.frames.builder(catalog))?;
     // Only the marks on frames matter, so they are painted as cheaply as can be.
     let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Kind::Uint8);
-    let mut options = VideoOptions::new().threads(1).native_sample_rate().transform(tiny);
+    let mut options = VideoOptions::new().threads(1).seed(0).native_sample_rate().transform(tiny);
     if let Some(folder) = &arguments.index_cache {
         options = options.index_cache(folder);
     }
     Ok(Examiner {
         options,
-        frames: settings.frames().clone(),
+        frames: settings.buckets().is_empty().then(|| settings.frames().clone()),
         transform: settings.transform().clone(),
         tolerance: arguments.tolerance,
         is_deep: arguments.deep,
     })
-}
-
-/// Segments of one video are checked together.
-fn entries_by_video(catalog: &Catalog) -> Vec<Vec<usize>> {
-    let mut video_numbers: HashMap<Source, usize> = HashMap::new();
-    let mut videos: Vec<Vec<usize>> = Vec::new();
-    for (index, entry) in catalog.iter().enumerate() {
-        let number = *video_numbers.entry(entry.source().clone()).or_insert(videos.len());
-        if number == videos.len() {
-            videos.push(Vec::new());
-        }
-        videos[number].push(index);
-    }
-    videos
 }
 
 /// One for each class of each entry.

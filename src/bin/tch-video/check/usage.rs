@@ -1,0 +1,78 @@
+//! What a dataset's entries ask of each video.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use tch_video::{Catalog, Entry, Source};
+
+/// Times are in seconds of this video. What several entries ask is listed once.
+pub struct Usage {
+    pub source: Source,
+    /// Those whose own video it is.
+    pub entries: Vec<usize>,
+    /// What clips are sampled from. `None` is the whole video.
+    pub segments: Vec<Option<Range<f64>>>,
+    /// What is shown beside another video, for entries that have this one under a name.
+    pub alongside: Vec<Range<f64>>,
+    /// The earliest and the latest that a clip is centred on.
+    pub moments: Option<[f64; 2]>,
+}
+
+impl Usage {
+    /// For each video, named ones included, in the order in which entries first have them.
+    pub fn of_all(catalog: &Catalog) -> Vec<Self> {
+        let mut gathered = Gathered::default();
+        for (index, entry) in catalog.iter().enumerate() {
+            gathered.add(index, &entry);
+        }
+        gathered.videos
+    }
+
+    fn note_moment(&mut self, moment: f64) {
+        let [earliest, latest] = self.moments.unwrap_or([moment; 2]);
+        self.moments = Some([earliest.min(moment), latest.max(moment)]);
+    }
+}
+
+#[derive(Default)]
+struct Gathered {
+    videos: Vec<Usage>,
+    numbers: HashMap<Source, usize>,
+    /// A video's number, whether it is had under a name, and the bits of a stretch.
+    stretches: HashSet<(usize, bool, [u64; 2])>,
+}
+
+impl Gathered {
+    fn add(&mut self, index: usize, entry: &Entry) {
+        let stretch = entry.segment().unwrap_or(0.0..f64::INFINITY);
+        let own = self.number_of(entry.source());
+        self.videos[own].entries.push(index);
+        if let Some(moment) = entry.moment() {
+            self.videos[own].note_moment(moment);
+        } else if self.is_new(own, false, &stretch) {
+            self.videos[own].segments.push(entry.segment());
+        }
+        for video in entry.videos().iter().filter(|video| video.source != *entry.source() || video.offset_sec != 0.0) {
+            let number = self.number_of(&video.source);
+            let shifted = stretch.start + video.offset_sec..stretch.end + video.offset_sec;
+            if let Some(moment) = entry.moment() {
+                self.videos[number].note_moment(moment + video.offset_sec);
+            } else if self.is_new(number, true, &shifted) {
+                self.videos[number].alongside.push(shifted);
+            }
+        }
+    }
+
+    fn number_of(&mut self, source: &Source) -> usize {
+        let number = *self.numbers.entry(source.clone()).or_insert(self.videos.len());
+        if number == self.videos.len() {
+            let source = source.clone();
+            self.videos.push(Usage { source, entries: vec![], segments: vec![], alongside: vec![], moments: None });
+        }
+        number
+    }
+
+    fn is_new(&mut self, video: usize, is_named: bool, stretch: &Range<f64>) -> bool {
+        self.stretches.insert((video, is_named, [stretch.start, stretch.end].map(f64::to_bits)))
+    }
+}
