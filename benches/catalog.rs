@@ -36,6 +36,9 @@ const CASES: &[Case] = &[
     }),
     case("tsv-captions", "", "path\tcaption\tfps\n", |n| format!("{}\t{}\t29.97\n", path(n), caption(n))),
     case("jsonl-captions", "", "", |n| object(n) + "\n"),
+    case("jsonl-optional-keys", "", "", |n| {
+        format!("{{\"path\": \"{}\"{}}}\n", path(n), ["", ", \"label\": 3", ", \"note\": \"blurred\""][n % 3])
+    }),
     Case { tail: "]", ..case("json-captions", "", "[", |n| format!("{}{}", comma(n), object(n))) },
     case(
         "webvid",

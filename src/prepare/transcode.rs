@@ -180,9 +180,7 @@ struct AudioTrack {
 
 impl AudioTrack {
     fn new((rate, channels): (u32, usize), duration: f64) -> Result<Self> {
-        const AAC_RATES: [u32; 12] =
-            [8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 64_000, 88_200, 96_000];
-        let rate = AAC_RATES.into_iter().find(|&supported| supported >= rate).unwrap_or(96_000);
+        let rate = Encoder::aac_rate_for(rate);
         let channels = if matches!(channels, 1..=6 | 8) { channels } else { 1 };
         let encoder = Encoder::aac(rate, channels, channels * (rate as usize * 2).min(80_000))?;
         Ok(Self {

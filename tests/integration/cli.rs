@@ -3,6 +3,7 @@
 mod check;
 mod list;
 mod media;
+mod named_formats;
 mod output;
 
 use std::fs;

@@ -44,7 +44,8 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
         draft.begin_file(file.source());
         let keyframes = keyframes(text, class_count)?;
         let mut last_cells = keyframes.iter().flat_map(|keyframe| &keyframe.people).map(|person| &person.last_cell);
-        let has_scores = last_cells.any(|cell| matches!(cell, Field::Float(score) if !score.is_nan()));
+        // pandas writes ids as `7.0`.
+        let has_scores = last_cells.any(|cell| cell.as_f64().is_some_and(|number| number.fract() > 0.0));
         let field =
             Some(if has_scores { "scores" } else { "person_ids" }).filter(|name| input.options.columns.keeps(name));
         keyframes.iter().try_for_each(|keyframe| push(draft, &videos, keyframe, input.video_start, field))
@@ -102,7 +103,7 @@ fn person(line: usize, cells: &[&str]) -> Option<Person> {
     let [Some(left), Some(top), Some(right), Some(bottom)] = corners.map(labels::number) else { return None };
     let actions = match rest.first() {
         None | Some(&("" | "-1")) => Vec::new(),
-        Some(action) => vec![action.parse::<usize>().ok()?.checked_sub(1)?],
+        Some(action) => vec![action.strip_suffix(".0").unwrap_or(action).parse::<usize>().ok()?.checked_sub(1)?],
     };
     let last_cell = match rest.get(1) {
         None => Field::Float(f64::NAN),

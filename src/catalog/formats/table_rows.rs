@@ -1,6 +1,8 @@
 //! Turns the records of a table into rows, whatever kind of file they come from.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::table_fields::FieldColumns;
 use super::table_videos::VideoColumns;
@@ -79,14 +81,22 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Reads the records of one file.
-pub(super) struct TableRows<'a> {
-    table: &'a Table<'a>,
-    cells: CellReader,
+/// What each column of one header is for.
+#[derive(Default)]
+struct HeaderRoles {
     columns: Columns,
     fields: FieldColumns,
     videos: VideoColumns,
     sample_column: Option<usize>,
+}
+
+/// Reads the records of one file.
+pub(super) struct TableRows<'a> {
+    table: &'a Table<'a>,
+    cells: CellReader,
+    roles: Rc<HeaderRoles>,
+    /// JSON objects with optional keys keep changing among a few headers.
+    known_headers: HashMap<Vec<String>, Rc<HeaderRoles>>,
     has_charades_actions: bool,
     /// Each role that any record had a column for, with the first such column's name.
     chosen: Vec<(&'static str, String)>,
@@ -103,10 +113,8 @@ impl<'a> TableRows<'a> {
         Self {
             table,
             cells: CellReader::new(has_semicolons),
-            columns: Columns::default(),
-            fields: FieldColumns::default(),
-            videos: VideoColumns::default(),
-            sample_column: None,
+            roles: Rc::default(),
+            known_headers: HashMap::new(),
             has_charades_actions: false,
             chosen: Vec::new(),
             absent: table.options.columns.given().collect(),
@@ -154,27 +162,45 @@ impl<'a> TableRows<'a> {
     }
 
     fn follow_header(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
+        const MOST_REMEMBERED: usize = 1024;
+        let header = record.header;
         if !record.header_is_new {
             return Ok(());
         }
-        let header = record.header;
-        self.columns = self.table.find_columns(header, self.own_video(record))?;
-        self.choose_label(draft, record);
-        for (role, column) in self.columns.roles() {
-            if self.chosen.iter().all(|(known_role, _)| *known_role != role) {
+        if let Some(known) = self.known_headers.get(header) {
+            self.roles = known.clone();
+            self.has_charades_actions = false;
+            return Ok(());
+        }
+        self.roles = Rc::new(self.find_roles(draft, record)?);
+        // Whether `actions` is Charades' goes by its cell.
+        if self.known_headers.len() < MOST_REMEMBERED && position(header, "actions").is_none() {
+            self.known_headers.insert(header.to_vec(), self.roles.clone());
+        }
+        for (role, column) in self.roles.columns.roles() {
+            if self.chosen_name(role).is_none() {
                 self.chosen.push((role, header[column].clone()));
             }
         }
-        let prepared_column = |key| header.iter().position(|name| name == key).filter(|_| self.table.is_prepared);
-        let name_bytes = prepared_column(prepared::NAME_BYTES_KEY);
-        self.sample_column = prepared_column(prepared::SAMPLE_KEY);
-        self.videos = VideoColumns::find(header, self.columns.path, self.names());
-        let has_role = |column| self.columns.uses(column) || Some(column) == name_bytes;
-        self.fields = FieldColumns::choose(draft, record, self.names(), has_role);
         self.absent.retain(|name| position(header, name).is_none());
         self.absent_fields.retain(|name| position(header, name).is_none());
         self.last_header = header.to_vec();
         Ok(())
+    }
+
+    fn find_roles(&mut self, draft: &mut Draft, record: &Record) -> Result<HeaderRoles, String> {
+        let header = record.header;
+        let mut columns = self.table.find_columns(header, self.own_video(record))?;
+        columns.label = self.choose_label(draft, record, columns.label);
+        let prepared_column = |key| header.iter().position(|name| name == key).filter(|_| self.table.is_prepared);
+        let name_bytes = prepared_column(prepared::NAME_BYTES_KEY);
+        let has_role = |column| columns.uses(column) || Some(column) == name_bytes;
+        Ok(HeaderRoles {
+            columns,
+            fields: FieldColumns::choose(draft, record, self.names(), has_role),
+            videos: VideoColumns::find(header, columns.path, self.names()),
+            sample_column: prepared_column(prepared::SAMPLE_KEY),
+        })
     }
 
     /// Of several equal columns, the first that names a video. It stays the same throughout the file.
@@ -184,22 +210,22 @@ impl<'a> TableRows<'a> {
         earlier.or_else(|| candidates.find(|&column| is_video(without_query(record.cell(Some(column)).as_bytes()))))
     }
 
-    fn choose_label(&mut self, draft: &mut Draft, record: &Record) {
+    fn choose_label(&mut self, draft: &mut Draft, record: &Record, usual: Option<usize>) -> Option<usize> {
         let announced_kind = |label: Option<usize>| columns::kind_named(&record.header[label?]);
         let has_no_class_column = self.names().label.is_none()
-            && (self.columns.label.is_none() || announced_kind(self.columns.label) == Some(LabelKind::Score))
+            && (usual.is_none() || announced_kind(usual) == Some(LabelKind::Score))
             && draft.label_kind != Some(LabelKind::Score);
-        let actions =
-            charades::actions_column(record).filter(|&it| has_no_class_column || self.columns.label == Some(it));
+        let actions = charades::actions_column(record).filter(|&it| has_no_class_column || usual == Some(it));
         if actions.is_some() && !self.has_charades_actions {
             draft.add_class_list(0..0, charades::class_names());
             draft.remarks.note("labels and labelled segments as in Charades");
         }
         self.has_charades_actions = actions.is_some();
-        self.columns.label = actions.or(self.columns.label);
+        let label = actions.or(usual);
         if draft.label_kind.is_none() && draft.classes.is_none() {
-            draft.label_kind = announced_kind(self.columns.label);
+            draft.label_kind = announced_kind(label);
         }
+        label
     }
 
     fn push_row(
@@ -208,7 +234,7 @@ impl<'a> TableRows<'a> {
         record: &Record,
         push_video: impl FnOnce(&mut Draft, Row) -> Result<(), String>,
     ) -> Result<(), String> {
-        let columns = self.columns;
+        let columns = self.roles.columns;
         let actions = self.has_charades_actions.then(|| charades::actions(record.cell(columns.label))).transpose()?;
         let label = match &actions {
             Some(actions) => charades::label(actions).into(),
@@ -221,46 +247,47 @@ impl<'a> TableRows<'a> {
         self.row_count += 1;
         charades::add_segments(draft, &actions.unwrap_or_default())?;
         self.add_annotations(draft, record)?;
-        self.videos.add(draft, record, self.table.videos, &mut self.cells)?;
+        self.roles.videos.add(draft, record, self.table.videos, &mut self.cells)?;
         self.add_fields(draft, record)
     }
 
     fn add_annotations(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        for (column, is_relative) in [(self.columns.boxes, false), (self.columns.relative_boxes, true)] {
+        for (column, is_relative) in [(self.roles.columns.boxes, false), (self.roles.columns.relative_boxes, true)] {
             for (corners, label) in annotations::boxes(record.cell(column))? {
                 draft.add_box(corners, is_relative, &label)?;
             }
         }
-        for (start, end, class) in annotations::segments(record.cell(self.columns.segments))? {
+        for (start, end, class) in annotations::segments(record.cell(self.roles.columns.segments))? {
             draft.add_labeled_segment(start, end, &class)?;
         }
-        match record.cell(self.columns.moment) {
+        match record.cell(self.roles.columns.moment) {
             "" => Ok(()),
             moment => draft.set_moment(self.cells.seconds(moment)?),
         }
     }
 
     fn add_fields(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        let Some(sample) = prepared::sample_members(record.json_cell(self.sample_column)) else {
-            self.fields.add(draft, record, |column| self.videos.takes(record, column));
+        let Some(sample) = prepared::sample_members(record.json_cell(self.roles.sample_column)) else {
+            self.roles.fields.add(draft, record, |column| self.roles.videos.takes(record, column));
             return Ok(());
         };
         let names = self.names();
         let in_sample = prepared::add_sample(draft, &sample, self.table.videos, |name| names.keeps(name))?;
         self.absent_fields.retain(|given| in_sample.iter().all(|name| name != given));
         let is_hidden = |column: usize| in_sample.iter().any(|name| *name == record.header[column]);
-        let is_taken =
-            |column| Some(column) == self.sample_column || is_hidden(column) || self.videos.takes(record, column);
-        self.fields.add(draft, record, is_taken);
+        let is_taken = |column| {
+            Some(column) == self.roles.sample_column || is_hidden(column) || self.roles.videos.takes(record, column)
+        };
+        self.roles.fields.add(draft, record, is_taken);
         Ok(())
     }
 
     /// `None` for litter.
     fn path<'r>(&self, record: &'r Record) -> Result<Option<Cow<'r, [u8]>>, String> {
         if self.table.is_prepared {
-            return prepared::path(record, self.columns.path).map(Some);
+            return prepared::path(record, self.roles.columns.path).map(Some);
         }
-        let Some(path) = cells::path(record.cell(self.columns.path))? else { return Ok(None) };
+        let Some(path) = cells::path(record.cell(self.roles.columns.path))? else { return Ok(None) };
         let exists = |location: Location| location.is_folder() || location.is_file();
         let may_be_frames = self.table.options.images.is_some();
         if !(has_any_extension(&path)

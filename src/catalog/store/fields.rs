@@ -63,8 +63,10 @@ const ARRAY: u8 = 6;
 #[derive(Default)]
 pub(crate) struct FieldStore {
     bytes: Vec<u8>,
-    /// Ends at the last row that has a field.
-    row_ends: Vec<usize>,
+    /// The low 32 bits of where each row ends, up to the last that has a field.
+    row_ends: Vec<u32>,
+    /// For each multiple of 4 GiB, the first row that ends at or after it.
+    carries: Vec<usize>,
     columns: Vec<Column>,
     ids: HashMap<Arc<str>, FieldId>,
     computed: Vec<(Range<usize>, Arc<dyn ComputedFields>)>,
@@ -108,10 +110,11 @@ impl FieldStore {
                 };
             }
         }
-        self.row_ends.resize(row + 1, self.bytes.len());
+        self.row_ends.resize(row + 1, self.bytes.len() as u32);
         write_length(&mut self.bytes, id.0);
         write_value(&mut self.bytes, value);
-        self.row_ends[row] = self.bytes.len();
+        self.row_ends[row] = self.bytes.len() as u32;
+        self.carries.resize((self.bytes.len() as u64 >> 32) as usize, row);
     }
 
     /// Their names differ from those of the rows' stored fields.
@@ -174,8 +177,15 @@ impl FieldStore {
     }
 
     fn packed(&self, row: usize) -> impl Iterator<Item = (usize, Packed<'_>)> {
-        let start = || row.checked_sub(1).map_or(0, |previous| self.row_ends[previous]);
-        let mut rest = self.row_ends.get(row).map_or(&[][..], |&end| &self.bytes[start()..end]);
+        let end_of = |row: usize| {
+            let high_bits = self.carries.partition_point(|&first| first <= row) as u64;
+            ((high_bits << 32) + u64::from(self.row_ends[row])) as usize
+        };
+        let mut rest = if row < self.row_ends.len() {
+            &self.bytes[row.checked_sub(1).map_or(0, end_of)..end_of(row)]
+        } else {
+            &[]
+        };
         std::iter::from_fn(move || Some((take_length(&mut rest)?, Packed::take(&mut rest)?)))
     }
 }

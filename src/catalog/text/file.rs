@@ -16,8 +16,8 @@ pub(super) const LONGEST_LINE: usize = LONGEST_OBJECT;
 const LARGEST_FILE: u64 = 8 << 30;
 /// In bytes, for files that are parsed whole: class files and `datasets.toml`.
 const LARGEST_SMALL_FILE: u64 = 32 << 20;
-/// In bytes: how much is read at a time.
-const PIECE: u64 = 4 << 20;
+/// In bytes. The first window has room for a header and the titles above it.
+const SHORTEST_START: usize = 2 << 20;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Reads a file as text whose lines end in `\n`, and names the file in the errors of `parse`.
@@ -78,12 +78,16 @@ impl TextFile {
             let message = format!("the file is over {} MiB, the limit for its kind", largest >> 20);
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
-        let mut piece = vec![0; storage.len().min(PIECE) as usize];
+        let piece_len = if source.is_remote() { 4 << 20 } else { 512 << 10 };
+        let mut piece = vec![0; storage.len().min(piece_len) as usize];
         let count = storage.read_fully(0, &mut piece)?;
         refuse_binary_formats(&piece)?;
         let decoder = stated_encoding(&piece).unwrap_or(UTF_8).new_decoder_with_bom_removal();
         let mut file = Self::of_text("");
         file.append(Unread { storage, offset: 0, decoder, piece }, count)?;
+        while file.has_more() && file.window.len() < SHORTEST_START {
+            file.advance(0)?;
+        }
         file.is_json = is_json(&file.window);
         Ok(file)
     }
@@ -102,15 +106,22 @@ impl TextFile {
         self.lines
     }
 
-    /// Drops the first `used` bytes of the window, and extends it by a piece if there is one.
+    /// Drops the first `used` bytes of the window, and extends it by at least a piece if there is one.
     pub fn advance(&mut self, used: usize) -> Result<()> {
         self.lines.line_at(&self.window, used);
         self.lines.offset = 0;
         self.window.drain(..used);
         self.checked_up_to = self.checked_up_to.saturating_sub(used);
-        let Some(mut unread) = self.unread.take() else { return Ok(()) };
-        let count = unread.storage.read_fully(unread.offset, &mut unread.piece)?;
-        self.append(unread, count)
+        // A long row is parsed anew after each step, so the steps grow with it.
+        let wanted = self.window.len() + self.window.len().min(LONGEST_LINE / 4);
+        while let Some(mut unread) = self.unread.take() {
+            let count = unread.storage.read_fully(unread.offset, &mut unread.piece)?;
+            self.append(unread, count)?;
+            if self.window.len() >= wanted {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The window and all that follows it, with `\n` at the ends of lines.

@@ -138,6 +138,15 @@ fn json_keeps_its_types_its_order_and_every_bit() {
 }
 
 #[test]
+fn objects_may_keep_changing_their_keys() {
+    let kinds =
+        [r#"{"path": "a.mp4", "label": 1}"#, r#"{"note": "x", "path": "b.mp4"}"#, r#"{"path": "c.mp4", "n": 2}"#];
+    let catalog = open_text("t.jsonl", [0, 1, 2, 1, 0].map(|kind| kinds[kind]).join("\n")).unwrap();
+    assert_rows(Ok(catalog.clone()), &["a.mp4 1=1", "b.mp4", "c.mp4", "b.mp4", "a.mp4 1=1"]);
+    assert_eq!(fields(Ok(catalog)), json!([{}, { "note": "x" }, { "n": 2 }, { "note": "x" }, {}]));
+}
+
+#[test]
 fn fields_stay_with_their_entries() {
     let text = "path,label,split,caption\na.mp4,cat,train,first\nb.mp4,dog,val,second\nc.mp4,cat,val,third\n";
     let val = open_text("t.csv", text).unwrap().split("val").unwrap().with_classes(["dog", "cat"]).unwrap();

@@ -30,7 +30,7 @@ fn ava_merges_the_rows_of_a_box_and_of_a_keyframe() {
     let map = "# Actions\nlabel {\n  name: \"bow (at the waist, {deeply})\"\n  label_id: 1\n  label_type: MOVEMENT\n}\n\
                item { id: 3, display_name: \"x\" name: 'it\\'s' }\n";
     let train = "vidA,0905,0.100,0.200,0.450,0.900,3,0\r\nvidA,0905,0.5,0.2,1.000,0.9,2,7\r\n-b_1,0902,0,0,1,1,1,4\r\n\
-                 vidA,0905,0.100,0.200,0.450,0.900,1,0\r\nvidA,0906\r\n";
+                 vidA,0905,0.100,0.200,0.450,0.900,1.0,0\r\nvidA,0906\r\n";
     let files = [
         ("annotations/ava_action_list_v2.2.pbtxt", map),
         ("annotations/ava_train_v2.2.csv", train),
