@@ -2,6 +2,10 @@
 //!
 //! Each format is written to a temporary folder, and opened by a process of its own. Arguments choose formats by name.
 
+#[cfg(feature = "parquet")]
+#[path = "support/parquet_cases.rs"]
+mod parquet_cases;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -119,6 +123,10 @@ fn main() -> Result<()> {
     println!("format\tfile MB\tentries\tseconds\tpeak MB of the process\tof which the catalog's");
     for case in CASES.iter().filter(|case| is_chosen(case.name)) {
         measure(case.name, case.keys, "rows.txt", |file| write_text(case, file))?;
+    }
+    #[cfg(feature = "parquet")]
+    for (name, keys, file_name, write) in parquet_cases::CASES.into_iter().filter(|(name, ..)| is_chosen(name)) {
+        measure(name, keys, file_name, write)?;
     }
     Ok(())
 }

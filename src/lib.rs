@@ -16,6 +16,7 @@
 //! # Features
 //!
 //! - `remote`: videos, shards and lists on S3-compatible stores and HTTP(S) servers.
+//! - `parquet`: Parquet tables, videos stored in them, and LeRobot datasets.
 //! - `cli`: the `tch-video` command.
 
 // In layers: a module uses only those in its own group or above.
@@ -67,7 +68,9 @@ mod prepare;
 pub mod fuzzing;
 
 pub use augment::{Masking, MixUp};
-pub use catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, NamedVideo, TableOptions};
+pub use catalog::{
+    Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
+};
 pub use clip_cache::ClipCache;
 pub use dataset::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
@@ -111,6 +114,8 @@ mod manual {
         entries: "../docs/entries.md",
         faults: "../docs/faults.md",
         finetuning: "../docs/finetuning.md",
+        lerobot: "../docs/lerobot.md",
+        parquet: "../docs/parquet.md",
         performance: "../docs/performance.md",
         prepare: "../docs/prepare.md",
         reading: "../docs/reading.md",

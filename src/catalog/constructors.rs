@@ -5,6 +5,7 @@ use std::path::Path;
 use super::draft::Draft;
 use super::entry::Entry;
 use super::formats::{Format, FormatInput};
+use super::lerobot_options::LeRobotOptions;
 use super::options::TableOptions;
 use super::paths::Location;
 use super::store::Catalog;
@@ -54,7 +55,10 @@ impl Catalog {
         Self::from_table(path, &TableOptions::new())
     }
 
-    /// A CSV, TSV, JSON Lines or JSON file with named columns.
+    /// A CSV, TSV, JSON Lines, JSON or Parquet file with named columns.
+    ///
+    /// Parquet needs the `parquet` feature. It may hold the videos themselves, and `path` may be a folder or a
+    /// pattern of such files.
     ///
     /// # Errors
     ///
@@ -73,6 +77,21 @@ impl Catalog {
     /// If the pattern is malformed, or a shard is absent, compressed, truncated or malformed.
     pub fn from_shards(pattern: impl AsRef<Path>) -> Result<Self> {
         read(Format::SHARDS, pattern.as_ref(), &TableOptions::new())
+    }
+
+    /// A LeRobot dataset's folder or URL, in the layout v2.1 or v3.0. It needs the `parquet` feature.
+    ///
+    /// Each row is an entry, with its features and its `task` as fields and its cameras as named videos. A
+    /// [`ClipDataset`](crate::ClipDataset) of it has a view for each camera and a tensor for each numeric feature.
+    ///
+    /// # Errors
+    ///
+    /// If the layout is another, a file other than a video is absent or contradicts the rest, or a window has an
+    /// unknown name or a time between two rows.
+    pub fn from_lerobot(folder: impl AsRef<Path>, options: &LeRobotOptions) -> Result<Self> {
+        let delta_timestamps = options.delta_timestamps.clone();
+        let input = FormatInput { delta_timestamps, ..FormatInput::at(folder.as_ref(), &TableOptions::new()) };
+        Ok(Format::LEROBOT.read_alone(&input)?.announce(input.location().source()))
     }
 
     /// A catalog of your own entries. Their relative paths start at their common ancestor, or at

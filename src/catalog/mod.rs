@@ -22,6 +22,7 @@ mod summary;
 mod text;
 
 mod draft;
+mod lerobot_options;
 mod options;
 
 mod tree;
@@ -36,9 +37,10 @@ pub use self::field::{Field, Fields};
 pub(crate) use self::formats::{Format, FormatInput, SAMPLE_KEY, sample_members};
 pub(crate) use self::label::LabelKind;
 pub use self::label::{Label, LabeledBox, LabeledSegment};
+pub use self::lerobot_options::LeRobotOptions;
 pub(crate) use self::message::{at_line, listed, quoted, redacted};
 pub use self::options::TableOptions;
-pub(crate) use self::paths::{Location, has_extension, is_video};
+pub(crate) use self::paths::{Location, has_extension, is_parquet, is_video};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
 pub(crate) use self::store::{LoaderTables, no_such_split};

@@ -26,6 +26,8 @@ pub(super) struct DatasetTable {
     fold: Option<u8>,
     video_start: Option<f64>,
     images: Option<ImagesTable>,
+    #[serde(default)]
+    delta_timestamps: BTreeMap<String, Vec<f64>>,
     /// Other datasets of the file, each as `NAME` or `NAME:SPLIT`.
     pub concat: Option<Vec<String>>,
     #[serde(default)]
@@ -153,6 +155,7 @@ impl DatasetTable {
         let keys = [
             ("fold", self.fold.is_some()),
             ("video_start", self.video_start.is_some()),
+            ("delta_timestamps", !self.delta_timestamps.is_empty()),
             ("first_number", self.first_frame_number().is_some()),
         ];
         keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key))
@@ -247,6 +250,7 @@ impl DatasetTable {
             fold: self.fold.unwrap_or(1),
             first_frame_number: self.first_frame_number().unwrap_or(1),
             video_start: self.video_start.unwrap_or(0.0),
+            delta_timestamps: self.delta_timestamps.clone(),
         };
         Ok(DatasetPart { split: split_name, format, input })
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::file::DatasetsFile;
-use crate::catalog::{Catalog, Format, FormatInput, Location, ReadDataset, TableOptions, has_extension};
+use crate::catalog::{Catalog, Format, FormatInput, Location, ReadDataset, TableOptions, has_extension, is_parquet};
 use crate::error::{Error, Result};
 
 const DATASETS_FILE: &str = "datasets.toml";
@@ -58,6 +58,9 @@ fn open(dataset: &Path) -> Result<Catalog> {
         return Ok(part.announce(location.source()));
     }
     if text.contains('{') {
+        if is_parquet(location.file_name()) {
+            return Catalog::from_table(dataset, &TableOptions::new());
+        }
         return Catalog::from_shards(dataset);
     }
     if let Some(file) = datasets_file.filter(|_| !name.contains('.')) {

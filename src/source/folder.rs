@@ -54,10 +54,10 @@ impl Images for ImageFolder {
         FrameFiles::arrange(&names, &self.series)
     }
 
-    fn open(&self, name: &OsStr) -> Result<Option<Box<dyn Storage>>> {
+    fn open(&self, name: &OsStr) -> Result<Option<Arc<dyn Storage>>> {
         let path = self.path.join(name);
         match examine(&path).and_then(|metadata| LocalFile::open(&path, &metadata)) {
-            Ok(file) => Ok(Some(Box::new(file))),
+            Ok(file) => Ok(Some(Arc::new(file))),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidData) => Ok(None),
             Err(error) => Err(Error::new(error.kind(), format!("{name:?}: {}", error.message())).quoting(error)),
         }

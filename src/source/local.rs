@@ -126,7 +126,7 @@ impl<R: Read + Seek + Send> Storage for UserReader<R> {
     }
 }
 
-pub(super) struct Slice {
+pub(crate) struct Slice {
     whole: Arc<dyn Storage>,
     bytes: Range<u64>,
 }

@@ -22,6 +22,8 @@ pub(crate) use self::secrets::has_credentials;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub use self::series::ImageSeries;
 pub(crate) use self::storage::{Stamp, Storage};
+#[cfg(feature = "parquet")]
+pub(crate) use self::{local::Slice, member::Packing, storage::Images};
 use crate::error::Result;
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.

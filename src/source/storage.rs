@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -83,5 +84,5 @@ pub(crate) trait Images {
     fn list(&self) -> Result<FrameFiles>;
 
     /// `None` if the file has gone, or is no regular file.
-    fn open(&self, name: &OsStr) -> Result<Option<Box<dyn Storage>>>;
+    fn open(&self, name: &OsStr) -> Result<Option<Arc<dyn Storage>>>;
 }

@@ -18,7 +18,10 @@ mod hdr;
 mod images;
 mod index_cache;
 mod launchers;
+#[cfg(feature = "parquet")]
+mod lerobot;
 mod losses;
+mod parquet;
 mod prepare;
 mod reading;
 mod real_videos;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Draft, check_length, check_times};
 use crate::catalog::paths::{Location, is_url};
 use crate::catalog::store::{ComputedFields, FieldId, FieldValue, StoredBox, StoredSegment, VideoSet};
+use crate::source::Source;
 use crate::source::has_credentials;
 
 impl Draft {
@@ -106,6 +107,19 @@ impl Draft {
         for (name, path, offset_sec) in videos {
             check_length(path.as_ref())?;
             self.videos.add(set, name.as_ref(), offset_sec, |locations| locations.push_file(root, path.as_ref()))?;
+        }
+        Ok(set)
+    }
+
+    /// As [`define_videos`](Self::define_videos), for any sources.
+    pub fn define_sources<'a>(
+        &mut self,
+        videos: impl IntoIterator<Item = (&'a str, Source, f64)>,
+    ) -> Result<VideoSet, String> {
+        let set = self.videos.new_set();
+        for (name, source, offset_sec) in videos {
+            self.videos
+                .add(set, name, offset_sec, |locations| locations.push_source(&source, source.name().as_bytes()))?;
         }
         Ok(set)
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Draft, Row};
 use crate::catalog::entry::Entry;
 use crate::catalog::label::{Label, LabelKind};
-use crate::catalog::store::{FieldValue, LocationsBuilder};
+use crate::catalog::store::FieldValue;
 use crate::catalog::text::labels;
 
 impl Draft {
@@ -43,12 +43,8 @@ impl Draft {
         if let Some(moment) = entry.moment {
             self.set_moment(moment)?;
         }
-        let set = self.videos.new_set();
-        for video in &entry.videos {
-            let push =
-                |locations: &mut LocationsBuilder| locations.push_source(&video.source, video.source.name().as_bytes());
-            self.videos.add(set, &video.name, video.offset_sec, push)?;
-        }
+        let set =
+            self.define_sources(entry.videos.iter().map(|it| (it.name.as_str(), it.source.clone(), it.offset_sec)))?;
         self.set_videos(set);
         self.set_origin(entry.origin)
     }

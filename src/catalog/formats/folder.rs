@@ -4,22 +4,22 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::input::FormatInput;
-use super::shards;
 use super::table::{Lookalikes, has_path_column, read_table};
 use super::table_rows::Table;
+use super::{parquet, shards};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{counted, listed, quoted_bytes};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, folders_of, has_extension, is_absolute, is_bare_split, is_image, is_video, split_folder, split_role,
-    without_query,
+    Location, folders_of, has_extension, is_absolute, is_bare_split, is_image, is_parquet, is_video, split_folder,
+    split_role, without_query,
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::class_file;
 use crate::catalog::tree::{ClassFolders, FileTree, PreparedVersion, SplitLayout, refuse_unfinished};
 use crate::error::{Error, Result};
 
-/// The first that a folder has is read. A Parquet file is found too, so that it is refused and not ignored.
+/// The first that a folder has is read.
 const METADATA_FILES: [&str; 3] = ["metadata.csv", "metadata.jsonl", "metadata.parquet"];
 const CLASS_FILE: &str = "classes.json";
 
@@ -149,7 +149,7 @@ fn read_tree(draft: &mut Draft, root: &Location, options: &TableOptions, content
     };
     let mut tree = match contents {
         Contents::FrameFolders => FileTree::of_frame_folders(root, is_metadata)?,
-        _ => FileTree::below(root, |path| is_entry(path) || is_tar(path) || is_metadata(path))?,
+        _ => FileTree::below(root, |path| is_entry(path) || is_tar(path) || is_metadata(path) || is_parquet(path))?,
     };
     if tree.files.iter().any(Vec::is_empty) {
         let name = root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| split_folder(folder).1);
@@ -161,6 +161,10 @@ fn read_tree(draft: &mut Draft, root: &Location, options: &TableOptions, content
     let videos: Vec<&[u8]> = files().filter(|path| is_entry(path)).collect();
     let tars: Vec<&[u8]> = files().filter(|path| is_tar(path)).collect();
     if videos.is_empty() && tars.is_empty() {
+        let tables: Vec<&[u8]> = files().filter(|path| is_parquet(path)).collect();
+        if !tables.is_empty() && !matches!(contents, Contents::FrameFolders) {
+            return parquet::read_folder(draft, root, &tables, options);
+        }
         return match contents {
             Contents::Videos => read_frames_instead(draft, root, options),
             _ => Err(Error::data("there are no videos in this folder")),
@@ -209,7 +213,10 @@ fn leave_out_copies(tree: &mut FileTree, remarks: &mut Remarks) -> Result<()> {
         return Ok(());
     }
     let role_of = |path: &[u8]| folders_of(path).find_map(split_role);
-    let originals = tree.files.iter().filter(|file| !is_metadata(file) && tree.prepared_folder_of(file).is_none());
+    let originals = tree
+        .files
+        .iter()
+        .filter(|file| !is_metadata(file) && !is_parquet(file) && tree.prepared_folder_of(file).is_none());
     let mut roles: HashSet<_> = originals.map(|file| role_of(file)).collect();
     let has_originals = !roles.is_empty();
     let originals_are_splits = !roles.contains(&None);

@@ -1,5 +1,6 @@
 //! What a format's reader is given, and the two usual ways to go through its file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::table_fields::FieldColumns;
@@ -30,6 +31,9 @@ pub(crate) struct FormatInput {
     pub first_frame_number: u32,
     /// The time in AVA's annotations at which the videos start, in seconds.
     pub video_start: f64,
+    /// For LeRobot's windows: by a feature's name, seconds from a row's own time.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    pub delta_timestamps: BTreeMap<String, Vec<f64>>,
 }
 
 impl FormatInput {
@@ -46,6 +50,7 @@ impl FormatInput {
             fold: 1,
             first_frame_number: 1,
             video_start: 0.0,
+            delta_timestamps: BTreeMap::new(),
         }
     }
 

@@ -11,8 +11,13 @@ mod hmdb51;
 mod input;
 mod jester;
 mod kinetics;
+#[cfg(feature = "parquet")]
+mod lerobot;
 mod list;
 mod lookalikes;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod pattern;
 mod prepared;
 mod rawframes;
 mod shards;
@@ -25,16 +30,20 @@ mod thumos;
 mod ucf101;
 mod video;
 mod webvid;
+#[cfg(not(feature = "parquet"))]
+mod without_parquet;
 
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::input::FormatInput;
 pub(crate) use self::prepared::{SAMPLE_KEY, sample_members};
+#[cfg(not(feature = "parquet"))]
+use self::without_parquet::{lerobot, parquet};
 use super::draft::Draft;
 use super::message::{listed, quoted};
-use super::paths::{Location, has_extension, is_image, is_video, split_folder};
+use super::paths::{Location, has_extension, is_image, is_parquet, is_video, split_folder};
 use super::summary::ReadDataset;
-use super::text::file::stated_encoding;
+use super::text::file::{stated_encoding, with_small_text};
 use crate::error::{Result, require};
 
 /// The values of `format` in `datasets.toml`.
@@ -45,6 +54,8 @@ const FORMATS: &[&Format] = &[
     &Format::annotations("list", table::read_plain_list),
     Format::TABLE,
     Format::SHARDS,
+    Format::PARQUET,
+    Format::LEROBOT,
     &Format::annotations("kinetics", kinetics::read),
     &Format { first_class_id: 1, ..Format::annotations("ucf101", ucf101::read) },
     &Format { own_key: Some("fold"), ..Format::annotations("hmdb51", hmdb51::read) },
@@ -74,8 +85,27 @@ pub(crate) struct Format {
     pub first_class_id: usize,
     /// A key in `datasets.toml` that other formats refuse.
     own_key: Option<&'static str>,
-    /// A file that the format's specification puts in each of its folders, and that no other folder has.
-    marker: Option<&'static str>,
+    marker: Option<Marker>,
+}
+
+/// A JSON file that the format's specification puts in each of its folders.
+#[derive(Clone, Copy)]
+struct Marker {
+    path: &'static str,
+    /// An object that has none of these is another program's.
+    keys: &'static [&'static str],
+}
+
+impl Marker {
+    /// One that cannot be read counts, so that the format's reader says what is wrong with it.
+    fn is_in(self, folder: &Location) -> bool {
+        let file = folder.join(self.path);
+        let is_foreign = |text: &str| {
+            let value = serde_json::from_str::<serde_json::Value>(text);
+            Ok(value.is_ok_and(|value| self.keys.iter().all(|key| value.get(key).is_none())))
+        };
+        file.is_file() && !with_small_text(&file, is_foreign).unwrap_or(false)
+    }
 }
 
 /// What a dataset's path leads to.
@@ -95,6 +125,13 @@ impl Format {
     pub const FRAME_FOLDERS: &Self = &Self { name: "frame_folders", read: folder::read_frame_folders, ..*Self::FOLDER };
     pub const TABLE: &Self = &Self::annotations("table", table::read);
     pub const SHARDS: &Self = &Self { shape: PathShape::Shards, ..Self::annotations("shards", shards::read) };
+    pub const LEROBOT: &Self = &Self {
+        shape: PathShape::Folder,
+        own_key: Some("delta_timestamps"),
+        marker: Some(Marker { path: "meta/info.json", keys: &["codebase_version", "data_path"] }),
+        ..Self::annotations("lerobot", lerobot::read)
+    };
+    const PARQUET: &Self = &Self::annotations("parquet", parquet::read);
     const VIDEO: &Self = &Self { shape: PathShape::Video, ..Self::annotations("video", video::read) };
 
     const fn annotations(name: &'static str, read: Reader) -> Self {
@@ -103,13 +140,15 @@ impl Format {
 
     /// The format of a file or folder, by its name or else by its first bytes.
     pub fn detect(location: &Location) -> &'static Self {
-        const TABLES: &[&str] = &["txt", "csv", "tsv", "jsonl", "json", "lst", "list", "xlsx", "xls", "parquet", "gz"];
+        const TABLES: &[&str] = &["txt", "csv", "tsv", "jsonl", "json", "lst", "list", "xlsx", "xls", "gz"];
         let name = location.file_name();
         let is_compressed_tar = memchr::memmem::find(name, b".tar.").is_some() && !is_video(name);
         if location.local().is_some_and(|path| path.is_dir()) || name.is_empty() {
             let folder = location.clone().into_folder();
-            let is_marked = |format: &&Self| format.marker.is_some_and(|marker| folder.join(marker).is_file());
+            let is_marked = |format: &&Self| format.marker.is_some_and(|marker| marker.is_in(&folder));
             FORMATS.iter().copied().find(is_marked).unwrap_or(Self::FOLDER)
+        } else if is_parquet(name) {
+            Self::PARQUET
         } else if has_extension(name, TABLES) && !is_compressed_tar {
             Self::TABLE
         } else if is_video(name) || is_image(name) {
@@ -126,6 +165,9 @@ impl Format {
         let count = location.source().open().ok()?.read_fully(0, &mut start).ok()?;
         if start[257..].starts_with(b"ustar") {
             return Some(Self::SHARDS);
+        }
+        if start.starts_with(b"PAR1\x15") {
+            return Some(Self::PARQUET);
         }
         let is_binary = start[..count].contains(&0) && stated_encoding(&start).is_none() && !start.starts_with(b"PK");
         is_binary.then_some(Self::VIDEO)

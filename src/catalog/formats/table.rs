@@ -2,9 +2,10 @@
 
 use super::input::FormatInput;
 use super::table_rows::{Table, TableRows};
-use super::{list, lookalikes};
+use super::{list, lookalikes, parquet};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed};
+use crate::catalog::paths::is_parquet;
 use crate::catalog::text::columns::{self, ColumnNames};
 use crate::catalog::text::file::{TextFile, with_text_file};
 use crate::catalog::text::records::TableLayout;
@@ -20,6 +21,12 @@ pub(super) enum Lookalikes {
 
 /// Reads a table, or a list if the file has no header. Extensions say little: lists are often called `.csv`.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    let location = input.location();
+    // Only Parquet tables come as a folder of shards.
+    let is_folder = cfg!(feature = "parquet") && location.local().is_some_and(|path| path.is_dir());
+    if is_folder || is_parquet(location.file_name()) {
+        return parquet::read(draft, input);
+    }
     read_table(draft, &table_of(input)?, Lookalikes::Refused)
 }
 
@@ -39,6 +46,9 @@ fn table_of(input: &FormatInput) -> Result<Table<'_>> {
 
 /// Whether the first record has a column of paths.
 pub(super) fn has_path_column(table: &Table) -> Result<bool> {
+    if is_parquet(table.file.file_name()) {
+        return parquet::has_path_column(table);
+    }
     let delimiter = table.options.checked_delimiter()?;
     with_text_file(&table.file, |file| {
         let mut has_paths = false;
@@ -53,6 +63,9 @@ pub(super) fn has_path_column(table: &Table) -> Result<bool> {
 }
 
 pub(super) fn read_table(draft: &mut Draft, table: &Table, lookalikes: Lookalikes) -> Result<()> {
+    if is_parquet(table.file.file_name()) {
+        return parquet::read_table(draft, table);
+    }
     let delimiter = table.options.checked_delimiter()?;
     with_text_file(&table.file, |file| {
         draft.begin_file(table.file.source());

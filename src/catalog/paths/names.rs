@@ -37,6 +37,10 @@ pub(crate) fn is_image(path: &[u8]) -> bool {
     is_image_name(split_folder(path).1)
 }
 
+pub(crate) fn is_parquet(path: &[u8]) -> bool {
+    has_extension(path, &["parquet", "parq", "pq"])
+}
+
 /// Whether the path ends in something like an extension, known or not.
 pub(crate) fn has_any_extension(path: &str) -> bool {
     let extension = split_extension(path.as_bytes()).1;

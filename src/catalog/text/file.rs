@@ -231,7 +231,7 @@ fn refuse_binary_formats(bytes: &[u8]) -> Result<()> {
     const FORMATS: [(&[u8], &str); 4] = [
         (b"PK\x03\x04", "a workbook or a zip file: save it as CSV, or unpack it"),
         (b"\xd0\xcf\x11\xe0", "a workbook: save it as CSV"),
-        (b"PAR1\x15", "a Parquet file: convert it to CSV or JSON Lines"),
+        (b"PAR1\x15", "a Parquet file: name it `.parquet`, or convert it to CSV"),
         (b"\x1f\x8b", "compressed: unpack it"),
     ];
     match FORMATS.iter().find(|(magic, _)| bytes.starts_with(magic)) {

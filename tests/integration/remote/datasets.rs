@@ -72,3 +72,12 @@ fn with_a_clip_cache_a_video_is_fetched_once_for_all_epochs() {
         assert!(server.traffic().bytes <= 256 << 10, "{:?}", server.traffic());
     }
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn videos_in_parquet_equal_those_from_disk() {
+    let (folder, server) = site();
+    let path = folder.path().join("videos.parquet");
+    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/parquet/files/embedded-corpus.parquet"), &path).unwrap();
+    assert_same_batches(&server.url("videos.parquet"), &path);
+}

@@ -9,9 +9,10 @@ use std::collections::HashSet;
 use self::members::{TarMember, for_each_member};
 use self::sample::{LabelReader, SampleVideo, is_surely_label};
 use super::input::FormatInput;
+use super::pattern;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, braces, is_video, split_extension, split_folder, without_query};
+use crate::catalog::paths::{Location, is_video, split_extension};
 use crate::catalog::store::Shard;
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::cells::CellReader;
@@ -23,33 +24,9 @@ use crate::source::Stamp;
 
 /// Reads one shard, or those that a pattern names.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let literal = input.location();
-    let shards = match input.path.to_str().filter(|_| !literal.is_file()) {
-        Some(pattern) => {
-            let names =
-                braces::expand(pattern).map_err(|message| Error::argument(message).in_file(literal.source()))?;
-            names.into_iter().map(|name| input.root.join(name)).collect()
-        }
-        None => vec![literal],
-    };
-    let splits = if draft.has_imposed_split() { SplitLayout::default() } else { splits_in_pattern(&shards, draft) };
+    let shards = pattern::expand(input)?;
+    let splits = pattern::splits(&shards, draft);
     read_all(draft, &shards, &splits, &input.options)
-}
-
-/// The splits that a pattern such as `{train,val}-{00..99}.tar` tells apart.
-fn splits_in_pattern(shards: &[Location], draft: &mut Draft) -> SplitLayout {
-    let paths: Vec<&[u8]> = shards.iter().map(|shard| without_query(shard.bytes())).collect();
-    let first = paths.first().copied().unwrap_or_default();
-    let shared_bytes = paths.iter().map(|path| path.iter().zip(first).take_while(|(a, b)| a == b).count()).min();
-    let shared_folder = split_folder(&first[..shared_bytes.unwrap_or(0)]).0;
-    let relative_paths: Vec<&[u8]> = paths.iter().map(|path| &path[shared_folder.len()..]).collect();
-    let mut remarks = Remarks::default();
-    let splits = SplitLayout::find(&relative_paths, &mut remarks);
-    if splits.count() < 2 {
-        return SplitLayout::default();
-    }
-    draft.remarks.extend(remarks);
-    splits
 }
 
 /// `splits` has the split of each shard.

@@ -1,0 +1,281 @@
+//! LeRobot datasets, against what lerobot's own reader returns. tests/lerobot/make_dataset.py wrote both.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use tch_video::tch::{Kind, Tensor};
+use tch_video::{Batch, Catalog, ClipDataset, ErrorKind, LeRobotOptions, Mode, Result, Tolerance, Transform};
+use tempfile::TempDir;
+
+use crate::support::difference;
+
+const VERSIONS: [&str; 2] = ["v2.1", "v3.0"];
+const CAMERAS: [&str; 3] = ["observation.images.top", "observation.images.wrist", "observation.images.side"];
+const STEPS: [(&str, &[i32]); 6] = [
+    (CAMERAS[0], &[-3, -1, 0, 2]),
+    (CAMERAS[2], &[-1, 0]),
+    ("observation.state", &[-2, 0]),
+    ("observation.grid", &[1]),
+    ("action", &[0, 1, 2, 3, 12]),
+    ("next.done", &[0, 1]),
+];
+
+type Item = Map<String, Value>;
+
+fn stored(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lerobot").join(name)
+}
+
+/// `kind` is `rows` or `windows`. A camera has the numbers that its frames show.
+fn items(version: &str, kind: &str) -> Vec<Item> {
+    let lines = fs::read_to_string(stored(&format!("{version}-{kind}.jsonl"))).unwrap();
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn seconds(steps: &[i32]) -> Vec<f64> {
+    steps.iter().map(|&step| f64::from(step) / 30.0).collect()
+}
+
+fn with_windows(root: impl AsRef<Path>) -> Result<Catalog> {
+    let add = |options: LeRobotOptions, &(name, steps): &(&str, &[i32])| options.delta_timestamps(name, seconds(steps));
+    Catalog::from_lerobot(root, &STEPS.iter().fold(LeRobotOptions::new(), add))
+}
+
+fn batches(catalog: Catalog, mode: Mode) -> Result<Vec<Batch>> {
+    let builder = ClipDataset::builder(catalog).mode(mode).transform(Transform::new().dtype(Kind::Uint8));
+    builder.batch_size(8).workers(2).failure_budget(Tolerance::Strict).build()?.epoch(0).collect()
+}
+
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Bool(truth) => vec![f64::from(*truth)],
+        number => vec![number.as_f64().unwrap()],
+    }
+}
+
+/// The number in each frame of a `[3, T, H, W]` clip, read as the script reads it.
+fn numbers_shown(clip: &Tensor) -> Vec<i64> {
+    let (_, frames, height, width) = clip.size4().unwrap();
+    let bit = |frame, column: i64| clip.int64_value(&[1, frame, height / 4, (2 * column + 1) * width / 20]) / 128;
+    (0..frames).map(|frame| (0..10).fold(0, |number, column| 2 * number + bit(frame, column))).collect()
+}
+
+/// JSON's floats may be off in the last place of an `f64`.
+fn is_same(ours: &Value, theirs: &Value) -> bool {
+    match (ours, theirs) {
+        (Value::Array(ours), Value::Array(theirs)) => {
+            ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(ours, theirs)| is_same(ours, theirs))
+        }
+        _ if ours.is_f64() && theirs.is_f64() => (numbers(ours)[0] - numbers(theirs)[0]).abs() < 1e-14,
+        _ => ours == theirs,
+    }
+}
+
+fn assert_fields(catalog: &Catalog, items: &[Item]) {
+    assert_eq!(catalog.len(), items.len());
+    for (entry, item) in catalog.iter().zip(items) {
+        assert_eq!(entry.fields().len() + CAMERAS.len(), item.len(), "{:?}", entry.fields());
+        for (name, field) in entry.fields().iter() {
+            assert!(is_same(&serde_json::to_value(field).unwrap(), &item[name]), "{name}: {field} in {item:?}");
+        }
+    }
+}
+
+/// Loads a shuffled epoch, and finds each sample's item by its `index`.
+fn assert_samples(catalog: Catalog, items: &[Item], cameras: &[&str]) {
+    let mut unseen: Vec<i64> = catalog.iter().map(|entry| entry.field("index").unwrap().as_i64().unwrap()).collect();
+    for batch in batches(catalog, Mode::Training).unwrap() {
+        assert_eq!(batch.views().map(|(name, _)| name).collect::<Vec<_>>(), cameras);
+        for sample in 0..batch.clips.len() as i64 {
+            let index = batch.tensor("index").unwrap().int64_value(&[sample]);
+            unseen.retain(|&other| other != index);
+            let item = &items[index as usize];
+            let row_of = |tensor: &Tensor| Vec::<f64>::try_from(tensor.get(sample).flatten(0, -1)).unwrap();
+            for (name, view) in batch.views() {
+                assert_eq!(json!(numbers_shown(&view.video.get(sample))), item[name], "{name} in row {index}");
+                let is_pad = item.get(&format!("{name}_is_pad")).map_or(vec![0.0], numbers);
+                assert_eq!(row_of(&view.padding), is_pad, "{name} in row {index}");
+            }
+            for (name, value) in item.iter().filter(|(name, _)| !CAMERAS.contains(&name.as_str()) && *name != "task") {
+                assert!(is_same(&json!(row_of(batch.tensor(name).unwrap())), &json!(numbers(value))), "{name}");
+            }
+            assert_eq!(batch.clips[sample as usize].field("task").unwrap().as_str(), item["task"].as_str());
+        }
+    }
+    assert!(unseen.is_empty(), "{unseen:?}");
+}
+
+fn copy_of(version: &str) -> TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for entry in walkdir::WalkDir::new(stored(version)).into_iter().map(|entry| entry.unwrap()) {
+        let target = copy.path().join(entry.path().strip_prefix(stored(version)).unwrap());
+        if entry.file_type().is_dir() { fs::create_dir_all(target) } else { fs::copy(entry.path(), target).map(drop) }
+            .unwrap();
+    }
+    copy
+}
+
+fn with_info(version: &str, change: impl FnOnce(&mut Value)) -> TempDir {
+    let copy = copy_of(version);
+    let path = copy.path().join("meta/info.json");
+    let mut info = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    change(&mut info);
+    fs::write(path, info.to_string()).unwrap();
+    copy
+}
+
+#[track_caller]
+fn assert_refused(opened: Result<Catalog>, file: &str, cause: &str) {
+    let error = opened.unwrap_err();
+    assert!(error.file().unwrap().ends_with(file) && error.message().contains(cause), "{error}");
+}
+
+#[test]
+fn rows_and_their_frames_are_lerobots() {
+    for version in VERSIONS {
+        let catalog = Catalog::open(stored(version)).unwrap();
+        assert_eq!((catalog.splits(), catalog.missing()), (vec!["train"], vec![]));
+        assert_fields(&catalog, &items(version, "rows"));
+        assert_samples(catalog, &items(version, "rows"), &CAMERAS);
+    }
+}
+
+#[test]
+fn windows_and_masks_are_lerobots() {
+    for version in VERSIONS {
+        let catalog = with_windows(stored(version)).unwrap();
+        assert_fields(&catalog, &items(version, "windows"));
+        assert_samples(catalog, &items(version, "windows"), &CAMERAS);
+    }
+}
+
+#[test]
+fn pixels_are_lerobots() {
+    for version in VERSIONS {
+        let is_recorded =
+            |entry: &tch_video::Entry| [0, 18, 31].contains(&entry.field("index").unwrap().as_i64().unwrap());
+        let batch =
+            batches(Catalog::open(stored(version)).unwrap().filter(is_recorded), Mode::Evaluation).unwrap().remove(0);
+        let recorded = Tensor::read_npz(stored(&format!("{version}-frames.npz"))).unwrap();
+        assert_eq!(recorded.len(), CAMERAS.len());
+        for (camera, frames) in recorded {
+            let (mean, largest) = difference(&batch.view(&camera).unwrap().video.select(2, 0).transpose(0, 1), &frames);
+            // lerobot repeats a video's chroma where we interpolate it, and these frames are full of colour edges.
+            assert!(if camera == CAMERAS[2] { largest == 0.0 } else { mean < 4.0 }, "{camera}: {mean}, {largest}");
+        }
+    }
+}
+
+#[test]
+fn a_selection_keeps_the_windows_of_whole_episodes() {
+    let joined = Catalog::concat(VERSIONS.map(|version| with_windows(stored(version)).unwrap())).unwrap();
+    let every_fourth = joined.filter(|entry| entry.field("index").unwrap().as_i64().unwrap() % 4 == 3);
+    let expected = VERSIONS.map(|version| items(version, "windows").into_iter().skip(3).step_by(4).collect::<Vec<_>>());
+    assert_fields(&every_fourth, &expected.concat());
+    assert_samples(every_fourth, &items("v3.0", "windows"), &CAMERAS);
+}
+
+#[test]
+fn a_recipe_gives_windows_and_splits() {
+    let copy = with_info("v3.0", |info| info["splits"] = json!({"train": "0:1", "val": "1:5"}));
+    let windows: Vec<String> = STEPS.iter().map(|(name, steps)| format!("{name:?} = {:?}", seconds(steps))).collect();
+    let recipe =
+        format!("version = 1\n[datasets.arm]\npath = \".\"\ndelta_timestamps = {{ {} }}\n", windows.join(", "));
+    let recipes = copy.path().join("datasets.toml");
+    fs::write(&recipes, recipe.clone() + "format = \"lerobot\"\n").unwrap();
+    assert_fields(&Catalog::from_toml(&recipes, "arm", "val").unwrap(), &items("v3.0", "windows")[7..]);
+    fs::write(&recipes, recipe + "format = \"folder\"\n").unwrap();
+    assert_refused(Catalog::from_toml(&recipes, "arm", ""), "datasets.toml", "`lerobot`");
+}
+
+#[test]
+fn a_camera_of_images_can_be_the_only_one() {
+    for version in VERSIONS {
+        let copy =
+            with_info(version, |info| info["features"].as_object_mut().unwrap().retain(|_, it| it["dtype"] != "video"));
+        fs::remove_dir_all(copy.path().join("videos")).unwrap();
+        assert_samples(Catalog::open(copy.path()).unwrap(), &items(version, "rows"), &CAMERAS[2..]);
+    }
+}
+
+#[test]
+fn a_depth_camera_is_no_view() {
+    let copy = with_info("v3.0", |info| info["features"][CAMERAS[0]]["info"]["is_depth_map"] = json!(true));
+    let (catalog, lines) = crate::support::logged(|| Catalog::open(copy.path()).unwrap());
+    assert!(lines.iter().any(|line| line.starts_with("WARN") && line.contains("depth")), "{lines:?}");
+    assert_samples(catalog, &items("v3.0", "rows"), &CAMERAS[1..]);
+}
+
+#[test]
+fn another_layout_is_refused_with_what_was_expected() {
+    let cases = [
+        ("codebase_version", json!("v4.0"), "is `v4.0`; expected `v2.0`, `v2.1` or `v3.0`"),
+        ("codebase_version", json!("v1.6"), "is `v1.6`; expected"),
+        ("codebase_version", Value::Null, "no `codebase_version`"),
+        ("storage_format", json!("lance"), "is `lance`; expected `lerobot`"),
+        ("fps", json!(0), "`fps`"),
+        ("fps", json!("fast"), "not what LeRobot writes"),
+        ("features", json!({}), "no camera"),
+        ("splits", json!({"train": "all"}), "`train` is not a range"),
+        ("video_path", Value::Null, "no `video_path`"),
+        ("data_path", json!("data/{shard:03d}.parquet"), "has `shard:03d`"),
+    ];
+    for version in VERSIONS {
+        for (key, value, cause) in cases.clone() {
+            assert_refused(Catalog::open(with_info(version, |info| info[key] = value).path()), "meta/info.json", cause);
+        }
+    }
+    let mislabelled = with_info("v3.0", |info| info["codebase_version"] = json!("v2.1"));
+    assert_refused(Catalog::open(mislabelled.path()), "meta/episodes.jsonl", "cannot open");
+    let with_more = with_info("v3.0", |info| info["features"]["effort"] = json!({"dtype": "float32"}));
+    assert_refused(Catalog::open(with_more.path()), "file-000.parquet", "no column `effort`");
+}
+
+#[test]
+fn files_that_disagree_are_named() {
+    let cases = [
+        ("meta/episodes.jsonl", "\"length\": 11", "\"length\": 12", "episode_000001.parquet", "has 11 rows, but"),
+        (
+            "meta/episodes.jsonl",
+            "\"length\": 11",
+            "\"size\": 11",
+            "meta/episodes.jsonl",
+            "line 2: missing field `length`",
+        ),
+        ("meta/tasks.jsonl", "\"task_index\": 2", "\"task_index\": 9", "episode_000002.parquet", "no task 2"),
+    ];
+    for (changed, old, new, file, cause) in cases {
+        let copy = copy_of("v2.1");
+        let text = fs::read_to_string(copy.path().join(changed)).unwrap();
+        fs::write(copy.path().join(changed), text.replace(old, new)).unwrap();
+        assert_refused(Catalog::open(copy.path()), file, cause);
+    }
+    let copy = copy_of("v3.0");
+    let data = |name: &str| copy.path().join("data").join(name);
+    fs::copy(data("chunk-000/file-000.parquet"), data("chunk-001/file-000.parquet")).unwrap();
+    assert_refused(Catalog::open(copy.path()), "chunk-001/file-000.parquet", "has had its rows already");
+    fs::remove_file(data("chunk-000/file-001.parquet")).unwrap();
+    assert_eq!(Catalog::open(copy.path()).unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[test]
+fn a_wrong_window_is_refused() {
+    let cases: [(&str, &[f64], &str); 4] = [
+        ("action", &[0.05], "no multiple of 1/30 s"),
+        ("action", &[f64::NAN], "no multiple"),
+        ("action", &[], "needs 1 to"),
+        ("actions", &[0.0], "has `actions`, but the features are `action`"),
+    ];
+    for (name, offsets, cause) in cases {
+        let options = LeRobotOptions::new().delta_timestamps(name, offsets.iter().copied());
+        assert_refused(Catalog::from_lerobot(stored("v3.0"), &options), "meta/info.json", cause);
+    }
+}
+
+#[test]
+fn a_folder_whose_info_file_is_about_something_else_is_a_folder() {
+    let copy = with_info("v2.1", |info| *info = json!({"author": "a camera"}));
+    assert_eq!(Catalog::open(copy.path()).unwrap().len(), 10);
+}
