@@ -20,6 +20,7 @@ use crate::augment::Mix;
 use crate::buffer::{self, Buffer, LentSlot, Memory, Recycler};
 use crate::catalog::{Catalog, quoted};
 use crate::error::{Error, Result, require};
+use crate::transform::Layout;
 
 /// A batch's tensors whose shapes are known in advance, so that workers write straight into them.
 pub(super) struct BatchBuffers {
@@ -95,8 +96,8 @@ impl Collator {
                 pathways.push((pathway, tensor));
             }
             let mut view = self.view(rule, pathways, samples.iter_mut().filter_map(Iterator::next).collect(), mix)?;
-            let frames = view.padding.size()[1] as usize;
-            view.masks = self.targets.masks(&ids, views.len(), frames, view.clips[0].geometry.size())?;
+            let (frames, size) = frames_and_size(&view);
+            view.masks = self.targets.masks(&ids, views.len(), frames, size)?;
             views.push(view);
         }
         for field in &self.fields {
@@ -192,6 +193,15 @@ impl Collator {
     fn send(&self, tensor: &Tensor) -> Result<Tensor> {
         Ok(tensor.f_to_device_(self.device, tensor.f_kind()?, self.device.is_cuda(), false)?)
     }
+}
+
+/// As they are delivered, since a hook may have resized them.
+fn frames_and_size(view: &Batch) -> (usize, [usize; 2]) {
+    let size = match (view.appearance.0.layout, &view.video.size()[..]) {
+        (Layout::Thwc, &[_, _, height, width, _]) | (_, &[_, _, _, height, width]) => [width as usize, height as usize],
+        _ => view.clips[0].geometry.size(),
+    };
+    (view.padding.size()[1] as usize, size)
 }
 
 /// Each row is a clip's own marks, and the mark for the frames that pad it to `len`.

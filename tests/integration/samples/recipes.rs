@@ -94,6 +94,11 @@ fn masks_come_with_the_batch_and_differ_between_its_clips() {
         assert!(!values(&hidden.gather(1, &mask.target, false)).contains(&0.0));
         assert!(!values(&hidden.gather(1, &mask.context, false)).contains(&1.0));
     }
+    let cropping = training(1).masks(maskings).hook(|sample| {
+        sample.video = sample.video.narrow(3, 0, 8);
+        Ok(())
+    });
+    assert_eq!(load(&cropping)[0].masks[0].hidden.size(), [1, 2, 8, 4]);
     assert_refused(training(1).masks([Masking::tube(0.9).patch(2, 5)]), "do not divide");
 }
 
