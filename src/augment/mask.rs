@@ -110,7 +110,9 @@ impl Masking {
     pub(crate) fn grid(&self, frames: usize, [width, height]: [usize; 2]) -> Result<[usize; 3]> {
         let Self { patch_frames, patch_side, .. } = *self;
         require!(
-            frames % patch_frames == 0 && width % patch_side == 0 && height % patch_side == 0,
+            frames.is_multiple_of(patch_frames)
+                && width.is_multiple_of(patch_side)
+                && height.is_multiple_of(patch_side),
             "{frames} frames of {width}x{height} do not divide into a mask's patches of {patch_frames} frames of \
              {patch_side}x{patch_side}; change the clip, or Masking::patch"
         );
