@@ -37,6 +37,18 @@ pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> 
     Ok(extent)
 }
 
+/// As [`common_extent`], where the moment stands for one frame and the segment for an episode among others.
+pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, moment: f64) -> Result<Extent<'_>> {
+    // Joining episodes into one file leaves their frames a few ticks from the stated times.
+    const SLACK_SECONDS: f64 = 1e-3;
+    let ends_before = |camera: &&Camera| camera.index.duration() - SLACK_SECONDS <= moment + camera.offset_sec;
+    if let Some(camera) = cameras.iter().find(ends_before) {
+        return Err(camera.lacks(moment));
+    }
+    let earlier = |seconds: f64| (seconds - SLACK_SECONDS).max(0.0);
+    common_extent(cameras, segment.map(|Range { start, end }| earlier(start)..earlier(end)))
+}
+
 impl Camera {
     /// This video's frames at the times of those that were picked from the sample's `own`.
     pub fn matching(&self, own: &Self, mut picked: Picked) -> Result<Picked> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cameras::{Camera, common_extent};
+use super::cameras::{Camera, common_extent, episode_extent};
 use super::request::{RequestDetails, Requests};
 use super::views::{Output, ViewRule};
 use crate::catalog::{Catalog, quoted};
@@ -160,7 +160,11 @@ impl Planner {
     pub fn plan(&self, id: &SampleId, view: usize, cameras: &[Camera]) -> Result<ClipPlan> {
         let rule = &self.shapes[id.bucket][view];
         let camera = &cameras[rule.camera];
-        let extent = common_extent(cameras, self.catalog.segment(id.entry))?;
+        let segment = self.catalog.segment(id.entry);
+        let extent = match self.catalog.moment(id.entry).filter(|_| rule.frames.needs_moment()) {
+            Some(moment) => episode_extent(cameras, segment, moment)?,
+            None => common_extent(cameras, segment)?,
+        };
         let request = self.requests.as_ref().map(|requests| &requests.details[id.entry]);
         let picked = match request.and_then(|request| request.frames.as_ref()) {
             Some(requested) => self.aligned_frames(requested.indices(extent.index)?, &extent),

@@ -8,7 +8,7 @@ use tch_video::tch::{Kind, Tensor};
 use tch_video::{Batch, Catalog, ClipDataset, ErrorKind, LeRobotOptions, Mode, Result, Tolerance, Transform};
 use tempfile::TempDir;
 
-use crate::support::difference;
+use crate::support::{difference, ffmpeg};
 
 const VERSIONS: [&str; 2] = ["v2.1", "v3.0"];
 const CAMERAS: [&str; 3] = ["observation.images.top", "observation.images.wrist", "observation.images.side"];
@@ -206,6 +206,34 @@ fn a_depth_camera_is_no_view() {
     let (catalog, lines) = crate::support::logged(|| Catalog::open(copy.path()).unwrap());
     assert!(lines.iter().any(|line| line.starts_with("WARN") && line.contains("depth")), "{lines:?}");
     assert_samples(catalog, &items("v3.0", "rows"), &CAMERAS[1..]);
+}
+
+/// Joining hundreds of episodes leaves their frames a tick or two from where the list of episodes has them.
+#[test]
+fn frames_that_are_a_tick_off_stay_in_their_episodes() {
+    for shift in ["-1", "+1"] {
+        let copy = copy_of("v3.0");
+        let video = "videos/observation.images.top/chunk-000/file-000.mp4";
+        let command = format!("-i {{}} -c copy -bsf:v setts=ts=TS{shift}*gt(N\\,0) {{}}");
+        ffmpeg(&command, &[&stored("v3.0").join(video), &copy.path().join(video)]);
+        assert_samples(with_windows(copy.path()).unwrap(), &items("v3.0", "windows"), &CAMERAS);
+    }
+}
+
+#[test]
+fn a_row_whose_frame_a_video_lacks_fails() {
+    for camera in &CAMERAS[..2] {
+        let copy = copy_of("v2.1");
+        let video = format!("videos/chunk-000/{camera}/episode_000001.mp4");
+        ffmpeg("-i {} -c copy -frames:v 10 {}", &[&stored("v2.1").join(&video), &copy.path().join(&video)]);
+        let row = |index| Catalog::open(copy.path()).unwrap().filter(|it| it.field("index") == Some(&index));
+        batches(row(16.into()), Mode::Evaluation).unwrap();
+        let error = batches(row(17.into()), Mode::Evaluation).unwrap_err().to_string();
+        assert!(error.contains(&video), "{error}");
+
+        fs::remove_file(copy.path().join(&video)).unwrap();
+        assert_eq!(Catalog::open(copy.path()).unwrap().missing(), Vec::from_iter(7..18));
+    }
 }
 
 #[test]
