@@ -9,7 +9,7 @@
 //! - [`write_video`] and [`VideoWriter`] turn tensors into MP4, WebM or GIF.
 //! - [`Preparation`] re-encodes a dataset into the shape that loads fastest.
 //!
-//! The README covers setting up, and the manual is in the repository's `docs` folder.
+//! The manual is in the repository's `docs` folder; `setup.md` there covers libtorch and FFmpeg.
 //!
 //! Warnings and notes go through the [`log`] crate, so install a logger to see them.
 //!
@@ -122,6 +122,7 @@ mod manual {
         writing: "../docs/writing.md",
         recipes: "../docs/recipes.md",
         sampling: "../docs/sampling.md",
+        setup: "../docs/setup.md",
         transforms: "../docs/transforms.md",
     }
 }

@@ -354,7 +354,7 @@ fn check_device(device: Device) -> Result<()> {
         0 => Err(Error::new(
             ErrorKind::Unsupported,
             "CUDA is not available: there is no GPU, libtorch was built for the CPU only, or the linker dropped \
-             libtorch_cuda, which the build.rs in tch-video's README prevents",
+             libtorch_cuda, which the build.rs in tch-video's docs/setup.md prevents",
         )),
         count => {
             require!(number < count, "there is no CUDA device {number}: this machine has {count}");
