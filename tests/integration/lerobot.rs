@@ -191,6 +191,17 @@ fn a_recipe_gives_windows_and_splits() {
 }
 
 #[test]
+fn a_run_resumes_on_a_copy_of_the_dataset() {
+    let build = |root: &Path| ClipDataset::builder(Catalog::open(root).unwrap()).batch_size(16).build().unwrap();
+    let indices = |batch: Result<Batch>| Vec::<i64>::try_from(batch.unwrap().tensor("index").unwrap()).unwrap();
+    let (original, copy) = (build(&stored("v3.0")), copy_of("v3.0"));
+    let mut epoch = original.epoch(0);
+    epoch.next();
+    let resumed = build(copy.path()).resume(&epoch.state()).unwrap().next().map(indices);
+    assert_eq!((resumed.is_some(), resumed), (true, epoch.next().map(indices)));
+}
+
+#[test]
 fn a_camera_of_images_can_be_the_only_one() {
     for version in VERSIONS {
         let copy =

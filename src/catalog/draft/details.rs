@@ -111,15 +111,15 @@ impl Draft {
         Ok(set)
     }
 
-    /// As [`define_videos`](Self::define_videos), for any sources.
+    /// As [`define_videos`](Self::define_videos), for any sources. Each comes with a relative path, which counts
+    /// only if it is neither a file nor a URL.
     pub fn define_sources<'a>(
         &mut self,
-        videos: impl IntoIterator<Item = (&'a str, Source, f64)>,
+        videos: impl IntoIterator<Item = (&'a str, Source, Vec<u8>, f64)>,
     ) -> Result<VideoSet, String> {
         let set = self.videos.new_set();
-        for (name, source, offset_sec) in videos {
-            self.videos
-                .add(set, name, offset_sec, |locations| locations.push_source(&source, source.name().as_bytes()))?;
+        for (name, source, relative_path, offset_sec) in videos {
+            self.videos.add(set, name, offset_sec, |locations| locations.push_source(&source, &relative_path))?;
         }
         Ok(set)
     }

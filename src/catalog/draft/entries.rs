@@ -43,8 +43,12 @@ impl Draft {
         if let Some(moment) = entry.moment {
             self.set_moment(moment)?;
         }
-        let set =
-            self.define_sources(entry.videos.iter().map(|it| (it.name.as_str(), it.source.clone(), it.offset_sec)))?;
+        let set = self.define_sources(
+            entry
+                .videos
+                .iter()
+                .map(|it| (it.name.as_str(), it.source.clone(), it.source.name().into_bytes(), it.offset_sec)),
+        )?;
         self.set_videos(set);
         self.set_origin(entry.origin)
     }

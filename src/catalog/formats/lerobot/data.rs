@@ -144,19 +144,19 @@ impl DataReader<'_> {
         let (own_source, start) = videos[0].clone();
         let last_frame = (times[times.len() - 1] * info.fps).round();
         let segment = start..start + (last_frame + 1.0) / info.fps;
-        let named = cameras
-            .iter()
-            .zip(videos)
-            .map(|(camera, (source, own_start))| (camera.name.as_str(), source, own_start - start));
+        let path_of_images = |camera: &str| format!("images/{camera}/episode_{:06}", episode.index).into_bytes();
+        let named = cameras.iter().zip(videos).map(|(camera, (source, its_start))| {
+            (camera.name.as_str(), source, path_of_images(&camera.name), its_start - start)
+        });
         let set = draft.define_sources(named)?;
         let split =
             self.splits.iter().find(|(_, episodes)| episodes.contains(&episode.index)).map_or("", |(name, _)| name);
-        let relative_path = format!("images/{}/episode_{:06}", cameras[0].name, episode.index);
+        let relative_path = path_of_images(&cameras[0].name);
         for time in times {
             let row = Row { segment: Some(segment.clone()), split, ..Row::default() };
             match &episode.videos[0] {
                 Some((path, _)) => draft.push_file(root, path.as_bytes(), row)?,
-                None => draft.push_source(&own_source, relative_path.as_bytes(), row)?,
+                None => draft.push_source(&own_source, &relative_path, row)?,
             }
             draft.set_moment(start + time)?;
             draft.set_videos(set);

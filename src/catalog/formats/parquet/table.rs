@@ -16,6 +16,7 @@ use crate::catalog::store::FieldValue;
 use crate::catalog::text::cells;
 use crate::catalog::text::records::{Cell, Record};
 use crate::error::{Error, Result};
+use crate::source::Source;
 
 pub(in crate::catalog::formats) fn read_table(draft: &mut Draft, table: &Table) -> Result<()> {
     read_shard(draft, table, table.file.file_name(), &LastPage::default(), false)
@@ -38,9 +39,9 @@ pub(super) fn read_shard(
     if may_be_empty && file.metadata.file_metadata().num_rows() == 0 {
         return Ok(());
     }
-    let read = Layout::of(&file, table, last_page).and_then(|layout| {
+    let read = Layout::of(&file, table, relative_path, last_page).and_then(|layout| {
         let table = Table::new(table.file.clone(), table.videos, &layout.options)?;
-        layout.read(draft, &file, &table, split_extension(relative_path).0)
+        layout.read(draft, &file, &table)
     });
     read.map_err(|error| error.in_file(&file.source))
 }
@@ -65,10 +66,12 @@ struct Layout {
     /// The user's, with what the file says about its columns.
     options: TableOptions,
     class_names: Option<Vec<String>>,
+    /// The file's relative path, without its extension.
+    stem: Vec<u8>,
 }
 
 impl Layout {
-    fn of(file: &ParquetFile, table: &Table, last_page: &LastPage) -> Result<Self> {
+    fn of(file: &ParquetFile, table: &Table, relative_path: &[u8], last_page: &LastPage) -> Result<Self> {
         let hub = HubFeatures::of(file);
         let mut options = table.options.clone();
         let mut others = value_columns(file);
@@ -98,13 +101,14 @@ impl Layout {
         Ok(Self {
             class_names: roles.label.and_then(|label| hub.class_names(&header[label])),
             videos: videos.iter().map(|video| video.open(file, last_page)).collect::<Result<_>>()?,
+            stem: split_extension(relative_path).0.to_vec(),
             header,
             columns,
             options,
         })
     }
 
-    fn read(&self, draft: &mut Draft, file: &ParquetFile, table: &Table, stem: &[u8]) -> Result<()> {
+    fn read(&self, draft: &mut Draft, file: &ParquetFile, table: &Table) -> Result<()> {
         if self.videos.iter().any(|cells| cells.videos.has_large_opaque_pages()) {
             draft.remarks.warn(
                 "the videos are compressed again, so reading one unpacks all in its page: if loading is slow, \
@@ -131,9 +135,7 @@ impl Layout {
             let count_before = draft.len();
             let pushed = match self.videos.first() {
                 Some(own) if !own.is_elsewhere(file, row, paths[0])? => {
-                    let name = self.name_of(0, row, paths[0]);
-                    let relative_path = [stem, b"/", name.as_bytes()].concat();
-                    let source = own.source(file, row, name);
+                    let (source, relative_path) = self.embedded(file, 0, row, paths[0]);
                     rows.push_with(draft, &record, |draft, row| draft.push_source(&source, &relative_path, row))
                 }
                 _ => rows.push(draft, &record),
@@ -150,9 +152,14 @@ impl Layout {
         rows.finish(draft)
     }
 
-    fn name_of(&self, video: usize, row: usize, path: &str) -> String {
-        let name = member_name(row, path);
-        if self.videos.len() == 1 { name } else { format!("{}/{name}", self.header[video]) }
+    /// The source in a cell, and its relative path.
+    fn embedded(&self, file: &ParquetFile, video: usize, row: usize, path: &str) -> (Source, Vec<u8>) {
+        let mut name = member_name(row, path);
+        if self.videos.len() > 1 {
+            name = format!("{}/{name}", self.header[video]);
+        }
+        let relative_path = [&self.stem[..], b"/", name.as_bytes()].concat();
+        (self.videos[video].source(file, row, name), relative_path)
     }
 
     /// Gives the draft's last row each column's video, under the column's name.
@@ -166,13 +173,12 @@ impl Layout {
     ) -> Result<()> {
         let mut named = Vec::new();
         for (video, (cells, &path)) in self.videos.iter().zip(paths).enumerate() {
-            let source = if cells.is_elsewhere(file, row, path)? {
+            let (mut source, relative_path) = self.embedded(file, video, row, path);
+            if cells.is_elsewhere(file, row, path)? {
                 let Some(path) = cells::path(path).map_err(|message| at_row(row, message))? else { continue };
-                table.videos.join(&*path).source()
-            } else {
-                cells.source(file, row, self.name_of(video, row, path))
-            };
-            named.push((self.header[video].as_str(), source, 0.0));
+                source = table.videos.join(&*path).source();
+            }
+            named.push((self.header[video].as_str(), source, relative_path, 0.0));
         }
         let set = draft.define_sources(named).map_err(|message| at_row(row, message))?;
         draft.set_videos(set);
