@@ -24,6 +24,7 @@ impl Draft {
         self.details.fields.push(self.last_row(), id, value);
     }
 
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn add_computed_fields(&mut self, rows: Range<usize>, fields: Arc<dyn ComputedFields>) {
         self.details.fields.add_computed(rows, fields);
     }

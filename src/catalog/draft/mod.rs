@@ -100,6 +100,7 @@ impl Draft {
     }
 
     /// As [`begin_file`](Self::begin_file), for a file that has rows and no lines.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn begin_rows(&mut self, file: Source) {
         self.begin(file, "row");
     }

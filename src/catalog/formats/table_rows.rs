@@ -41,6 +41,7 @@ impl<'a> Table<'a> {
     }
 
     /// Whether each column is needed, for a reader that can pass over the others.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn used_columns(&self, header: &[String]) -> Result<Vec<bool>, String> {
         let names = &self.options.columns;
         let columns = self.find_columns(header, None)?;
@@ -132,6 +133,7 @@ impl<'a> TableRows<'a> {
     }
 
     /// For a record whose video is no file. `push_video` adds the row to the draft.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn push_with(
         &mut self,
         draft: &mut Draft,

@@ -23,15 +23,7 @@ pub(crate) enum FieldValue<'a> {
     /// The text of one JSON value.
     Json(&'a str),
     Text(Cow<'a, str>),
-    Integer(i64),
     /// NaN is absent.
-    Float(f64),
-    Floats(&'a [f32]),
-    /// An array of arrays, each of `width` numbers.
-    FloatRows {
-        values: &'a [f32],
-        width: usize,
-    },
     Field(Cow<'a, Field>),
 }
 
@@ -55,10 +47,8 @@ const TEXT: u8 = 1;
 const INTEGER: u8 = 2;
 const FLOAT: u8 = 3;
 const BOOL: u8 = 4;
-/// Of `f32`s.
-const FLOATS: u8 = 5;
 /// Of values.
-const ARRAY: u8 = 6;
+const ARRAY: u8 = 5;
 
 #[derive(Default)]
 pub(crate) struct FieldStore {
@@ -97,11 +87,9 @@ impl FieldStore {
         match *value {
             FieldValue::Absent => return,
             FieldValue::Json(text) => return self.push(row, id, &FieldValue::Field(Cow::Owned(json::field(text)))),
-            FieldValue::Float(number) if number.is_nan() => return,
             FieldValue::Field(ref field) if field.as_f64().is_some_and(f64::is_nan) => return,
             FieldValue::Field(ref field) => column.is_whole &= field.is_whole(),
-            FieldValue::Float(_) | FieldValue::Floats(_) | FieldValue::FloatRows { .. } => column.is_whole = false,
-            FieldValue::Text(_) | FieldValue::Integer(_) => {}
+            FieldValue::Text(_) => {}
             FieldValue::Untyped { text, has_decimal_comma } => {
                 column.cell_type = column.cell_type.widened(text, has_decimal_comma);
                 column.is_whole &= match column.cell_type {
@@ -210,7 +198,6 @@ impl<'a> Packed<'a> {
             INTEGER => i64::from_le_bytes(bytes.try_into().ok()?).into(),
             FLOAT => f64::from_le_bytes(bytes.try_into().ok()?).into(),
             BOOL => Field::Bool(bytes == [1]),
-            FLOATS => Field::Array(bytes.as_chunks().0.iter().map(|&bits| f32::from_le_bytes(bits).into()).collect()),
             _ => Field::Array(std::iter::from_fn(|| Self::take(&mut bytes)?.read(cell_type)).collect()),
         })
     }
@@ -221,10 +208,6 @@ fn write_value(out: &mut Vec<u8>, value: &FieldValue) {
         FieldValue::Absent | FieldValue::Json(_) => unreachable!("these are settled before"),
         FieldValue::Untyped { text, .. } => write(out, UNTYPED, text.as_bytes()),
         FieldValue::Text(text) => write(out, TEXT, text.as_bytes()),
-        FieldValue::Integer(number) => write(out, INTEGER, &number.to_le_bytes()),
-        FieldValue::Float(number) => write(out, FLOAT, &number.to_le_bytes()),
-        FieldValue::Floats(numbers) => write_floats(out, numbers),
-        FieldValue::FloatRows { values, width } => write_array(out, values.chunks((*width).max(1)), write_floats),
         FieldValue::Field(field) => write_field(out, field),
     }
 }
@@ -235,20 +218,12 @@ fn write_field(out: &mut Vec<u8>, field: &Field) {
         Field::Integer(number) => write(out, INTEGER, &number.to_le_bytes()),
         Field::Float(number) => write(out, FLOAT, &number.to_le_bytes()),
         Field::Bool(truth) => write(out, BOOL, &[u8::from(*truth)]),
-        Field::Array(items) => write_array(out, items, write_field),
+        Field::Array(items) => {
+            let mut packed = Vec::new();
+            items.iter().for_each(|item| write_field(&mut packed, item));
+            write(out, ARRAY, &packed);
+        }
     }
-}
-
-fn write_floats(out: &mut Vec<u8>, numbers: &[f32]) {
-    out.push(FLOATS);
-    write_length(out, size_of_val(numbers));
-    out.extend(numbers.iter().flat_map(|number| number.to_le_bytes()));
-}
-
-fn write_array<T>(out: &mut Vec<u8>, items: impl IntoIterator<Item = T>, write_item: fn(&mut Vec<u8>, T)) {
-    let mut packed = Vec::new();
-    items.into_iter().for_each(|item| write_item(&mut packed, item));
-    write(out, ARRAY, &packed);
 }
 
 fn write(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {

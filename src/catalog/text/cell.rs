@@ -5,7 +5,6 @@ use std::cell::OnceCell;
 use super::file::{BYTE_ORDER_MARK, normalized};
 use super::json::cell_text;
 use super::lines::unquoted;
-use crate::catalog::field::Field;
 use crate::catalog::json;
 use crate::catalog::store::FieldValue;
 
@@ -33,6 +32,9 @@ impl<'a> Cell<'a> {
 
     /// From the text of a JSON value. `None` for a string that is not Unicode.
     pub fn of_json(written: &'a str) -> Option<Self> {
+        if written == "null" {
+            return Some(Self::new(FieldValue::Absent));
+        }
         if !written.starts_with('"') {
             return Some(Self::new(FieldValue::Json(written)));
         }
@@ -50,7 +52,7 @@ impl<'a> Cell<'a> {
             return text;
         }
         match &self.value {
-            FieldValue::Absent | FieldValue::Json("null") => "",
+            FieldValue::Absent => "",
             FieldValue::Text(text) => text,
             FieldValue::Untyped { text, .. } => self.cleaned(text, unquoted),
             FieldValue::Json(text) if text.starts_with(['[', '{']) => self.cleaned(text, str::trim),
@@ -58,13 +60,8 @@ impl<'a> Cell<'a> {
             FieldValue::Json(text) => {
                 self.text.get_or_init(|| serde_json::from_str(text).map_or_else(|_| (*text).to_owned(), cell_text))
             }
-            FieldValue::Integer(number) => self.shown(|| (*number).into()),
-            FieldValue::Float(number) => self.shown(|| (*number).into()),
-            FieldValue::Floats(numbers) => self.shown(|| (*numbers).into()),
-            FieldValue::FloatRows { values, width } => {
-                self.shown(|| values.chunks((*width).max(1)).collect::<Vec<_>>().into())
-            }
-            FieldValue::Field(field) => field.as_str().unwrap_or_else(|| self.shown(|| field.as_ref().clone())),
+            FieldValue::Field(field) if field.as_f64().is_some_and(f64::is_nan) => "",
+            FieldValue::Field(field) => field.as_str().unwrap_or_else(|| self.text.get_or_init(|| field.to_string())),
         }
     }
 
@@ -73,12 +70,5 @@ impl<'a> Cell<'a> {
             return trimmed(text);
         }
         self.text.get_or_init(|| trimmed(&normalized(text.to_owned())).to_owned())
-    }
-
-    fn shown(&self, field: impl FnOnce() -> Field) -> &str {
-        self.text.get_or_init(|| match field() {
-            Field::Float(number) if number.is_nan() => String::new(),
-            field => field.to_string(),
-        })
     }
 }
