@@ -61,12 +61,15 @@ mod video;
 mod dataset;
 mod workers;
 
+mod accuracy;
 mod prepare;
+mod preview;
 
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 
+pub use accuracy::Accuracy;
 pub use augment::{Masking, MixUp};
 pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
@@ -82,6 +85,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use hdr::Hdr;
 pub use limits::Limits;
 pub use prepare::{Preparation, PreparationReport, PreparedVideo};
+pub use preview::Preview;
 pub use sample::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
 pub use schedule::Rank;
 pub use settings::{Mode, Preset, View};
@@ -118,6 +122,7 @@ mod manual {
         parquet: "../docs/parquet.md",
         performance: "../docs/performance.md",
         prepare: "../docs/prepare.md",
+        preview: "../docs/preview.md",
         reading: "../docs/reading.md",
         writing: "../docs/writing.md",
         recipes: "../docs/recipes.md",

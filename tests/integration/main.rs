@@ -1,5 +1,6 @@
 //! All integration tests, in one binary, because linking against libtorch is slow.
 
+mod accuracy;
 mod audio;
 mod augment;
 mod bad_input;
@@ -23,6 +24,7 @@ mod lerobot;
 mod losses;
 mod parquet;
 mod prepare;
+mod preview;
 mod reading;
 mod real_videos;
 #[cfg(feature = "remote")]
