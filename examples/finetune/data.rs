@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use tch::Device;
-use tch_video::{
-    Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, IMAGENET, Label, Mode, Sampler, Transform,
-};
+use tch_video::{Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, Label, Mode, Sampler, Transform};
 
 use crate::options::Options;
 
@@ -31,7 +29,8 @@ pub fn split(catalog: &Catalog) -> Result<(Catalog, Catalog)> {
 /// Decides by file, so that segments of one video stay on one side.
 fn hold_out(catalog: &Catalog) -> Result<(Catalog, Catalog)> {
     println!("there is no validation split: holding out every fifth file of each class");
-    let (mut files_in_class, mut held_out) = (vec![0; catalog.classes().len()], HashMap::new());
+    let mut files_in_class = vec![0; catalog.classes().len()];
+    let mut held_out = HashMap::new();
     for entry in catalog.iter() {
         held_out.entry(entry.relative_path().to_owned()).or_insert_with(|| {
             let files = &mut files_in_class[entry.label().classes()[0]];
@@ -53,22 +52,24 @@ pub fn for_training(videos: Catalog, options: &Options, device: Device) -> Resul
     let mut builder = loader(videos, options, device)
         .mode(Mode::Training)
         .sampler(Sampler::random(1))
-        .transform(augmentation.normalize(IMAGENET));
+        .transform(augmentation.normalize(options.normalization()));
     if let Some(folder) = &options.clip_cache {
-        builder = builder.clip_cache(ClipCache::new(folder, options.clip_cache_size.0).epochs(options.epochs));
+        let epochs = options.epochs.max(options.head_epochs);
+        builder = builder.clip_cache(ClipCache::new(folder, options.clip_cache_size.0).epochs(epochs));
     }
     Ok(builder.build()?)
 }
 
-pub fn for_validation(videos: Catalog, options: &Options, device: Device) -> Result<ClipDataset> {
-    Ok(loader(videos, options, device)
-        .mode(Mode::Evaluation)
-        .sampler(if options.val_clips == 1 { Sampler::center() } else { Sampler::evenly(options.val_clips) })
-        .transform(Transform::new().short_side(options.size).three_crop(options.size).normalize(IMAGENET))
-        // Videos held out of a training split would otherwise inherit these from datasets.toml.
-        .class_balanced(false)
-        .drop_last(false)
-        .build()?)
+/// One crop of each video for every epoch, and several clips in three crops for the end.
+pub fn for_validation(videos: Catalog, options: &Options, device: Device) -> Result<[ClipDataset; 2]> {
+    // Videos held out of a training split would otherwise inherit the last two from datasets.toml.
+    let builder = loader(videos, options, device).mode(Mode::Evaluation).class_balanced(false).drop_last(false);
+    let scaled = Transform::new().short_side(options.size).normalize(options.normalization());
+    let clips = if options.val_clips == 1 { Sampler::center() } else { Sampler::evenly(options.val_clips) };
+    Ok([
+        builder.clone().sampler(Sampler::center()).transform(scaled.clone().center_crop(options.size)).build()?,
+        builder.sampler(clips).transform(scaled.three_crop(options.size)).build()?,
+    ])
 }
 
 fn loader(videos: Catalog, options: &Options, device: Device) -> ClipDatasetBuilder {

@@ -1,12 +1,11 @@
-//! Accuracy by video, from several clips and crops of each.
-
-use std::collections::HashMap;
+//! Accuracy by video.
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use tch::nn::ModuleT;
-use tch::{Device, Kind, Tensor};
-use tch_video::{ClipDataset, EpochReport};
+use tch::{Kind, Tensor};
+use tch_video::{Accuracy, ClipDataset, EpochReport};
+
+use crate::model::Classifier;
 
 #[derive(Clone, Copy)]
 pub enum FrameOrder {
@@ -14,20 +13,12 @@ pub enum FrameOrder {
     Shuffled,
 }
 
-/// Both rates are over the videos that could be read. The report names the others.
-pub struct Outcome {
-    pub accuracy: f64,
-    /// The accuracy of always answering with these videos' commonest class.
-    pub majority_rate: f64,
-    pub report: EpochReport,
-}
-
-pub fn validate(model: &impl ModuleT, dataset: &ClipDataset, order: FrameOrder) -> Result<Outcome> {
+/// The accuracy is over the videos that could be read. The report names the others.
+pub fn validate(model: &Classifier, dataset: &ClipDataset, order: FrameOrder) -> Result<(Accuracy, EpochReport)> {
     let _no_grad = tch::no_grad_guard();
     let style = ProgressStyle::with_template("validation {bar:20} {pos}/{len}")?;
     let bar = ProgressBar::new(dataset.batch_count() as u64).with_style(style);
-    // For each video, its class and the summed probabilities of its views.
-    let mut videos: HashMap<usize, (usize, Tensor)> = HashMap::new();
+    let mut accuracy = Accuracy::new();
     let mut epoch = dataset.epoch(0);
     for batch in bar.wrap_iter(&mut epoch) {
         let batch = batch?;
@@ -35,22 +26,22 @@ pub fn validate(model: &impl ModuleT, dataset: &ClipDataset, order: FrameOrder) 
             FrameOrder::AsFilmed => batch.video,
             FrameOrder::Shuffled => shuffle_frames(&batch.video),
         };
-        let probabilities = model.forward_t(&video, false).softmax(1, Kind::Float).to(Device::Cpu);
-        for (clip, view) in batch.clips.iter().zip(probabilities.unbind(0)) {
-            videos.entry(clip.video_id).or_insert_with(|| (clip.label.classes()[0], view.zeros_like())).1 += &view;
-        }
+        accuracy.add(&batch.clips, &model.logits(&video)?)?;
     }
     bar.finish_and_clear();
-    ensure!(!videos.is_empty(), "no validation video could be read; {}", epoch.report());
+    ensure!(accuracy.video_count() > 0, "no validation video could be read; {}", epoch.report());
+    Ok((accuracy, epoch.report().clone()))
+}
 
-    let (mut correct, mut class_sizes) = (0, vec![0; dataset.catalog().classes().len()]);
-    for (class, votes) in videos.values() {
-        correct += usize::from(votes.argmax(0, false).int64_value(&[]) == *class as i64);
-        class_sizes[*class] += 1;
-    }
-    let share = |count: usize| count as f64 / videos.len() as f64;
-    let majority_rate = share(class_sizes.into_iter().max().unwrap_or(0));
-    Ok(Outcome { accuracy: share(correct), majority_rate, report: epoch.report().clone() })
+pub fn print_summary(accuracy: &Accuracy) {
+    let videos = accuracy.video_count() as f64;
+    let largest_class = accuracy.confusion().iter().map(|row| row.iter().sum()).max().unwrap_or(0_usize);
+    println!(
+        "{:.0} of {videos} videos right, and a share of {:.2} in the top 5",
+        accuracy.top(1) * videos,
+        accuracy.top(5)
+    );
+    println!("val accuracy {:.2} (majority class {:.2})", accuracy.top(1), largest_class as f64 / videos);
 }
 
 fn shuffle_frames(video: &Tensor) -> Tensor {
