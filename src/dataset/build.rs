@@ -1,6 +1,7 @@
 //! Checks a builder's settings, and fills in the defaults.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -69,7 +70,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let checks_files = check_files.unwrap_or(catalog.len().saturating_mul(rank.world_size()) <= 1_000_000);
     let is_shown = |video: &str| planner.video_names.iter().any(|name| name == video);
     let missing = if checks_files { catalog.missing_among(is_shown) } else { Vec::new() };
-    check_missing(&catalog, &missing, failure_budget)?;
+    check_missing(&planner, &missing, failure_budget)?;
 
     let readers = Readers::new(read);
     let fetchers = if catalog.is_remote() { (workers * 16).min(256) } else { 0 };
@@ -107,7 +108,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let read = readers.settings();
     let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, read));
     let collator = collator(&planner, &settings, !hooks.is_empty(), device, prefetch)?;
-    let substitutes = substitutes(&planner, &schedule.order);
+    let substitutes = substitutes(&planner, &schedule.order, settings.mix.is_some());
     Ok(DatasetCore {
         loader: Arc::new(Loader { planner, readers, caching, hooks, substitutes, clip_tolerance, deadline, uncounted }),
         schedule,
@@ -123,6 +124,8 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         frames,
         transform,
         buckets,
+        views: settings.views.clone().unwrap_or_default(),
+        has_warned_of_misfit: AtomicBool::new(false),
         missing,
         identity: OnceLock::new(),
     })
@@ -277,16 +280,18 @@ fn schedule_settings(
     })
 }
 
-fn substitutes(planner: &Planner, order: &Order) -> Substitutes {
-    let of_any_shape = match order {
+fn substitutes(planner: &Planner, order: &Order, is_mixed: bool) -> Substitutes {
+    let among_all = match order {
         _ if planner.mode == Mode::Evaluation => Substitutes::None,
         Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
         _ => Substitutes::Uniform(planner.catalog.len()),
     };
-    match &planner.bucketing {
-        Some(bucketing) => of_any_shape.by_bucket(bucketing),
-        None => of_any_shape,
+    if planner.bucketing.is_none() && !is_mixed {
+        return among_all;
     }
+    // Those of its own bucket have a failed clip's shape, and those of its own dataset keep the proportions.
+    let key = |entry| (planner.bucket_of(entry), is_mixed.then(|| planner.catalog.origin(entry)));
+    among_all.by_group((0..planner.catalog.len()).map(key))
 }
 
 fn collator(
@@ -363,12 +368,17 @@ fn check_device(device: Device) -> Result<()> {
     }
 }
 
-fn check_missing(catalog: &Catalog, missing: &[usize], budget: Tolerance) -> Result<()> {
+fn check_missing(planner: &Planner, missing: &[usize], budget: Tolerance) -> Result<()> {
+    let catalog = &planner.catalog;
     if budget.allows(missing.len(), catalog.len()) {
         return Ok(());
     }
-    let names: Vec<String> =
-        missing.iter().take(3).filter_map(|&entry| Some(catalog.get(entry)?.source().name())).collect();
+    let missing_file = |&entry: &usize| {
+        let mut sources = planner.sources(entry).into_iter().flatten().map(|(source, _)| source);
+        let absent = sources.find(|source| source.path().is_some_and(|path| !path.exists()));
+        absent.unwrap_or_else(|| catalog.source(entry)).name()
+    };
+    let names: Vec<String> = missing.iter().take(3).map(missing_file).collect();
     let message = format!(
         "{} of {} videos are missing, which exceeds the failure budget ({budget}); among them: {}",
         missing.len(),

@@ -49,14 +49,17 @@ pub struct ClipInfo {
     pub is_repeat: bool,
     /// In the time of `source`. What the clip has of them is worked out from `times`, which a hook may change.
     labeled_segments: Vec<LabeledSegment>,
+    /// How long a frame of the video lasts, and how long one of the clip.
     frame_seconds: f64,
+    step_seconds: f64,
 }
 
 impl ClipInfo {
     /// Without any damage.
     pub(super) fn new(planner: &Planner, id: &SampleId, plan: &ClipPlan, cameras: &[Camera]) -> Self {
         let entry = planner.catalog.get(id.entry).expect("samples come from the catalog");
-        let camera = &cameras[planner.views_of_bucket(id.bucket)[plan.view].camera];
+        let view = &planner.views_of_bucket(id.bucket)[plan.view];
+        let camera = &cameras[view.camera];
         let geometry = plan.outputs[0].look.geometry(camera.index.size);
         let mut labeled_segments = entry.labeled_segments().to_vec();
         for segment in &mut labeled_segments {
@@ -64,6 +67,9 @@ impl ClipInfo {
             segment.end += camera.offset_sec;
         }
         let frames = &plan.picked.frames;
+        let frame_seconds = 1.0 / camera.index.fps();
+        // Boxes are those of the entry's own video, and of its moment if it has one.
+        let has_boxes = camera.is_in_step_with(&cameras[0]) && !(view.has_own_moment && entry.moment().is_some());
         Self {
             source: camera.source.clone(),
             video_id: id.entry,
@@ -73,7 +79,7 @@ impl ClipInfo {
             origin: entry.origin(),
             label: entry.label().clone(),
             fields: entry.fields().clone(),
-            boxes: if camera.is_in_step_with(&cameras[0]) { visible_boxes(&entry, &geometry) } else { Vec::new() },
+            boxes: if has_boxes { visible_boxes(&entry, &geometry) } else { Vec::new() },
             geometry,
             indices: frames.clone(),
             times: frames.iter().map(|&frame| camera.index.time(frame)).collect(),
@@ -84,7 +90,8 @@ impl ClipInfo {
             is_substitute: id.is_substitute,
             is_repeat: id.is_repeat,
             labeled_segments,
-            frame_seconds: 1.0 / camera.index.fps(),
+            frame_seconds,
+            step_seconds: plan.picked.step_seconds.unwrap_or(frame_seconds),
         }
     }
 
@@ -95,10 +102,15 @@ impl ClipInfo {
 
     /// What the clip has of the entry's labelled segments, in seconds of the video from the clip's own start.
     ///
-    /// The clip lasts from its first frame to the end of its last. In one that is reversed, they are mirrored.
+    /// The clip lasts until its next frame would come, so clips that follow each other leave no gap. In one that is
+    /// reversed, they are mirrored.
     pub fn segments(&self) -> Vec<LabeledSegment> {
-        let clip_start = self.times.iter().copied().fold(f64::INFINITY, f64::min);
-        let clip_end = self.times.iter().copied().fold(0.0, f64::max) + self.frame_seconds;
+        let earliest = self.times.iter().copied().fold(f64::INFINITY, f64::min);
+        let latest = self.times.iter().copied().fold(0.0, f64::max);
+        let (clip_start, clip_end) = match self.is_reversed {
+            true => (earliest + self.frame_seconds - self.step_seconds, latest + self.frame_seconds),
+            false => (earliest, latest + self.step_seconds),
+        };
         let mut segments = Vec::new();
         for segment in &self.labeled_segments {
             let (start, end) = (segment.start.max(clip_start), segment.end.min(clip_end));

@@ -1,5 +1,6 @@
 //! What a dataset owns, and its epochs share.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::budget::MemoryBudget;
@@ -8,7 +9,7 @@ use super::loader::Loader;
 use super::resume::PlanIdentity;
 use crate::sample::{Bucket, Frames};
 use crate::schedule::ScheduleSettings;
-use crate::settings::Mode;
+use crate::settings::{Mode, View};
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
 use crate::workers::Pool;
@@ -32,6 +33,8 @@ pub(super) struct DatasetCore {
     pub frames: Frames,
     pub transform: Transform,
     pub buckets: Vec<Bucket>,
+    pub views: Vec<View>,
+    pub has_warned_of_misfit: AtomicBool,
     pub missing: Vec<usize>,
     /// Computed on first use, since it reads the whole catalog.
     pub identity: OnceLock<PlanIdentity>,

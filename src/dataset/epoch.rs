@@ -14,6 +14,7 @@ use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
 use super::resume::{Progress, ResumeState};
+use super::slips;
 use super::substitute::is_tolerable;
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel::lock;
@@ -135,6 +136,7 @@ impl Epoch {
             let batch = self.core.collator.collate(buffers, samples)?;
             if let Some(batch) = &batch {
                 self.report.note_delivery(batch);
+                slips::warn_of_misfit(&self.core, batch);
                 self.stats.clips += batch.clips.len() as u64;
             }
             self.stats.waiting += asked.elapsed();

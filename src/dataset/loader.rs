@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 use super::caching::{Caching, PassFailure};
+use super::clip_info::ClipInfo;
 use super::execute::{self, CanvasSettings, LoadedClip, LoadedSample, OpenClip, Pass, SampleSlots};
 use super::hook::{self, Hook};
 use super::plan::{PassPlanner, Planner, SampleId};
 use super::readers::{EpochStart, OpenVideo, Readers};
 use super::substitute::Substitutes;
 use super::videos::SampleVideos;
+use crate::draws::Seed;
 use crate::error::{Error, ErrorKind, Result};
+use crate::schedule::ScheduledSample;
 use crate::stats::Stats;
 use crate::tolerance::Tolerance;
 use crate::workers::TaskContext;
@@ -114,6 +117,20 @@ impl Loader {
             return Err(Error::new(ErrorKind::TimedOut, message));
         }
         Ok(sample)
+    }
+
+    /// The first clips of an entry, as if it came first in epoch 0.
+    pub fn dry_run(&self, entry: usize, seed: u64) -> Result<Vec<ClipInfo>> {
+        let planner = &self.planner;
+        let left_out =
+            || Error::new(ErrorKind::TooSmall, "it is too small or too short for all the buckets, and is left out");
+        let bucket = planner.bucket_of(entry).ok_or_else(left_out)?;
+        let first = ScheduledSample { visit: 0, video: 0, number: 0, is_repeat: false };
+        let id = SampleId { entry, bucket, ..planner.identify(first, Seed { seed, epoch: 0 }) };
+        let videos = self.open(entry, EpochStart::now())?;
+        let describe =
+            |view| Ok(ClipInfo::new(planner, &id, &planner.plan(&id, view, videos.cameras())?, videos.cameras()));
+        (0..planner.views_of_bucket(bucket).len()).map(describe).collect()
     }
 
     fn open(&self, entry: usize, epoch_start: EpochStart) -> Result<SampleVideos> {

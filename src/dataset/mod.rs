@@ -54,7 +54,7 @@ use self::resume::Progress;
 use crate::catalog::{Catalog, Label};
 use crate::error::{Error, Result, require};
 use crate::sample::{Bucket, Frames};
-use crate::settings::LoaderSettings;
+use crate::settings::{LoaderSettings, View};
 use crate::transform::Transform;
 
 /// Batches of clips, loaded ahead on worker threads. Cloning is cheap, and clones share their
@@ -202,6 +202,27 @@ impl ClipDataset {
     /// The transform, as the builder or `datasets.toml` set it.
     pub fn transform(&self) -> &Transform {
         &self.0.transform
+    }
+
+    /// The views, as the builder or `datasets.toml` set them.
+    pub fn views(&self) -> &[View] {
+        &self.0.views
+    }
+
+    /// What a sample of the entry with this index could be, with a clip for each view. Its videos are opened, but
+    /// nothing is decoded, so no frame is marked as damaged.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry, it fills no bucket, one of its videos cannot be opened, or one is too small or too
+    /// short for the random choices that were tried.
+    pub fn dry_run(&self, video_id: usize) -> Result<Vec<ClipInfo>> {
+        require!(
+            video_id < self.catalog().len(),
+            "there is no entry {video_id}: the catalog has {}",
+            self.catalog().len()
+        );
+        self.0.loader.dry_run(video_id, self.0.seed).map_err(|error| error.in_file(self.catalog().source(video_id)))
     }
 
     /// The buckets, as the builder or `datasets.toml` set them.

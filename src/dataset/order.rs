@@ -24,7 +24,10 @@ impl OrderSettings<'_> {
         let shards = planner.catalog.shards();
         Ok(if self.is_weighted() {
             let weights = self.video_weights(planner)?;
-            require!(planner.mode == Mode::Training, "evaluation takes every clip once, so it cannot be weighted");
+            require!(
+                planner.mode == Mode::Training,
+                "evaluation takes every clip once, so it cannot be weighted: weights, class_balanced, mix and epoch_length are for training"
+            );
             require!(
                 !keeps_videos_on_rank,
                 "a weighted order draws from all videos, so it cannot keep them on their ranks"

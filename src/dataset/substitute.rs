@@ -1,9 +1,12 @@
 //! What stands in for a sample that fails. It depends on that sample alone.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use super::plan::SampleId;
 use crate::draws::{Permutation, Purpose};
 use crate::error::{Error, ErrorKind};
-use crate::schedule::{Bucketing, Weights};
+use crate::schedule::Weights;
 
 const MOST_SUBSTITUTES: usize = 32;
 
@@ -19,24 +22,28 @@ pub(super) enum Substitutes {
     /// Any of this many entries.
     Uniform(usize),
     Weighted(Weights),
-    ByBucket {
+    ByGroup {
+        group_of_entry: Vec<u32>,
         /// Each one's entries, and a choice among their places in that list.
-        buckets: Vec<(Vec<usize>, Substitutes)>,
+        groups: Vec<(Vec<usize>, Substitutes)>,
         others: Box<Substitutes>,
     },
 }
 
 impl Substitutes {
-    /// Those of a failed sample's own bucket are tried first, since they have its shape without stretching or padding.
-    pub fn by_bucket(self, bucketing: &Bucketing) -> Self {
+    /// The entries that have the same key as a failed one are tried first.
+    pub fn by_group<Key: Hash + Eq>(self, keys: impl Iterator<Item = Key>) -> Self {
         if matches!(self, Self::None) {
             return self;
         }
-        let mut members = vec![Vec::new(); bucketing.batch_sizes.len()];
-        for entry in 0..bucketing.of_video.len() {
-            if let Some(bucket) = bucketing.bucket_of(entry) {
-                members[bucket].push(entry);
-            }
+        let mut group_of_key = HashMap::new();
+        let mut group_of_entry = Vec::new();
+        let mut members: Vec<Vec<usize>> = Vec::new();
+        for (entry, key) in keys.enumerate() {
+            let group = *group_of_key.entry(key).or_insert(members.len());
+            members.resize(members.len().max(group + 1), Vec::new());
+            members[group].push(entry);
+            group_of_entry.push(group as u32);
         }
         let among = |entries: Vec<usize>| {
             let substitutes = match &self {
@@ -47,7 +54,7 @@ impl Substitutes {
             };
             (entries, substitutes)
         };
-        Self::ByBucket { buckets: members.into_iter().map(among).collect(), others: self.into() }
+        Self::ByGroup { group_of_entry, groups: members.into_iter().map(among).collect(), others: self.into() }
     }
 
     /// What to try for a planned sample, after the entries in `tried` have failed. The first of those is its own.
@@ -74,8 +81,8 @@ impl Substitutes {
                 }
                 weights.draw_other(tried, &mut draws)
             }
-            Self::ByBucket { buckets, others } => {
-                let (members, among_members) = &buckets[planned.bucket];
+            Self::ByGroup { group_of_entry, groups, others } => {
+                let (members, among_members) = &groups[group_of_entry[planned.entry] as usize];
                 let tried_members: Vec<usize> = tried.iter().filter_map(|it| members.binary_search(it).ok()).collect();
                 let member = among_members.next_entry(planned, &tried_members).map(|place| members[place]);
                 member.or_else(|| others.next_entry(planned, tried))

@@ -16,6 +16,8 @@ pub(crate) struct Picked {
     /// The frames of anchor windows, end to end.
     pub windows: Vec<usize>,
     pub is_reversed: bool,
+    /// From one frame to the next, for rules that have a steady step.
+    pub step_seconds: Option<f64>,
 }
 
 /// Which frame of each segment [`Frames::segments`] takes.
@@ -160,6 +162,11 @@ impl Frames {
             return Err(Error::new(ErrorKind::TooShort, message));
         }
         require!(!self.has_random_timing(), "random speeds and reversals need a ClipDataset");
+        picked.step_seconds = match self.rule {
+            Rule::Strided { stride, .. } => Some(stride as f64 * self.speed() / extent.index.fps()),
+            Rule::AtFps { fps, .. } => Some(self.speed() / fps),
+            _ => None,
+        };
         if self.reversal == 1.0 {
             picked.frames.reverse();
             picked.padding.reverse();

@@ -19,7 +19,9 @@ impl CollatedField {
     pub fn new(catalog: &Catalog, name: &str) -> Result<Self> {
         let known = catalog.field_names();
         if !known.contains(&name) {
-            return Err(no_such("field", name, &known));
+            let absence = no_such("field", name, &known);
+            let advice = "a column that gives the label, such as `action` or `score`, is a field only if the label's column is named otherwise, or as \"\"";
+            return Err(Error::argument(format!("{absence}; {advice}")));
         }
         let first = (0..catalog.len()).find_map(|entry| Some((entry, catalog.field(entry, name)?)));
         let shape = match first {

@@ -5,12 +5,12 @@ use tch::Tensor;
 use super::labels::Labeling;
 use super::mixing::partner_row;
 use crate::augment::{Masking, Mix, MixUp};
-use crate::catalog::LabelKind;
+use crate::catalog::{Catalog, Label, LabelKind};
 use crate::dataset::batch::Mask;
 use crate::dataset::clip_info::ClipInfo;
 use crate::dataset::plan::{Planner, SampleId};
 use crate::draws::Purpose;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::settings::{LoaderSettings, Mode};
 
 const MOST_MASKS: usize = 256;
@@ -31,11 +31,13 @@ impl Targets {
         require!((0.0..=1.0).contains(&amount), "label_smoothing must be from 0 to 1, not {amount}");
         let is_training = planner.mode == Mode::Training;
         let mixup = settings.mixup.filter(|mixup| is_training && !mixup.is_off());
-        let is_soft = is_training && (settings.mixup.is_some() || settings.label_smoothing.is_some());
-        require!(
-            !is_soft || matches!(planner.catalog.label_kind(), LabelKind::Class | LabelKind::Classes),
-            "mixup and label_smoothing need videos with classes"
-        );
+        let is_asked_for = settings.mixup.is_some() || settings.label_smoothing.is_some();
+        let has_classes = matches!(planner.catalog.label_kind(), LabelKind::Class | LabelKind::Classes);
+        // With both turned off, a preset also serves videos without classes.
+        let is_soft = is_training && (mixup.is_some() || amount > 0.0 || is_asked_for && has_classes);
+        if is_soft {
+            check_classes(&planner.catalog)?;
+        }
         if mixup.is_some() {
             check_mixable(planner, has_hook)?;
         }
@@ -50,6 +52,10 @@ impl Targets {
             }
         }
         Ok(Self { mixup, smoothing: is_soft.then_some(amount), maskings })
+    }
+
+    pub fn mixes(&self) -> bool {
+        self.mixup.is_some()
     }
 
     /// For the batch that starts with this sample.
@@ -98,6 +104,15 @@ impl Targets {
         }
         Ok(masks)
     }
+}
+
+/// A clip without a class would leave its row, and its partner's, summing to less than 1.
+fn check_classes(catalog: &Catalog) -> Result<()> {
+    let lacks_class = |&entry: &usize| !matches!(catalog.label(entry), Label::Class(_) | Label::Classes(_));
+    let Some(entry) = (0..catalog.len()).find(lacks_class) else { return Ok(()) };
+    let message = "mixup and label_smoothing, which the VideoMAE preset turns on, need videos with classes, but this has \
+                   none: filter it out, or set mixup's probability and label_smoothing to 0";
+    Err(Error::argument(message).in_file(catalog.source(entry)))
 }
 
 fn check_mixable(planner: &Planner, has_hook: bool) -> Result<()> {

@@ -121,3 +121,29 @@ fn random_timing_does_not_make_a_video_too_short() {
     let (status, out, errors) = tch_video(folder.path(), "check one");
     assert!(status == 0 && !out.contains("short"), "{out}{errors}");
 }
+
+#[test]
+fn views_and_buckets_decide_what_is_usable() {
+    let folder = tempfile::tempdir().unwrap();
+    recoded(folder.path(), "small.mp4", "-an -frames:v 9 -vf scale=48:32");
+    fs::copy(corpus("no_audio.mp4"), folder.path().join("large.mp4")).unwrap();
+    let check = |rows: &str, loader: &str| {
+        fs::write(folder.path().join("pairs.csv"), format!("file_name,reference_file_name\n{rows}")).unwrap();
+        let recipe = format!("[datasets.pairs]\npath = 'pairs.csv'\n[datasets.pairs.loader]\n{loader}");
+        fs::write(folder.path().join("datasets.toml"), recipe).unwrap();
+        let (status, out, _) = tch_video(folder.path(), "check pairs --epochs 1");
+        (status, out)
+    };
+    let paired = "transform = [{ random_crop = 64 }]\n\
+                  views = [{ name = 'a', video = 'reference' }, { name = 'b', same_choices_as = 'a' }]";
+    assert_eq!(check("small.mp4,large.mp4\n", paired).0, 0);
+    let bucketed = "buckets = [{ frames = 5, width = 64, height = 64, batch_size = 1 }]";
+    for (rows, loader, cause) in [
+        ("large.mp4,small.mp4\n", paired, "does not fit in 48x32"),
+        ("small.mp4,large.mp4\nlarge.mp4,\n", paired, "no video called"),
+        ("small.mp4,\nlarge.mp4,\n", bucketed, "for all the buckets"),
+    ] {
+        let (status, out) = check(rows, loader);
+        assert!(status == 1 && out.contains(cause) && out.contains("1 unusable"), "{out}");
+    }
+}

@@ -89,3 +89,14 @@ fn buckets_have_a_spelling_in_toml_and_refuse_what_contradicts_them() {
     assert_refused(written.clone().buckets([Bucket::new(1, 512, 1)]), "too small or too short");
     assert_refused(written.buckets([Bucket::new(1, 8, 1), Bucket::new(1, 8, 2)]), "twice");
 }
+
+#[test]
+fn fields_that_put_a_video_in_the_wrong_bucket_are_warned_of_once() {
+    for (name, width, height, warnings) in [(PLAIN, 160, 96, 0), (PLAIN, 96, 160, 1), ("single_frame.mp4", 160, 96, 1)]
+    {
+        let entry =
+            Entry::new(corpus(name)).with_field("width", width).with_field("height", height).with_field("frames", 75);
+        let (_, log) = logged(|| load(&bucketed(vec![entry; 4])));
+        assert_eq!(log.iter().filter(|line| line.contains("wrong bucket")).count(), warnings, "{log:?}");
+    }
+}

@@ -70,6 +70,11 @@ fn a_sample_fails_with_any_of_its_videos_and_the_report_names_that_one() {
 }
 
 #[test]
+fn a_missing_camera_is_named_when_the_dataset_is_built() {
+    assert!(two_cameras("absent.mp4", 0.0).build().unwrap_err().to_string().contains("among them: absent.mp4"));
+}
+
+#[test]
 fn requests_take_the_frames_nearest_to_timestamps_or_fail() {
     let request = |tolerance| ClipRequest::timestamps(corpus(PLAIN), [1.0 - 1e-5, 0.41, 2.96], tolerance);
     let request_of_two = request(0.011).with_video("side", corpus("vp9.webm"), -0.4).with_field("task", "pour");

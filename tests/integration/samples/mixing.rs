@@ -45,3 +45,13 @@ fn wrong_mixes_are_refused() {
     assert_refused(joined().mix([1.0, 1.0]).mode(Mode::Evaluation), "cannot be weighted");
     assert_refused(joined().epoch_length(0), "epoch_length");
 }
+
+#[test]
+fn a_substitute_comes_from_the_same_dataset() {
+    let catalog = Catalog::concat([catalog_of(["single_frame.mp4"; 9]), catalog_of(["text.mp4", "single_frame.mp4"])]);
+    let builder =
+        ClipDataset::builder(catalog.unwrap()).frames(Frames::strided(1, 1)).transform(Transform::new().resize(2));
+    let batches = load(&builder.mix([1.0, 1.0]).epoch_length(40).failure_budget(Tolerance::Unlimited));
+    let substitutes: Vec<_> = clips(&batches).into_iter().filter(|clip| clip.is_substitute).collect();
+    assert!(substitutes.len() > 3 && substitutes.iter().all(|clip| clip.origin == 1));
+}

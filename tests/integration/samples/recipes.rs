@@ -109,6 +109,8 @@ fn what_cannot_be_mixed_is_refused_with_the_reason() {
     assert_refused(mixing(training(2).audio(1.0, 8000)), "does not mix audio");
     assert_refused(mixing(training(2).transform(Transform::new())), "one shape");
     assert_refused(mixing(of_entries([Entry::new(corpus(PLAIN))])), "need videos with classes");
+    let one_unlabeled = plain_entries(2).chain([Entry::new(corpus("vp9.webm"))]);
+    assert_refused(mixing(of_entries(one_unlabeled)), "vp9.webm");
     let boxed = plain_entries(2).map(|entry| entry.with_boxes([LabeledBox::new([0.0, 0.0, 9.0, 9.0], Label::None)]));
     assert_refused(mixing(of_entries(boxed)), "boxes");
     let turned_off = training(2).hook(|_| Ok(())).mixup(MixUp::default().probability(0.0));

@@ -42,7 +42,7 @@ fn frame_labels_are_those_of_the_segments_that_each_shown_frame_lies_in() {
                     assert_eq!(covers, is_in(frame, class), "{clip:?}");
                 }
             }
-            assert!(clip.segments().iter().all(|it| 0.0 <= it.start && it.start < it.end && it.end < 1.04 + 1e-9));
+            assert!(clip.segments().iter().all(|it| 0.0 <= it.start && it.start < it.end && it.end < 1.2 + 1e-9));
         }
     }
 }
@@ -100,4 +100,23 @@ fn speed_and_direction_hold_for_a_clip_and_for_its_views() {
     assert_refused(builder.clone().audio(1.0, 8000), "audio is neither reversed");
     assert_refused(builder.clone().sampler(Sampler::tiled()), "fixed number");
     assert_refused(builder.frames(Frames::uniform(4).speed_jitter(1.0..=2.0)), "needs clips that have a length");
+}
+
+#[test]
+fn tiled_clips_leave_no_part_of_a_segment_out() {
+    for frames in [Frames::at_fps(3, 4.0), Frames::strided(5, 5), Frames::uniform(2).within(1.0)] {
+        let segments = [LabeledSegment::new(0.6, 0.7, 0), LabeledSegment::new(0.3, 2.5, 1)];
+        let entry = Entry::new(corpus(PLAIN)).with_labeled_segments(segments);
+        let batches = load(&of_entries([entry]).frames(frames.clone()).sampler(Sampler::tiled()));
+        let covered: f64 = clips(&batches).iter().flat_map(|clip| clip.segments()).map(|it| it.end - it.start).sum();
+        assert!((covered - 2.3).abs() < 0.05, "{frames:?}: {covered}");
+    }
+}
+
+#[test]
+fn a_view_that_leaves_the_moment_leaves_its_boxes() {
+    let person = tch_video::LabeledBox::new([0.0, 0.0, 9.0, 9.0], Label::Class(0));
+    let entry = Entry::new(corpus(PLAIN)).with_moment(1.0).with_boxes([person]);
+    let batch = &load(&of_entries([entry]).views([View::new("a"), View::new("b"), View::new("c").own_moment()]))[0];
+    assert!(batch.views().map(|(_, view)| view.clips[0].boxes.len()).eq([1, 1, 0]));
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
-use tch_video::{EncodedVideo, ErrorKind, Frames, Result, ShortVideo, Tolerance, Transform, VideoOptions};
+use tch_video::{ClipDataset, EncodedVideo, ErrorKind, Result, ShortVideo, Tolerance, VideoOptions};
 
 use super::summary::VideoFacts;
 use super::usage::Usage;
@@ -37,9 +37,7 @@ pub struct Findings {
 /// What the dataset will ask of its videos, and how hard to look.
 pub struct Examiner {
     pub options: VideoOptions,
-    /// `None` where buckets decide how long a clip is.
-    pub frames: Option<Frames>,
-    pub transform: Transform,
+    pub dataset: ClipDataset,
     pub tolerance: Tolerance,
     pub is_deep: bool,
 }
@@ -56,10 +54,14 @@ impl Examiner {
                 report(ProblemKind::TooShort, cause, usable);
             }
             // A video that entries have only under a name is for a view, whose transform may be another.
-            if !usage.entries.is_empty()
-                && let Err(error) = self.transform.fits(&video)
+            if self.is_plain()
+                && !usage.entries.is_empty()
+                && let Err(error) = self.dataset.transform().fits(&video)
             {
                 report(ProblemKind::TooSmall, error.message().to_owned(), false);
+            }
+            if let Some((kind, cause)) = self.unsuitability(usage) {
+                report(kind, cause, false);
             }
             let damage = if self.is_deep { self.all_damage(&mut video)? } else { self.evident_damage(&mut video)? };
             for (cause, usable) in damage {
@@ -74,9 +76,33 @@ impl Examiner {
         Findings { facts: outcome.ok(), problems }
     }
 
+    /// Whether the dataset's frames and transform say all about its clips.
+    fn is_plain(&self) -> bool {
+        self.dataset.views().is_empty() && self.dataset.buckets().is_empty()
+    }
+
+    /// Why the views or buckets cannot use an entry of this video. Faults of other files are reported with those.
+    fn unsuitability(&self, usage: &Usage) -> Option<(ProblemKind, String)> {
+        // A robot's video has an entry for each frame.
+        const MOST_TRIED: usize = 64;
+        if self.is_plain() {
+            return None;
+        }
+        let tried = usage.entries.iter().step_by(usage.entries.len().div_ceil(MOST_TRIED).max(1));
+        let mut errors = tried.filter_map(|&entry| self.dataset.dry_run(entry).err());
+        let error =
+            errors.find(|error| error.kind() == ErrorKind::TooSmall || error.file() == Some(&usage.source.name()))?;
+        let kind = match error.kind() {
+            ErrorKind::TooSmall => ProblemKind::TooSmall,
+            ErrorKind::TooShort => ProblemKind::TooShort,
+            _ => ProblemKind::Missing,
+        };
+        Some((kind, error.message().to_owned()))
+    }
+
     /// Why the segment is too short for a clip, and whether it is usable all the same.
     fn shortness(&self, video: &EncodedVideo, segment: Option<Range<f64>>) -> Option<(String, bool)> {
-        let frames = self.frames.as_ref()?;
+        let frames = self.is_plain().then(|| self.dataset.frames())?;
         let stretch = segment.clone().unwrap_or(0.0..f64::INFINITY);
         let unpadded = frames.clone().when_short(ShortVideo::Reject);
         let error = video.sample_indices(&unpadded, stretch.start, stretch.end).err()?;

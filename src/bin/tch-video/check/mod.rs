@@ -97,20 +97,14 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
 }
 
 fn examiner(arguments: &Arguments, catalog: &Catalog) -> Result<Examiner> {
-    let settings = settings_of(&arguments.frames.builder(catalog))?;
+    let dataset = settings_of(&arguments.frames.builder(catalog))?;
     // Only the marks on frames matter, so they are painted as cheaply as can be.
     let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Kind::Uint8);
     let mut options = VideoOptions::new().threads(1).seed(0).native_sample_rate().transform(tiny);
     if let Some(folder) = &arguments.index_cache {
         options = options.index_cache(folder);
     }
-    Ok(Examiner {
-        options,
-        frames: settings.buckets().is_empty().then(|| settings.frames().clone()),
-        transform: settings.transform().clone(),
-        tolerance: arguments.tolerance,
-        is_deep: arguments.deep,
-    })
+    Ok(Examiner { options, dataset, tolerance: arguments.tolerance, is_deep: arguments.deep })
 }
 
 /// One for each class of each entry.
