@@ -51,7 +51,11 @@ fn a_hook_that_keeps_some_frames_gets_matching_masks_and_labels() {
         });
         assert_refused(narrowing, "select_frames");
     }
-    assert_refused(builder.clone().hook(|sample| Ok(sample.info.times.truncate(1))), "different lengths");
+    let truncating = builder.clone().hook(|sample| {
+        sample.info.times.truncate(1);
+        Ok(())
+    });
+    assert_refused(truncating, "different lengths");
     let permuting = builder.hook(|sample| {
         sample.video = sample.video.permute([1, 2, 3, 0]);
         Ok(())
