@@ -91,7 +91,8 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let has_empty_rank =
         matches!(schedule.order, Order::ByRank(_)) && Sequence::new(&schedule, first_seed).has_empty_rank();
     require!(!has_empty_rank, "keep_videos_on_rank leaves a rank without any clip");
-    let first_epoch = Schedule::new(&schedule, first_seed);
+    // Only its size is wanted, and spreading would sort the whole share.
+    let first_epoch = Schedule::new(&ScheduleSettings { spread: 0, ..schedule.clone() }, first_seed);
 
     let smallest_batch = batch_sizes.iter().copied().min().unwrap_or(1);
     // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.

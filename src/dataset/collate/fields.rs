@@ -36,11 +36,11 @@ impl CollatedField {
 
     /// A clip that lacks the field gets NaN.
     pub fn stack(&self, clips: &[ClipInfo]) -> Result<Tensor> {
-        let mut values = Vec::new();
+        let mut floats = Vec::new();
         let mut integers = Vec::new();
         for clip in clips {
             let Some(field) = clip.field(&self.name) else {
-                values.resize(values.len() + self.shape.iter().product::<i64>() as usize, f64::NAN);
+                floats.resize(floats.len() + self.shape.iter().product::<i64>() as usize, f32::NAN);
                 continue;
             };
             let (shape, numbers) = field.numbers().ok_or_else(|| not_numeric(&self.name).in_file(&clip.source))?;
@@ -52,12 +52,14 @@ impl CollatedField {
                 );
                 return Err(Error::argument(message).in_file(&clip.source));
             }
-            values.extend(numbers);
-            push_integers(field, &mut integers);
+            match self.is_whole {
+                true => push_integers(field, &mut integers),
+                false => floats.extend(numbers.into_iter().map(|number| number as f32)),
+            }
         }
         let flat = match self.is_whole {
             true => Tensor::f_from_slice(&integers)?,
-            false => Tensor::f_from_slice(&values.into_iter().map(|value| value as f32).collect::<Vec<_>>())?,
+            false => Tensor::f_from_slice(&floats)?,
         };
         Ok(flat.f_view(&[&[clips.len() as i64], &self.shape[..]].concat()[..])?)
     }
