@@ -13,7 +13,7 @@ DataLoader, as its users run it. Prints `name<TAB>clips per second`.
 import argparse
 import io
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -142,16 +142,19 @@ def time_epoch(jobs: list[Job], load: Callable[[Job], torch.Tensor], workers: in
     return len(jobs), time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def time_peers(
+    description: str, peers: Iterable[str], run: Callable[[list[Job], str, int], tuple[int, float]]
+) -> None:
+    """The command line of a script that times peers on a plan. `run` takes the jobs, a peer's name and the workers."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("plan", type=Path)
-    parser.add_argument("peers", nargs="*", default=list(PEERS))
+    parser.add_argument("peers", nargs="*", default=list(peers))
     parser.add_argument("--workers", type=int, default=1)
     args = parser.parse_intermixed_args()
     torch.set_num_threads(1)
     jobs = read_plan(args.plan)
-    print_rates(args.peers, lambda name: time_epoch(jobs, PEERS[name], args.workers))
+    print_rates(args.peers, lambda name: run(jobs, name, args.workers))
 
 
 if __name__ == "__main__":
-    main()
+    time_peers(__doc__, PEERS, lambda jobs, name, workers: time_epoch(jobs, PEERS[name], workers))

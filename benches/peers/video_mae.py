@@ -7,18 +7,15 @@ resized crop, a flip, RandAugment, normalising and erasing. Batches of 16 are mi
 than VideoMAE's own loader does, which augments whole frames and resizes floats. Prints `name<TAB>clips per second`.
 """
 
-import argparse
 import random
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import torch
 from many_clips import READERS
-from peers import BATCH, SIZE, Job, crop_resize, read_plan
+from peers import BATCH, SIZE, Job, crop_resize, time_peers
 from PIL import Image
-from timing import print_rates
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD, Mixup, rand_augment_transform
 from timm.data.random_erasing import RandomErasing
 from torchvision.transforms import RandomResizedCrop
@@ -80,16 +77,5 @@ def time_epoch(jobs: list[Job], read: Callable[[str, list[int]], torch.Tensor], 
     return clips, time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("plan", type=Path)
-    parser.add_argument("peers", nargs="*", default=list(READERS))
-    parser.add_argument("--workers", type=int, default=1)
-    args = parser.parse_intermixed_args()
-    torch.set_num_threads(1)
-    jobs = read_plan(args.plan)
-    print_rates(args.peers, lambda name: time_epoch(jobs, READERS[name], args.workers))
-
-
 if __name__ == "__main__":
-    main()
+    time_peers(__doc__, READERS, lambda jobs, name, workers: time_epoch(jobs, READERS[name], workers))
