@@ -106,12 +106,18 @@ pub(crate) struct OwnTensor {
     pub slot: Slot,
 }
 
+/// The shape of a clip with this many frames. Fails if it would be too large.
+pub(crate) fn checked_shape(painter: &Painter, frames: usize, limits: &Limits) -> Result<[usize; 4]> {
+    let shape = painter.shape(frames);
+    let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
+    limits.check_output(&[&shape[..], &[painter.format().element.bytes()]].concat(), advice)?;
+    Ok(shape)
+}
+
 impl OwnTensor {
     pub fn new(painter: &Painter, frames: usize, limits: &Limits, memory: Memory) -> Result<Self> {
-        let (shape, element) = (painter.shape(frames), painter.format().element);
-        let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
-        limits.check_output(&[&shape[..], &[element.bytes()]].concat(), advice)?;
-        let (buffer, mut slots) = Buffer::new(1, shape, element, memory);
+        let shape = checked_shape(painter, frames, limits)?;
+        let (buffer, mut slots) = Buffer::new(1, Some(shape), painter.format().element, memory);
         Ok(Self { buffer, slot: slots.remove(0) })
     }
 

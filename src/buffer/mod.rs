@@ -4,7 +4,7 @@
 mod recycle;
 
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tch::{Device, Kind, Tensor};
 
@@ -27,8 +27,10 @@ pub(crate) enum Memory {
 
 /// The tensor is allocated on first use, when an earlier batch may well have given its memory back.
 struct Shared {
-    dimensions: Vec<i64>,
-    kind: Kind,
+    slot_count: usize,
+    /// Of one slot.
+    shape: OnceLock<[usize; 4]>,
+    element: Element,
     memory: Memory,
     /// The slots are written without the lock.
     tensor: Mutex<Option<Tensor>>,
@@ -39,13 +41,28 @@ pub(crate) struct Buffer(Arc<Shared>);
 /// The memory at one index of a buffer's first dimension.
 pub(crate) struct Slot {
     shared: Arc<Shared>,
-    offset: usize,
-    len: usize,
+    number: usize,
 }
 
 impl Shared {
+    /// Slots are empty until one of them sets the shape.
+    fn shape(&self) -> [usize; 4] {
+        self.shape.get().copied().unwrap_or_default()
+    }
+
+    fn slot_bytes(&self) -> usize {
+        self.shape().iter().product::<usize>() * self.element.bytes()
+    }
+
     fn allocate(&self) -> Result<Tensor> {
-        let (dimensions, kind) = (&self.dimensions, self.kind);
+        let [first, second, third, fourth] = self.shape();
+        let dimensions = &[self.slot_count, first, second, third, fourth].map(|len| len as i64);
+        let kind = match self.element {
+            Element::U8 => Kind::Uint8,
+            Element::F16 => Kind::Half,
+            Element::Bf16 => Kind::BFloat16,
+            Element::F32 => Kind::Float,
+        };
         let special = match &self.memory {
             Memory::Fresh => None,
             Memory::Recycled(recycler) => recycler.empty(dimensions, kind)?,
@@ -53,7 +70,7 @@ impl Shared {
         };
         let advise =
             |tensor: &Tensor| prefer_huge_pages(tensor.data_ptr().cast(), tensor.numel() * kind.elt_size_in_bytes());
-        special.map_or_else(|| Ok(Tensor::f_empty(dimensions, (kind, Device::Cpu)).inspect(advise)?), Ok)
+        special.map_or_else(|| Ok(Tensor::f_empty(*dimensions, (kind, Device::Cpu)).inspect(advise)?), Ok)
     }
 
     fn start(&self) -> Result<*mut MaybeUninit<u8>> {
@@ -64,21 +81,15 @@ impl Shared {
 }
 
 impl Buffer {
-    /// A tensor of shape `[slots, ..shape]`.
-    pub fn new(slots: usize, shape: [usize; 4], element: Element, memory: Memory) -> (Self, Vec<Slot>) {
-        let kind = match element {
-            Element::U8 => Kind::Uint8,
-            Element::F16 => Kind::Half,
-            Element::Bf16 => Kind::BFloat16,
-            Element::F32 => Kind::Float,
-        };
-        let dimensions = [slots].iter().chain(&shape).map(|&len| len as i64).collect();
-        let shared = Arc::new(Shared { dimensions, kind, memory, tensor: Mutex::default() });
-        let len = shape.iter().product::<usize>() * element.bytes();
-        (
-            Self(shared.clone()),
-            (0..slots).map(|number| Slot { shared: shared.clone(), offset: number * len, len }).collect(),
-        )
+    /// A tensor of shape `[slot_count, ..shape]`. Without a shape, the first slot to [take](LentSlot::takes) one sets it.
+    pub fn new(slot_count: usize, shape: Option<[usize; 4]>, element: Element, memory: Memory) -> (Self, Vec<Slot>) {
+        let shape = shape.map_or_else(OnceLock::new, OnceLock::from);
+        let shared = Arc::new(Shared { slot_count, shape, element, memory, tensor: Mutex::default() });
+        (Self(shared.clone()), (0..slot_count).map(|number| Slot { shared: shared.clone(), number }).collect())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.slot_bytes().saturating_mul(self.0.slot_count)
     }
 
     /// The tensor, once every slot is dropped. A slot that was not filled holds arbitrary values.
@@ -91,12 +102,14 @@ impl Buffer {
 
 impl Slot {
     pub fn bytes(&mut self) -> Result<&mut [MaybeUninit<u8>]> {
-        if self.len == 0 {
+        let len = self.shared.slot_bytes();
+        if len == 0 {
             return Ok(&mut []);
         }
         let start = self.shared.start()?;
         // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.offset), self.len) })
+        // It is allocated only once the shape is set, and that never changes.
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.number * len), len) })
     }
 
     /// For a slot whose every frame has been painted.
@@ -116,6 +129,11 @@ impl LentSlot {
         Self(Arc::new(Mutex::new(Some(slot))))
     }
 
+    /// Whether a clip of this shape fits. In a buffer that has no shape yet, it does, and sets that.
+    pub fn takes(&self, shape: [usize; 4]) -> bool {
+        lock(&self.0).as_ref().is_none_or(|slot| *slot.shared.shape.get_or_init(|| shape) == shape)
+    }
+
     /// `write` must not block, since it holds up [`take_back`](Self::take_back).
     pub fn write<T>(&self, write: impl FnOnce(&mut [MaybeUninit<u8>]) -> T) -> Result<T> {
         let mut slot = lock(&self.0);
@@ -130,7 +148,7 @@ impl LentSlot {
 
 /// `[rows, len]`, with zeros for rows that are short. tch's `from_slice` would wake torch's threads, which then spin.
 pub(crate) fn from_rows(rows: &[&[f32]], len: usize) -> Result<Tensor> {
-    let (buffer, slots) = Buffer::new(rows.len(), [1, 1, 1, len], Element::F32, Memory::Fresh);
+    let (buffer, slots) = Buffer::new(rows.len(), Some([1, 1, 1, len]), Element::F32, Memory::Fresh);
     for (row, mut slot) in rows.iter().zip(slots) {
         let values = row.iter().copied().chain(std::iter::repeat(0.0));
         slot.bytes()?
@@ -168,7 +186,7 @@ mod tests {
 
     #[test]
     fn slots_are_the_tensors_rows_and_hold_it_back() {
-        let (buffer, mut slots) = Buffer::new(2, [1, 1, 1, 3], Element::U8, Memory::Fresh);
+        let (buffer, mut slots) = Buffer::new(2, Some([1, 1, 1, 3]), Element::U8, Memory::Fresh);
         (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().unwrap().fill(MaybeUninit::new(value)));
         assert!(Buffer(buffer.0.clone()).publish().is_err());
         drop(slots);
@@ -179,7 +197,7 @@ mod tests {
     fn a_buffer_is_pinned_when_it_is_bound_for_a_gpu() {
         let device = Device::cuda_if_available();
         let memory = if device.is_cuda() { Memory::Pinned(device) } else { Memory::Fresh };
-        let buffer = Buffer::new(2, [3, 4, 50, 60], Element::F32, memory).0;
+        let buffer = Buffer::new(2, Some([3, 4, 50, 60]), Element::F32, memory).0;
         let tensor = buffer.publish().unwrap();
         assert_eq!((tensor.size(), tensor.device()), (vec![2, 3, 4, 50, 60], Device::Cpu));
         assert!(!device.is_cuda() || tensor.is_pinned(device));

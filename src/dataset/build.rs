@@ -302,17 +302,12 @@ fn collator(
     device: Device,
     prefetch: usize,
 ) -> Result<Collator> {
-    let mut shapes = planner.shapes.clone();
-    if has_hook {
-        // A hook may change any shape.
-        for output in shapes.iter_mut().flatten().flat_map(|view| &mut view.outputs) {
-            output.shape = None;
-        }
-    }
+    let shapes = planner.shapes.clone();
     let tensors_in_a_batch: usize = shapes[0].iter().map(|view| view.outputs.len()).sum();
     let fields = settings.collate_fields.iter().flatten().map(|name| CollatedField::new(&planner.catalog, name));
     Ok(Collator {
         shapes,
+        has_hook,
         audio_samples: planner.audio.map(FixedAudio::samples),
         labeling: Labeling::of(&planner.catalog),
         targets: Targets::new(planner, settings, has_hook)?,

@@ -131,7 +131,7 @@ impl Epoch {
             let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
             for sample in samples.iter().flatten() {
                 let bytes: usize = sample.iter().map(LoadedClip::own_bytes).sum();
-                self.core.memory.note_batch(bytes.saturating_mul(samples.len()));
+                self.core.memory.note_batch(bytes.saturating_mul(samples.len()).saturating_add(buffers.bytes()));
             }
             let batch = self.core.collator.collate(buffers, samples)?;
             if let Some(batch) = &batch {

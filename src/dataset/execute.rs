@@ -16,11 +16,11 @@ use crate::index::VideoIndex;
 use crate::limits::Limits;
 use crate::pixels::{Painter, Picture, Scratch};
 use crate::plan::{Afterwards, Plan};
-use crate::render::{FrameSink, OwnTensor, Renderer};
+use crate::render::{FrameSink, OwnTensor, Renderer, checked_shape};
 use crate::stats::Stats;
 use crate::tolerance::Tolerance;
 
-/// A clip's place in its batch, for each output. `None` where the batch's shape is not known in advance.
+/// A clip's place in its batch, for each output. `None` where the clips bring their own tensors.
 pub(super) type ClipSlots = Vec<Option<LentSlot>>;
 /// For each view.
 pub(super) type SampleSlots = Vec<ClipSlots>;
@@ -29,7 +29,7 @@ pub(super) type LoadedSample = Vec<LoadedClip>;
 
 pub(super) struct LoadedClip {
     pub info: ClipInfo,
-    /// The outputs that had no slot in the batch.
+    /// The outputs that had no slot in the batch, or did not fit it.
     pub pathways: Vec<(Pathway, Tensor)>,
     /// What hooks have added, sorted by name.
     pub named: Vec<(String, Tensor)>,
@@ -37,6 +37,10 @@ pub(super) struct LoadedClip {
 }
 
 impl LoadedClip {
+    pub fn brings(&self, pathway: Pathway) -> bool {
+        self.pathways.iter().any(|(own, _)| *own == pathway)
+    }
+
     /// The memory of the tensors that it brings along.
     pub fn own_bytes(&self) -> usize {
         let bytes_of = |tensor: &Tensor| tensor.f_kind().map_or(0, |kind| kind.elt_size_in_bytes() * tensor.numel());
@@ -80,7 +84,8 @@ impl OutputCanvas {
     fn new(plan: &OutputPlan, slot: Option<LentSlot>, settings: &CanvasSettings) -> Result<Self> {
         let mut painter = Painter::new(plan.look.clone(), plan.format, settings.index.orientation);
         painter.number_frames(&plan.frames);
-        let (slot, own_tensor) = match slot {
+        let shape = checked_shape(&painter, plan.frames.len(), settings.limits)?;
+        let (slot, own_tensor) = match slot.filter(|slot| slot.takes(shape)) {
             Some(slot) => (slot, None),
             None => {
                 let own = OwnTensor::new(&painter, plan.frames.len(), settings.limits, Memory::Fresh)?;

@@ -12,7 +12,7 @@ use crate::transform::{Color, Filter, PixelFormat, Transform};
 pub(super) const MOST_VIEWS: usize = 256;
 
 /// The tensors of frames that [`Batch`](super::Batch) has a field for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Pathway {
     Video,
     Slow,
@@ -26,6 +26,8 @@ pub(super) struct Output {
     pub format: PixelFormat,
     /// Its shape for one sample, if that is the same for all.
     pub shape: Option<[usize; 4]>,
+    /// All its clips have as many frames, even if their size depends on the video.
+    pub has_fixed_length: bool,
 }
 
 impl Output {
@@ -149,7 +151,7 @@ impl ViewSettings<'_> {
         };
         let output = |pathway, format: PixelFormat, count: Option<usize>| {
             let shape = count.zip(transform.fixed_size()).map(|(count, size)| format.shape(count, size));
-            Output { pathway, format, shape }
+            Output { pathway, format, shape, has_fixed_length: count.is_some() }
         };
         let mut outputs = vec![output(Pathway::Video, color, frame_count)];
         if let Some(count) = frames.slow_count() {

@@ -337,3 +337,47 @@ fn datasets_toml_sets_what_the_builder_would() {
         assert!(message.contains("line 5"), "{message}");
     }
 }
+
+/// At their own size, as bytes, with a slow pathway.
+fn unscaled(names: &[&str]) -> ClipDatasetBuilder {
+    ClipDataset::builder(catalog_of(names.iter().copied()))
+        .mode(Mode::Evaluation)
+        .frames(Frames::strided(4, 3).slow_pathway(2))
+        .transform(Transform::new().dtype(Kind::Uint8))
+        .failure_budget(Tolerance::Unlimited)
+        .batch_size(names.len())
+}
+
+#[test]
+fn a_batch_takes_its_size_from_the_clips_that_load() {
+    let folder = tempfile::tempdir().unwrap();
+    let broken = recoded(folder.path(), "broken.mp4", "-an -vf scale=64:48 -g 1 -c:v mpeg4");
+    let mut bytes = std::fs::read(&broken).unwrap();
+    for (offset, size) in packets(&broken).into_iter().skip(20).take(40) {
+        bytes[offset + 20..offset + size].fill(0);
+    }
+    std::fs::write(&broken, bytes).unwrap();
+    // It has another size, and fails only after it was given its place.
+    let broken = broken.to_str().unwrap();
+    for (position, workers) in [(0, 1), (1, 1), (0, 3)] {
+        let mut names = vec!["no_audio.mp4", "av1.mp4"];
+        names.insert(position, broken);
+        let batch = all(unscaled(&names).workers(workers).build().unwrap().epoch(0)).remove(0);
+        assert_eq!(batch.video.size(), [2, 3, 4, 96, 160]);
+        for (row, clip) in (0..).zip(&batch.clips) {
+            let alone = open(&clip.source, 1).get_frames(&clip.indices).unwrap().video;
+            assert!(batch.video.get(row).equal(&alone));
+            assert!(batch.slow.as_ref().unwrap().get(row).select(1, 0).equal(&alone.select(1, 0)));
+        }
+    }
+}
+
+#[test]
+fn clips_of_two_sizes_are_refused_in_the_same_words_whichever_loads_first() {
+    let builder = unscaled(&["no_audio.mp4", "odd_size.webm", "av1.mp4"]);
+    for workers in [1, 3, 3, 3] {
+        let error = builder.clone().workers(workers).build().unwrap().epoch(0).next().unwrap().unwrap_err();
+        assert!(error.file().unwrap().ends_with("odd_size.webm"), "{error}");
+        assert!(error.message().contains("no_audio.mp4 has [3, 4, 96, 160]; a batch needs one size"), "{error}");
+    }
+}

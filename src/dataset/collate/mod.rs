@@ -15,18 +15,24 @@ use super::batch::Batch;
 use super::clip_info::ClipInfo;
 use super::execute::{LoadedClip, LoadedSample, SampleSlots};
 use super::plan::SampleId;
-use super::views::{Pathway, ViewRule};
+use super::views::{Output, Pathway, ViewRule};
 use crate::augment::Mix;
 use crate::buffer::{self, Buffer, LentSlot, Memory, Recycler};
 use crate::catalog::{Catalog, quoted};
 use crate::error::{Error, Result, require};
 use crate::transform::Layout;
 
-/// A batch's tensors whose shapes are known in advance, so that workers write straight into them.
+/// The tensors of a batch that workers write straight into.
 pub(super) struct BatchBuffers {
     by_view: Vec<Vec<(Pathway, Buffer)>>,
     /// As planned, for each row.
     ids: Vec<SampleId>,
+}
+
+impl BatchBuffers {
+    pub fn bytes(&self) -> usize {
+        self.by_view.iter().flatten().map(|(_, buffer)| buffer.bytes()).fold(0, usize::saturating_add)
+    }
 }
 
 /// A sample's place in its batch.
@@ -36,8 +42,9 @@ pub(super) struct Row {
 }
 
 pub(super) struct Collator {
-    /// The views of each bucket. An output without a shape comes with each sample, and is stacked.
+    /// The views of each bucket.
     pub shapes: Vec<Vec<ViewRule>>,
+    pub has_hook: bool,
     pub audio_samples: Option<usize>,
     pub labeling: Labeling,
     pub targets: Targets,
@@ -59,9 +66,8 @@ impl Collator {
             vec![views.iter().map(|view| vec![None; view.outputs.len()]).collect(); samples];
         for (view, rule) in views.iter().enumerate() {
             let mut buffers = Vec::new();
-            for (number, output) in rule.outputs.iter().enumerate() {
-                let Some(shape) = output.shape else { continue };
-                let (buffer, rows) = Buffer::new(samples, shape, output.format.element, memory.clone());
+            for (number, output) in rule.outputs.iter().enumerate().filter(|(_, it)| self.has_slots(it, samples)) {
+                let (buffer, rows) = Buffer::new(samples, output.shape, output.format.element, memory.clone());
                 buffers.push((output.pathway, buffer));
                 for (sample_slots, row) in slots.iter_mut().zip(rows) {
                     sample_slots[view][number] = Some(LentSlot::new(row));
@@ -74,6 +80,12 @@ impl Collator {
         (BatchBuffers { by_view, ids }, rows.collect())
     }
 
+    /// Otherwise each clip brings its own tensor, and those are stacked. A hook may change any shape. Without a
+    /// shape, the batch takes that of its first clip; one clip alone needs no stacking, and may have any size.
+    fn has_slots(&self, output: &Output, samples: usize) -> bool {
+        !self.has_hook && (output.shape.is_some() || output.has_fixed_length && samples > 1)
+    }
+
     /// `samples` has a gap for each one that failed. `None` if all did.
     pub fn collate(&self, buffers: BatchBuffers, samples: Vec<Option<LoadedSample>>) -> Result<Option<Batch>> {
         let kept_rows: Vec<i64> = (0..).zip(&samples).filter(|(_, it)| it.is_some()).map(|(row, _)| row).collect();
@@ -82,20 +94,23 @@ impl Collator {
         }
         let mix = self.targets.mix(&buffers.ids[0]);
         let ids: Vec<SampleId> = kept_rows.iter().map(|&row| buffers.ids[row as usize]).collect();
-        let kept_rows = (kept_rows.len() < samples.len()).then(|| Tensor::f_from_slice(&kept_rows)).transpose()?;
+        let selection = (kept_rows.len() < samples.len()).then(|| Tensor::f_from_slice(&kept_rows)).transpose()?;
         let mut samples: Vec<_> = samples.into_iter().flatten().map(Vec::into_iter).collect();
         let mut views = Vec::new();
         for (rule, buffers) in self.shapes[ids[0].bucket].iter().zip(buffers.by_view) {
+            let mut clips: Vec<LoadedClip> = samples.iter_mut().filter_map(Iterator::next).collect();
             let mut pathways = Vec::new();
             for (pathway, buffer) in buffers {
                 let whole = buffer.publish()?;
-                let tensor = match &kept_rows {
-                    Some(rows) => whole.f_index_select(0, rows)?,
-                    None => self.send(&whole)?,
-                };
-                pathways.push((pathway, tensor));
+                match &selection {
+                    _ if clips.iter().any(|clip| clip.brings(pathway)) => {
+                        hand_back(&whole, &kept_rows, pathway, &mut clips)?;
+                    }
+                    Some(rows) => pathways.push((pathway, whole.f_index_select(0, rows)?)),
+                    None => pathways.push((pathway, self.send(&whole)?)),
+                }
             }
-            let mut view = self.view(rule, pathways, samples.iter_mut().filter_map(Iterator::next).collect(), mix)?;
+            let mut view = self.view(rule, pathways, clips, mix)?;
             let (frames, size) = frames_and_size(&view);
             view.masks = self.targets.masks(&ids, views.len(), frames, size)?;
             views.push(view);
@@ -195,6 +210,16 @@ impl Collator {
     }
 }
 
+/// Gives the clips their rows, where some did not fit the shape that another had set. That one may have failed since,
+/// so they are stacked like any others.
+fn hand_back(whole: &Tensor, rows: &[i64], pathway: Pathway, clips: &mut [LoadedClip]) -> Result<()> {
+    for (clip, &row) in clips.iter_mut().zip(rows).filter(|(clip, _)| !clip.brings(pathway)) {
+        clip.pathways.push((pathway, whole.f_get(row)?));
+        clip.pathways.sort_by_key(|(pathway, _)| *pathway);
+    }
+    Ok(())
+}
+
 /// As they are delivered, since a hook may have resized them.
 fn frames_and_size(view: &Batch) -> (usize, [usize; 2]) {
     let size = match (view.appearance.0.layout, &view.video.size()[..]) {
@@ -271,6 +296,7 @@ mod tests {
         };
         let collator = Collator {
             shapes: planner.shapes.clone(),
+            has_hook: false,
             audio_samples: None,
             labeling: Labeling::of(&planner.catalog),
             targets: Targets::default(),
