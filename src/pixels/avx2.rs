@@ -48,7 +48,17 @@ impl Lanes for Avx2 {
         unsafe { convert_by_32(row, rgb) }
     }
 
+    #[inline(always)]
+    unsafe fn stream(self, address: *mut f32, vector: __m256) {
+        // SAFETY: `self` proves that the instruction exists, and the caller vouches for the address.
+        unsafe { _mm256_stream_ps(address, vector) }
+    }
+
     methods! {
+        fn end_streaming() -> () {
+            _mm_sfence()
+        }
+
         fn prefetch(address: *const u8) -> () {
             _mm_prefetch::<_MM_HINT_T1>(address.cast())
         }
@@ -67,6 +77,10 @@ impl Lanes for Avx2 {
 
         fn load_u16(bytes: &[u8; 2 * LANES]) -> __m256 {
             _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(_mm_loadu_si128(bytes.as_ptr().cast())))
+        }
+
+        fn load_i16(values: &[i16; LANES]) -> __m256 {
+            _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(_mm_loadu_si128(values.as_ptr().cast())))
         }
 
         fn mul_add(a: __m256, b: __m256, c: __m256) -> __m256 {

@@ -224,7 +224,7 @@ fn finish_row<L: Lanes, E: Encoding>(
 }
 
 #[inline(always)]
-fn mapped<L: Lanes>(lanes: L, map: &ColorMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
+pub(super) fn mapped<L: Lanes>(lanes: L, map: &ColorMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
     [weighted(lanes, &map[0], inputs), weighted(lanes, &map[1], inputs), weighted(lanes, &map[2], inputs)]
 }
 
@@ -236,6 +236,6 @@ fn weighted<L: Lanes>(lanes: L, weights: &[f32; 4], [first, second, third]: [L::
 }
 
 #[inline(always)]
-fn scaled<L: Lanes>(lanes: L, value: L::Vector, [gain, offset]: [f32; 2]) -> L::Vector {
+pub(super) fn scaled<L: Lanes>(lanes: L, value: L::Vector, [gain, offset]: [f32; 2]) -> L::Vector {
     lanes.mul_add(value, lanes.splat(gain), lanes.splat(offset))
 }

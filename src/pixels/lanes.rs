@@ -32,6 +32,7 @@ pub(super) trait Lanes: Bicubic {
     fn load_u8(self, bytes: &[u8; LANES]) -> Self::Vector;
     /// Little-endian.
     fn load_u16(self, bytes: &[u8; 2 * LANES]) -> Self::Vector;
+    fn load_i16(self, values: &[i16; LANES]) -> Self::Vector;
     /// `a * b + c`
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     /// To 0..=255.
@@ -46,6 +47,20 @@ pub(super) trait Lanes: Bicubic {
     /// Asks for this memory to be brought near. It is only a hint, so any address will do.
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
+
+    /// Stores past the caches, where the CPU can.
+    ///
+    /// # Safety
+    ///
+    /// The address is valid for a vector and aligned to its size. Nothing touches it until [`end_streaming`](Self::end_streaming).
+    #[inline(always)]
+    unsafe fn stream(self, address: *mut f32, vector: Self::Vector) {
+        // SAFETY: the caller's promise.
+        unsafe { address.cast::<[f32; LANES]>().write(self.to_f32(vector)) }
+    }
+
+    #[inline(always)]
+    fn end_streaming(self) {}
 
     /// Converts as much of a row as it can faster than plain loops, and to the same bytes. Returns that even width.
     #[inline(always)]
@@ -81,6 +96,11 @@ impl Lanes for Portable {
     #[inline(always)]
     fn load_u16(self, bytes: &[u8; 2 * LANES]) -> Self::Vector {
         std::array::from_fn(|lane| f32::from(u16::from_le_bytes([bytes[2 * lane], bytes[2 * lane + 1]])))
+    }
+
+    #[inline(always)]
+    fn load_i16(self, values: &[i16; LANES]) -> Self::Vector {
+        values.map(f32::from)
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ mod matrix;
 mod nonlinear;
 mod picture;
 mod resample;
+mod streaming;
 mod taps;
 mod tone_map;
 mod turn;
@@ -218,6 +219,7 @@ impl Task<'_> {
             {
                 unscaled::paint_bytes(lanes, picture, target)
             }
+            Self::Unscaled(picture, job) if streaming::suits(&job) => streaming::paint(lanes, picture, job),
             Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
             Self::Augment { operations, levels, size, is_gray, scratch } => {
                 for &operation in operations {

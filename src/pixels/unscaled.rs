@@ -88,14 +88,14 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
     }
 }
 
-fn neighbour_shares(picture: &Picture) -> [i16; 2] {
+pub(super) fn neighbour_shares(picture: &Picture) -> [i16; 2] {
     let before = (2.0 * picture.chroma_siting[0]) as i16;
     [before, 2 - before]
 }
 
 /// A chroma plane at luma row `y`, as in [`SubsampledRow`].
 #[inline(always)]
-fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &mut [i16]) {
+pub(super) fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &mut [i16]) {
     let (plane, [width, height]) = (&picture.planes[number], picture.planes[number].size);
     // Positions are in quarters of a chroma sample.
     let top = (2.0 * picture.chroma_siting[1]) as usize;
@@ -110,7 +110,7 @@ fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &mut [i16]) {
 
 /// Blended chroma at full width, less 128 and shifted by 8 bits.
 #[inline(always)]
-fn widen(blended: &[i16], [before, after]: [i16; 2], output: &mut [[i16; 2]]) {
+pub(super) fn widen(blended: &[i16], [before, after]: [i16; 2], output: &mut [[i16; 2]]) {
     for (pair, ((&previous, &own), &next)) in
         output.iter_mut().zip(blended.iter().zip(&blended[1..]).zip(&blended[2..]))
     {

@@ -251,3 +251,20 @@ fn frames_far_apart_are_the_same_when_their_intervals_are_decoded_side_by_side()
         }
     }
 }
+
+#[test]
+fn a_clip_of_many_megabytes_has_the_frames_of_a_small_one() {
+    let folder = tempfile::tempdir().unwrap();
+    // Rows that are whole vectors, rows that are not, a short last strip, and frames that are not whole vectors.
+    for size in ["320:192", "340:200", "308:194", "310:202"] {
+        let path = recoded(folder.path(), "sized.mp4", &format!("-an -frames:v 3 -vf scale={size}"));
+        for (layout, time) in [(tch_video::Layout::Cthw, 1), (tch_video::Layout::Tchw, 0)] {
+            let transform = tch_video::Transform::new().layout(layout).normalize(tch_video::IMAGENET);
+            let mut video = EncodedVideo::open_with(&path, &VideoOptions::new().transform(transform)).unwrap();
+            let small = video.get_frames(&[0, 1, 2]).unwrap().video;
+            let large = video.get_frames(&[0, 1, 2].repeat(16)).unwrap().video;
+            assert!(large.numel() * 4 > 32 << 20);
+            assert!(large.split(3, time).iter().all(|part| part.equal(&small)), "{size} {layout:?}");
+        }
+    }
+}
