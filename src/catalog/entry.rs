@@ -55,6 +55,8 @@ pub struct Entry {
     pub(super) moment: Option<f64>,
     pub(super) videos: Vec<NamedVideo>,
     pub(super) origin: usize,
+    /// The width and height of a prepared copy, whose fields give those of its original.
+    pub(super) copy_size: Option<[u32; 2]>,
 }
 
 impl Entry {
@@ -78,6 +80,7 @@ impl Entry {
             moment: None,
             videos: Vec::new(),
             origin: 0,
+            copy_size: None,
         }
     }
 

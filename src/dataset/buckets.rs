@@ -44,7 +44,10 @@ impl<'a> Columns<'a> {
     fn measures(&self, catalog: &Catalog, entry: usize) -> Option<Measures> {
         let number =
             |name: Option<&str>| catalog.field(entry, name?)?.as_f64().filter(|&it| it > 0.0 && it.is_finite());
-        let size = [number(self.width)? as usize, number(self.height)? as usize];
+        let size = match catalog.copy_size(entry) {
+            Some(size) => size.map(|side| side as usize),
+            None => [number(self.width)? as usize, number(self.height)? as usize],
+        };
         let (mut frames, mut seconds) = (number(self.frame_count), number(self.seconds));
         let fps = number(self.fps).or(frames.zip(seconds).map(|(frames, seconds)| frames / seconds));
         if let Some(segment) = catalog.segment(entry) {

@@ -27,6 +27,12 @@ pub(super) fn warn(core: &DatasetCore) {
     if let Some(clips) = planner.sampler.clips_per_video().filter(|&clips| clips > 1 && has_one_moment) {
         log::warn!("the {clips} clips of an entry with a moment all show that moment: take one clip");
     }
+    if planner.catalog.pixel_box_edges().reduce(f64::max).is_some_and(|furthest| furthest < 2.0) {
+        log::warn!(
+            "the boxes are taken for pixels, but all lie in the first two: if they are shares of the picture, give them \
+             as relative boxes"
+        );
+    }
     if core.collator.targets.mixes() && core.buckets.is_empty() && core.schedule.batch_size <= planner.copies {
         log::warn!("a batch holds only copies of one clip, so mixup has no other to mix it with: raise the batch size");
     }

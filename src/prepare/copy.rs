@@ -20,7 +20,7 @@ use crate::source::{Source, Stamp, Storage};
 pub(super) struct Destination<'a> {
     pub path: &'a Path,
     pub has_rows: bool,
-    pub has_pixel_boxes: bool,
+    pub rows_depend_on_size: bool,
     /// A listing of the first version names none.
     pub owner: Option<&'a Identity>,
 }

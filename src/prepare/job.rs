@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::row::{CLASSES, ROWS, Row};
-use super::sample::{self, Scale, Translation};
+use super::sample::{self, Sizes, Translation, UNKNOWN_SIZES};
 use crate::catalog::{Catalog, is_video};
 use crate::error::{Result, require};
 use crate::source::{ImageSeries, Source};
@@ -84,7 +84,7 @@ impl Job {
                     )?,
                 });
             }
-            let translation = Translation { video_paths: &paths, class_ids: &class_ids, scale: [1.0; 2] };
+            let translation = Translation { video_paths: &paths, class_ids: &class_ids, sizes: UNKNOWN_SIZES };
             rows.push(Row::new(&own_paths[index], &entry, &translation));
             video_paths.push(paths);
         }
@@ -103,11 +103,11 @@ impl Job {
         self.catalog.classes()
     }
 
-    /// The rows as the folder gets them. `scale_of` gives `None` for a copy that failed, whose rows are left out.
-    pub fn finished_rows(&self, class_ids: &[usize], scale_of: impl Fn(&Path) -> Option<Scale>) -> Vec<Row> {
+    /// The rows as the folder gets them. `sizes_of` gives `None` for a copy that failed, whose rows are left out.
+    pub fn finished_rows(&self, class_ids: &[usize], sizes_of: impl Fn(&Path) -> Option<Sizes>) -> Vec<Row> {
         let finished = |((entry, row), video_paths): ((_, &Row), &Vec<PathBuf>)| {
-            let scale = scale_of(row.path()).filter(|_| video_paths.iter().all(|path| scale_of(path).is_some()))?;
-            Some(Row::new(row.path(), &entry, &Translation { video_paths, class_ids, scale }))
+            let sizes = sizes_of(row.path()).filter(|_| video_paths.iter().all(|path| sizes_of(path).is_some()))?;
+            Some(Row::new(row.path(), &entry, &Translation { video_paths, class_ids, sizes }))
         };
         self.catalog.iter().zip(&self.rows).zip(&self.video_paths).filter_map(finished).collect()
     }

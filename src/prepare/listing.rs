@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::job::Job;
 use super::provenance::Identity;
 use super::row::{CLASSES, ROWS, Row, Subject, json_line};
-use super::sample::{self, Scale};
+use super::sample::{self, Sizes, UNKNOWN_SIZES};
 use crate::atomic_file;
 use crate::catalog::SAMPLE_KEY;
 use crate::error::{Error, Result, require};
@@ -25,14 +25,14 @@ pub(super) type Owners = BTreeMap<String, Owner>;
 pub(super) struct Owner {
     #[serde(flatten)]
     pub identity: Identity,
-    /// The original's size and the copy's. They are noted only where the copy's rows have boxes in pixels.
+    /// They are noted only where the copy's rows depend on them.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sizes: Option<[[usize; 2]; 2]>,
+    pub sizes: Option<Sizes>,
 }
 
 impl Owner {
-    fn scale(&self) -> Scale {
-        self.sizes.map_or([1.0; 2], |[original, copy]| [0, 1].map(|axis| copy[axis] as f64 / original[axis] as f64))
+    fn sizes(&self) -> Sizes {
+        self.sizes.unwrap_or(UNKNOWN_SIZES)
     }
 }
 
@@ -134,8 +134,8 @@ impl Listing {
         if is_extension && job.classes().len() > self.classes.len() {
             self.classes = job.classes().to_vec();
         }
-        let rows = job.finished_rows(&class_ids, |path| made.get(&key_of(path)).map(Owner::scale));
-        self.rescale_boxes(&made);
+        let rows = job.finished_rows(&class_ids, |path| made.get(&key_of(path)).map(Owner::sizes));
+        self.resize_rows(&made);
         // The first version wrote a name that is not UTF-8 as one that no file has.
         let garbled: HashSet<&String> =
             rows.iter().filter(|row| row.file_name_bytes.is_some()).map(|row| &row.file_name).collect();
@@ -153,14 +153,13 @@ impl Listing {
         Ok(())
     }
 
-    /// Fits the boxes of earlier rows to the copies that were `made` again at another size.
-    fn rescale_boxes(&mut self, made: &Owners) {
-        for listed in self.rows.iter_mut().filter(|listed| listed.row.has_pixel_boxes()) {
+    /// Fits earlier rows to the copies that were `made` again at another size.
+    fn resize_rows(&mut self, made: &Owners) {
+        for listed in self.rows.iter_mut().filter(|listed| listed.row.depends_on_size()) {
             let key = key_of(listed.row.path());
-            let before = self.owners.get(&key).map_or([1.0; 2], Owner::scale);
-            let Some(now) = made.get(&key).map(Owner::scale).filter(|&now| now != before) else { continue };
-            let change = [0, 1].map(|axis| now[axis] / before[axis]);
-            if let Some(sample) = listed.row.sample.as_deref().and_then(|sample| sample::rescaled(sample, change))
+            let before = self.owners.get(&key).map_or(UNKNOWN_SIZES, Owner::sizes);
+            let Some(now) = made.get(&key).map(Owner::sizes).filter(|&now| now != before) else { continue };
+            if let Some(sample) = listed.row.sample.as_deref().and_then(|sample| sample::resized(sample, before, now))
                 && let Some(line) = sample::with_member(&listed.line, SAMPLE_KEY, &sample)
             {
                 listed.line = line + "\n";

@@ -185,8 +185,8 @@ impl Preparation {
         let earlier = folder::survey(root, &job)?;
         let listed: HashSet<&Path> = earlier.rows.iter().map(|listed| listed.row.path()).collect();
         let all_rows = job.rows.iter().chain(earlier.rows.iter().map(|listed| &listed.row));
-        let with_boxes: HashSet<&Path> = all_rows.filter(|row| row.has_pixel_boxes()).map(|row| row.path()).collect();
-        self.warn_of_size_fields(catalog);
+        let sized: HashSet<&Path> = all_rows.filter(|row| row.depends_on_size()).map(|row| row.path()).collect();
+        warn_of_lost_views(catalog);
         let claim = Claim::take(root, &job, self.rank)?;
 
         // x264's output depends on its threads, so their number goes by the whole job and not by the share.
@@ -201,7 +201,7 @@ impl Preparation {
                 path: &root.join(path),
                 has_rows: listed.contains(&**path),
                 owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
-                has_pixel_boxes: with_boxes.contains(&**path),
+                rows_depend_on_size: sized.contains(&**path),
             };
             let outcome = self.prepare(source, &destination, &reading).map_err(|error| error.in_file(source));
             if let Some(tell) = &self.on_progress {
@@ -237,15 +237,18 @@ impl Preparation {
         let bytes = path.metadata().map_err(|cause| Error::io(&format!("read {}", path.display()), cause))?.len();
         let source_bytes = copier.source_bytes();
         let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-        let sizes = if destination.has_pixel_boxes { Some(copier.transcoder()?.sizes()) } else { None };
+        let sizes = if destination.rows_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
         Ok((copy, Owner { identity: copier.identity()?, sizes }))
     }
+}
 
-    fn warn_of_size_fields(&self, catalog: &Catalog) {
-        let is_size = |name: &&str| ["width", "height"].iter().any(|size| name.eq_ignore_ascii_case(size));
-        if self.settings.short_side.is_some() && catalog.field_names().iter().any(is_size) {
-            log::warn!("the fields `width` and `height` are kept as they are, so they give the originals' sizes");
-        }
+/// LeRobot's cameras are views by default. Without those, a sample would be a clip of the first camera alone.
+fn warn_of_lost_views(catalog: &Catalog) {
+    if catalog.settings().views.is_some() {
+        log::warn!(
+            "the copies keep the videos and the fields, but not the loader's settings: to get the same samples, give \
+             `views` and `collate_fields` to the builder, or in datasets.toml"
+        );
     }
 }
 

@@ -92,8 +92,8 @@ impl Row {
         (self.path(), self.split.as_deref(), [self.start, self.end, moment].map(microseconds))
     }
 
-    pub fn has_pixel_boxes(&self) -> bool {
-        self.sample_member("boxes").is_some()
+    pub fn depends_on_size(&self) -> bool {
+        ["boxes", "size"].iter().any(|key| self.sample_member(key).is_some())
     }
 
     pub fn has_other_fields_than(&self, other: &Self) -> bool {

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::catalog::{Entry, Field, Fields, Label, json, quoted, sample_members};
+use crate::catalog::{Entry, Field, Fields, Label, folded, json, quoted, sample_members};
 use crate::error::{Error, Result};
 
-/// A copy's width and height over those of its original.
-pub(super) type Scale = [f64; 2];
+/// The width and height of an original, and those of its copy.
+pub(super) type Sizes = [[usize; 2]; 2];
+/// For a copy that is not made yet, or whose rows do not depend on its size.
+pub(super) const UNKNOWN_SIZES: Sizes = [[1; 2]; 2];
+/// A factor for each axis.
+type Scale = [f64; 2];
 
 /// Exactly the name of a file.
 #[derive(Serialize)]
@@ -37,6 +41,9 @@ struct Sample<'a> {
     videos: Vec<WrittenVideo<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     origin: Option<usize>,
+    /// The copy's, where the fields give that of the original.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<[usize; 2]>,
 }
 
 #[derive(Serialize)]
@@ -62,7 +69,7 @@ pub(super) struct Translation<'a> {
     pub video_paths: &'a [PathBuf],
     /// The folder's id for each class.
     pub class_ids: &'a [usize],
-    pub scale: Scale,
+    pub sizes: Sizes,
 }
 
 /// An entry's sample as JSON. `None` if there is nothing in it.
@@ -72,10 +79,11 @@ pub(super) fn to_json(entry: &Entry, translation: &Translation) -> Option<String
         let boxes = entry.boxes().iter().filter(|_| entry.has_relative_boxes() == are_relative);
         boxes.map(|it| WrittenBox::new(scaled(it.corners, scale), it.label.renumbered(new_id))).collect()
     };
+    let has_field = |wanted: &str| entry.fields().iter().any(|(name, _)| folded(name) == wanted);
     let videos = entry.videos().iter().zip(translation.video_paths);
     let sample = Sample {
         fields: entry.fields(),
-        boxes: boxes(false, translation.scale),
+        boxes: boxes(false, scale_of(translation.sizes)),
         relative_boxes: boxes(true, [1.0; 2]),
         segments: entry.labeled_segments().iter().map(|it| (it.start, it.end, new_id(it.class))).collect(),
         moment: entry.moment(),
@@ -83,6 +91,7 @@ pub(super) fn to_json(entry: &Entry, translation: &Translation) -> Option<String
             .map(|(video, path)| WrittenVideo { name: &video.name, file: FileName::of(path), offset: video.offset_sec })
             .collect(),
         origin: Some(entry.origin()).filter(|&origin| origin > 0),
+        size: has_field("width").then_some(translation.sizes[1]),
     };
     Some(json_text(&sample)).filter(|text| text != "{}")
 }
@@ -103,8 +112,19 @@ pub(super) fn member<'a>(sample: &'a str, key: &str) -> Option<&'a str> {
     json::member(&sample_members(sample)?, key)
 }
 
-/// The sample of an earlier run, for a copy that was made again at another size. `None` if it has no boxes in pixels.
-pub(super) fn rescaled(sample: &str, scale: Scale) -> Option<String> {
+/// The sample of an earlier run, for a copy that was made again at another size.
+pub(super) fn resized(sample: &str, before: Sizes, now: Sizes) -> Option<String> {
+    let change = [0, 1].map(|axis| scale_of(now)[axis] / scale_of(before)[axis]);
+    let sample = with_member(sample, "size", &json_text(&now[1]))?;
+    Some(with_scaled_boxes(&sample, change).unwrap_or(sample))
+}
+
+fn scale_of([original, copy]: Sizes) -> Scale {
+    [0, 1].map(|axis| copy[axis] as f64 / original[axis] as f64)
+}
+
+/// `None` if the sample has no boxes in pixels.
+fn with_scaled_boxes(sample: &str, scale: Scale) -> Option<String> {
     let rescaled_box = |written: &str| {
         let corners = json::items(json::member(&json::members(written)?, "corners")?)?;
         let corners: Vec<f64> = corners.into_iter().map(json::number).collect::<Option<_>>()?;
@@ -115,7 +135,7 @@ pub(super) fn rescaled(sample: &str, scale: Scale) -> Option<String> {
     with_member(sample, "boxes", &format!("[{}]", boxes.join(",")))
 }
 
-/// An object with another value for one of its keys, and all else as it was written.
+/// An object with another value for a key, if it has that key, and all else as it was written.
 pub(super) fn with_member(object: &str, key: &str, value: &str) -> Option<String> {
     let members = json::members(object)?;
     let written = |(own_key, own_value): &json::Member| {

@@ -98,6 +98,12 @@ impl Draft {
         Ok(())
     }
 
+    pub fn set_copy_size(&mut self, size: [u32; 2]) {
+        let row = self.last_row();
+        self.details.copy_sizes.resize(row + 1, [0; 2]);
+        self.details.copy_sizes[row] = size;
+    }
+
     /// A set of videos for any number of rows. Each has a name, a path that starts at `root`, and an offset in seconds.
     pub fn define_videos(
         &mut self,

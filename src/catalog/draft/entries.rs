@@ -43,6 +43,9 @@ impl Draft {
         if let Some(moment) = entry.moment {
             self.set_moment(moment)?;
         }
+        if let Some(size) = entry.copy_size {
+            self.set_copy_size(size);
+        }
         let set = self.define_sources(
             entry
                 .videos

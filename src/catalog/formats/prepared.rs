@@ -15,7 +15,7 @@ pub(crate) const SAMPLE_KEY: &str = "sample";
 /// JSON strings are text, so any other name is given as an array of its bytes.
 pub(super) const NAME_BYTES_KEY: &str = "file_name_bytes";
 
-const SAMPLE_KEYS: [&str; 7] = ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin"];
+const SAMPLE_KEYS: [&str; 8] = ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin", "size"];
 
 /// The members of the value of [`SAMPLE_KEY`]. `None` if it is not ours: a user may have added a key of that name.
 pub(crate) fn sample_members(text: &str) -> Option<Vec<Member<'_>>> {
@@ -67,6 +67,7 @@ pub(super) fn add_sample<'a>(
                 }
             }
             "moment" => draft.set_moment(json::number(value).ok_or_else(malformed)?)?,
+            "size" => draft.set_copy_size(serde_json::from_str(value).map_err(|_| malformed())?),
             "origin" => draft.set_origin(value.parse().map_err(|_| malformed())?)?,
             _ => {
                 let videos =

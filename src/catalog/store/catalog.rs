@@ -193,6 +193,12 @@ impl Catalog {
         part.rows.moment(row)
     }
 
+    /// The width and height of a prepared copy, if its fields give those of the original.
+    pub(crate) fn copy_size(&self, index: usize) -> Option<[u32; 2]> {
+        let (part, row) = self.locate(index);
+        part.rows.copy_size(row)
+    }
+
     pub(crate) fn field(&self, index: usize, name: &str) -> Option<Field> {
         let (part, row) = self.locate(index);
         part.rows.details.fields.get(row, name)
@@ -231,6 +237,12 @@ impl Catalog {
 
     pub(crate) fn has_boxes(&self) -> bool {
         self.located().any(|(part, row)| !part.rows.details.boxes.get(row).is_empty())
+    }
+
+    /// The left, top, right and bottom edge of each box that is in pixels.
+    pub(crate) fn pixel_box_edges(&self) -> impl Iterator<Item = f64> {
+        let boxes = self.located().flat_map(|(part, row)| part.rows.details.boxes.get(row));
+        boxes.filter(|stored| !stored.is_relative).flat_map(|stored| stored.corners)
     }
 
     pub(crate) fn has_labeled_segments(&self) -> bool {

@@ -55,6 +55,7 @@ impl Part {
             moment: rows.moment(row),
             videos: rows.videos.of_row(row),
             origin: self.origin(row),
+            copy_size: rows.copy_size(row),
         }
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct Details {
     /// NaN stands for none.
     pub moments: Vec<f64>,
     pub origins: Vec<u32>,
+    /// Zeros stand for none.
+    pub copy_sizes: Vec<[u32; 2]>,
 }
 
 pub(crate) struct StoredBox {
@@ -50,6 +52,10 @@ impl Rows {
 
     pub fn moment(&self, row: usize) -> Option<f64> {
         self.details.moments.get(row).copied().filter(|moment| !moment.is_nan())
+    }
+
+    pub fn copy_size(&self, row: usize) -> Option<[u32; 2]> {
+        self.details.copy_sizes.get(row).copied().filter(|&size| size != [0; 2])
     }
 }
 

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use rand::RngExt;
-use tch_video::{Catalog, EncodedVideo, Entry, Field, Label, LabeledBox, LabeledSegment, Preparation};
+use tch_video::{
+    Bucket, Catalog, ClipDataset, EncodedVideo, Entry, Field, Label, LabeledBox, LabeledSegment, Preparation,
+};
 
 use super::{files_in, made, prepare, table, write_tiny};
 use crate::support::{corpus, difference, open, random, read_all};
@@ -113,4 +115,24 @@ fn a_row_needs_all_its_videos_and_fields() {
 
     let endless = Catalog::from_entries([catalog.get(1).unwrap().with_field("range", [f64::INFINITY])]).unwrap();
     assert!(Preparation::new().run(&endless, &out).unwrap_err().message().contains("`range` is infinite"));
+}
+
+#[test]
+fn buckets_go_by_the_size_of_a_copy_while_its_fields_stay() {
+    let out = tempfile::tempdir().unwrap();
+    let entry = Entry::new(corpus("single_frame.mp4")).with_field("frames", 1);
+    let described = entry.clone().with_field("Width", 160).with_field("height", 96).with_split("train");
+    let catalog = Catalog::from_entries([described, entry.with_split("val")]).unwrap();
+    let buckets = [Bucket::new(1, (160, 96), 1), Bucket::new(1, (80, 48), 1), Bucket::new(1, (40, 24), 1)];
+    // The later runs are not given the row with a size, but make its copy again.
+    let val = catalog.split("val").unwrap();
+    for (part, short_side, bucket) in [(&catalog, 48, 1), (&val, 30, 2), (&val, 999, 0)] {
+        made(Preparation::new().short_side(short_side), part, out.path());
+        let copies = Catalog::open(out.path()).unwrap();
+        assert_eq!(samples(&copies), samples(&catalog));
+        for copies in [Catalog::from_entries(copies.iter()).unwrap(), copies] {
+            let dataset = ClipDataset::builder(copies).buckets(buckets).build().unwrap();
+            assert_eq!([0, 1].map(|entry| dataset.bucket_of(entry)), [Some(buckets[bucket]); 2]);
+        }
+    }
 }
