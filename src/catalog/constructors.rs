@@ -79,6 +79,15 @@ impl Catalog {
         read(Format::SHARDS, pattern.as_ref(), &TableOptions::new())
     }
 
+    /// As [`from_shards`](Self::from_shards). In a sample that has no video, each JPEG and PNG image is a video of one frame.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_shards`.
+    pub fn from_shards_with_images(pattern: impl AsRef<Path>) -> Result<Self> {
+        read(Format::SHARDS_WITH_IMAGES, pattern.as_ref(), &TableOptions::new())
+    }
+
     /// A LeRobot dataset's folder or URL, in the layout v2.1 or v3.0. It needs the `parquet` feature.
     ///
     /// Each row is an entry, with its features and its `task` as fields and its cameras as named videos. A

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use super::input::FormatInput;
+use super::parquet;
+use super::shards::{self, Images};
 use super::table::{Lookalikes, has_path_column, read_table};
 use super::table_rows::Table;
-use super::{parquet, shards};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{counted, listed, quoted_bytes};
 use crate::catalog::options::TableOptions;
@@ -173,7 +174,8 @@ fn read_tree(draft: &mut Draft, root: &Location, options: &TableOptions, content
     if videos.is_empty() {
         let splits = find_splits(draft, &tars, 0..tars.len())?;
         let shards: Vec<Location> = tars.iter().map(|tar| root.join(tar)).collect();
-        return shards::read_all(draft, &shards, &splits, options);
+        let images = if matches!(contents, Contents::VideosAndImages) { Images::Read } else { Images::Ignored };
+        return shards::read_all(draft, &shards, &splits, options, images);
     }
     if let Some(first) = tars.first() {
         let count = counted(tars.len(), "tar file", "tar files");

@@ -54,6 +54,7 @@ const FORMATS: &[&Format] = &[
     &Format::annotations("list", table::read_plain_list),
     Format::TABLE,
     Format::SHARDS,
+    Format::SHARDS_WITH_IMAGES,
     Format::PARQUET,
     Format::LEROBOT,
     &Format::annotations("kinetics", kinetics::read),
@@ -125,6 +126,8 @@ impl Format {
     pub const FRAME_FOLDERS: &Self = &Self { name: "frame_folders", read: folder::read_frame_folders, ..*Self::FOLDER };
     pub const TABLE: &Self = &Self::annotations("table", table::read);
     pub const SHARDS: &Self = &Self { shape: PathShape::Shards, ..Self::annotations("shards", shards::read) };
+    pub const SHARDS_WITH_IMAGES: &Self =
+        &Self { name: "shards_with_images", read: shards::read_with_images, ..*Self::SHARDS };
     pub const LEROBOT: &Self = &Self {
         shape: PathShape::Folder,
         own_key: Some("delta_timestamps"),

@@ -76,3 +76,31 @@ fn prepare_makes_a_video_of_a_folder_and_again_once_an_image_changes() {
     fs::write(&paths[5], &JPEGS[9]).unwrap();
     assert_eq!(contents(prepared()).0[5], 9);
 }
+
+#[test]
+fn images_in_shards_are_entries_if_asked_for_and_no_video_is_beside_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = fs::read(corpus("h264_baseline.mp4")).unwrap();
+    let members = [("a.jpg", &JPEGS[7][..]), ("a.txt", b"seven"), ("b.jpg", &JPEGS[9]), ("b.mp4", &video)];
+    let mut shard = tar::Builder::new(Vec::new());
+    for (name, contents) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        shard.append_data(&mut header, name, contents).unwrap();
+    }
+    let path = folder.path().join("s.tar");
+    fs::write(&path, shard.into_inner().unwrap()).unwrap();
+    let recipe = folder.path().join("datasets.toml");
+    fs::write(&recipe, "[datasets.both]\nformat = 'shards_with_images'\npath = 's.tar'").unwrap();
+
+    assert_eq!(Catalog::open(&path).unwrap().len(), 1);
+    let from_toml = Catalog::from_toml(recipe, "both", "");
+    for catalog in [Catalog::from_shards_with_images(&path), Catalog::from_folder_with_images(folder.path()), from_toml]
+    {
+        let entries: Vec<Entry> = catalog.unwrap().iter().collect();
+        assert_eq!((entries.len(), entries[0].field("txt")), (2, Some(&"seven".into())));
+        let dataset = builder(entries.iter().map(|entry| entry.source().clone())).build().unwrap();
+        assert_eq!(shown(&dataset, 0)[0], [7; FRAMES]);
+        assert_eq!(open(entries[1].source(), 1).frame_count(), 75);
+    }
+}

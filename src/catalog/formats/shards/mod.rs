@@ -12,7 +12,7 @@ use super::input::FormatInput;
 use super::pattern;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, is_video, split_extension};
+use crate::catalog::paths::{Location, is_image, is_video, split_extension};
 use crate::catalog::store::Shard;
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::cells::CellReader;
@@ -24,9 +24,24 @@ use crate::source::Stamp;
 
 /// Reads one shard, or those that a pattern names.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_pattern(draft, input, Images::Ignored)
+}
+
+/// As [`read`], where a sample without a video has its images as entries.
+pub(super) fn read_with_images(draft: &mut Draft, input: &FormatInput) -> Result<()> {
+    read_pattern(draft, input, Images::Read)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Images {
+    Ignored,
+    Read,
+}
+
+fn read_pattern(draft: &mut Draft, input: &FormatInput, images: Images) -> Result<()> {
     let shards = pattern::expand(input)?;
     let splits = pattern::splits(&shards, draft);
-    read_all(draft, &shards, &splits, &input.options)
+    read_all(draft, &shards, &splits, &input.options, images)
 }
 
 /// `splits` has the split of each shard.
@@ -35,14 +50,16 @@ pub(super) fn read_all(
     shards: &[Location],
     splits: &SplitLayout,
     options: &TableOptions,
+    images: Images,
 ) -> Result<()> {
     // Bounds the members held outside the draft, and the work done after a failure.
     const SHARDS_AT_ONCE: usize = 64;
     let rows_before = draft.len();
     for start in (0..shards.len()).step_by(SHARDS_AT_ONCE) {
         let group = &shards[start..shards.len().min(start + SHARDS_AT_ONCE)];
-        let listings =
-            parallel::map(group.len(), parallel::STORAGE_THREADS, |index| list(&group[index], &options.columns));
+        let listings = parallel::map(group.len(), parallel::STORAGE_THREADS, |index| {
+            list(&group[index], &options.columns, images)
+        });
         for (index, listing) in (start..).zip(listings) {
             let shard = &shards[index];
             let pushed = listing.and_then(|listing| push(draft, shard, listing, splits.name(index)));
@@ -51,7 +68,8 @@ pub(super) fn read_all(
     }
     match shards.first() {
         Some(first) if draft.len() == rows_before => {
-            Err(Error::data("the shards hold no videos").in_file(first.source()))
+            let advice = if images == Images::Read { "or images" } else { "(for images, use `shards_with_images`)" };
+            Err(Error::data(format!("the shards hold no videos {advice}")).in_file(first.source()))
         }
         _ => Ok(()),
     }
@@ -80,7 +98,7 @@ fn push(draft: &mut Draft, location: &Location, listing: ShardListing, split: &s
     Ok(())
 }
 
-fn list(shard: &Location, names: &ColumnNames) -> Result<ShardListing> {
+fn list(shard: &Location, names: &ColumnNames, images: Images) -> Result<ShardListing> {
     let storage = shard.source().open()?;
     let mut label_reader = LabelReader::new(&*storage, names);
     let mut videos = Vec::new();
@@ -88,8 +106,11 @@ fn list(shard: &Location, names: &ColumnNames) -> Result<ShardListing> {
     let mut lone_labels = HashSet::new();
     // Labels are read as their samples end, while remote storage still has those bytes at hand.
     let mut end_sample = |sample: Vec<TarMember>| -> Result<()> {
-        if sample.iter().any(|member| is_video(&member.name)) {
-            videos.extend(label_reader.label_videos(&sample)?);
+        // Beside a video, an image is its thumbnail or its mask.
+        let has_video = sample.iter().any(|member| is_video(&member.name));
+        let is_entry: fn(&[u8]) -> bool = if has_video || images == Images::Ignored { is_video } else { is_image };
+        if sample.iter().any(|member| is_entry(&member.name)) {
+            videos.extend(label_reader.label_videos(&sample, is_entry)?);
             return Ok(());
         }
         for member in sample {

@@ -13,7 +13,7 @@ use super::fields::{LONGEST_JSON, LONGEST_TEXT, LabelPlace, SampleFields};
 use super::members::TarMember;
 use crate::catalog::label::LabelKind;
 use crate::catalog::message::{listed, quoted};
-use crate::catalog::paths::{is_video, split_extension};
+use crate::catalog::paths::split_extension;
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::columns::{self, ColumnNames, plain};
 use crate::catalog::text::json::cell_text;
@@ -114,7 +114,7 @@ impl<'a> LabelReader<'a> {
     }
 
     /// Each video of a sample, with its label and its fields.
-    pub fn label_videos(&mut self, sample: &[TarMember]) -> Result<Vec<SampleVideo>> {
+    pub fn label_videos(&mut self, sample: &[TarMember], is_video: fn(&[u8]) -> bool) -> Result<Vec<SampleVideo>> {
         self.read_labels.clear();
         let (videos, others): (Vec<&TarMember>, Vec<&TarMember>) =
             sample.iter().partition(|member| is_video(&member.name));
