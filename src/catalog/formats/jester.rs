@@ -3,7 +3,7 @@
 use super::input::FormatInput;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
-use crate::catalog::text::cells::is_digits;
+use crate::catalog::text::cells::{file_id, is_digits};
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, unquoted};
 use crate::error::{Error, Result, require};
@@ -19,7 +19,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
         draft.begin_file(file.source());
         for (line, content) in numbered_lines(text).filter(|(_, content)| !content.chars().all(is_separator)) {
             let (id, label) = content.split_once(SEPARATORS).unwrap_or((content, ""));
-            let id = unquoted(id);
+            let id = file_id(unquoted(id)).map_err(|message| at_line(line, message))?;
             if !is_digits(id) || label.trim().contains(char::is_control) {
                 return Err(at_line(
                     line,

@@ -2,12 +2,14 @@
 
 use super::input::FormatInput;
 use crate::catalog::draft::{Draft, Row};
+use crate::catalog::text::cells;
 use crate::error::Result;
 
 /// The files lie where the dataset's script downloads them. There are millions, so they are not searched for.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     draft.remarks.note("WebVid's columns: paths from `page_dir` and `videoid`");
     input.for_each_record(draft, ["videoid"], ["page_dir"], |draft, record, [id], [folder]| {
+        let id = cells::file_id(id)?;
         let path = match folder.filter(|folder| !folder.is_empty()) {
             Some(folder) => format!("{folder}/{id}.mp4"),
             None => format!("{id}.mp4"),

@@ -135,6 +135,16 @@ impl CellReader {
     }
 }
 
+/// An id that names a file. pandas writes one that is a number as `1001.0`, and a spreadsheet may round it.
+pub(crate) fn file_id(cell: &str) -> Result<&str, String> {
+    let id = cell.strip_suffix(".0").filter(|whole| is_digits(whole)).unwrap_or(cell);
+    let is_formatted = id.split(['.', ',', '\u{a0}', '\u{202f}']).flat_map(|part| part.split("E+")).all(is_digits);
+    if is_formatted && !is_digits(id) {
+        return Err(format!("the id {} is formatted as a number: save that column as text", quoted(cell)));
+    }
+    Ok(id)
+}
+
 pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

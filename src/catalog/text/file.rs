@@ -18,6 +18,7 @@ const LARGEST_FILE: u64 = 8 << 30;
 const LARGEST_SMALL_FILE: u64 = 32 << 20;
 /// In bytes. The first window has room for a header and the titles above it.
 const SHORTEST_START: usize = 2 << 20;
+const ESCAPE: u8 = 0x1b;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Reads a file as text whose lines end in `\n`, and names the file in the errors of `parse`.
@@ -129,7 +130,11 @@ impl TextFile {
         while self.has_more() {
             self.advance(0)?;
         }
-        Ok(normalized(self.window))
+        // `ls --color` leaves these in a list. Only in a table can they be part of a caption.
+        match memchr::memchr(ESCAPE, self.window.as_bytes()) {
+            Some(found) => Err(self.not_text_at(found)),
+            None => Ok(normalized(self.window)),
+        }
     }
 
     /// Decodes the first `count` bytes of the piece.
@@ -150,11 +155,8 @@ impl TextFile {
             return Err(at_line(self.line_at(self.window.len()), cause));
         }
         self.check_line_lengths()?;
-        if let Some(found) = memchr::memchr2(0, 0x1b, &self.window.as_bytes()[start..]) {
-            return Err(at_line(
-                self.line_at(start + found),
-                "there is a control character, so this is not plain text",
-            ));
+        if let Some(found) = memchr::memchr(0, &self.window.as_bytes()[start..]) {
+            return Err(self.not_text_at(start + found));
         }
         self.unread = (!is_last).then_some(unread);
         Ok(())
@@ -185,6 +187,10 @@ impl TextFile {
             self.checked_up_to += last_line_end + 1;
         }
         Ok(())
+    }
+
+    fn not_text_at(&self, offset: usize) -> Error {
+        at_line(self.line_at(offset), "there is a control character, so this is not plain text")
     }
 
     fn line_at(&self, offset: usize) -> usize {

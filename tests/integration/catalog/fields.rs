@@ -21,7 +21,7 @@ fn column(cells: &[&str]) -> Value {
 }
 
 fn awkward_caption(random: &mut impl RngExt, most_pieces: usize) -> String {
-    const PIECES: [&str; 22] = [
+    const PIECES: [&str; 23] = [
         "NA",
         "007",
         "1e5",
@@ -44,6 +44,7 @@ fn awkward_caption(random: &mut impl RngExt, most_pieces: usize) -> String {
         "日本",
         "x\u{feff}",
         "[1]",
+        "\x1b[31m",
     ];
     (0..random.random_range(0..most_pieces)).map(|_| *PIECES.choose(random).unwrap()).collect()
 }

@@ -103,3 +103,8 @@ fn a_count_of_frames_does_not_pass_for_a_class() {
     assert_warned(|| Catalog::from_table(file, &TableOptions::new().multi_label()), &["b.mp4 [0, 3]"], &[]);
     assert_warned(|| list("Video length\na.mp4 0 3\nb.mp4 1\n"), &["a.mp4 [0, 3]", "b.mp4 [1]"], &[]);
 }
+
+#[test]
+fn a_listing_in_color_is_refused() {
+    assert_refused(open_text("list.txt", "a.mp4\n\x1b[01;35mb.mp4\x1b[0m\n"), &["line 2", "control character"]);
+}

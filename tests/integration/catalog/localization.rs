@@ -112,6 +112,8 @@ fn webvid_and_openvid_have_captions_and_no_labels() {
     let (catalog, _tree) = recipe("webvid", "val", &[("results_2M_val.csv", table)]);
     assert_eq!(rows(&catalog), ["001_050/007.mp4 @val"]);
     assert_eq!(fields(Ok(catalog)), json!([{ "name": "1984, again" }]));
+    let (catalog, _tree) = recipe("webvid", "val", &[("results_2M_val.csv", &table.replace("007", "1001.0"))]);
+    assert_eq!(rows(&catalog), ["001_050/1001.mp4 @val"]);
 
     let table = "video,caption,aesthetic score,camera motion,frame,fps\n-a_0to9.mp4,\"A boat.\nIt rocks.\",5.4,static,90,29.97\n";
     let (catalog, _tree) = recipe("openvid", "", &[("data/train/OpenVid-1M.csv", table), ("video/-a_0to9.mp4", "")]);
@@ -137,6 +139,8 @@ fn another_layout_is_refused_with_the_one_expected() {
         ("charades", "id,length\nA,1\n", "`actions`"),
         ("charades", "id,actions\nA,c157 0 1\n", "`c157` is not among"),
         ("webvid", "video,caption\na.mp4,b\n", "`videoid`"),
+        ("webvid", "videoid,name\n1.001E+09,b\n", "formatted as a number"),
+        ("webvid", "videoid,name\n\"1,001\",b\n", "formatted as a number"),
     ] {
         assert_refused(in_format(format, "", text), &["notes.txt", cause]);
     }
