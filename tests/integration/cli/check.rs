@@ -147,3 +147,27 @@ fn views_and_buckets_decide_what_is_usable() {
         assert!(status == 1 && out.contains(cause) && out.contains("1 unusable"), "{out}");
     }
 }
+
+#[test]
+fn only_the_videos_of_one_camera_need_one_size() {
+    let folder = dataset(&["no_audio.mp4", "av1.mp4", "odd_size.webm"]);
+    for (second_row, sizes_differ) in [("av1.mp4,odd_size.webm", false), ("av1.mp4,no_audio.mp4", true)] {
+        let table = format!("file_name,wrist_file_name\nno_audio.mp4,odd_size.webm\n{second_row}\n");
+        fs::write(folder.path().join("data/pairs.csv"), table).unwrap();
+        let (_, out, _) = tch_video(folder.path(), "check data/pairs.csv");
+        assert_eq!(out.contains("Sizes differ"), sizes_differ, "{out}");
+    }
+}
+
+#[test]
+fn labelled_segments_after_the_end_of_their_video_are_pointed_out() {
+    let folder = dataset(&["no_audio.mp4"]);
+    let recipe = "[datasets.one]\npath = 'data/list.jsonl'\ncolumns.segments = 'events'\n";
+    fs::write(folder.path().join("datasets.toml"), recipe).unwrap();
+    for (start, is_late) in [(2, false), (50, true)] {
+        let row = format!(r#"{{"path": "no_audio.mp4", "events": [[{start}, 60, "jump"]]}}"#);
+        fs::write(folder.path().join("data/list.jsonl"), row).unwrap();
+        let (status, out, _) = tch_video(folder.path(), "check one");
+        assert_eq!((status, out.contains("must be in seconds")), (0, is_late), "{out}");
+    }
+}

@@ -67,7 +67,7 @@ impl Examiner {
             for (cause, usable) in damage {
                 report(ProblemKind::Damaged, cause, usable);
             }
-            VideoFacts::of(&mut video)
+            VideoFacts::of(&mut video, usage)
         });
         if let Err(error) = &outcome {
             let kind = if error.kind() == ErrorKind::NotFound { ProblemKind::Missing } else { ProblemKind::Unreadable };

@@ -1,10 +1,12 @@
 //! What a dataset's videos are like, and what that means for loading them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
 use tch_video::{EncodedVideo, Hdr, Result};
+
+use super::usage::Usage;
 
 pub struct VideoFacts {
     duration: f64,
@@ -15,10 +17,12 @@ pub struct VideoFacts {
     name: String,
     hdr: Option<Hdr>,
     is_interlaced: bool,
+    roles: BTreeSet<Option<String>>,
+    has_labels_past_end: bool,
 }
 
 impl VideoFacts {
-    pub fn of(video: &mut EncodedVideo) -> Result<Self> {
+    pub fn of(video: &mut EncodedVideo, usage: &Usage) -> Result<Self> {
         Ok(Self {
             duration: video.duration(),
             size: (video.width(), video.height()),
@@ -28,6 +32,8 @@ impl VideoFacts {
             name: video.name().to_owned(),
             hdr: video.hdr()?,
             is_interlaced: video.is_interlaced()?,
+            roles: usage.roles.clone(),
+            has_labels_past_end: usage.last_labeled_start > video.duration(),
         })
     }
 }
@@ -119,7 +125,12 @@ impl Summary {
                  or less. FFmpeg's `bwdif` filter removes them."
             ));
         }
-        if self.sizes.len() > 1 {
+        if let Some(VideoFacts { name, .. }) = videos.iter().find(|video| video.has_labels_past_end) {
+            advice.push(format!(
+                "Some labelled segments start after their video has ended, as in {name}. Their times must be in seconds."
+            ));
+        }
+        if have_mixed_sizes(videos) {
             advice.push("Sizes differ, so batches need a transform that resizes or crops.".to_owned());
         }
         if self.classes.values().max().zip(self.classes.values().min()).is_some_and(|(most, least)| *most > 10 * least)
@@ -153,6 +164,13 @@ impl Summary {
         lines.extend(self.advice.iter().map(|advice| format!("advice     {advice}")));
         lines
     }
+}
+
+/// Each camera has a tensor of its own, so only the videos in one role need one size.
+fn have_mixed_sizes(videos: &[&VideoFacts]) -> bool {
+    let mut first_sizes = HashMap::new();
+    let mut uses = videos.iter().flat_map(|video| video.roles.iter().map(|role| (role, video.size)));
+    uses.any(|(role, size)| *first_sizes.entry(role).or_insert(size) != size)
 }
 
 /// The most frequent few.

@@ -1,6 +1,6 @@
 //! What a dataset's entries ask of each video.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use tch_video::{Catalog, Entry, Source};
@@ -16,6 +16,10 @@ pub struct Usage {
     pub alongside: Vec<Range<f64>>,
     /// The earliest and the latest that a clip is centred on.
     pub moments: Option<[f64; 2]>,
+    /// The latest start of a labelled segment, or 0.
+    pub last_labeled_start: f64,
+    /// The names that entries have it under. `None` is for their own video.
+    pub roles: BTreeSet<Option<String>>,
 }
 
 impl Usage {
@@ -26,6 +30,18 @@ impl Usage {
             gathered.add(index, &entry);
         }
         gathered.videos
+    }
+
+    fn new(source: Source) -> Self {
+        Self {
+            source,
+            entries: Vec::new(),
+            segments: Vec::new(),
+            alongside: Vec::new(),
+            moments: None,
+            last_labeled_start: 0.0,
+            roles: BTreeSet::new(),
+        }
     }
 
     fn note_moment(&mut self, moment: f64) {
@@ -46,7 +62,11 @@ impl Gathered {
     fn add(&mut self, index: usize, entry: &Entry) {
         let stretch = entry.segment().unwrap_or(0.0..f64::INFINITY);
         let own = self.number_of(entry.source());
-        self.videos[own].entries.push(index);
+        let usage = &mut self.videos[own];
+        usage.entries.push(index);
+        usage.roles.insert(None);
+        let labeled_starts = entry.labeled_segments().iter().map(|segment| segment.start);
+        usage.last_labeled_start = labeled_starts.fold(usage.last_labeled_start, f64::max);
         if let Some(moment) = entry.moment() {
             self.videos[own].note_moment(moment);
         } else if self.is_new(own, false, &stretch) {
@@ -54,6 +74,7 @@ impl Gathered {
         }
         for video in entry.videos().iter().filter(|video| video.source != *entry.source() || video.offset_sec != 0.0) {
             let number = self.number_of(&video.source);
+            self.videos[number].roles.insert(Some(video.name.clone()));
             let shifted = stretch.start + video.offset_sec..stretch.end + video.offset_sec;
             if let Some(moment) = entry.moment() {
                 self.videos[number].note_moment(moment + video.offset_sec);
@@ -66,8 +87,7 @@ impl Gathered {
     fn number_of(&mut self, source: &Source) -> usize {
         let number = *self.numbers.entry(source.clone()).or_insert(self.videos.len());
         if number == self.videos.len() {
-            let source = source.clone();
-            self.videos.push(Usage { source, entries: vec![], segments: vec![], alongside: vec![], moments: None });
+            self.videos.push(Usage::new(source.clone()));
         }
         number
     }
