@@ -5,7 +5,7 @@ mod support;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -14,13 +14,11 @@ use tch_video::{ByteSize, Catalog, ClipCache, ClipDataset, Frames, KINETICS, Sta
 
 const VIDEOS: usize = 48;
 
+/// The plan's videos are copied in turn into 48 files
 #[derive(Parser)]
 struct Arguments {
-    /// A clip plan, whose videos are copied in turn into 48 files [default: generated video]
-    #[arg(long)]
-    plan: Option<PathBuf>,
-    #[arg(long, default_value_t = 1)]
-    workers: usize,
+    #[command(flatten)]
+    workload: support::Workload,
     #[arg(long, default_value_t = 32)]
     epochs: u64,
     #[arg(long, default_value = "4GB")]
@@ -28,14 +26,11 @@ struct Arguments {
     /// After each epoch, write the cache out and drop it from the page cache, so that hits are read from the disk
     #[arg(long)]
     from_disk: bool,
-    /// Cargo passes this
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
+    let plan = arguments.workload.clips()?;
     let originals: BTreeSet<&Path> = plan.iter().map(|clip| &*clip.path).collect();
     let videos = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     for (number, original) in originals.iter().cycle().take(VIDEOS).enumerate() {
@@ -60,7 +55,7 @@ fn run(arguments: &Arguments, videos: &Path, cache: &Path) -> Result<u64> {
         .frames(Frames::strided(16, 4))
         .transform(Transform::new().random_resized_crop(224).random_flip(0.5).normalize(KINETICS))
         .batch_size(8)
-        .workers(arguments.workers)
+        .workers(arguments.workload.workers)
         .failure_budget(Tolerance::Strict)
         .clip_cache(ClipCache::new(cache, arguments.size.0))
         .build()?;

@@ -3,8 +3,6 @@
 
 mod support;
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Mode, Sampler, Stats, Tolerance, Transform};
@@ -12,19 +10,13 @@ use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Mode, Sampler, St
 #[derive(Parser)]
 #[command(args_override_self = true)]
 struct Arguments {
-    /// A clip a line: path, frame indices and crop box x,y,w,h, separated by tabs [default: generated video]
-    #[arg(long)]
-    plan: Option<PathBuf>,
-    #[arg(long, default_value_t = 1)]
-    workers: usize,
+    #[command(flatten)]
+    workload: support::Workload,
     /// Move every clip back to a keyframe, however far. This changes the samples
     #[arg(long)]
     align_keyframes: bool,
     #[arg(long, value_enum, default_value_t = Job::Plan)]
     job: Job,
-    /// Cargo passes this
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -39,7 +31,7 @@ enum Job {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
+    let plan = arguments.workload.clips()?;
     let mut stats = Stats::default();
     let rate = support::rate(|| {
         let epoch = load_epoch(&arguments, &plan)?;
@@ -79,7 +71,7 @@ fn load_epoch(arguments: &Arguments, plan: &[support::PlannedClip]) -> Result<St
     let builder = builder
         .transform(transform.normalize(KINETICS))
         .batch_size(8)
-        .workers(arguments.workers)
+        .workers(arguments.workload.workers)
         .failure_budget(Tolerance::Strict);
     let dataset = if arguments.align_keyframes { builder.align_keyframes(f64::INFINITY) } else { builder }.build()?;
     let mut epoch = dataset.epoch(0);

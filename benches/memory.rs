@@ -7,7 +7,11 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tch_video::{Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, EncodedVideo, Entry, Frames, Transform};
+use tch_video::tch::{Device, Kind, Tensor};
+use tch_video::{
+    Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, EncodedVideo, Entry, Frames, Transform, VideoWriter,
+    WriteOptions,
+};
 
 const SIZE: &str = "1920x1080";
 
@@ -40,6 +44,10 @@ fn main() -> Result<()> {
     let small = support::footage("340x256", 10)?;
     let [near, far] = ["cache-4", "cache-200"].map(|scenario| measure(scenario, &small));
     report("clip cache, looking 4 and 200 epochs ahead: peak MB", near?[0], far?[0]);
+    for extension in ["mp4", "webm", "gif"] {
+        let [few, many] = ["writing-300", "writing-3000"].map(|scenario| measure(scenario, Path::new(extension)));
+        report(&format!("writing 300 and 3,000 frames as {extension}: peak MB"), few?[0], many?[0]);
+    }
     Ok(())
 }
 
@@ -98,6 +106,9 @@ fn run(scenario: &str, path: &Path) -> Result<Vec<f64>> {
             .clip_cache(ClipCache::new(folder.path(), 1 << 30).epochs(epochs.parse()?));
         return peak_of_an_epoch(builder);
     }
+    if let Some(frames) = scenario.strip_prefix("writing-") {
+        return peak_of_writing(frames.parse()?, path);
+    }
     let mut video = EncodedVideo::open(path)?;
     match scenario {
         "idle" => {
@@ -120,6 +131,18 @@ fn peak_of_an_epoch(builder: ClipDatasetBuilder) -> Result<Vec<f64>> {
     for batch in builder.batch_size(8).workers(2).build()?.epoch(0) {
         batch?;
     }
+    Ok(vec![megabytes("VmHWM:")?])
+}
+
+fn peak_of_writing(frames: i64, extension: &Path) -> Result<Vec<f64>> {
+    let folder = tempfile::tempdir()?;
+    let mut writer =
+        VideoWriter::create(folder.path().join("out").with_extension(extension), &WriteOptions::new(25.0))?;
+    let stripes = Tensor::arange(320, (Kind::Float, Device::Cpu)).expand([3, 180, 320], false);
+    for frame in 0..frames {
+        writer.write(&stripes.roll(frame, 2))?;
+    }
+    writer.finish()?;
     Ok(vec![megabytes("VmHWM:")?])
 }
 

@@ -7,8 +7,8 @@ mod footage;
 mod server;
 mod support;
 
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -19,20 +19,14 @@ use self::support::{PlannedClip, read_plan};
 
 #[derive(Parser)]
 struct Arguments {
-    /// A clip a line: path, frame indices and crop box `x,y,w,h`, between tabs. The default is generated video
-    #[arg(long)]
-    plan: Option<PathBuf>,
-    #[arg(long, default_value_t = 1)]
-    workers: usize,
+    #[command(flatten)]
+    workload: support::Workload,
     /// Added to each request
     #[arg(long, default_value_t = 30)]
     delay_ms: u64,
     /// Times that each side is run, by turns. The best counts
     #[arg(long, default_value_t = 3)]
     rounds: usize,
-    /// Passed by cargo
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 fn main() -> Result<()> {
@@ -40,7 +34,7 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let sample = scratch.path().join("sample.mp4");
     footage::encode(&sample, "340x256", 10);
-    let jobs = arguments.plan.as_deref().map_or_else(|| generate_plan(&sample), read_plan)?;
+    let jobs = arguments.workload.plan.as_deref().map_or_else(|| generate_plan(&sample), read_plan)?;
 
     // The server sees only these links, and so none of the machine's other files.
     let (server, delay) = (Server::start(scratch.path()), Duration::from_millis(arguments.delay_ms));
@@ -53,15 +47,15 @@ fn main() -> Result<()> {
     }
     let mut local = 0.0;
     let mut remote = 0.0;
-    let from_disk = || cold_epoch(&jobs, arguments.workers, |path| path.into());
+    let from_disk = || cold_epoch(&jobs, arguments.workload.workers, |path| path.into());
     let from_server = || {
         // This also starts the counts afresh, so that they are those of one epoch.
         server.behave(move |_| Answer::After(delay));
-        cold_epoch(&jobs, arguments.workers, |path| server.url(&name_of(path)).into())
+        cold_epoch(&jobs, arguments.workload.workers, |path| server.url(&name_of(path)).into())
     };
     for _ in 0..arguments.rounds {
-        local = clips_per_second(jobs.len(), from_disk)?.max(local);
-        remote = clips_per_second(jobs.len(), from_server)?.max(remote);
+        local = support::rate(from_disk)?.max(local);
+        remote = support::rate(from_server)?.max(remote);
     }
     let (traffic, clips) = (server.traffic(), jobs.len() as f64);
     println!("local disk\t{local:.1} clips/s");
@@ -81,26 +75,16 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Repeats an epoch of so many clips for at least five seconds.
-fn clips_per_second(clips: usize, epoch: impl Fn() -> Result<()>) -> Result<f64> {
-    let start = Instant::now();
-    let mut loaded = 0;
-    while start.elapsed() < Duration::from_secs(5) {
-        epoch()?;
-        loaded += clips;
-    }
-    Ok(loaded as f64 / start.elapsed().as_secs_f64())
-}
-
-/// Opening is included.
-fn cold_epoch(jobs: &[PlannedClip], workers: usize, source: impl Fn(&Path) -> Source) -> Result<()> {
+/// Opening is included. Returns the number of clips.
+fn cold_epoch(jobs: &[PlannedClip], workers: usize, source: impl Fn(&Path) -> Source) -> Result<usize> {
     let dataset = ClipDataset::from_requests(jobs.iter().map(|job| job.request(source(&job.path))))
         .transform(Transform::new().resize(224).normalize(KINETICS))
         .batch_size(8)
         .workers(workers)
         .failure_budget(Tolerance::Strict)
         .build()?;
-    Ok(dataset.epoch(0).try_for_each(|batch| batch.map(drop))?)
+    dataset.epoch(0).try_for_each(|batch| batch.map(drop))?;
+    Ok(jobs.len())
 }
 
 /// Each clip has a name of its own for the video, so that each is opened and indexed.

@@ -3,32 +3,25 @@
 
 mod support;
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use clap::Parser;
 use tch_video::{ClipDataset, ClipRequest, IMAGENET, Label, MixUp, Stats, Tolerance, Transform};
 
+/// The plan's crop boxes are ignored
 #[derive(Parser)]
 #[command(args_override_self = true)]
 struct Arguments {
-    /// A clip a line: path, frame indices and a crop box, which is ignored [default: generated video]
-    #[arg(long)]
-    plan: Option<PathBuf>,
-    #[arg(long, default_value_t = 1)]
-    workers: usize,
-    /// Cargo passes this
-    #[arg(long, hide = true)]
-    bench: bool,
+    #[command(flatten)]
+    workload: support::Workload,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
+    let plan = arguments.workload.clips()?;
     let mut stats = Stats::default();
     let mut epochs = 0;
     let rate = support::rate(|| {
-        let epoch = load_epoch(&plan, arguments.workers, epochs)?;
+        let epoch = load_epoch(&plan, arguments.workload.workers, epochs)?;
         epochs += 1;
         stats += epoch;
         Ok(epoch.clips as usize)

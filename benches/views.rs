@@ -2,30 +2,24 @@
 
 mod support;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
 use tch_video::{Catalog, ClipDataset, Entry, Frames, KINETICS, Tolerance, Transform, View};
 
+/// A random clip is taken for each of the plan's lines
 #[derive(Parser)]
 struct Arguments {
-    /// A clip plan, from each of whose lines a random clip is taken [default: generated video]
-    #[arg(long)]
-    plan: Option<PathBuf>,
-    #[arg(long, default_value_t = 1)]
-    workers: usize,
+    #[command(flatten)]
+    workload: support::Workload,
     #[arg(long, default_value_t = 3)]
     rounds: u64,
-    /// Cargo passes this
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let plan = arguments.plan.as_deref().map_or_else(support::generated_plan, support::read_plan)?;
+    let plan = arguments.workload.clips()?;
     let catalog = Catalog::from_entries(plan.iter().map(|clip| Entry::new(&clip.path)))?;
     let seconds_for = |views: &[&str], epoch| -> Result<f64> {
         let start = Instant::now();
@@ -34,7 +28,7 @@ fn main() -> Result<()> {
             .transform(Transform::new().random_resized_crop(224).random_flip(0.5).normalize(KINETICS))
             .views(views.iter().copied().map(View::new))
             .batch_size(8)
-            .workers(arguments.workers)
+            .workers(arguments.workload.workers)
             .failure_budget(Tolerance::Strict)
             .build()?;
         for batch in dataset.epoch(epoch) {

@@ -56,6 +56,25 @@ pub fn looped(size: &str, seconds: u32, times: u32) -> Result<PathBuf> {
     generated(&format!("footage-{size}-{seconds}x{times}.mp4"), &arguments)
 }
 
+/// The arguments of the benchmarks that load a plan's videos.
+#[derive(clap::Args)]
+pub struct Workload {
+    /// A clip a line: path, frame indices and crop box x,y,w,h, separated by tabs [default: generated video]
+    #[arg(long)]
+    pub plan: Option<PathBuf>,
+    #[arg(long, default_value_t = 1)]
+    pub workers: usize,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+impl Workload {
+    pub fn clips(&self) -> Result<Vec<PlannedClip>> {
+        self.plan.as_deref().map_or_else(generated_plan, read_plan)
+    }
+}
+
 pub struct PlannedClip {
     pub path: PathBuf,
     pub frames: Vec<usize>,
@@ -84,7 +103,7 @@ pub fn read_plan(plan: &Path) -> Result<Vec<PlannedClip>> {
 }
 
 /// 96 clips of 16 frames at stride 4, from videos like those of Kinetics.
-pub fn generated_plan() -> Result<Vec<PlannedClip>> {
+fn generated_plan() -> Result<Vec<PlannedClip>> {
     let paths = [footage("340x256", 10)?, footage("454x256", 10)?];
     let clip = |number: usize| PlannedClip {
         path: paths[number % 2].clone(),
