@@ -50,8 +50,28 @@ def catalog() -> Iterator[bytes]:
         b'[{"id": "1", "template": "a"}]',
         b"0 run\n1 sit\n",
         b"frames = { strided = { count = 4, stride = 2 } }\ntransform = [{ resize = 8 }]\nmemory_budget = '1GB'\n",
+        b"a,0905,0.1,0.2,0.45,0.9,12,0\na,0905,0.1,0.2,0.45,0.9,79,0\n",
+        b'{"database": {"a": {"subset": "training", "annotations": [{"segment": [3.5, 9], "label": "x"}]}}}',
+        b'{"database": {"a": {"subset": "Test", "annotations": [{"segment": [1, 4], "label": "x", "label_id": 0}]}}}',
+        b"id,script,actions,length\nAB12C,Sits.,c106 2.10 8.00;c059 0.00 12.50,14.20\n",
+        b"videoid,name,page_dir,duration\n1,A cat,000001_000050,PT00H00M11S\n",
+        b"long/film 300 60 2\n",
+        b'{"path": "a.mp4", "boxes": [[1, 2, 3, 4, "x"]], "events": [[1, 2, "y"]], "at": 1.5, "b_file_name": "b.mp4"}',
     ]
     yield from (bytes([kind]) + contents for kind, contents in enumerate(files))
+
+
+def small_files(folder: str, extensions: tuple[str, ...]) -> Iterator[bytes]:
+    paths = sorted((HERE.parent / "tests" / folder).rglob("*"))
+    return (path.read_bytes() for path in paths if path.suffix in extensions and path.stat().st_size < 200_000)
+
+
+def image() -> Iterator[bytes]:
+    return small_files("images", (".jpg", ".png"))
+
+
+def parquet() -> Iterator[bytes]:
+    return small_files("parquet", (".parquet",))
 
 
 def index_cache() -> Iterator[bytes]:
@@ -60,7 +80,7 @@ def index_cache() -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    for target in (bitstream, mp4_tables, catalog, index_cache):
+    for target in (bitstream, image, mp4_tables, catalog, parquet, index_cache):
         folder = HERE / "corpus" / target.__name__
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -1,10 +1,11 @@
 //! What the targets in `fuzz/` run. An error is a fine answer; a panic, a hang or a huge allocation is not.
 
 use std::fs;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::av::Mp4Outline;
-use crate::bitstream::{self, Codec, Inspector, Unpacker};
+use crate::bitstream::{self, Codec, ImageOutline, Inspector, Unpacker};
 use crate::index::{AudioIndex, VideoIndex};
 use crate::plan::{Afterwards, Plan};
 use crate::sample::{Extent, Frames, Start};
@@ -32,33 +33,60 @@ pub fn bitstream(data: &[u8]) {
     }
 }
 
+/// A JPEG or PNG file.
+pub fn image(data: &[u8]) {
+    assert!(ImageOutline::read(data).is_none_or(|outline| outline.len <= data.len()));
+}
+
 /// An MP4 file.
 pub fn mp4_tables(data: &[u8]) {
     let storage = Source::from_bytes("input", data.to_vec()).open().expect("memory can be opened");
     let _ = Mp4Outline::read(&*storage, &Limits::default());
 }
 
+/// Into a folder that also holds `list.txt`.
+fn write(name: &str, contents: &[u8]) -> PathBuf {
+    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        fs::write(folder.path().join("list.txt"), "a.mp4 0\n").expect("a writable folder");
+        folder
+    });
+    let path = FOLDER.path().join(name);
+    fs::write(&path, contents).expect("a writable folder");
+    path
+}
+
+/// A Parquet file. The videos that it holds are found and read.
+pub fn parquet(data: &[u8]) {
+    // The `parquet` crate meets some malformed files with a panic, which the reader catches. libFuzzer's hook would
+    // abort first. It also aborts on any panic that is not caught.
+    std::panic::set_hook(Box::new(|_| {}));
+    let Ok(catalog) = Catalog::open(write("x.parquet", data)) else { return };
+    // Other rows name files, which are not the input's to choose.
+    for entry in catalog.iter().take(64).filter(|entry| entry.source().path().is_none() && !entry.source().is_remote())
+    {
+        let _ = entry.source().open().and_then(|storage| storage.read_contents(&mut |_| {}));
+    }
+}
+
 /// A byte for the kind of file, and then the file.
 pub fn catalog(data: &[u8]) {
     const FILES: [&str; 6] = ["x.csv", "x.tsv", "x.txt", "x.json", "x.jsonl", "x.tar"];
-    const RECIPES: [&str; 6] = [
+    const RECIPES: [&str; 13] = [
         "format = 'kinetics'\npath = 'x'",
         "format = 'ucf101'\npath = 'x'",
         "format = 'epic_kitchens'\npath = 'x'",
         "format = 'ssv2'\npath = 'x'\nclasses = ['a', 'b']",
         "path = 'list.txt'\nclasses = 'x'",
         "path = 'list.txt'\n[datasets.one.loader]\n",
+        "format = 'ava'\npath = 'x'",
+        "format = 'activitynet'\npath = 'x'",
+        "format = 'thumos'\npath = 'x'",
+        "format = 'charades'\npath = 'x'",
+        "format = 'webvid'\npath = 'x'",
+        "format = 'rawframes_with_offset'\npath = 'x'",
+        "path = 'x'\ncolumns = { boxes = 'boxes', segments = 'events', moment = 'at' }",
     ];
-    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
-        let folder = tempfile::tempdir().expect("a temporary folder");
-        fs::write(folder.path().join("list.txt"), "a.mp4 0\n").expect("a writable folder");
-        folder
-    });
-    let write = |name: &str, contents: &[u8]| {
-        let path = FOLDER.path().join(name);
-        fs::write(&path, contents).expect("a writable folder");
-        path
-    };
     let Some((&kind, contents)) = data.split_first() else { return };
     let kind = usize::from(kind) % (FILES.len() + RECIPES.len());
     let catalog = match kind.checked_sub(FILES.len()).map(|recipe| RECIPES[recipe]) {
