@@ -46,8 +46,9 @@ pub struct Options {
     /// The backbone's learning rate, as a share of the head's
     #[arg(long, value_name = "SHARE", default_value_t = 0.15)]
     pub backbone_rate: f64,
-    /// How many of the five stages (the stem, then layer1 to layer4) keep their weights
-    #[arg(long, value_name = "STAGES", default_value_t = 4, value_parser = value_parser!(u8).range(..=5))]
+    /// How many of the five stages (the stem, then layer1 to layer4) keep their weights [default: 4, or 2 for the generated videos]
+    #[arg(long, value_name = "STAGES", value_parser = value_parser!(u8).range(..=5), hide_default_value = true)]
+    #[arg(default_value = "2", default_value_if("dataset", IsPresent, "4"))]
     pub freeze: u8,
     /// Frames in a clip
     #[arg(long, default_value_t = 4)]
