@@ -44,7 +44,7 @@ impl Default for VideoOptions {
             transform: Transform::new(),
             seed: None,
             tolerance: Tolerance::Unlimited,
-            read: ReadSettings::default(),
+            read: ReadSettings { tone_map: true, ..ReadSettings::default() },
         }
     }
 }
@@ -111,8 +111,8 @@ impl VideoOptions {
         self
     }
 
-    /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. By default it is not, and
-    /// looks washed out.
+    /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. It is by default; `false` gives the stored signal,
+    /// which looks washed out. Other video is untouched.
     pub fn tone_map(mut self, on: bool) -> Self {
         self.read.tone_map = on;
         self

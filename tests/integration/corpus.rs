@@ -15,7 +15,8 @@ fn options(case: &Case, threads: usize) -> VideoOptions {
 fn streaming_gives_the_frames_times_sizes_and_colours_of_the_manifest() {
     for case in cases("ok") {
         let (name, truth) = (&case.name, case.video());
-        let mut video = open(case.path(), 1);
+        // The manifest's colours are those of the stored signal.
+        let mut video = EncodedVideo::open_with(case.path(), &as_bytes(1).tone_map(false)).unwrap();
         assert_eq!(
             (video.frame_count(), video.width(), video.height()),
             (truth.frames.len(), truth.width, truth.height),

@@ -26,7 +26,8 @@ fn first_frame(path: &Path, tone_map: bool) -> Tensor {
 fn hlg_and_pq_come_out_as_from_ffmpegs_filters() {
     for name in ["hlg_colors.mkv", "pq_colors.mkv", "pq_p3_full_range.mkv", "hlg.mov", "hlg_8_bits.mp4", "pq.webm"] {
         let expected = reference(name);
-        let (mean, largest) = difference(&first_frame(&fixture(name), true), &expected);
+        let by_default = EncodedVideo::open(fixture(name)).unwrap().get_frames(&[0]).unwrap().video;
+        let (mean, largest) = difference(&by_default, &expected);
         assert!(mean < 0.3 && largest < 3.0, "{name}: off by {mean}, and up to {largest}");
         assert!(difference(&first_frame(&fixture(name), false), &expected).0 > 10.0, "{name}");
         assert_eq!(
