@@ -39,8 +39,7 @@ pub fn download_once() -> Result<PathBuf> {
 
 /// ureq takes the proxy from the environment.
 fn download(url: &str, file: &mut NamedTempFile) -> Result<()> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, which a public file can do without")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let config = ureq::Agent::config_builder()
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .timeout_connect(Some(Duration::from_secs(20)))
