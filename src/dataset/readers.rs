@@ -14,21 +14,28 @@ use crate::stats::Stats;
 /// Once full, the store takes no more. Evicting would gain nothing, as every epoch visits every video.
 const INDEX_MEMORY_BYTES: usize = 512 << 20;
 
-/// When the loading of an epoch began. A file may change between epochs, but not during one.
-#[derive(Clone, Copy)]
-pub(super) struct EpochStart {
-    instant: Instant,
-    since_1970: Duration,
+/// When an epoch was handed to the caller. A file may change between epochs, but not during one.
+#[derive(Clone, Copy, Default)]
+pub(super) enum EpochStart {
+    /// Its first batches are loaded while the epoch before it ends.
+    #[default]
+    NotYet,
+    At {
+        instant: Instant,
+        since_1970: Duration,
+    },
 }
 
 impl EpochStart {
     pub fn now() -> Self {
-        Self { instant: Instant::now(), since_1970: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
+        Self::At { instant: Instant::now(), since_1970: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
     }
 
-    fn precedes(self, written: Stamp) -> bool {
-        let now = self.since_1970 + self.instant.elapsed();
-        (self.since_1970.as_nanos() as i128..=now.as_nanos() as i128).contains(&written.modified)
+    /// Whether the epoch had begun when a file came to be `changed`, having last been seen otherwise at `confirmed`.
+    fn precedes_change(self, confirmed: Instant, changed: Stamp) -> bool {
+        let Self::At { instant, since_1970 } = self else { return false };
+        let now = since_1970 + instant.elapsed();
+        confirmed >= instant || (since_1970.as_nanos() as i128..=now.as_nanos() as i128).contains(&changed.modified)
     }
 }
 
@@ -157,7 +164,7 @@ impl Readers {
     fn indexes_of(&self, source: &Source, now: Stamp, epoch_start: EpochStart) -> Result<Option<Arc<Indexes>>> {
         match lock(&self.known).videos.get(source) {
             Some(known) if known.indexes.stamp == now => Ok(Some(known.indexes.clone())),
-            Some(known) if known.confirmed >= epoch_start.instant || epoch_start.precedes(now) => {
+            Some(known) if epoch_start.precedes_change(known.confirmed, now) => {
                 let how = if now.len < known.indexes.stamp.len { "truncated or replaced" } else { "replaced" };
                 Err(Error::new(ErrorKind::Changed, format!("the file was {how} during the epoch")).in_file(source))
             }

@@ -1,6 +1,7 @@
 //! What every kind of source is once it has been opened.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,6 +20,21 @@ pub(crate) struct Stamp {
     pub modified: i128,
     /// The inode, or a hash of what identifies a remote object's version.
     pub identity: u64,
+}
+
+impl Stamp {
+    /// Of a remote object.
+    #[cfg_attr(not(test), allow(dead_code, reason = "only remote objects need it"))]
+    pub fn of_object(len: u64, modified: i128, identity: u64) -> Self {
+        Self { len, modified, identity }
+    }
+}
+
+/// Prepared copies store a hash of this text.
+impl fmt::Display for Stamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.len, self.modified, self.identity)
+    }
 }
 
 /// An opened source. Reads carry their own offset, so several demuxers can share it.
