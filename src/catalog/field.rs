@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use crate::source::text_without_secrets;
+
 /// A value from a column of a table: text, a number or an array. It serialises as that value.
 ///
 /// ```
@@ -14,7 +16,7 @@ use serde::{Serialize, Serializer};
 /// assert_eq!(entry.field("caption").and_then(Field::as_str), Some("A cup falls."));
 /// assert_eq!(entry.field("action").unwrap().to_string(), "[0.5,-1.0]");
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Field {
@@ -64,6 +66,21 @@ impl Field {
         }
     }
 
+    /// The value without the passwords, tokens and signatures of any URLs in it, for printing or storing.
+    ///
+    /// ```
+    /// let origin = tch_video::Field::from("https://me:password@example.com/watch?v=7&token=1");
+    /// assert_eq!(origin.without_secrets().as_str(), Some("https://example.com/watch?v=7"));
+    /// ```
+    #[must_use]
+    pub fn without_secrets(&self) -> Self {
+        match self {
+            Self::Text(text) => Self::Text(text_without_secrets(text).into_owned()),
+            Self::Array(items) => Self::Array(items.iter().map(Self::without_secrets).collect()),
+            number => number.clone(),
+        }
+    }
+
     /// The shape and the numbers of a tensor. `None` if there is text, or the arrays differ in length.
     pub(crate) fn numbers(&self) -> Option<(Vec<i64>, Vec<f64>)> {
         let arrays = std::iter::successors(self.as_array(), |items| items.first()?.as_array());
@@ -88,6 +105,19 @@ impl Field {
         };
         let items = self.as_array().filter(|items| items.len() as i64 == length)?;
         items.iter().try_for_each(|item| item.gather(inner_shape, numbers))
+    }
+}
+
+/// Without the secrets of URLs.
+impl fmt::Debug for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.debug_tuple("Text").field(&text_without_secrets(text)).finish(),
+            Self::Integer(number) => f.debug_tuple("Integer").field(number).finish(),
+            Self::Float(number) => f.debug_tuple("Float").field(number).finish(),
+            Self::Bool(truth) => f.debug_tuple("Bool").field(truth).finish(),
+            Self::Array(items) => f.debug_tuple("Array").field(items).finish(),
+        }
     }
 }
 

@@ -40,7 +40,7 @@ pub use self::label::{Label, LabeledBox, LabeledSegment};
 pub use self::lerobot_options::LeRobotOptions;
 pub(crate) use self::message::{at_line, listed, quoted, redacted};
 pub use self::options::TableOptions;
-pub(crate) use self::paths::{Location, has_extension, is_parquet, is_video};
+pub(crate) use self::paths::{Location, SplitRole, has_extension, is_parquet, is_video, split_role};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
 pub(crate) use self::store::{LoaderTables, no_such_split};

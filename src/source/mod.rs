@@ -18,7 +18,7 @@ use std::sync::Arc;
 use self::folder::ImageFolder;
 use self::member::Member;
 pub(crate) use self::numbering::{FrameFiles, is_image_name};
-pub(crate) use self::secrets::has_credentials;
+pub(crate) use self::secrets::text_without_secrets;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub use self::series::ImageSeries;
 pub(crate) use self::storage::{Stamp, Storage};

@@ -33,11 +33,56 @@ pub(super) fn lasting_url(url: &str) -> String {
     if selecting.is_empty() { name } else { format!("{name}?{:032x}", xxh3_128(selecting.join("&").as_bytes())) }
 }
 
-/// Whether text is a URL with a password, a token or a signature in it.
-pub(crate) fn has_credentials(text: &str) -> bool {
-    let Some((_, rest)) = text.split_once("://") else { return false };
-    let has_user = rest.split('/').next().is_some_and(|authority| authority.contains('@'));
-    has_user || rest.split(['?', '&']).skip(1).any(is_for_signing)
+/// The text without the passwords, tokens and signatures of the URLs in it. The rest of a query stays.
+pub(crate) fn text_without_secrets(text: &str) -> Cow<'_, str> {
+    let ends_url = |character: char| character.is_whitespace() || matches!(character, '"' | '<' | '>');
+    if !text.contains("://") && !text.contains(r":\/\/") {
+        return text.into();
+    }
+    let mut cleaned = String::with_capacity(text.len());
+    for piece in text.split_inclusive(ends_url) {
+        let word = piece.strip_suffix(ends_url).unwrap_or(piece);
+        // A field may hold the text of a JSON object, whose writer escaped these.
+        let unescaped = word.replace(r"\/", "/").replace(r"\u0026", "&");
+        let safe = word_without_secrets(&unescaped);
+        cleaned += if safe == unescaped { word } else { &safe };
+        cleaned += &piece[word.len()..];
+    }
+    cleaned.into()
+}
+
+/// A word may hold several URLs, in a list or one in another's query.
+fn word_without_secrets(word: &str) -> String {
+    let mut pieces = word.split("://");
+    let mut safe = pieces.next().unwrap_or_default().to_owned();
+    for rest in pieces {
+        safe += "://";
+        safe += without_user(rest);
+    }
+    let Some(query_start) = safe.find("://").and_then(|scheme| Some(scheme + safe[scheme..].find(['?', '#'])?)) else {
+        return safe;
+    };
+    let (address, query) = safe.split_at(query_start + 1);
+    let kept: String = query.split_inclusive(['&', '?', '#', ';']).filter(|pair| !is_secret(pair)).collect();
+    if kept == query { safe } else { format!("{address}{kept}").trim_end_matches(['&', '?', '#', ';']).to_owned() }
+}
+
+/// `rest` follows a URL's scheme.
+fn without_user(rest: &str) -> &str {
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+    // A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
+    let port = authority.rsplit(['@', ']']).next().and_then(|host| host.split_once(':'));
+    let is_password = port.is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    let user_end = if is_password { rest.find('@') } else { authority.rfind('@') };
+    user_end.map_or(rest, |at| &rest[at + 1..])
+}
+
+/// Wider than [`is_for_signing`], since hiding too much costs less than taking two objects for one.
+fn is_secret(pair: &str) -> bool {
+    const ENDINGS: &str = "token secret signature password passwd pwd key auth authorization credential jwt hmac";
+    let Some((name, _)) = pair.split_once('=') else { return false };
+    let name = name.to_ascii_lowercase();
+    is_for_signing(pair) || ENDINGS.split(' ').any(|ending| name.ends_with(ending))
 }
 
 /// Whether a `name=value` is part of a signature as S3, CloudFront, Google Cloud or Azure make them, or is a token.
@@ -51,6 +96,24 @@ fn is_for_signing(pair: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_keeps_all_but_the_secrets_of_its_urls() {
+        let cases = [
+            ("https://me:HUSH@host/a.mp4?X-Amz-Signature=HUSH", "https://host/a.mp4"),
+            ("see ftp://me:HU/SH@host/a and more", "see ftp://host/a and more"),
+            ("https://host/watch?v=7&api_key=HUSH&t=3", "https://host/watch?v=7&t=3"),
+            ("https://host/a#access_token=HUSH", "https://host/a"),
+            ("http://a/1,http://me:HUSH@b/2", "http://a/1,http://b/2"),
+            (r#"{"url":"https:\/\/host\/a?v=1\u0026sig=HUSH"}"#, r#"{"url":"https://host/a?v=1"}"#),
+        ];
+        for (text, safe) in cases {
+            assert_eq!(text_without_secrets(text), safe);
+        }
+        for text in ["Why? key=1", "https://host:80/@me/a?v=1&", r#"{"url":"https:\/\/host\/a"}"#, "me@host"] {
+            assert_eq!(text_without_secrets(text), text);
+        }
+    }
 
     #[test]
     fn a_lasting_url_tells_objects_apart_and_not_signatures() {

@@ -4,10 +4,9 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::{Draft, check_length, check_times};
-use crate::catalog::paths::{Location, is_url};
+use crate::catalog::paths::Location;
 use crate::catalog::store::{ComputedFields, FieldId, FieldValue, StoredBox, StoredSegment, VideoSet};
 use crate::source::Source;
-use crate::source::has_credentials;
 
 impl Draft {
     pub fn field_id(&mut self, name: &str) -> FieldId {
@@ -16,11 +15,6 @@ impl Draft {
 
     /// A row takes each field once.
     pub fn add_field(&mut self, id: FieldId, value: &FieldValue) {
-        if let FieldValue::Untyped { text, .. } = value {
-            self.warn_of_credentials(text);
-        } else if let FieldValue::Text(text) = value {
-            self.warn_of_credentials(text);
-        }
         self.details.fields.push(self.last_row(), id, value);
     }
 
@@ -133,15 +127,6 @@ impl Draft {
 
     pub fn set_videos(&mut self, set: VideoSet) {
         self.videos.assign(self.last_row(), set);
-    }
-
-    fn warn_of_credentials(&mut self, field: &str) {
-        if is_url(field.as_bytes()) && has_credentials(field) {
-            self.remarks.warn(
-                "a field holds a URL with credentials in it, which `list --json` prints and `prepare` stores: \
-                 leave it out with `columns.ignore` in datasets.toml, or `ignore_columns` in `TableOptions`",
-            );
-        }
     }
 
     fn last_row(&self) -> usize {

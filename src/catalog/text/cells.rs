@@ -54,7 +54,7 @@ impl CellReader {
             return Ok(cell.into());
         }
         // Class names are printed and stored.
-        if crate::source::has_credentials(cell) {
+        if crate::source::text_without_secrets(cell) != cell {
             return Err("the label is a URL with credentials in it: name another column as the label".into());
         }
         if cell.starts_with('[') && cell.ends_with(']') {
