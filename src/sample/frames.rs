@@ -199,7 +199,7 @@ impl Frames {
     }
 
     /// The number of frames, if it is the same for every video.
-    pub(crate) fn count(&self) -> Option<usize> {
+    pub fn count(&self) -> Option<usize> {
         match self.rule {
             Rule::Strided { count, .. } | Rule::AtFps { count, .. } => Some(count),
             Rule::Uniform(count) | Rule::Segments(count) | Rule::Keyframes(count) => Some(count),
@@ -258,7 +258,7 @@ impl Frames {
     }
 
     /// The same rule for another number of frames. `None` if the number is not the rule's to choose.
-    pub(crate) fn with_count(&self, count: usize) -> Option<Self> {
+    pub fn with_count(&self, count: usize) -> Option<Self> {
         let rule = match self.rule {
             Rule::Strided { stride, .. } => Rule::Strided { count, stride },
             Rule::AtFps { fps, .. } => Rule::AtFps { count, fps },
@@ -267,6 +267,12 @@ impl Frames {
             _ => return None,
         };
         Some(Self { rule, ..self.clone() })
+    }
+
+    /// The same rule with another step between its frames. `None` unless it has a stride.
+    pub fn with_stride(&self, stride: usize) -> Option<Self> {
+        let Rule::Strided { count, .. } = self.rule else { return None };
+        Some(Self { rule: Rule::Strided { count, stride }, ..self.clone() })
     }
 
     /// Whether a video this long gives a clip without padding. `None` if that depends on what is not known.

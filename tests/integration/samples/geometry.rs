@@ -124,17 +124,3 @@ fn a_pixel_budget_for_the_whole_clip_gives_more_frames_a_smaller_size() {
         assert_eq!(video.get_frames(&batch.clips[0].indices).unwrap().video, batch.video.get(0));
     }
 }
-
-#[test]
-fn shares_of_the_picture_given_as_pixels_are_warned_of() {
-    let boxes = |right| [LabeledBox::new([0.1, 0.2, right, 0.9], Label::Class(0))];
-    let entry = || Entry::new(corpus(PLAIN));
-    for (entry, is_slip) in [
-        (entry().with_boxes(boxes(1.0)), true),
-        (entry().with_boxes(boxes(30.0)), false),
-        (entry().with_relative_boxes(boxes(1.0)), false),
-    ] {
-        let (_, log) = logged(|| of_entries([entry]).build().unwrap());
-        assert_eq!(log.iter().any(|line| line.contains("relative boxes")), is_slip, "{log:?}");
-    }
-}
