@@ -12,8 +12,8 @@ use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{counted, listed, quoted_bytes};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, folders_of, has_extension, is_absolute, is_bare_split, is_image, is_parquet, is_video, split_folder,
-    split_role, without_query,
+    Location, folders_of, has_extension, is_absolute, is_bare_split, is_image, is_parquet, is_video, keyword_role,
+    split_folder, without_query,
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::text::class_file;
@@ -214,7 +214,7 @@ fn leave_out_copies(tree: &mut FileTree, remarks: &mut Remarks) -> Result<()> {
     if tree.prepared_folders.is_empty() {
         return Ok(());
     }
-    let role_of = |path: &[u8]| folders_of(path).find_map(split_role);
+    let role_of = |path: &[u8]| folders_of(path).find_map(keyword_role);
     let originals = tree
         .files
         .iter()

@@ -37,8 +37,19 @@ pub(crate) fn is_bare_split(name: &[u8]) -> bool {
 }
 
 /// The role of the first keyword in a name.
-pub(crate) fn split_role(name: &[u8]) -> Option<SplitRole> {
+pub(crate) fn keyword_role(name: &[u8]) -> Option<SplitRole> {
     words(name).find_map(keyword).map(|(_, role)| role)
+}
+
+/// What a split is for. A name that is known to be a split's needs no keyword that stands alone: `testmini` will do.
+pub(crate) fn split_role(name: &[u8]) -> Option<SplitRole> {
+    const AFFIXES: [&[u8]; 9] = [b"mini", b"small", b"full", b"set", b"std", b"pre", b"val", b"dev", b"test"];
+    let role_of = |word: &[u8]| {
+        let stems = AFFIXES.iter().flat_map(|affix| [word.strip_suffix(*affix), word.strip_prefix(*affix)]).flatten();
+        let is_held_out = matches!(word, b"holdout" | b"heldout" | b"held");
+        stems.chain([word]).find_map(keyword).map(|(_, role)| role).or(is_held_out.then_some(SplitRole::Test))
+    };
+    words(&name.to_ascii_lowercase()).find_map(role_of)
 }
 
 /// The split that a name such as `val_videos` stands for. `train-val` is a split of its own, `train_val`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::splits::SplitLayout;
 use crate::catalog::message::quoted_bytes;
-use crate::catalog::paths::{besides_split, folders_of, is_bare_split, split_role};
+use crate::catalog::paths::{besides_split, folders_of, is_bare_split, keyword_role};
 use crate::catalog::summary::Remarks;
 
 /// The place of the class among the folders of each of a list of relative paths.
@@ -42,7 +42,7 @@ impl<'a> ClassFolders<'a> {
         // Archives often unpack as `train/train/...`.
         let repeats_split = |index| {
             let inner = classes.candidates(index).next().filter(|name| is_bare_split(name));
-            inner.is_some_and(|name| split_role(name) == split_role(splits.name(index).as_bytes()))
+            inner.is_some_and(|name| keyword_role(name) == keyword_role(splits.name(index).as_bytes()))
         };
         if splits.count() > 1 && classes.videos.clone().all(repeats_split) {
             classes.wrappers = 1;

@@ -9,8 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{
-    besides_split, folders_of, is_bare_split, split_extension, split_folder, split_in_name, split_of_numbered_shard,
-    split_role,
+    besides_split, folders_of, is_bare_split, keyword_role, split_extension, split_folder, split_in_name,
+    split_of_numbered_shard,
 };
 use crate::catalog::summary::Remarks;
 
@@ -69,7 +69,7 @@ impl NameRule {
         });
         let file = SplitName { parent: folder, name: split_extension(file).0, depth: None };
         let file = matches!(self, Self::FileNames).then_some(file);
-        folders.skip(first_depth).chain(file).filter(|found| split_role(found.name).is_some())
+        folders.skip(first_depth).chain(file).filter(|found| keyword_role(found.name).is_some())
     }
 
     /// No layout unless the rule matches every path, or some names are plainly splits.
