@@ -37,6 +37,23 @@ pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> 
     Ok(extent)
 }
 
+/// Fails where a table's start and end tell where a trimmed video was cut from, and not which part of it to take.
+pub(super) fn check_is_part(own: &Camera, Range { start, end }: Range<f64>) -> Result<()> {
+    let duration = own.index.duration();
+    let two_frames = 2.0 / own.index.fps();
+    let overshoot = end - duration;
+    // A cut at keyframes leaves a video somewhat longer than was asked for.
+    let is_as_long = duration - (end - start) <= overshoot.min(0.1 * duration).max(two_frames);
+    if start < duration && !(start > 0.0 && overshoot > two_frames && is_as_long) {
+        return Ok(());
+    }
+    let message = format!(
+        "the segment starts at {start} s and ends at {end} s, but the video ends at {duration:.3} s. If the videos \
+         are already trimmed, take no segment: `segment_columns(\"\", \"\")`, or `columns = {{ start = \"\", end = \"\" }}`"
+    );
+    Err(Error::new(ErrorKind::TooShort, message))
+}
+
 /// As [`common_extent`], where the moment stands for one frame and the segment for an episode among others.
 pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, moment: f64) -> Result<Extent<'_>> {
     // Joining episodes into one file leaves their frames a few ticks from the stated times.

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::cameras::{Camera, common_extent, episode_extent};
+use super::cameras::{Camera, check_is_part, common_extent, episode_extent};
 use super::request::{RequestDetails, Requests};
 use super::views::{Output, ViewRule};
 use crate::catalog::{Catalog, quoted};
 use crate::draws::{Draws, Purpose, Seed};
 use crate::error::{Error, ErrorKind, Result, require};
-use crate::sample::{Extent, Frames, Length, Picked, Sampler, Start, Within};
+use crate::sample::{EpisodeRow, Extent, Frames, Length, Picked, Sampler, Start, Within};
 use crate::schedule::{Bucketing, ScheduledSample};
 use crate::settings::{FixedAudio, Mode};
 use crate::source::Source;
@@ -160,17 +160,23 @@ impl Planner {
     pub fn plan(&self, id: &SampleId, view: usize, cameras: &[Camera]) -> Result<ClipPlan> {
         let rule = &self.shapes[id.bucket][view];
         let camera = &cameras[rule.camera];
-        let segment = self.catalog.segment(id.entry);
-        let extent = match self.catalog.moment(id.entry).filter(|_| rule.frames.needs_moment()) {
-            Some(moment) => episode_extent(cameras, segment, moment)?,
-            None => common_extent(cameras, segment)?,
-        };
         let request = self.requests.as_ref().map(|requests| &requests.details[id.entry]);
-        let picked = match request.and_then(|request| request.frames.as_ref()) {
-            Some(requested) => self.aligned_frames(requested.indices(extent.index)?, &extent),
-            None => self.sampled_frames(id, view, &extent)?,
+        let (picked, end_sec) = match self.catalog.episode_row(id.entry).zip(rule.frames.offsets()) {
+            Some((row, offsets)) => {
+                let frame_of = |row| self.frame_of_row(row, cameras, rule.camera);
+                let picked = self.timed(&rule.frames, id, view).pick_rows(row, offsets, frame_of, &camera.index)?;
+                let footage = row.footage(self.camera_name(rule.camera));
+                (picked, camera.index.duration().min(footage.end + camera.offset_sec))
+            }
+            None => {
+                let extent = self.extent(id.entry, rule, cameras)?;
+                let picked = match request.and_then(|request| request.frames.as_ref()) {
+                    Some(requested) => self.aligned_frames(requested.indices(extent.index)?, &extent),
+                    None => self.sampled_frames(id, view, &extent)?,
+                };
+                (camera.matching(&cameras[0], picked)?, extent.seconds.end + camera.offset_sec)
+            }
         };
-        let picked = camera.matching(&cameras[0], picked)?;
         let look = self.look(id, view, request, cameras, picked.frames.len())?;
         let plan_output = |output: &Output| OutputPlan {
             frames: output.frames(&picked).to_vec(),
@@ -181,7 +187,7 @@ impl Planner {
         let audio = self.audio.map(|audio| {
             let sample_at = |seconds: f64| (seconds * f64::from(audio.sample_rate)).round() as i64;
             let first = sample_at(start_sec);
-            first..sample_at(extent.seconds.end + camera.offset_sec).clamp(first, first + audio.samples() as i64)
+            first..sample_at(end_sec).clamp(first, first + audio.samples() as i64)
         });
         Ok(ClipPlan { view, outputs: rule.outputs.iter().map(plan_output).collect(), picked, start_sec, audio })
     }
@@ -206,12 +212,58 @@ impl Planner {
             return Ok(1);
         }
         let draws = Seed::default().draws(Purpose::Starts, 0, 0);
-        let extent = common_extent(cameras, self.catalog.segment(entry))?;
-        Ok(self.sampler.starts(&extent, self.shapes[bucket][0].frames.length(), entry, draws)?.len())
+        let view = &self.shapes[bucket][0];
+        let extent = self.extent(entry, view, cameras)?;
+        Ok(self.sampler.starts(&extent, view.frames.length(), entry, draws)?.len())
     }
 
     fn crops(&self) -> usize {
         self.shapes[0].iter().map(|view| view.transform.crops()).max().unwrap_or(1)
+    }
+
+    /// `None` for the entry's own video.
+    fn camera_name(&self, camera: usize) -> Option<&str> {
+        camera.checked_sub(1).map(|place| self.video_names[place].as_str())
+    }
+
+    fn frame_of_row(&self, row: EpisodeRow, cameras: &[Camera], camera: usize) -> Result<usize> {
+        let Camera { source, index, offset_sec } = &cameras[camera];
+        row.frame(self.camera_name(camera), index, *offset_sec).map_err(|error| error.in_file(source))
+    }
+
+    /// The part of the entry's own video that a view's frames are picked from.
+    fn extent<'a>(&self, entry: usize, view: &ViewRule, cameras: &'a [Camera]) -> Result<Extent<'a>> {
+        let mut segment = self.catalog.segment(entry);
+        let row = self.catalog.episode_row(entry);
+        match (&mut segment, row) {
+            (Some(segment), Some(row)) => {
+                for camera in 0..cameras.len() {
+                    self.frame_of_row(row, cameras, camera)?;
+                    segment.end = segment.end.min(row.footage(self.camera_name(camera)).end);
+                }
+            }
+            // A request's end is clamped, as that of `get_clip` is.
+            (Some(segment), None) if self.requests.is_none() => check_is_part(&cameras[0], segment.clone())?,
+            _ => {}
+        }
+        let is_around_row = view.frames.needs_moment() || row.is_some() && !view.has_own_moment;
+        match self.catalog.moment(entry).filter(|_| is_around_row) {
+            Some(moment) => episode_extent(cameras, segment, moment),
+            None => common_extent(cameras, segment),
+        }
+    }
+
+    /// Views of one moment follow the first, and draw the same numbers for all that concerns time.
+    fn leader_of(&self, id: &SampleId, view: usize) -> usize {
+        if self.shapes[id.bucket][view].has_own_moment { view } else { 0 }
+    }
+
+    /// These frames with the speed and the direction that this view has drawn.
+    fn timed(&self, frames: &Frames, id: &SampleId, view: usize) -> Frames {
+        if !frames.has_random_timing() {
+            return frames.clone();
+        }
+        frames.with_timing_drawn(id.seed.draws_in(self.leader_of(id, view) as u16, Purpose::Timing, id.visit, id.part))
     }
 
     fn aligned(&self, start: Start, extent: &Extent) -> Start {
@@ -226,14 +278,9 @@ impl Planner {
 
     fn sampled_frames(&self, id: &SampleId, view: usize, extent: &Extent) -> Result<Picked> {
         let views = &self.shapes[id.bucket];
-        // Views of one moment follow the first, and draw the same numbers for all that concerns time.
-        let leader = if views[view].has_own_moment { view } else { 0 };
+        let leader = self.leader_of(id, view);
         let draws = |purpose, part| id.seed.draws_in(leader as u16, purpose, id.visit, part);
-        let timed = |frames: &Frames| match frames.has_random_timing() {
-            true => frames.with_timing_drawn(draws(Purpose::Timing, id.part)),
-            false => frames.clone(),
-        };
-        let frames = timed(&views[view].frames);
+        let frames = self.timed(&views[view].frames, id, view);
         let within = |clip, clips| match (self.mode, frames.length()) {
             (Mode::Training, _) => Within::Random(draws(Purpose::Frames, id.part).into()),
             (Mode::Evaluation, Length::Whole) => Within::Part { clip, clips },
@@ -245,7 +292,7 @@ impl Planner {
 
         // All clips of a visit come from one call of the sampler; each request is on its own.
         let call = if self.requests.is_some() { id.part } else { 0 };
-        let leading_length = timed(&views[leader].frames).length();
+        let leading_length = self.timed(&views[leader].frames, id, view).length();
         let starts = self.sampler.starts(extent, leading_length, id.entry, draws(Purpose::Starts, call))?;
         // The clips were counted for the first view of the planned video.
         let clip = if id.is_substitute || leader > 0 { id.clip % starts.len().max(1) } else { id.clip };

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{AnchorWindows, Length};
+use super::published::SLOWFAST_FPS;
+use super::{AnchorWindows, Length, Spreading};
 use crate::draws::Draws;
 use crate::error::{Result, require};
 use crate::time::SNAP_SECONDS;
@@ -27,6 +28,7 @@ pub enum ShortVideo {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Rule {
     Strided { count: usize, stride: usize },
+    Spread { count: usize, stride: usize, as_in: Spreading },
     AtFps { count: usize, fps: f64 },
     All,
     Uniform(usize),
@@ -76,6 +78,11 @@ impl Frames {
     /// `count` frames, `stride` frames apart.
     pub fn strided(count: usize, stride: usize) -> Self {
         Self::by(Rule::Strided { count, stride })
+    }
+
+    /// `count` frames over `count * stride`, as a preset's source takes them.
+    pub(crate) fn spread(count: usize, stride: usize, as_in: Spreading) -> Self {
+        Self::by(Rule::Spread { count, stride, as_in })
     }
 
     /// The `count` frames on screen at intervals of `1 / fps` seconds, whatever the video's own rate.
@@ -155,7 +162,7 @@ impl Frames {
     pub(crate) fn check(&self) -> Result<()> {
         const MOST: usize = 1 << 24;
         let (counts, rate) = match self.rule {
-            Rule::Strided { count, stride } => ([count, stride], 1.0),
+            Rule::Strided { count, stride } | Rule::Spread { count, stride, .. } => ([count, stride], 1.0),
             Rule::AtFps { count, fps } => ([count, 1], fps),
             Rule::All => ([1, 1], 1.0),
             Rule::Uniform(count) | Rule::Segments(count) | Rule::Keyframes(count) => ([count, 1], 1.0),
@@ -174,7 +181,7 @@ impl Frames {
         if let Some(seconds) = self.seconds {
             require!(seconds.is_finite() && seconds > 0.0, "a clip's length must be positive, not {seconds} s");
             require!(!self.needs_moment(), "at_offsets sets the clip's length itself; drop `within`");
-            let sets_length = matches!(self.rule, Rule::Strided { .. } | Rule::AtFps { .. });
+            let sets_length = matches!(self.rule, Rule::Strided { .. } | Rule::Spread { .. } | Rule::AtFps { .. });
             require!(!sets_length, "strided and at_fps frames set the clip's length themselves; drop `within`");
         }
         let [slowest, fastest] = self.speeds;
@@ -201,7 +208,7 @@ impl Frames {
     /// The number of frames, if it is the same for every video.
     pub fn count(&self) -> Option<usize> {
         match self.rule {
-            Rule::Strided { count, .. } | Rule::AtFps { count, .. } => Some(count),
+            Rule::Strided { count, .. } | Rule::Spread { count, .. } | Rule::AtFps { count, .. } => Some(count),
             Rule::Uniform(count) | Rule::Segments(count) | Rule::Keyframes(count) => Some(count),
             Rule::Anchors(windows) => Some(windows.anchors),
             Rule::Offsets(ref offsets) => Some(offsets.len()),
@@ -222,6 +229,14 @@ impl Frames {
             Rule::Strided { count, stride } => {
                 Length::Frames { span: self.strides(count - 1, stride) + 1, period: self.strides(count, stride).max(1) }
             }
+            Rule::Spread { count, stride, as_in: Spreading::SlowFast } => {
+                Length::Seconds((count * stride) as f64 / SLOWFAST_FPS * self.speed())
+            }
+            // It never starts so late that it would take the video's last frame.
+            Rule::Spread { count, stride, as_in: Spreading::VideoMae } => {
+                let size = self.strides(count, stride).max(1);
+                Length::Frames { span: size + 1, period: size }
+            }
             Rule::AtFps { count, fps } => Length::Seconds(count as f64 / fps * self.speed()),
             _ => self.seconds.map_or(Length::Whole, |seconds| Length::Seconds(seconds * self.speed())),
         }
@@ -233,7 +248,11 @@ impl Frames {
 
     /// Whether its clips are made around an entry's moment, and in no other way.
     pub(crate) fn needs_moment(&self) -> bool {
-        matches!(self.rule, Rule::Offsets(_))
+        self.offsets().is_some()
+    }
+
+    pub(crate) fn offsets(&self) -> Option<&[f64]> {
+        if let Rule::Offsets(offsets) = &self.rule { Some(offsets) } else { None }
     }
 
     /// Whether the speed or the direction is drawn for each clip.
@@ -261,6 +280,7 @@ impl Frames {
     pub fn with_count(&self, count: usize) -> Option<Self> {
         let rule = match self.rule {
             Rule::Strided { stride, .. } => Rule::Strided { count, stride },
+            Rule::Spread { stride, as_in, .. } => Rule::Spread { count, stride, as_in },
             Rule::AtFps { fps, .. } => Rule::AtFps { count, fps },
             Rule::Uniform(_) => Rule::Uniform(count),
             Rule::Segments(_) => Rule::Segments(count),
@@ -271,8 +291,24 @@ impl Frames {
 
     /// The same rule with another step between its frames. `None` unless it has a stride.
     pub fn with_stride(&self, stride: usize) -> Option<Self> {
-        let Rule::Strided { count, .. } = self.rule else { return None };
-        Some(Self { rule: Rule::Strided { count, stride }, ..self.clone() })
+        let rule = match self.rule {
+            Rule::Strided { count, .. } => Rule::Strided { count, stride },
+            Rule::Spread { count, as_in, .. } => Rule::Spread { count, stride, as_in },
+            _ => return None,
+        };
+        Some(Self { rule, ..self.clone() })
+    }
+
+    /// The same frames at even steps, if they are spread. That is how SlowFast takes them around AVA's keyframes.
+    pub(super) fn at_even_steps(&self) -> Option<Self> {
+        let rule = match self.rule {
+            Rule::Spread { count, stride, as_in: Spreading::SlowFast } => {
+                Rule::AtFps { count, fps: SLOWFAST_FPS / stride as f64 }
+            }
+            Rule::Spread { count, stride, as_in: Spreading::VideoMae } => Rule::Strided { count, stride },
+            _ => return None,
+        };
+        Some(Self { rule, ..self.clone() })
     }
 
     /// Whether a video this long gives a clip without padding. `None` if that depends on what is not known.

@@ -2,16 +2,20 @@
 
 mod anchors;
 mod bucket;
+mod episode;
 mod frames;
 mod pick;
+mod published;
 mod sampler;
 
 use std::ops::Range;
 
 pub use anchors::AnchorWindows;
 pub use bucket::Bucket;
+pub(crate) use episode::{Episode, EpisodeRow};
 pub use frames::{Frames, ShortVideo};
 pub(crate) use pick::{Picked, Within};
+pub(crate) use published::Spreading;
 pub use sampler::{ClipSampler, Sampler, SamplerInput};
 
 use crate::error::{Error, ErrorKind, Result};

@@ -1,9 +1,11 @@
 //! Applies a rule for frames to one video.
 
 use super::frames::{Frames, Rule, ShortVideo};
-use super::{Extent, Length, Start};
+use super::published::SLOWFAST_FPS;
+use super::{EpisodeRow, Extent, Length, Spreading, Start, published};
 use crate::draws::Draws;
 use crate::error::{Error, ErrorKind, Result, require};
+use crate::index::VideoIndex;
 use crate::time::SNAP_SECONDS;
 
 /// The frames chosen for one clip.
@@ -55,7 +57,7 @@ impl Frames {
     /// The clip from this start on.
     pub(crate) fn pick(&self, extent: &Extent, start: Start, mut within: Within) -> Result<Picked> {
         let clip = match (self.length(), &self.rule) {
-            (Length::Seconds(seconds), rule) if !matches!(rule, Rule::AtFps { .. }) => {
+            (Length::Seconds(seconds), rule) if !matches!(rule, Rule::AtFps { .. } | Rule::Spread { .. }) => {
                 extent.frames_within(start, seconds)
             }
             _ => extent.frames.clone(),
@@ -68,6 +70,24 @@ impl Frames {
             Rule::Strided { count, stride } => (0..count)
                 .map(|nth| is_inside(extent.frame_of(start) + self.strides(nth, stride)).map_err(wrapped))
                 .collect(),
+            Rule::Spread { count, stride, as_in } => {
+                let offsets: Vec<usize> = match as_in {
+                    Spreading::SlowFast => {
+                        let fps = extent.index.fps();
+                        let size = (count * stride) as f64 * fps / SLOWFAST_FPS * self.speed();
+                        let start = match start {
+                            Start::Frame(frame) => (frame - first) as f64,
+                            Start::Seconds(seconds) => seconds * fps,
+                        };
+                        published::slowfast(start, size, count).collect()
+                    }
+                    Spreading::VideoMae => {
+                        let size = self.strides(count, stride).max(1);
+                        published::videomae(extent.frame_of(start) - first, size, count, len).collect()
+                    }
+                };
+                offsets.into_iter().map(|offset| is_inside(first + offset).map_err(wrapped)).collect()
+            }
             Rule::AtFps { count, fps } => {
                 let shown =
                     |seconds: f64| match seconds < extent.duration() - SNAP_SECONDS {
@@ -109,7 +129,7 @@ impl Frames {
                     wanted[nth].and_then(|frame| if wanted[nth - 1] == Ok(frame) { Err(frame) } else { Ok(frame) });
             }
         }
-        let mut picked = self.finished(self.padded(&wanted, extent), extent)?;
+        let mut picked = self.finished(self.padded(&wanted, extent), extent.index, extent.frames.len())?;
         if let Some(windows) = self.anchors() {
             let frames = picked.frames.iter().flat_map(|&anchor| windows.window_indices(anchor - first, len));
             picked.windows = frames.map(|nth| first + nth).collect();
@@ -119,6 +139,9 @@ impl Frames {
 
     /// The clip that has this time of the video in its middle. Frames that lie outside the extent become its first or last.
     pub(crate) fn pick_around(&self, extent: &Extent, moment: f64, within: Within) -> Result<Picked> {
+        if let Some(even) = self.at_even_steps() {
+            return even.pick_around(extent, moment, within);
+        }
         let index = extent.index;
         let (first, last) = (extent.frames.start, extent.frames.end - 1);
         let half_frame = 0.5 / index.fps();
@@ -150,12 +173,26 @@ impl Frames {
             Rule::Offsets(ref offsets) => offsets.iter().copied().map(at_offset).unzip(),
             _ => return self.pick(extent, extent.centered(moment, self.length()), within),
         };
-        self.finished(Picked { frames, padding, ..Picked::default() }, extent)
+        self.finished(Picked { frames, padding, ..Picked::default() }, index, extent.frames.len())
     }
 
-    /// Rejects a short clip if it must, and adds the reversal and the slow pathway.
-    fn finished(&self, mut picked: Picked, extent: &Extent) -> Result<Picked> {
-        let (count, len) = (picked.frames.len(), extent.frames.len());
+    /// The frames of the rows at these offsets from one of an episode.
+    pub(crate) fn pick_rows<'a>(
+        &self,
+        row: EpisodeRow<'a>,
+        offsets: &[f64],
+        frame_of: impl Fn(EpisodeRow<'a>) -> Result<usize>,
+        index: &VideoIndex,
+    ) -> Result<Picked> {
+        let at_offset = |seconds: &f64| row.after((seconds * row.episode.fps).round() as i64);
+        let (rows, padding): (Vec<_>, _) = offsets.iter().map(at_offset).unzip();
+        let frames = rows.into_iter().map(frame_of).collect::<Result<_>>()?;
+        self.finished(Picked { frames, padding, ..Picked::default() }, index, row.episode.row_times.len())
+    }
+
+    /// Rejects a short clip if it must, and adds the reversal and the slow pathway. It was picked from `len` frames.
+    fn finished(&self, mut picked: Picked, index: &VideoIndex, len: usize) -> Result<Picked> {
+        let count = picked.frames.len();
         let got = picked.padding.iter().filter(|&&is_padding| !is_padding).count();
         if self.when_short == ShortVideo::Reject && got < count {
             let message = format!("too short: its {len} frames give {got} of the {count} that a clip needs");
@@ -163,7 +200,12 @@ impl Frames {
         }
         require!(!self.has_random_timing(), "random speeds and reversals need a ClipDataset");
         picked.step_seconds = match self.rule {
-            Rule::Strided { stride, .. } => Some(stride as f64 * self.speed() / extent.index.fps()),
+            Rule::Spread { stride, as_in: Spreading::SlowFast, .. } => {
+                Some(stride as f64 * self.speed() / SLOWFAST_FPS)
+            }
+            Rule::Strided { stride, .. } | Rule::Spread { stride, .. } => {
+                Some(stride as f64 * self.speed() / index.fps())
+            }
             Rule::AtFps { fps, .. } => Some(self.speed() / fps),
             _ => None,
         };
@@ -185,6 +227,7 @@ impl Frames {
             last = match *wanted {
                 Ok(frame) => frame,
                 Err(looped) if self.when_short == ShortVideo::Loop => looped,
+                Err(_) if matches!(self.rule, Rule::Spread { .. }) => extent.frames.end - 1,
                 Err(_) => last,
             };
             last

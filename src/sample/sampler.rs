@@ -44,6 +44,8 @@ pub struct SamplerInput {
 enum Rule {
     Random(usize),
     Evenly(usize),
+    SlowFast(usize),
+    VideoMae(usize),
     Center,
     Whole,
     Tiled,
@@ -85,6 +87,16 @@ impl Sampler {
     /// `constant_clips_per_video`. A single clip is at the start.
     pub fn evenly(clips: usize) -> Self {
         Self::by(Rule::Evenly(clips))
+    }
+
+    /// SlowFast's test clips: each starts one of `clips` equal parts of the possible starts, so none reaches the end.
+    pub(crate) fn as_slowfast(clips: usize) -> Self {
+        Self::by(Rule::SlowFast(clips))
+    }
+
+    /// VideoMAE's test clips: as [`evenly`](Self::evenly), but rounded down to a multiple of the frames' stride.
+    pub(crate) fn as_videomae(clips: usize) -> Self {
+        Self::by(Rule::VideoMae(clips))
     }
 
     /// One clip from the middle.
@@ -147,7 +159,7 @@ impl Sampler {
 
     pub(crate) fn clips_per_video(&self) -> Option<usize> {
         match &self.rule {
-            Rule::Random(clips) | Rule::Evenly(clips) => Some(*clips),
+            Rule::Random(clips) | Rule::Evenly(clips) | Rule::SlowFast(clips) | Rule::VideoMae(clips) => Some(*clips),
             Rule::Center | Rule::Whole => Some(1),
             Rule::Tiled => None,
             Rule::Custom(sampler) => sampler.clips_per_video(),
@@ -185,17 +197,23 @@ impl Sampler {
             return Ok(starts.into_iter().map(Start::Seconds).collect());
         }
         Ok(match length {
-            Length::Frames { span, period } => self.in_frames(extent, frame_count.saturating_sub(span), period, draws),
+            Length::Frames { span, period } => self.in_frames(extent, span, period, draws),
             Length::Seconds(seconds) => self.in_seconds((duration - seconds).max(0.0), seconds, draws),
             Length::Whole => vec![Start::Seconds(0.0); self.clips_per_video().unwrap_or(1)],
         })
     }
 
-    /// `slack` is the latest start at which a clip fits.
-    fn in_frames(&self, extent: &Extent, slack: usize, period: usize, mut draws: Draws) -> Vec<Start> {
+    fn in_frames(&self, extent: &Extent, span: usize, period: usize, mut draws: Draws) -> Vec<Start> {
+        // The latest start at which a clip fits.
+        let slack = extent.frames.len().saturating_sub(span);
         let offsets: Vec<usize> = match self.rule {
             Rule::Random(clips) => (0..clips).map(|_| draws.up_to(slack)).collect(),
             Rule::Evenly(clips) => spread(slack, clips).collect(),
+            Rule::SlowFast(clips) => (0..clips).map(|nth| slack * nth / clips).collect(),
+            Rule::VideoMae(clips) => {
+                let stride = period.saturating_sub(span) + 1;
+                (0..clips).map(|nth| slack / stride * nth / (clips - 1).max(1) * stride).collect()
+            }
             Rule::Tiled => {
                 let offset = |nth: usize| match self.stride {
                     Some(stride) => extent.frame_of(Start::Seconds(nth as f64 * stride)) - extent.frames.start,
@@ -213,7 +231,10 @@ impl Sampler {
     fn in_seconds(&self, slack: f64, clip: f64, mut draws: Draws) -> Vec<Start> {
         let starts: Vec<f64> = match self.rule {
             Rule::Random(clips) => (0..clips).map(|_| draws.between(0.0, slack)).collect(),
-            Rule::Evenly(clips) => (0..clips).map(|nth| nth as f64 * slack / (clips - 1).max(1) as f64).collect(),
+            Rule::Evenly(clips) | Rule::VideoMae(clips) => {
+                (0..clips).map(|nth| nth as f64 * slack / (clips - 1).max(1) as f64).collect()
+            }
+            Rule::SlowFast(clips) => (0..clips).map(|nth| nth as f64 * slack / clips as f64).collect(),
             Rule::Tiled => {
                 const MOST_TILES: f64 = 1e7;
                 let stride = self.stride.unwrap_or(clip);
@@ -235,6 +256,8 @@ impl fmt::Debug for Sampler {
         match self.rule {
             Rule::Random(clips) => write!(f, "Sampler::random({clips})"),
             Rule::Evenly(clips) => write!(f, "Sampler::evenly({clips})"),
+            Rule::SlowFast(clips) => write!(f, "SlowFast's {clips} test clips"),
+            Rule::VideoMae(clips) => write!(f, "VideoMAE's {clips} test clips"),
             Rule::Center => write!(f, "Sampler::center()"),
             Rule::Whole => write!(f, "Sampler::whole_video()"),
             Rule::Tiled => write!(f, "Sampler::tiled() with stride {:?} and backpad {}", self.stride, self.backpad),

@@ -15,18 +15,26 @@ fn every_rule_gives_its_count_of_frames_inside_the_segment() {
         let extent =
             Extent::new(&index, (seed % 2 == 0).then(|| start..start + random.random_range(0.001..3.0))).unwrap();
         let (count, seconds) = (random.random_range(1..20), random.random_range(0.01..4.0));
-        let frames = match random.random_range(0..7) {
+        let frames = match random.random_range(0..9) {
             0 => Frames::strided(count, random.random_range(1..9)),
             1 => Frames::at_fps(count, seconds * 10.0),
             2 => Frames::uniform(count).within(seconds),
             3 => Frames::segments(count),
             4 => Frames::video_llm(seconds, 1, count).within(seconds),
             5 => Frames::anchor_windows(AnchorWindows::new(count, 3, 2)),
+            6 => Frames::spread(count, random.random_range(1..9), Spreading::SlowFast),
+            7 => Frames::spread(count, random.random_range(1..9), Spreading::VideoMae),
             _ => Frames::all().within(seconds),
         };
         let frames = frames.when_short(if random.random() { ShortVideo::Loop } else { ShortVideo::RepeatLast });
-        let sampler = [Sampler::random(2), Sampler::evenly(3), Sampler::center(), Sampler::tiled().backpad(true)]
-            [random.random_range(0..4)]
+        let sampler = [
+            Sampler::random(2),
+            Sampler::evenly(3),
+            Sampler::center(),
+            Sampler::tiled().backpad(true),
+            Sampler::as_slowfast(3),
+            Sampler::as_videomae(3),
+        ][random.random_range(0..6)]
         .clone();
         let draws = || Seed { seed, epoch: 0 }.draws(Purpose::Starts, 0, 0);
         for start in sampler.starts(&extent, frames.length(), 0, draws()).unwrap() {

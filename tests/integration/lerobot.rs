@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 use tch_video::tch::{Kind, Tensor};
-use tch_video::{Batch, Catalog, ClipDataset, ErrorKind, LeRobotOptions, Mode, Result, Tolerance, Transform};
+use tch_video::{
+    Batch, Catalog, ClipDataset, ClipDatasetBuilder, ErrorKind, Frames, LeRobotOptions, Mode, Result, Tolerance,
+    Transform, View,
+};
 use tempfile::TempDir;
 
 use crate::support::{difference, ffmpeg};
@@ -212,11 +215,107 @@ fn a_camera_of_images_can_be_the_only_one() {
 }
 
 #[test]
-fn a_depth_camera_is_no_view() {
+fn a_depth_camera_is_read_only_under_a_name_that_says_it_is_gray() {
     let copy = with_info("v3.0", |info| info["features"][CAMERAS[0]]["info"]["is_depth_map"] = json!(true));
-    let (catalog, lines) = crate::support::logged(|| Catalog::open(copy.path()).unwrap());
-    assert!(lines.iter().any(|line| line.starts_with("WARN") && line.contains("depth")), "{lines:?}");
-    assert_samples(catalog, &items("v3.0", "rows"), &CAMERAS[1..]);
+    assert_samples(Catalog::open(copy.path()).unwrap(), &items("v3.0", "rows"), &CAMERAS[1..]);
+    let with_window = |name| Catalog::from_lerobot(copy.path(), &LeRobotOptions::new().delta_timestamps(name, [0.0]));
+    let gray = "observation.images.top.gray";
+    assert_refused(with_window(CAMERAS[0]), "meta/info.json", gray);
+    let batch = batches(with_window(gray).unwrap(), Mode::Evaluation).unwrap().remove(0);
+    assert_eq!(numbers_shown(&batch.view(gray).unwrap().video.get(3)), [3]);
+
+    let only_depth = with_info("v3.0", |info| {
+        CAMERAS.iter().for_each(|camera| info["features"][camera]["info"]["is_depth_map"] = json!(true));
+    });
+    assert_refused(Catalog::open(only_depth.path()), "meta/info.json", "holds depth");
+}
+
+#[test]
+fn splits_may_be_open_or_in_percent() {
+    let cases = [
+        (json!({"train": "0:100%"}), vec![32]),
+        (json!({"train": ":2", "val": "2:"}), vec![18, 14]),
+        (json!({"train": "0:80%", "val": "80%:100%"}), vec![27, 5]),
+    ];
+    for (splits, sizes) in cases {
+        let catalog = Catalog::open(with_info("v3.0", |info| info["splits"] = splits).path()).unwrap();
+        assert_eq!(catalog.splits().iter().map(|it| catalog.split(it).unwrap().len()).collect::<Vec<_>>(), sizes);
+    }
+}
+
+#[test]
+fn a_feature_has_no_value_where_it_has_no_column() {
+    let copy = with_info("v3.0", |info| {
+        info["features"]["effort"] = json!({"dtype": "float32"});
+        info["features"]["observation.images.rear"] = json!({"dtype": "image"});
+    });
+    let catalog = Catalog::open(copy.path()).unwrap();
+    assert_fields(&catalog, &items("v3.0", "rows"));
+    assert_samples(catalog, &items("v3.0", "rows"), &CAMERAS);
+    let options = LeRobotOptions::new().delta_timestamps("effort", [0.0]);
+    assert_refused(Catalog::from_lerobot(copy.path(), &options), "meta/info.json", "has `effort`");
+
+    let in_last_file = Catalog::open(stored("irregular/dropped-row")).unwrap();
+    assert!(in_last_file.iter().map(|it| it.field("effort").is_some()).eq((0..15).map(|row| row >= 9)));
+}
+
+/// For the datasets in tests/lerobot/irregular. They have episodes of 4, 6 and 6 rows at 10 fps, and the frames of the
+/// row with the `index` i have the grey level 40 + 8i. Gives each row that loads, with those that its views show.
+fn rows_shown(builder: ClipDatasetBuilder) -> Vec<(i64, Vec<Vec<i64>>)> {
+    let builder = builder.mode(Mode::Evaluation).workers(2).failure_budget(Tolerance::Unlimited);
+    let shown = |batch: Batch| {
+        let of_view = |(_, view): (&str, &Batch)| {
+            let levels = Vec::<f64>::try_from(view.video.mean_dim([0, 1, 3, 4].as_slice(), false, Kind::Double));
+            levels.unwrap().iter().map(|level| ((level - 40.0) / 8.0).round() as i64).collect()
+        };
+        (batch.tensor("index").unwrap().int64_value(&[0]), batch.views().map(of_view).collect())
+    };
+    builder.build().unwrap().epoch(0).map(Result::unwrap).map(shown).collect()
+}
+
+#[test]
+fn every_row_of_a_merged_dataset_has_its_own_frames_or_fails() {
+    let cases: [(&str, &[i64]); 11] = [
+        ("stale-last-file", &[]),
+        ("merged-files", &[]),
+        ("list-in-next-chunk", &[]),
+        ("gap-in-lists", &[]),
+        ("dropped-row", &[]),
+        ("short-episode", &[2, 3]),
+        ("overstated-end", &[2, 3]),
+        ("short-second-camera", &[3]),
+        ("slow-clock", &[2, 3, 6, 7, 8, 9, 12, 13, 14, 15]),
+        ("video-rate", &[1, 2, 3, 5, 6, 7, 8, 9, 11, 12, 13, 14, 15]),
+        ("slow-first-camera", &[1, 3, 5, 7, 9, 11, 13, 15]),
+    ];
+    for (name, without_frame) in cases {
+        let kept = |rows: std::ops::Range<i64>| rows.filter(|&row| (name, row) != ("dropped-row", 6)).collect();
+        let episodes: [Vec<i64>; 3] = [0..4, 4..10, 10..16].map(kept);
+        for steps in [&[0][..], &[-1, 0, 2]] {
+            let window = |rows: &[i64], place: usize| -> Vec<i64> {
+                steps.iter().map(|step| rows[place.saturating_add_signed(*step).min(rows.len() - 1)]).collect()
+            };
+            let all = episodes.iter().flat_map(|rows| (0..rows.len()).map(|place| (rows[place], window(rows, place))));
+            let whole = all.filter(|(_, window)| !window.iter().any(|row| without_frame.contains(row)));
+            let expected: Vec<_> = whole.map(|(row, window)| (row, vec![window; 2])).collect();
+
+            let offsets = || steps.iter().map(|&step| step as f64 / 10.0);
+            let options =
+                LeRobotOptions::new().delta_timestamps(CAMERAS[0], offsets()).delta_timestamps(CAMERAS[1], offsets());
+            let catalog = Catalog::from_lerobot(stored("irregular").join(name), &options).unwrap();
+            assert_eq!(rows_shown(ClipDataset::builder(catalog)), expected, "{name} with {steps:?}");
+        }
+    }
+}
+
+#[test]
+fn views_of_ones_own_stay_in_the_episode_too() {
+    let catalog = Catalog::open(stored("irregular/short-second-camera")).unwrap();
+    let of_camera =
+        |camera, frames| ClipDataset::builder(catalog.clone()).views([View::new("a").video(camera).frames(frames)]);
+    let strided = rows_shown(of_camera(CAMERAS[1], Frames::strided(3, 2)));
+    assert_eq!(strided[2..4], [(2, vec![vec![0, 1, 2]]), (4, vec![vec![4, 4, 5]])]);
+    assert_eq!(rows_shown(of_camera(CAMERAS[0], Frames::at_offsets([0.0]))).len(), 16);
 }
 
 /// Joining hundreds of episodes leaves their frames a tick or two from where the list of episodes has them.
@@ -258,6 +357,7 @@ fn another_layout_is_refused_with_what_was_expected() {
         ("fps", json!("fast"), "not what LeRobot writes"),
         ("features", json!({}), "no camera"),
         ("splits", json!({"train": "all"}), "`train` is not a range"),
+        ("splits", json!({"train": "0:100%", "val": "4:5"}), "`train` and `val` share episodes"),
         ("video_path", Value::Null, "no `video_path`"),
         ("data_path", json!("data/{shard:03d}.parquet"), "has `shard:03d`"),
     ];
@@ -268,8 +368,8 @@ fn another_layout_is_refused_with_what_was_expected() {
     }
     let mislabelled = with_info("v3.0", |info| info["codebase_version"] = json!("v2.1"));
     assert_refused(Catalog::open(mislabelled.path()), "meta/episodes.jsonl", "cannot open");
-    let with_more = with_info("v3.0", |info| info["features"]["effort"] = json!({"dtype": "float32"}));
-    assert_refused(Catalog::open(with_more.path()), "file-000.parquet", "no column `effort`");
+    let with_more = with_info("v3.0", |info| info["total_episodes"] = json!(6));
+    assert_refused(Catalog::open(with_more.path()), "meta/info.json", "meta/episodes have 5");
 }
 
 #[test]
@@ -295,7 +395,8 @@ fn files_that_disagree_are_named() {
     let data = |name: &str| copy.path().join("data").join(name);
     fs::copy(data("chunk-000/file-000.parquet"), data("chunk-001/file-000.parquet")).unwrap();
     assert_refused(Catalog::open(copy.path()), "chunk-001/file-000.parquet", "has had its rows already");
-    fs::remove_file(data("chunk-000/file-001.parquet")).unwrap();
+    let copy = copy_of("v3.0");
+    fs::remove_file(copy.path().join("data/chunk-000/file-001.parquet")).unwrap();
     assert_eq!(Catalog::open(copy.path()).unwrap_err().kind(), ErrorKind::NotFound);
 }
 

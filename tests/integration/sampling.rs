@@ -160,3 +160,22 @@ fn weights_and_class_balance_shape_the_order() {
     assert!((80..120).contains(&rare(builder.clone().class_balanced(true))));
     assert_eq!(rare(builder.weights((0..200).map(|number| f64::from(number < 10)))), 200);
 }
+
+#[test]
+fn a_segment_that_tells_where_a_trimmed_video_was_cut_from_fails() {
+    // The video lasts 3 s.
+    let first_frame = |start, end| {
+        let catalog = Catalog::from_entries([Entry::new(corpus("no_audio.mp4")).with_segment(start, end)]).unwrap();
+        let dataset = ClipDataset::builder(catalog).frames(Frames::uniform(2)).build().unwrap();
+        dataset.epoch(0).next().unwrap().map(|batch| batch.clips[0].indices[0])
+    };
+    for (start, end) in [(1.0, 4.0), (0.2, 3.2), (2.0, 4.8), (1.0, 11.0), (3.0, 4.0), (40.0, 43.0)] {
+        let error = first_frame(start, end).unwrap_err().to_string();
+        assert!(error.contains("already trimmed"), "{start} to {end}: {error}");
+    }
+    for (start, end, frame) in [(0.0, 10.0, 0), (0.04, 3.04, 1), (2.0, 4.0, 50), (0.4, 3.1, 10)] {
+        assert_eq!(first_frame(start, end).unwrap(), frame);
+    }
+    let request = ClipRequest::times(corpus("no_audio.mp4"), 1.0, 11.0);
+    assert_eq!(clips(ClipDataset::from_requests([request]).frames(Frames::uniform(2))), [[25, 74]]);
+}

@@ -204,6 +204,11 @@ impl Catalog {
         part.rows.details.fields.get(row, name)
     }
 
+    pub(crate) fn episode_row(&self, index: usize) -> Option<crate::sample::EpisodeRow<'_>> {
+        let (part, row) = self.locate(index);
+        part.rows.details.fields.episode_row(row)
+    }
+
     pub(crate) fn videos(&self, index: usize) -> Vec<NamedVideo> {
         let (part, row) = self.locate(index);
         part.rows.videos.of_row(row)

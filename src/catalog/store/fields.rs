@@ -10,6 +10,7 @@ use std::sync::Arc;
 use super::cell_type::CellType;
 use crate::catalog::field::{Field, Fields};
 use crate::catalog::json;
+use crate::sample::EpisodeRow;
 
 /// A value on its way into a catalog, in whatever form its reader has at hand.
 #[derive(Clone)]
@@ -36,6 +37,11 @@ pub(crate) trait ComputedFields: Send + Sync {
 
     /// Whether all the numbers of this field are whole ones.
     fn is_whole(&self, name: &str) -> bool;
+
+    /// The row's place in its episode, if the format records episodes.
+    fn episode_row(&self, _row: usize) -> Option<EpisodeRow<'_>> {
+        None
+    }
 }
 
 /// The number of a field's name.
@@ -134,6 +140,10 @@ impl FieldStore {
             Some((id, packed)) => packed.read(self.columns[id].cell_type),
             None => self.computed_for(row).find_map(|(row, computed)| computed.get(row, name)),
         }
+    }
+
+    pub fn episode_row(&self, row: usize) -> Option<EpisodeRow<'_>> {
+        self.computed_for(row).find_map(|(row, computed)| computed.episode_row(row))
     }
 
     /// For each column with this name, whether all its numbers are whole ones.

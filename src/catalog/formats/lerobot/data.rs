@@ -1,23 +1,23 @@
 //! Reads a LeRobot dataset's data files, and makes an entry of each row.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fields::{EpisodeRows, Windows};
+use super::fields::EpisodeRows;
 use super::images;
-use super::meta::{Episode, Meta, count, seconds};
+use super::info::Camera;
+use super::meta::{ListedEpisode, Meta, count, seconds};
 use super::series::Series;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::formats::parquet::{Column, EmbeddedVideos, LastPage, Meaning, ParquetFile, at_row};
-use crate::catalog::message::quoted;
 use crate::error::{Error, Result};
+use crate::sample::Episode;
 use crate::source::Source;
 
 pub(super) struct DataReader<'a> {
     pub meta: &'a Meta<'a>,
     pub splits: Vec<(&'a str, Range<u64>)>,
-    pub windows: &'a Windows,
     /// Whether a feature is wanted as a field.
     pub keeps: &'a dyn Fn(&str) -> bool,
     pub rows: EpisodeRows,
@@ -31,28 +31,42 @@ struct Run {
     timestamps: Vec<f64>,
 }
 
+/// What one camera has of an episode.
+struct Footage<'a> {
+    camera: &'a Camera,
+    source: Source,
+    /// `None` for images.
+    path: Option<&'a str>,
+    /// The episode's part of the video.
+    seconds: Range<f64>,
+    first_row_sec: f64,
+}
+
 impl DataReader<'_> {
-    /// The files come in the order of their first episodes, and the rows in that of the files, as in LeRobot's reader.
-    pub fn read(&mut self, draft: &mut Draft, episodes: &[Episode]) -> Result<()> {
-        let mut unread: HashMap<u64, &Episode> = episodes.iter().map(|episode| (episode.index, episode)).collect();
-        let mut read_paths = HashSet::new();
-        for episode in episodes.iter().filter(|episode| read_paths.insert(&episode.data_path)) {
-            let file = ParquetFile::open(self.meta.root.join(&episode.data_path).source())?;
-            self.read_file(draft, &file, &mut unread).map_err(|error| error.in_file(&file.source))?;
-        }
-        match episodes.iter().find(|episode| episode.length > 0 && unread.contains_key(&episode.index)) {
-            Some(Episode { index, data_path, .. }) => {
-                let message = format!("there is no row of episode {index}, which the list of episodes puts here");
-                Err(Error::data(message).in_file(self.meta.root.join(data_path).source()))
-            }
-            None => Ok(()),
-        }
+    /// The rows come in the order of the files, whichever of those the list names, as in LeRobot's reader.
+    pub fn read(&mut self, draft: &mut Draft, episodes: &[ListedEpisode]) -> Result<()> {
+        let meta = self.meta;
+        let with_rows = || episodes.iter().filter(|episode| episode.length > 0);
+        let mut unread: HashMap<u64, &ListedEpisode> = with_rows().map(|episode| (episode.index, episode)).collect();
+        meta.data_files(episodes, |file| {
+            self.read_file(draft, file, &mut unread).map_err(|error| error.in_file(&file.source))?;
+            Ok(unread.is_empty())
+        })?;
+        let Some(lost) = with_rows().find(|episode| unread.contains_key(&episode.index)) else { return Ok(()) };
+        let message = format!("there is no row of episode {}, which the list of episodes puts here", lost.index);
+        Err(Error::data(message).in_file(meta.root.join(meta.path(&meta.info.data_path, lost.data_file, "")?).source()))
     }
 
-    fn read_file(&mut self, draft: &mut Draft, file: &ParquetFile, unread: &mut HashMap<u64, &Episode>) -> Result<()> {
+    fn read_file(
+        &mut self,
+        draft: &mut Draft,
+        file: &ParquetFile,
+        unread: &mut HashMap<u64, &ListedEpisode>,
+    ) -> Result<()> {
+        let Meta { root, info, cameras } = self.meta;
         let mut image_columns = Vec::new();
-        for camera in self.meta.cameras {
-            let column = camera.has_images.then(|| file.column(&format!("{}.bytes", camera.name))).transpose()?;
+        for camera in *cameras {
+            let column = file.find(&format!("{}.bytes", camera.key)).filter(|_| camera.has_images);
             let images = column.map(|column| EmbeddedVideos::new(file, column, self.last_page.clone())).transpose()?;
             image_columns.push(images.map(Arc::new));
         }
@@ -70,47 +84,53 @@ impl DataReader<'_> {
                     format!("episode {index} has {length} rows, but the list of episodes says {}", episode.length);
                 return Err(Error::data(message));
             }
-            let mut videos = Vec::new();
-            for ((camera, video), images) in self.meta.cameras.iter().zip(&episode.videos).zip(&image_columns) {
-                if let Some((path, start)) = video {
-                    videos.push((self.meta.root.join(path).source(), start + run.timestamps[0]));
+            let mut footage = Vec::new();
+            for ((camera, video), images) in cameras.iter().zip(&episode.videos).zip(&image_columns) {
+                if let Some((path, seconds)) = video {
+                    let source = root.join(path).source();
+                    let first_row_sec = seconds.start + run.timestamps[0];
+                    footage.push(Footage { camera, source, path: Some(path), seconds: seconds.clone(), first_row_sec });
                 } else if let Some(images) = images {
-                    let name = format!("{}/episode_{index:06}", camera.name);
-                    videos.push((
-                        images::source(file, images, name, first_row..first_row + length, self.meta.info.fps),
-                        0.0,
-                    ));
+                    let name = format!("{}/episode_{index:06}", camera.key);
+                    let source = images::source(file, images, name, first_row..first_row + length, info.fps);
+                    footage.push(Footage {
+                        camera,
+                        source,
+                        path: None,
+                        seconds: 0.0..f64::INFINITY,
+                        first_row_sec: 0.0,
+                    });
                 }
             }
-            self.push_episode(draft, episode, &run, videos)
+            self.push_episode(draft, &run, &footage)
                 .map_err(|message| Error::data(format!("episode {index}: {message}")))?;
         }
         Ok(())
     }
 
-    /// The first file settles which columns make up the features. One of structs has several.
-    fn choose_features(&mut self, file: &ParquetFile) -> Result<()> {
-        for (key, _) in self.meta.info.features.iter().filter(|(_, feature)| !feature.is_camera()) {
-            let is_nested = |column: &&Column| column.name.strip_prefix(key).is_some_and(|rest| rest.starts_with('.'));
-            let is_part = |column: &&Column| is_nested(column) && !self.meta.info.features.contains_key(&column.name);
-            let mut columns: Vec<&Column> = file.columns.iter().filter(is_part).collect();
-            if columns.is_empty() || file.find(key).is_some() {
-                columns = vec![file.column(key)?];
+    /// Adds the features that this file is the first to have. One of structs has several columns, and as in LeRobot's
+    /// reader, one without any has no values.
+    fn add_features(&mut self, file: &ParquetFile) {
+        let declared = &self.meta.info.features;
+        let EpisodeRows { features, task_of_row, .. } = &mut self.rows;
+        for (key, _) in declared.iter().filter(|(_, feature)| !feature.is_camera()) {
+            let is_nested = |name: &str| name.strip_prefix(key).is_some_and(|rest| rest.starts_with('.'));
+            let is_part = |it: &&Column| it.name == *key || is_nested(&it.name) && !declared.contains_key(&it.name);
+            for Column { name, meaning, .. } in file.columns.iter().filter(is_part) {
+                if *meaning != Meaning::Bytes && (self.keeps)(name) && features.iter().all(|(known, _)| known != name) {
+                    features.push((name.clone(), Series::absent_in(task_of_row.len())));
+                }
             }
-            columns.retain(|column| column.meaning != Meaning::Bytes && (self.keeps)(&column.name));
-            self.rows.features.extend(columns.into_iter().map(|column| (column.name.clone(), Series::default())));
         }
-        Ok(())
     }
 
     fn read_rows(&mut self, file: &ParquetFile) -> Result<Vec<Run>> {
         const OWN: [&str; 3] = ["episode_index", "timestamp", "task_index"];
-        if self.rows.features.is_empty() {
-            self.choose_features(file)?;
-        }
+        self.add_features(file);
         let EpisodeRows { features, task_of_row, tasks, .. } = &mut self.rows;
-        let names = OWN.into_iter().chain(features.iter().map(|(name, _)| name.as_str()));
-        let columns = names.map(|name| file.column(name)).collect::<Result<Vec<_>>>()?;
+        let mut columns = OWN.iter().map(|name| file.column(name)).collect::<Result<Vec<_>>>()?;
+        let of_features: Vec<Option<&Column>> = features.iter().map(|(name, _)| file.find(name)).collect();
+        columns.extend(of_features.iter().flatten());
         let mut runs: Vec<Run> = Vec::new();
         file.for_each_row(&columns, |row, values| {
             let at_this_row = |message| at_row(row, message);
@@ -123,69 +143,55 @@ impl DataReader<'_> {
                 Some(run) => run.timestamps.push(timestamp),
                 None => runs.push(Run { episode, first_row: row, timestamps: vec![timestamp] }),
             }
-            for ((_, series), value) in features.iter_mut().zip(&mut values[OWN.len()..]) {
-                series.push(value.take());
+            let mut values = values[OWN.len()..].iter_mut();
+            for ((_, series), column) in features.iter_mut().zip(&of_features) {
+                series.push(column.and_then(|_| values.next()?.take()));
             }
             Ok(())
         })?;
         Ok(runs)
     }
 
-    /// `videos` has each camera's, with the time of the episode's first row there. The first is the entries' own.
-    fn push_episode(
-        &mut self,
-        draft: &mut Draft,
-        episode: &Episode,
-        run: &Run,
-        videos: Vec<(Source, f64)>,
-    ) -> Result<(), String> {
-        let Meta { root, info, cameras } = self.meta;
-        let times = self.times_of(run)?;
-        let (own_source, start) = videos[0].clone();
-        let last_frame = (times[times.len() - 1] * info.fps).round();
-        let segment = start..start + (last_frame + 1.0) / info.fps;
-        let path_of_images = |camera: &str| format!("images/{camera}/episode_{:06}", episode.index).into_bytes();
-        let named = cameras.iter().zip(videos).map(|(camera, (source, its_start))| {
-            (camera.name.as_str(), source, path_of_images(&camera.name), its_start - start)
-        });
+    /// The first camera's video is the entries' own.
+    fn push_episode(&mut self, draft: &mut Draft, run: &Run, footage: &[Footage]) -> Result<(), String> {
+        let fps = self.meta.info.fps;
+        let own = footage.first().ok_or("the file has no column of images for any camera")?;
+        let start = own.first_row_sec;
+        let times = times_of(run, fps, own.path.is_some())?;
+        let last_frame = (times[times.len() - 1] * fps).round();
+        let segment = start..start + (last_frame + 1.0) / fps;
+        let path_of_images = |it: &Footage| format!("images/{}/episode_{:06}", it.camera.key, run.episode).into_bytes();
+        let offset = |it: &Footage| it.first_row_sec - start;
+        let named = footage.iter().map(|it| (&*it.camera.name, it.source.clone(), path_of_images(it), offset(it)));
         let set = draft.define_sources(named)?;
         let split =
-            self.splits.iter().find(|(_, episodes)| episodes.contains(&episode.index)).map_or("", |(name, _)| name);
-        let relative_path = path_of_images(&cameras[0].name);
-        for time in times {
+            self.splits.iter().find(|(_, episodes)| episodes.contains(&run.episode)).map_or("", |(name, _)| name);
+        let relative_path = path_of_images(own);
+        let row_times: Vec<f64> = times.iter().map(|time| start + time).collect();
+        for &moment in &row_times {
             let row = Row { segment: Some(segment.clone()), split, ..Row::default() };
-            match &episode.videos[0] {
-                Some((path, _)) => draft.push_file(root, path.as_bytes(), row)?,
-                None => draft.push_source(&own_source, &relative_path, row)?,
+            match own.path {
+                Some(path) => draft.push_file(self.meta.root, path.as_bytes(), row)?,
+                None => draft.push_source(&own.source, &relative_path, row)?,
             }
-            draft.set_moment(start + time)?;
+            draft.set_moment(moment)?;
             draft.set_videos(set);
         }
-        self.rows.ends.push(self.rows.ends.last().unwrap_or(&0) + run.timestamps.len());
+        let in_own_time =
+            |it: &Footage| (it.camera.name.clone(), it.seconds.start - offset(it)..it.seconds.end - offset(it));
+        self.rows.push_episode(Episode { fps, row_times, footage: footage.iter().map(in_own_time).collect() });
         Ok(())
     }
+}
 
-    /// Each row's seconds since the first, in the entries' own video.
-    fn times_of(&self, run: &Run) -> Result<Vec<f64>, String> {
-        let Meta { info, cameras, .. } = self.meta;
-        let evenly: Vec<f64> = (0..run.timestamps.len()).map(|row| row as f64 / info.fps).collect();
-        let stated: Vec<f64> = run.timestamps.iter().map(|timestamp| timestamp - run.timestamps[0]).collect();
-        let is_even = stated.iter().zip(&evenly).all(|(stated, even)| (stated - even).abs() * info.fps < 0.25);
-        // Timestamps are 32-bit floats, so even times are the more exact ones.
-        if is_even || cameras.iter().all(|camera| camera.has_images) {
-            return Ok(evenly);
-        }
-        if !stated.is_sorted() {
-            return Err("its timestamps go backwards".into());
-        }
-        // Windows and images go by rows, and the loader by time.
-        match cameras.iter().find(|camera| camera.has_images || self.windows.contains_key(&camera.name)) {
-            Some(camera) => Err(format!(
-                "its timestamps are not 1/{} s apart, so its rows do not match the frames of {}",
-                info.fps,
-                quoted(&camera.name)
-            )),
-            None => Ok(stated),
-        }
+/// Each row's seconds since the first. Images alone have no clock but their rows.
+fn times_of(run: &Run, fps: f64, has_video: bool) -> Result<Vec<f64>, String> {
+    let evenly: Vec<f64> = (0..run.timestamps.len()).map(|row| row as f64 / fps).collect();
+    let stated: Vec<f64> = run.timestamps.iter().map(|timestamp| timestamp - run.timestamps[0]).collect();
+    let is_even = stated.iter().zip(&evenly).all(|(stated, even)| (stated - even).abs() * fps < 0.25);
+    // Timestamps are 32-bit floats, so even times are the more exact ones.
+    if is_even || !has_video {
+        return Ok(evenly);
     }
+    if stated.is_sorted() { Ok(stated) } else { Err("its timestamps go backwards".into()) }
 }

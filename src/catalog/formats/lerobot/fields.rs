@@ -1,30 +1,24 @@
 //! The fields of a LeRobot dataset's rows. A window is put together from its episode's rows when it is asked for.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 
 use super::series::Series;
 use crate::catalog::field::Field;
-use crate::catalog::message::{listed, quoted};
+use crate::catalog::message::quoted;
 use crate::catalog::store::ComputedFields;
 use crate::error::{Result, require};
+use crate::sample::{Episode, EpisodeRow};
 
 /// By a feature's name, how many rows from the current one each place of its window lies.
 pub(super) type Windows = BTreeMap<String, Vec<i64>>;
 
-/// `features` are the names that may have a window.
-pub(super) fn windows(delta_timestamps: &BTreeMap<String, Vec<f64>>, features: &[&str], fps: f64) -> Result<Windows> {
+pub(super) fn windows(delta_timestamps: &BTreeMap<String, Vec<f64>>, fps: f64) -> Result<Windows> {
     /// LeRobot's `tolerance_s`.
     const TOLERANCE_SECONDS: f64 = 1e-4;
     const MOST_PLACES: usize = 10_000;
     let mut windows = Windows::new();
     for (name, offsets) in delta_timestamps {
         let key = quoted(name);
-        require!(
-            features.contains(&name.as_str()),
-            "`delta_timestamps` has {key}, but the features are {}",
-            listed(features)
-        );
         require!(
             (1..=MOST_PLACES).contains(&offsets.len()),
             "`delta_timestamps` needs 1 to {MOST_PLACES} times for {key}"
@@ -54,11 +48,23 @@ enum FieldRule {
 #[derive(Default)]
 pub(super) struct EpisodeRows {
     pub features: Vec<(String, Series)>,
-    /// Where each episode ends.
-    pub ends: Vec<usize>,
+    /// Each with its first row.
+    pub episodes: Vec<(usize, Episode)>,
     /// Each row's `task_index`.
     pub task_of_row: Vec<u32>,
     pub tasks: HashMap<u64, String>,
+}
+
+impl EpisodeRows {
+    pub fn push_episode(&mut self, episode: Episode) {
+        let first_row = self.episodes.last().map_or(0, |(first_row, last)| first_row + last.row_times.len());
+        self.episodes.push((first_row, episode));
+    }
+
+    fn place_of(&self, row: usize) -> EpisodeRow<'_> {
+        let (first_row, episode) = &self.episodes[self.episodes.partition_point(|&(first, _)| first <= row) - 1];
+        EpisodeRow { episode, row: row - first_row }
+    }
 }
 
 pub(super) struct EpisodeFields {
@@ -97,20 +103,10 @@ impl EpisodeFields {
         &self.rows.features[feature].1
     }
 
-    fn episode_of(&self, row: usize) -> Range<usize> {
-        let ends = &self.rows.ends;
-        let episode = ends.partition_point(|&end| end <= row);
-        episode.checked_sub(1).map_or(0, |previous| ends[previous])..ends[episode]
-    }
-
     /// For each place of a window its row, and whether that stands in for one outside the episode.
-    fn window<'a>(&self, row: usize, steps: &'a [i64]) -> impl Iterator<Item = (usize, bool)> + use<'a> {
-        let episode = self.episode_of(row);
-        steps.iter().map(move |&step| {
-            let wanted = (row as i64).saturating_add(step);
-            let nearest = wanted.clamp(episode.start as i64, episode.end as i64 - 1);
-            (nearest as usize, nearest != wanted)
-        })
+    fn window<'a>(&'a self, row: usize, steps: &'a [i64]) -> impl Iterator<Item = (usize, bool)> {
+        let own = self.rows.place_of(row);
+        steps.iter().map(move |&step| own.after(step)).map(move |(other, is_pad)| (row - own.row + other.row, is_pad))
     }
 }
 
@@ -131,6 +127,10 @@ impl ComputedFields for EpisodeFields {
             }
             FieldRule::Task => self.rows.tasks.get(&self.rows.task_of_row[row].into()).map(Field::from),
         }
+    }
+
+    fn episode_row(&self, row: usize) -> Option<EpisodeRow<'_>> {
+        Some(self.rows.place_of(row))
     }
 
     fn is_whole(&self, name: &str) -> bool {

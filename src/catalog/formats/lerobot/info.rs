@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -45,7 +46,10 @@ pub(super) struct Feature {
 }
 
 pub(super) struct Camera {
-    pub name: String,
+    /// The feature's name, as it is in paths and columns.
+    pub key: String,
+    /// Its video's. That of a depth camera says that it gives grey levels, and no distances.
+    pub name: Arc<str>,
     /// Its frames are images in the data files, and not videos.
     pub has_images: bool,
     pub is_depth: bool,
@@ -71,26 +75,40 @@ impl Info {
 
     /// By name, but those with colour before those with depth, and videos before images.
     pub fn cameras(&self) -> Vec<Camera> {
-        let cameras = self.features.iter().filter(|(_, feature)| feature.is_camera());
-        let mut cameras: Vec<Camera> = cameras
-            .map(|(name, it)| Camera { name: name.clone(), has_images: it.dtype == "image", is_depth: it.is_depth() })
-            .collect();
+        let camera = |(key, feature): (&String, &Feature)| {
+            let name = if feature.is_depth() { format!("{key}.gray") } else { key.clone() }.into();
+            Camera { key: key.clone(), name, has_images: feature.dtype == "image", is_depth: feature.is_depth() }
+        };
+        let mut cameras: Vec<Camera> = self.features.iter().filter(|(_, it)| it.is_camera()).map(camera).collect();
         cameras.sort_by_key(|camera| (camera.is_depth, camera.has_images));
         cameras
     }
 
-    /// Each split with its episodes, which are written as in `0:50`.
+    /// Each split with its episodes, which are written as in `0:50`, `50:` or `0:80%`.
     pub fn splits(&self) -> Result<Vec<(&str, Range<u64>)>> {
-        let episodes = |written: &Value| {
-            let (start, end) = written.as_str()?.split_once(':')?;
-            Some(start.parse().ok()?..end.parse().ok()?)
+        let bound = |written: &str, if_open: u64| match written.trim().strip_suffix('%') {
+            _ if written.trim().is_empty() => Some(if_open),
+            Some("100") => Some(u64::MAX),
+            Some(percent) => {
+                let percent = percent.parse::<u8>().ok().filter(|&percent| percent < 100)?;
+                Some((f64::from(percent) * self.total_episodes as f64 / 100.0).round_ties_even() as u64)
+            }
+            None => written.trim().parse().ok(),
         };
-        let malformed =
-            |name| Error::data(format!("the split {} is not a range of episodes, such as `0:50`", quoted(name)));
-        self.splits
-            .iter()
-            .map(|(name, written)| Ok((name.as_str(), episodes(written).ok_or_else(|| malformed(name))?)))
-            .collect()
+        let mut splits: Vec<(&str, Range<u64>)> = Vec::new();
+        for (name, written) in &self.splits {
+            let bounds = written.as_str().and_then(|written| written.split_once(':'));
+            let own =
+                bounds.and_then(|(start, end)| Some(bound(start, 0)?..bound(end, u64::MAX)?)).ok_or_else(|| {
+                    Error::data(format!("the split {} is not a range of episodes, such as `0:50`", quoted(name)))
+                })?;
+            if let Some((other, _)) = splits.iter().find(|(_, it)| it.start.max(own.start) < it.end.min(own.end)) {
+                let (other, name) = (quoted(other), quoted(name));
+                return Err(Error::data(format!("the splits {other} and {name} share episodes: correct `splits`")));
+            }
+            splits.push((name, own));
+        }
+        Ok(splits)
     }
 }
 

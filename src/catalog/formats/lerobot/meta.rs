@@ -1,6 +1,7 @@
 //! A LeRobot dataset's episodes and tasks. Only here do its versions differ.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -12,17 +13,20 @@ use crate::catalog::message::{at_line, quoted, redacted};
 use crate::catalog::paths::Location;
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::lines::numbered_lines;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const INFO_FILE: &str = "meta/info.json";
 
-/// Its paths start at the dataset's folder.
-pub(super) struct Episode {
+/// The number of a file's chunk, and its own.
+type FileNumber = (u64, u64);
+
+/// An episode as the list of episodes has it. Its paths start at the dataset's folder.
+pub(super) struct ListedEpisode {
     pub index: u64,
     pub length: u64,
-    pub data_path: String,
-    /// For each camera its video, and the time there that the rows' timestamps count from. `None` for images.
-    pub videos: Vec<Option<(String, f64)>>,
+    pub data_file: FileNumber,
+    /// For each camera its video, and the episode's part of it, from whose start the timestamps count. `None` for images.
+    pub videos: Vec<Option<(String, Range<f64>)>>,
 }
 
 pub(super) struct Meta<'a> {
@@ -32,7 +36,7 @@ pub(super) struct Meta<'a> {
 }
 
 impl Meta<'_> {
-    pub fn episodes(&self) -> Result<Vec<Episode>> {
+    pub fn episodes(&self) -> Result<Vec<ListedEpisode>> {
         match self.info.version {
             Version::Two => self.episodes_in_lines(),
             Version::Three => self.episodes_in_tables(),
@@ -65,58 +69,113 @@ impl Meta<'_> {
         Ok(tasks)
     }
 
-    fn path(&self, template: &str, numbers: &[(&str, u64)], video_key: &str) -> Result<String> {
-        fill(template, numbers, video_key).map_err(|error| error.in_file(self.root.join(INFO_FILE).source()))
+    /// Visits the data files in order, until `visit` says that it has all it needs.
+    pub fn data_files(
+        &self,
+        episodes: &[ListedEpisode],
+        visit: impl FnMut(&ParquetFile) -> Result<bool>,
+    ) -> Result<()> {
+        let named = episodes.iter().map(|episode| episode.data_file).collect();
+        let chunk_size = if self.info.version == Version::Two { 0 } else { self.info.chunks_size };
+        self.numbered_files(&self.info.data_path, named, chunk_size, visit)
     }
 
-    fn video_path(&self, numbers: &[(&str, u64)], camera: &Camera) -> Result<String> {
-        let lacking =
-            || Error::data("there are videos, but no `video_path`").in_file(self.root.join(INFO_FILE).source());
-        self.path(self.info.video_path.as_ref().ok_or_else(lacking)?, numbers, &camera.name)
+    /// LeRobot takes whatever files a folder has, so nothing shows that its merge tool leaves stale numbers and gaps.
+    /// A URL cannot be listed, so beside the `named` files, those that would follow one are tried too.
+    fn numbered_files(
+        &self,
+        template: &str,
+        named: BTreeSet<FileNumber>,
+        chunk_size: u64,
+        mut visit: impl FnMut(&ParquetFile) -> Result<bool>,
+    ) -> Result<()> {
+        let widest_gap = if self.root.local().is_some() { 1000 } else { 32 };
+        let following = |chunk: u64, first: u64| (first..chunk_size).take(widest_gap).map(move |file| (chunk, file));
+        let mut untried: BTreeSet<FileNumber> = following(0, 0).chain(named.iter().copied()).collect();
+        let mut tried_paths = HashSet::new();
+        let mut first_absence = None;
+        while let Some(number @ (chunk, file)) = untried.pop_first() {
+            let path = self.path(template, number, "")?;
+            if !tried_paths.insert(path.clone()) {
+                continue;
+            }
+            match ParquetFile::open(self.root.join(path).source()) {
+                Ok(opened) if visit(&opened)? => return Ok(()),
+                Ok(_) => {
+                    let next_chunks = (1..=2).flat_map(|ahead| following(chunk.saturating_add(ahead), 0));
+                    untried.extend(following(chunk, file.saturating_add(1)).chain(next_chunks));
+                }
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                Err(error) => first_absence = first_absence.or(named.contains(&number).then_some(error)),
+            }
+        }
+        first_absence.map_or(Ok(()), Err)
     }
 
-    fn episodes_in_lines(&self) -> Result<Vec<Episode>> {
+    pub fn path(&self, template: &str, (chunk, file): FileNumber, video_key: &str) -> Result<String> {
+        let numbers = match self.info.version {
+            Version::Two => [("episode_chunk", chunk), ("episode_index", file)],
+            Version::Three => [("chunk_index", chunk), ("file_index", file)],
+        };
+        fill(template, &numbers, video_key).map_err(|error| self.in_info(error))
+    }
+
+    pub fn in_info(&self, error: Error) -> Error {
+        error.in_file(self.root.join(INFO_FILE).source())
+    }
+
+    fn video_path(&self, number: FileNumber, camera: &Camera) -> Result<String> {
+        let lacking = || self.in_info(Error::data("there are videos, but no `video_path`"));
+        self.path(self.info.video_path.as_ref().ok_or_else(lacking)?, number, &camera.key)
+    }
+
+    fn episodes_in_lines(&self) -> Result<Vec<ListedEpisode>> {
         #[derive(Deserialize)]
         struct Line {
             episode_index: u64,
             length: u64,
         }
-        let episode = |Line { episode_index, length }| {
-            let numbers = [("episode_chunk", episode_index / self.info.chunks_size), ("episode_index", episode_index)];
-            let video = |camera: &Camera| (!camera.has_images).then(|| Ok((self.video_path(&numbers, camera)?, 0.0)));
-            Ok(Episode {
-                index: episode_index,
-                length,
-                data_path: self.path(&self.info.data_path, &numbers, "")?,
-                videos: self.cameras.iter().map(|camera| video(camera).transpose()).collect::<Result<_>>()?,
-            })
+        let episode = |Line { episode_index: index, length }| {
+            let number = (index / self.info.chunks_size, index);
+            let video = |camera| Ok((self.video_path(number, camera)?, 0.0..f64::INFINITY));
+            let videos = self.cameras.iter().map(|camera| (!camera.has_images).then(|| video(camera)).transpose());
+            Ok(ListedEpisode { index, length, data_file: number, videos: videos.collect::<Result<_>>()? })
         };
         read_lines(&self.root.join("meta/episodes.jsonl"))?.into_iter().map(episode).collect()
     }
 
-    /// The files are numbered without gaps, so they are found without listing a folder, which a URL cannot.
-    fn episodes_in_tables(&self) -> Result<Vec<Episode>> {
+    fn episodes_in_tables(&self) -> Result<Vec<ListedEpisode>> {
+        const LISTS: &str = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet";
+        /// The merge tool fills chunks of lists up to this size, whatever `chunks_size` says.
+        const MERGED_CHUNK_SIZE: u64 = 1000;
+        let total = self.info.total_episodes;
         let mut episodes = Vec::new();
-        let mut file_count = 0;
-        while episodes.len() < self.info.total_episodes {
-            let (chunk, file) = (file_count / self.info.chunks_size, file_count % self.info.chunks_size);
-            let path = format!("meta/episodes/chunk-{chunk:03}/file-{file:03}.parquet");
-            self.read_episodes(&ParquetFile::open(self.root.join(path).source())?, &mut episodes)?;
-            file_count += 1;
+        let read = |file: &ParquetFile| self.read_episodes(file, &mut episodes).map(|()| episodes.len() >= total);
+        if total > 0 {
+            self.numbered_files(LISTS, [(0, 0)].into(), self.info.chunks_size.max(MERGED_CHUNK_SIZE), read)?;
+        }
+        if episodes.len() < total {
+            let message =
+                format!("`total_episodes` is {total}, but the lists in meta/episodes have {}", episodes.len());
+            return Err(self.in_info(Error::data(message)));
+        }
+        for camera in 0..self.cameras.len() {
+            end_before_the_next(episodes.iter_mut().filter_map(|episode| episode.videos[camera].as_mut()).collect());
         }
         Ok(episodes)
     }
 
-    fn read_episodes(&self, file: &ParquetFile, episodes: &mut Vec<Episode>) -> Result<()> {
+    fn read_episodes(&self, file: &ParquetFile, episodes: &mut Vec<ListedEpisode>) -> Result<()> {
         let mut names = ["episode_index", "length", "data/chunk_index", "data/file_index"].map(String::from).to_vec();
-        for Camera { name, .. } in self.cameras.iter().filter(|camera| !camera.has_images) {
-            names.extend(["chunk_index", "file_index", "from_timestamp"].map(|key| format!("videos/{name}/{key}")));
+        for Camera { key, .. } in self.cameras.iter().filter(|camera| !camera.has_images) {
+            names.extend(["chunk_index", "file_index", "from_timestamp"].map(|part| format!("videos/{key}/{part}")));
+            // LeRobot's reader does without it.
+            names.extend(file.find(&format!("videos/{key}/to_timestamp")).map(|column| column.name.clone()));
         }
         let columns = names.iter().map(|name| file.column(name)).collect::<Result<Vec<_>>>()?;
         file.for_each_row(&columns, |row, values| {
             let number = |column: usize| count(&values[column], &names[column]).map_err(|message| at_row(row, message));
-            let file_at =
-                |column| Ok::<_, Error>([("chunk_index", number(column)?), ("file_index", number(column + 1)?)]);
+            let time = |column: usize| seconds(&values[column], &names[column]).map_err(|message| at_row(row, message));
             let mut videos = Vec::new();
             let mut column = 4;
             for camera in self.cameras {
@@ -124,14 +183,26 @@ impl Meta<'_> {
                     videos.push(None);
                     continue;
                 }
-                let start = seconds(&values[column + 2], &names[column + 2]).map_err(|message| at_row(row, message))?;
-                videos.push(Some((self.video_path(&file_at(column)?, camera)?, start)));
-                column += 3;
+                let path = self.video_path((number(column)?, number(column + 1)?), camera)?;
+                let has_end = names.get(column + 3).is_some_and(|name| name.ends_with("to_timestamp"));
+                videos.push(Some((path, time(column + 2)?..if has_end { time(column + 3)? } else { f64::INFINITY })));
+                column += 3 + usize::from(has_end);
             }
-            let data_path = self.path(&self.info.data_path, &file_at(2)?, "")?;
-            episodes.push(Episode { index: number(0)?, length: number(1)?, data_path, videos });
+            let data_file = (number(2)?, number(3)?);
+            episodes.push(ListedEpisode { index: number(0)?, length: number(1)?, data_file, videos });
             Ok(())
         })
+    }
+}
+
+/// Ends each episode's part of a video where the next one's starts, if the list lets it run on.
+fn end_before_the_next(mut parts: Vec<&mut (String, Range<f64>)>) {
+    parts.sort_by(|(a_path, a), (b_path, b)| a_path.cmp(b_path).then(a.start.total_cmp(&b.start)));
+    for next in 1..parts.len() {
+        let [(path, part), (next_path, next_part)] = &mut parts[next - 1..=next] else { continue };
+        if path == next_path && part.start < next_part.start {
+            part.end = part.end.min(next_part.start);
+        }
     }
 }
 

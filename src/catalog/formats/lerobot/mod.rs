@@ -15,8 +15,8 @@ use self::info::{Camera, Info, Version};
 use self::meta::{INFO_FILE, Meta};
 use super::input::FormatInput;
 use crate::catalog::draft::Draft;
-use crate::catalog::message::{counted, quoted};
-use crate::error::{Error, Result};
+use crate::catalog::message::{counted, listed, quoted};
+use crate::error::{Error, Result, require};
 use crate::sample::Frames;
 use crate::settings::View;
 
@@ -26,8 +26,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let in_info = |error: Error| error.in_file(info_file.source());
     let info = Info::read(&info_file)?;
     let cameras = info.cameras();
-    let features: Vec<&str> = info.features.keys().map(String::as_str).collect();
-    let windows = fields::windows(&input.delta_timestamps, &features, info.fps).map_err(in_info)?;
+    let windows = fields::windows(&input.delta_timestamps, info.fps).map_err(in_info)?;
     let keeps = |name: &str| input.options.columns.keeps(name) || windows.contains_key(name);
 
     let meta = Meta { root: &root, info: &info, cameras: &cameras };
@@ -38,7 +37,6 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let mut reader = DataReader {
         meta: &meta,
         splits: if draft.has_imposed_split() { Vec::new() } else { info.splits().map_err(in_info)? },
-        windows: &windows,
         keeps: &keeps,
         rows: EpisodeRows { tasks: meta.tasks()?, ..EpisodeRows::default() },
         last_page: Default::default(),
@@ -48,10 +46,11 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     draft.begin_rows(root.source());
     reader.read(draft, &episodes)?;
 
+    let views = views(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
     let fields = EpisodeFields::new(reader.rows, &windows, keeps);
     // Where `datasets.toml` gives each split a folder, the wanted one is read first.
     draft.settings.collate_fields.get_or_insert_with(|| fields.numeric_names());
-    draft.settings.views.get_or_insert_with(|| views(&cameras, &windows, info.fps));
+    draft.settings.views.get_or_insert(views);
     draft.add_computed_fields(first_row..draft.len(), Arc::new(fields));
 
     let version = if info.version == Version::Two { "v2" } else { "v3" };
@@ -60,20 +59,35 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
         counted(episodes.len(), "episode", "episodes"),
         info.fps
     ));
-    for camera in cameras.iter().filter(|camera| camera.is_depth) {
-        draft.remarks.warn(format!(
-            "{} holds depth, which is read as a grey picture and not in metres; it is a view only if you ask for it",
-            quoted(&camera.name)
-        ));
-    }
     Ok(())
 }
 
-fn views(cameras: &[Camera], windows: &Windows, fps: f64) -> Vec<View> {
+/// Fails if a window is for anything that the rows do not have.
+fn views(cameras: &[Camera], rows: &EpisodeRows, windows: &Windows, fps: f64) -> Result<Vec<View>> {
+    let footage = || rows.episodes.iter().flat_map(|(_, episode)| &episode.footage);
+    let cameras: Vec<&Camera> = cameras.iter().filter(|it| footage().any(|(name, _)| *name == it.name)).collect();
+    let has_views = cameras.iter().any(|camera| !camera.is_depth || windows.contains_key(&*camera.name));
+    if let Some(depth) = cameras.iter().find(|it| it.is_depth && (windows.contains_key(&it.key) || !has_views)) {
+        return Err(Error::argument(format!(
+            "{} holds depth, which cannot be read as distances: for its stored levels as a grey picture, name {} in \
+             `delta_timestamps`",
+            quoted(&depth.key),
+            quoted(&depth.name)
+        )));
+    }
+    let known: Vec<&str> =
+        rows.features.iter().map(|(name, _)| &**name).chain(cameras.iter().map(|it| &*it.name)).collect();
+    for name in windows.keys() {
+        require!(
+            known.contains(&&**name),
+            "`delta_timestamps` has {}, but the features are {}",
+            quoted(name),
+            listed(&known)
+        );
+    }
     let view = |Camera { name, .. }: &Camera| {
-        let steps = windows.get(name).map_or(&[0][..], Vec::as_slice);
-        View::new(name).video(name).frames(Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps)))
+        let steps = windows.get(&**name).map_or(&[0][..], Vec::as_slice);
+        View::new(&**name).video(&**name).frames(Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps)))
     };
-    let is_wanted = |camera: &&Camera| !camera.is_depth || cameras[0].is_depth || windows.contains_key(&camera.name);
-    cameras.iter().filter(is_wanted).map(view).collect()
+    Ok(cameras.into_iter().filter(|it| !it.is_depth || windows.contains_key(&*it.name)).map(view).collect())
 }

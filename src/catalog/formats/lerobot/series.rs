@@ -2,9 +2,7 @@
 
 use crate::catalog::field::Field;
 
-#[derive(Default)]
 pub(super) enum Series {
-    #[default]
     Empty,
     Regular {
         shape: Vec<usize>,
@@ -23,6 +21,11 @@ pub(super) enum Numbers {
 }
 
 impl Series {
+    /// For a feature that the rows so far do not have.
+    pub fn absent_in(rows: usize) -> Self {
+        if rows == 0 { Self::Empty } else { Self::Irregular(vec![None; rows]) }
+    }
+
     pub fn push(&mut self, value: Option<Field>) {
         if let Self::Empty = self {
             *self = value.as_ref().and_then(Self::shaped_like).unwrap_or(Self::Irregular(Vec::new()));
