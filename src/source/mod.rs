@@ -111,6 +111,15 @@ impl Source {
         }
     }
 
+    /// The local file or folder that holds the video: itself, or its shard.
+    #[allow(dead_code, reason = "`prepare` is about to use it")]
+    pub(crate) fn container_path(&self) -> Option<&Path> {
+        match &self.location().0 {
+            Origin::Member(member) => member.archive.path(),
+            _ => self.path(),
+        }
+    }
+
     /// The name used in errors and reports. A URL's name leaves out its credentials and query.
     pub fn name(&self) -> String {
         self.to_string()

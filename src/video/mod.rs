@@ -107,7 +107,6 @@ impl EncodedVideo {
         let transform = options.whole_transform();
         let painters =
             Painters::new(&transform, options.seed, reader.index(), 1).map_err(|error| error.in_file(&source))?;
-        transform.warn_of_slips();
         Ok(Self { name: source.name(), output: Output::new(reader, supply, tolerance), options, painters })
     }
 
