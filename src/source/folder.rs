@@ -9,8 +9,9 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::image_name::is_image_name;
 use super::local::{LocalFile, examine, stamp_of};
-use super::numbering::{FrameFiles, is_image_name};
+use super::numbering::FrameFiles;
 use super::series::ImageSeries;
 use super::storage::{Images, Stamp, Storage};
 use crate::error::{Error, ErrorKind, Result};

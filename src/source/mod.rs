@@ -1,8 +1,10 @@
 //! Where a video's bytes are.
 
 mod folder;
+mod image_name;
 mod local;
 mod member;
+mod name_times;
 mod numbering;
 #[cfg(feature = "remote")]
 mod remote;
@@ -16,8 +18,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::folder::ImageFolder;
+pub(crate) use self::image_name::is_image_name;
 use self::member::Member;
-pub(crate) use self::numbering::{FrameFiles, is_image_name};
+pub(crate) use self::numbering::FrameFiles;
 pub(crate) use self::secrets::text_without_secrets;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
 pub use self::series::ImageSeries;

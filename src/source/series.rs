@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 const DEFAULT_FPS: f64 = 30.0;
 
@@ -27,11 +27,13 @@ pub struct ImageSeries {
     fps_bits: u64,
     pattern: Option<Arc<str>>,
     numbers: Option<Range<u64>>,
+    /// The numbers are those of a folder that counts from 1, and are one less in a folder that counts from 0.
+    follows_folder: bool,
 }
 
 impl Default for ImageSeries {
     fn default() -> Self {
-        Self { fps_bits: DEFAULT_FPS.to_bits(), pattern: None, numbers: None }
+        Self { fps_bits: DEFAULT_FPS.to_bits(), pattern: None, numbers: None, follows_folder: false }
     }
 }
 
@@ -57,6 +59,15 @@ impl ImageSeries {
     /// damaged frame.
     pub fn numbers(mut self, numbers: Range<u64>) -> Self {
         self.numbers = Some(numbers);
+        self.follows_folder = false;
+        self
+    }
+
+    /// As [`numbers`](Self::numbers), for a folder that may count from 0 or from 1: frame 0 is the file with the
+    /// number 0 if there is one, and else that with the number 1.
+    pub fn frames(mut self, frames: Range<u64>) -> Self {
+        self.numbers = Some(frames.start.saturating_add(1)..frames.end.saturating_add(1));
+        self.follows_folder = true;
         self
     }
 
@@ -64,8 +75,29 @@ impl ImageSeries {
         f64::from_bits(self.fps_bits)
     }
 
+    /// In a folder that counts from 1.
     pub(crate) fn file_numbers(&self) -> Option<Range<u64>> {
         self.numbers.clone()
+    }
+
+    /// The numbers to take from a folder whose files have those from `lowest` to `highest`.
+    pub(super) fn numbers_among(&self, lowest: u64, highest: u64) -> Result<Option<Range<u64>>> {
+        let Some(from_one) = self.numbers.clone().filter(|_| self.follows_folder) else {
+            return Ok(self.numbers.clone());
+        };
+        let from_zero = from_one.start - 1..from_one.end - 1;
+        if lowest == 0 {
+            return Ok(Some(from_zero));
+        }
+        if from_zero == (0..highest.saturating_add(1)) {
+            let count = from_zero.end;
+            return Err(Error::data(format!(
+                "{count} frames are listed and the images end at {highest}, so either they count from 0 and lack the \
+                 first, or from 1 and lack the last; say which with `images.first_number` in datasets.toml, or with \
+                 `ImageSeries::numbers`"
+            )));
+        }
+        Ok(Some(from_one))
     }
 
     pub(super) fn name_pattern(&self) -> Option<&str> {
@@ -109,6 +141,6 @@ impl fmt::Display for ImageSeries {
 
 impl fmt::Debug for ImageSeries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ImageSeries({self})")
+        write!(f, "ImageSeries({self}{})", if self.follows_folder { " or one less" } else { "" })
     }
 }
