@@ -51,7 +51,7 @@ pub(crate) use preparer::Preparer;
 pub(crate) use resampler::{ChannelSetup, Resampler, mixing_weights, resample};
 pub(crate) use scaler::Scaler;
 pub(crate) use stream::{Crop, Media, Stream};
-pub(crate) use track::{Track, TrackDescription};
+pub(crate) use track::{Track, TrackDescription, are_stills};
 pub(crate) use window::Window;
 
 use crate::error::{Error, ErrorKind, Result};

@@ -273,12 +273,16 @@ impl Track {
 /// The default stream, and of several the largest, as FFmpeg chooses. But audio that cannot be decoded
 /// comes last, as do the stills that a motion photo has beside its video.
 fn main_stream(streams: Vec<Stream>, media: Media) -> Option<Stream> {
-    const MOST_STILLS: u64 = 4;
     let most_frames = streams.iter().filter_map(|stream| stream.stated_frames).max().unwrap_or(0);
-    let is_usable = |stream: &Stream| match (media, stream.stated_frames) {
-        (Media::Audio, _) => stream.has_decoder(),
-        (Media::Video, Some(frames @ ..=MOST_STILLS)) => frames * frames >= most_frames,
-        (Media::Video, _) => true,
+    let is_usable = |stream: &Stream| match media {
+        Media::Audio => stream.has_decoder(),
+        Media::Video => !stream.stated_frames.is_some_and(|frames| are_stills(frames, most_frames)),
     };
     streams.into_iter().rev().max_by_key(|it| (is_usable(it), it.is_default, it.size().0 * it.size().1))
+}
+
+/// Whether a stream of this many frames holds stills, beside one of `other_frames`.
+pub(crate) fn are_stills(frames: u64, other_frames: u64) -> bool {
+    const MOST_STILLS: u64 = 4;
+    frames <= MOST_STILLS && 2 * frames <= other_frames
 }

@@ -20,7 +20,7 @@ pub(crate) use frames::Delivered;
 use self::audio::AudioReader;
 use self::frames::FrameReader;
 use self::images::ImageReader;
-use crate::av::{Media, Track, TrackDescription};
+use crate::av::{Media, Track, TrackDescription, are_stills};
 use crate::downmix::Downmix;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::{AudioIndex, VideoIndex};
@@ -159,10 +159,11 @@ impl OpenFile {
         const MOST_STREAMS_TRIED: usize = 4;
         let (track, video) = self.index_video(None)?;
         let stream_count = track.description.stream_count;
-        if video.index.frame_count() == 1 && stream_count > 1 {
+        let frames = video.index.frame_count() as u64;
+        if stream_count > 1 && are_stills(frames, u64::MAX) {
             for choice in 0..stream_count.min(MOST_STREAMS_TRIED) {
                 match self.index_video(Some(choice)) {
-                    Ok(other) if other.1.index.frame_count() > 1 => return Ok(other),
+                    Ok(other) if are_stills(frames, other.1.index.frame_count() as u64) => return Ok(other),
                     Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported) => {
                         return Err(error);
                     }

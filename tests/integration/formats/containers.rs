@@ -65,7 +65,9 @@ fn a_crop_that_the_container_states_is_applied() {
 fn the_video_of_a_motion_photo_is_chosen_over_its_larger_still() {
     let folder = tempfile::tempdir().unwrap();
     let video = corpus("no_audio.mp4");
-    for (name, stills, order) in [("a.mp4", 1, [0, 1]), ("b.mov", 2, [1, 0]), ("c.mkv", 1, [1, 0])] {
+    for (name, stills, order) in
+        [("a.mp4", 1, [0, 1]), ("b.mov", 2, [1, 0]), ("c.mkv", 1, [1, 0]), ("d.mkv", 2, [0, 1]), ("e.mkv", 4, [1, 0])]
+    {
         let still = recoded(folder.path(), "still.mp4", &format!("-an -frames:v {stills} -s 320x192"));
         let path = folder.path().join(name);
         let streams = format!("-map {}:v -map {}:v -disposition:0 default -disposition:1 default", order[0], order[1]);
