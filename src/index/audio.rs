@@ -50,10 +50,12 @@ pub(crate) struct AudioIndex {
     pub parts: Vec<AudioPart>,
     /// Whether a fresh decoder can begin at each packet.
     is_entry: Vec<bool>,
+    /// The seconds in which the sound is at another rate than its decoder is told.
+    pub misrated: Vec<Range<f64>>,
 }
 
 impl AudioIndex {
-    pub fn new(listing: AudioListing, video: &VideoIndex) -> Self {
+    pub fn new(listing: AudioListing, misrated: Vec<Range<f64>>, video: &VideoIndex) -> Self {
         const MOST_COARSENESS_SECONDS: f64 = 0.1;
         let AudioListing { packets, parts, channels, layout, time_base, has_coarse_times } = listing;
         let times = spliced_times(&packets, time_base, video);
@@ -65,6 +67,7 @@ impl AudioIndex {
             layout,
             parts,
             is_entry: packets.iter().map(|packet| packet.is_entry).collect(),
+            misrated,
         };
         // The start and the end of the packet before, in seconds.
         let mut previous: Option<Range<f64>> = None;
@@ -142,6 +145,7 @@ impl AudioIndex {
             + size_of_val(&self.starts[..])
             + self.is_entry.len()
             + size_of_val(&self.parts[..])
+            + size_of_val(&self.misrated[..])
     }
 }
 

@@ -1,6 +1,7 @@
 //! A reader's audio, which is opened on first use.
 
 mod entry_points;
+mod hidden_rates;
 mod mix;
 mod scan;
 mod window;

@@ -3,7 +3,10 @@
 //! Decoding a long track takes seconds, so lengths are first taken from headers and timestamps. They are measured by
 //! decoding only if some are unknown, or if a spot check finds one wrong or the rate changed.
 
+use std::ops::Range;
+
 use super::entry_points::EntryPoints;
+use super::hidden_rates::{self, Timed};
 use super::window::SAMPLE_RATES;
 use crate::av::{Container, Decoder, DecoderSettings, Frame, Packet, Parser, Read, Stream, Track};
 use crate::error::{Error, Result};
@@ -19,8 +22,35 @@ pub(super) fn index_audio(track: &mut Track, video: &VideoIndex, limits: Limits)
         track.rewind()?;
         measure_packets(track, &mut listing)?;
     }
+    let misrated = misrated_stretches(track, &listing, video);
     weigh_timestamps(track, &mut listing, !is_certain);
-    Ok(Some(AudioIndex::new(listing, video)))
+    Ok(Some(AudioIndex::new(listing, misrated, video)))
+}
+
+/// Where a track whose rate is stated only once holds sound of another rate.
+fn misrated_stretches(track: &Track, listing: &AudioListing, video: &VideoIndex) -> Vec<Range<f64>> {
+    let states_rate_once = match (&*track.stream.codec_name(), track.container()) {
+        // Its times are only counted.
+        (_, Container::Avi) => false,
+        ("aac" | "alac", _) => !track.stream.extradata().is_empty(),
+        (codec, container) => codec.starts_with("pcm_") && container == Container::Matroska,
+    };
+    let timeline = &video.timeline;
+    if !states_rate_once || listing.parts.len() > 1 || !timeline.splices.is_empty() {
+        return Vec::new();
+    }
+    let rate = listing.parts[0].sample_rate;
+    let origin = timeline.time_base.seconds(timeline.origin);
+    let mut timed: Vec<Timed> = Vec::with_capacity(listing.packets.len());
+    for packet in listing.packets.iter().filter(|packet| packet.samples > 0) {
+        let length = f64::from(packet.samples) / f64::from(rate);
+        match (packet.time, timed.last_mut()) {
+            (Some(time), _) => timed.push(Timed { start: listing.time_base.seconds(time) - origin, length }),
+            (None, Some(earlier)) => earlier.length += length,
+            (None, None) => {}
+        }
+    }
+    hidden_rates::stretches(&timed, rate, video.duration())
 }
 
 /// What the decoder made of one packet.

@@ -33,8 +33,22 @@ pub(in crate::decode) struct AudioReader {
 }
 
 impl AudioReader {
-    /// `samples` count at `rate`. Each part of the stream is resampled on its own, from its own rate.
+    /// `samples` count at `rate`.
     pub(super) fn read(&mut self, samples: Range<i64>, rate: u32, mixer: &mut Mixer) -> Result<Sound> {
+        let mut sound = self.read_parts(samples.clone(), rate, mixer)?;
+        let offset_of = |seconds: f64| {
+            (((seconds * f64::from(rate)) as i64).clamp(samples.start, samples.end) - samples.start) as usize
+        };
+        let misrated = self.index.misrated.iter().map(|seconds| offset_of(seconds.start)..offset_of(seconds.end));
+        for offsets in misrated.filter(|offsets| !offsets.is_empty()) {
+            sound.channels.iter_mut().for_each(|channel| channel[offsets.clone()].fill(0.0));
+            sound.is_damaged = true;
+        }
+        Ok(sound)
+    }
+
+    /// Each part of the stream is resampled on its own, from its own rate.
+    fn read_parts(&mut self, samples: Range<i64>, rate: u32, mixer: &mut Mixer) -> Result<Sound> {
         if self.index.parts.len() == 1 {
             return self.read_resampled(0, samples, rate, mixer);
         }

@@ -122,3 +122,42 @@ fn later_parts_are_mixed_to_the_first_parts_channels_or_to_mono() {
         }
     }
 }
+
+#[test]
+fn a_part_whose_rate_the_file_does_not_state_is_silent_and_marked() {
+    let joins: [&[u32]; 6] = [
+        &[48_000, 44_100],
+        &[22_050, 48_000],
+        &[48_000, 16_000],
+        &[44_100, 48_000, 44_100],
+        &[48_000, 16_000, 48_000],
+        &[44_100, 44_100, 44_100],
+    ];
+    let cases = ["mp4", "mkv"].into_iter().flat_map(|container| joins.map(|rates| (container, "aac", rates)));
+    for (container, codec, rates) in cases.chain([("mkv", "pcm_s16le", joins[0])]) {
+        let folder = tempfile::tempdir().unwrap();
+        let sources: Vec<String> = rates.iter().map(|rate| format!("sine=440:r={rate}:d={PART_SECONDS}")).collect();
+        let (_, whole) = joined(folder.path(), container, codec, &sources);
+        let mut video = EncodedVideo::open(&whole).unwrap();
+        for (part, &rate) in rates.iter().enumerate() {
+            let start = video.frame_times()[30 * part] + 0.5;
+            let clip = video.get_clip(start, start + 0.5).unwrap();
+            let spectrum = clip.audio.unwrap().fft_rfft(None, 0, "backward").abs();
+            let pitch = 2 * spectrum.argmax(0, false).int64_value(&[]);
+            let expected = if rate == rates[0] { (440, false) } else { (0, true) };
+            assert_eq!((pitch, clip.audio_damaged), expected, "{codec} of {rates:?} in {container}, part {part}");
+        }
+    }
+}
+
+#[test]
+fn a_gap_as_long_as_a_change_of_rate_would_leave_is_only_a_gap() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("gap.mp4");
+    let inputs = "-f lavfi -i color=s=32x32:d=4 -f lavfi -i sine=440:r=44100:d=3.82";
+    let late = "setts=ts=if(gte(N\\,87)\\,TS+7800\\,TS)";
+    ffmpeg(&format!("{inputs} -c:v libx264 -c:a aac -bsf:a {late} {{}}"), &[&path]);
+    let mut video = EncodedVideo::open(&path).unwrap();
+    assert!(!video.get_clip(0.0, 4.0).unwrap().audio_damaged);
+    assert_eq!(video.get_audio(2.05, 2.1).unwrap().unwrap().abs().max().double_value(&[]), 0.0);
+}
