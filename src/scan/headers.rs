@@ -2,7 +2,8 @@
 //!
 //! Joining videos without encoding them again puts each part's sets into its first packet, and nothing
 //! in an MP4's tables shows it. A later keyframe that does not repeat them decodes wrongly, often without
-//! any complaint. So even where the tables are trusted, the first bytes of every keyframe are read.
+//! any complaint. So even where the tables are trusted, the first bytes of every keyframe are read. So are those
+//! of the packet before it, where sets land that a recorder sent a frame early.
 
 use crate::av::{Track, Window};
 use crate::bitstream::{Inspector, ParameterSet, Traits};
@@ -80,12 +81,15 @@ impl HeaderSearch {
             // A small file is read in order, and its window then serves many packets.
             let own = if is_small { None } else { Some(reader.traits(key)?) };
             let relies_on_earlier = own.as_ref().is_none_or(|own| !own.has_all_headers);
-            let mut packet = self.next_packet;
-            while packet < key && (packet < SPOT_CHECKED || is_small || self.looks_between_keys && relies_on_earlier) {
+            while self.next_packet < key {
+                let is_in_order = self.next_packet < SPOT_CHECKED || is_small;
+                if !is_in_order && !relies_on_earlier {
+                    break;
+                }
+                let packet = if is_in_order || self.looks_between_keys { self.next_packet } else { key - 1 };
                 let sets = reader.traits(packet)?.headers;
-                self.looks_between_keys |= !sets.is_empty();
+                self.looks_between_keys |= !sets.is_empty() && packet + 1 < key;
                 self.note(table, packet, &sets);
-                packet += 1;
             }
             let own = own.map_or_else(|| reader.traits(key), Ok)?;
             self.note(table, key, &own.headers);

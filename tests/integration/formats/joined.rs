@@ -1,6 +1,11 @@
 //! Videos that were joined without being encoded again.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tch_video::Source;
 
 use super::editing::*;
 use crate::support::*;
@@ -116,4 +121,48 @@ fn b_frames_that_begin_after_a_joint_and_have_no_display_times_come_in_order() {
     let reordered = recoded(folder.path(), "second.h264", &format!("-an -frames:v 30 {X264}:bframes=2:b-adapt=0"));
     stream.units.push(std::fs::read(reordered).unwrap().split_off(4));
     super::check(&stream.muxed("mp4"), (0..30).chain(0..30));
+}
+
+/// Counts the reads of a file.
+struct Counting(std::fs::File, Arc<AtomicUsize>);
+
+impl Read for Counting {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        self.0.read(buffer)
+    }
+}
+
+impl Seek for Counting {
+    fn seek(&mut self, to: SeekFrom) -> std::io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+#[test]
+fn parameter_sets_in_the_packet_before_a_keyframe_are_found_without_reading_every_packet() {
+    let folder = tempfile::tempdir().unwrap();
+    for (codec, other) in SETTINGS {
+        let mut stream = BareStream::encode(folder.path(), "first", codec).without_repeated_sets();
+        let mut second =
+            BareStream::encode(folder.path(), "second", &format!("{codec}{other}")).without_repeated_sets();
+        let pictures = second.units.split_off(second.slice_of(0));
+        let new_set = second.units.iter().rfind(|unit| second.is_parameter_set(unit)).unwrap();
+        stream.units.insert(stream.slice_of(29), new_set.clone());
+        stream.units.extend([&pictures[..]; 5].concat());
+        let path = stream.muxed("mp4");
+        lengthen(&path);
+        let reads = Arc::new(AtomicUsize::new(0));
+        let mut video = open(
+            Source::from_reader("joined", Counting(std::fs::File::open(&path).unwrap(), reads.clone())).unwrap(),
+            1,
+        );
+        assert!(reads.load(Ordering::Relaxed) < video.frame_count() / 2, "{codec}: {reads:?}");
+        let truth = ffmpeg_frames(&path, 1, video.width(), video.height());
+        for frame in [175, 45, 35, 15] {
+            let clip = video.get_frames(&[frame]).unwrap();
+            let (mean, _) = difference(&clip.video.select(1, 0), &truth.select(1, frame as i64));
+            assert!(mean < 2.0 && !clip.damaged[0], "{codec}: frame {frame} is off by {mean}");
+        }
+    }
 }
