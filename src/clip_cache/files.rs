@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 /// What an entry holds.
@@ -70,11 +70,23 @@ pub(super) fn footprint(len: u64) -> u64 {
     len.next_multiple_of(4096) + 256
 }
 
-/// A link in the place of one of our files is not followed, and a pipe does not block.
+/// A link in the place of one of our files is not followed, and a pipe does not block. Only its owner can read a new
+/// file, since a video may be private.
 pub(super) fn options() -> OpenOptions {
     let mut options = File::options();
-    options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).mode(0o600);
     options
+}
+
+/// Makes the folder if need be, and shuts others out of it and of all that it already holds.
+pub(super) fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)?;
+    let metadata = fs::symlink_metadata(path)?;
+    if metadata.is_dir() && metadata.mode() & 0o077 != 0 {
+        // It fails for another user's folder, and on file systems without modes.
+        let _ = fs::set_permissions(path, fs::Permissions::from_mode(metadata.mode() & !0o077));
+    }
+    Ok(())
 }
 
 pub(super) fn open_or_create(path: &Path) -> io::Result<File> {

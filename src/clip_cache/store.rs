@@ -184,7 +184,7 @@ impl Store {
         let has_joined = || lock(&self.state).rank_file.as_ref().is_some_and(|file| files::is_at(file, &rank_path));
         let had_joined = has_joined();
         if !had_joined {
-            fs::create_dir_all(&self.root)?;
+            files::create_private_folder(&self.root)?;
         }
         let mut ledger = self.ledger.open()?;
         if !had_joined && !has_joined() {
