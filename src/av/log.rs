@@ -22,14 +22,10 @@ pub(super) fn install() {
     unsafe { ffi::av_log_set_callback(Some(on_message)) };
 }
 
-/// One step milder than FFmpeg's own: what it calls an error is mostly damage that ends up as a mark.
+/// Milder than FFmpeg's own: what it calls an error reaches the caller as a mark or an error, if it matters.
 fn level_of(ffmpeg_level: c_int) -> Option<Level> {
-    const MILDEST_FOR: [(c_int, Level); 4] = [
-        (ffi::AV_LOG_ERROR, Level::Warn),
-        (ffi::AV_LOG_WARNING, Level::Info),
-        (ffi::AV_LOG_INFO, Level::Debug),
-        (ffi::AV_LOG_DEBUG, Level::Trace),
-    ];
+    const MILDEST_FOR: [(c_int, Level); 3] =
+        [(ffi::AV_LOG_ERROR, Level::Info), (ffi::AV_LOG_INFO, Level::Debug), (ffi::AV_LOG_DEBUG, Level::Trace)];
     // The higher bits choose a colour.
     let severity = ffmpeg_level.max(0) & 0xff;
     MILDEST_FOR.into_iter().find(|&(mildest, _)| severity <= mildest).map(|(_, level)| level)

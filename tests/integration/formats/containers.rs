@@ -101,5 +101,5 @@ fn audio_without_a_decoder_gives_way_to_the_track_beside_it_unless_it_is_asked_f
 #[test]
 fn ffmpegs_messages_reach_the_log() {
     let (_, lines) = logged(|| EncodedVideo::open(corpus("no_moov.mp4")));
-    assert!(lines.iter().any(|line| line.starts_with("WARN") && line.ends_with("moov atom not found")), "{lines:?}");
+    assert!(lines.iter().any(|line| line.starts_with("INFO") && line.ends_with("moov atom not found")), "{lines:?}");
 }
