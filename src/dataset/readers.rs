@@ -164,7 +164,10 @@ impl Readers {
     fn indexes_of(&self, source: &Source, now: Stamp, epoch_start: EpochStart) -> Result<Option<Arc<Indexes>>> {
         match lock(&self.known).videos.get(source) {
             Some(known) if known.indexes.stamp == now => Ok(Some(known.indexes.clone())),
-            Some(known) if epoch_start.precedes_change(known.confirmed, now) => {
+            Some(known)
+                if now.is_other_version_than(known.indexes.stamp)
+                    && epoch_start.precedes_change(known.confirmed, now) =>
+            {
                 let how = if now.len < known.indexes.stamp.len { "truncated or replaced" } else { "replaced" };
                 Err(Error::new(ErrorKind::Changed, format!("the file was {how} during the epoch")).in_file(source))
             }

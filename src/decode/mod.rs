@@ -140,15 +140,9 @@ impl OpenFile {
         let mut track = self.track(Media::Video, choice)?.ok_or_else(|| Error::data("the file has no video stream"))?;
         let subject = format!("video {}", track.stream.number);
         let limits = self.settings.limits;
-        let migrate_or_scan = || {
-            let old = self.record(&subject)?.and_then(|record| record.load_first_revision::<VideoIndex>());
-            if let Some(index) = old.filter(|index| index.is_consistent() && scan::is_still_right(index, &track)) {
-                return Ok(ScannedVideo { index, has_unsearched_keyframes: false });
-            }
-            let settings = ScanSettings { limits, is_remote: self.source.is_remote(), ..ScanSettings::default() };
-            scan::index_video(&mut track, settings)
-        };
-        let video = self.cached(&subject, |video: &ScannedVideo| video.index.is_consistent(), migrate_or_scan)?;
+        let settings = ScanSettings { limits, is_remote: self.source.is_remote(), ..ScanSettings::default() };
+        let scan = || scan::index_video(&mut track, settings);
+        let video = self.cached(&subject, |video: &ScannedVideo| video.index.is_consistent(), scan)?;
         limits.check_frame_size(video.index.size[0], video.index.size[1])?;
         limits.check_frame_count(video.index.frame_count())?;
         Ok((track, video))

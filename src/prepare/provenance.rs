@@ -78,8 +78,8 @@ pub(super) fn name_hash(source: &Source) -> String {
 }
 
 /// While this stays the same, so do the contents. `None` for memory and readers, which have no date.
-pub(super) fn state_hash(source: &Source, Stamp { len, modified, identity }: Stamp) -> Option<String> {
-    Some(hex(xxh3_128(&[source.lasting_name()?, format!("\0{len} {modified} {identity}").into_bytes()].concat())))
+pub(super) fn state_hash(source: &Source, stamp: Stamp) -> Option<String> {
+    Some(hex(xxh3_128(&[source.lasting_name()?, format!("\0{stamp}").into_bytes()].concat())))
 }
 
 pub(super) fn contents_hash(storage: &dyn Storage) -> Result<String> {

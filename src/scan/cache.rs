@@ -1,28 +1,33 @@
 //! Indexes kept on disk, so that a file is scanned once.
 //!
 //! A record is `MAGIC`, the format's version (u32), an XXH3 checksum of the rest (u64), both little
-//! endian, and then the scan's revision, the key and the index in postcard's encoding. Version 1 has
-//! no revision. Records are replaced by renaming, so processes can share a folder without locks.
+//! endian, and then the scan's revision, the key and the index in postcard's encoding. Those of other
+//! versions are passed over. Records are replaced by renaming, so processes can share a folder without locks.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::revision::SCAN_REVISION;
+use crate::av;
 use crate::error::{Error, Result};
 use crate::source::{Source, Stamp, Storage};
-use crate::{atomic_file, av};
 
 const MAGIC: &[u8; 8] = b"tchvidx\n";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+
+/// Rises whenever a change makes some file's frames, times or sound come out differently.
+///
+/// What was stored under another revision may hold a fault that has since been fixed, and is made anew.
+pub(crate) const SCAN_REVISION: u32 = 3;
 
 /// The state of the file that an index describes.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Key {
     stamp: Stamp,
-    /// Of the first and last bytes, for tools that rewrite a file and restore its time.
+    /// Of the first and last bytes, for file systems that do not keep the time of a change.
     sample_hash: u64,
     demuxer_version: u32,
 }
@@ -56,18 +61,20 @@ impl Record {
         (stored.key == self.key && stored.revision == SCAN_REVISION).then(|| stored.index())?
     }
 
-    /// The same for a record of the scan's first revision, whatever faults its index may have.
-    pub fn load_first_revision<T: DeserializeOwned>(&self) -> Option<T> {
-        let bytes = std::fs::read(&self.path).ok()?;
-        let stored = Stored::parse(&bytes)?;
-        (stored.key == self.key && stored.revision == 1).then(|| stored.index())?
-    }
-
     /// A full or read-only cache costs time later, and is no reason to fail now.
     pub fn store<T: Serialize>(&self, index: &T) {
         let Ok(body) = postcard::to_stdvec(&(SCAN_REVISION, &self.key, index)) else { return };
         let record = [MAGIC, &VERSION.to_le_bytes()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
-        let _ = atomic_file::write(&self.path, &record[..]);
+        let _ = self.replace_with(&record);
+    }
+
+    /// Only its owner can read the file, since the video may be private. It is not synced: the checksum finds a torn one.
+    fn replace_with(&self, record: &[u8]) -> io::Result<()> {
+        let folder = self.path.parent().ok_or(io::ErrorKind::NotFound)?;
+        std::fs::create_dir_all(folder)?;
+        let mut partial = tempfile::NamedTempFile::new_in(folder)?;
+        partial.write_all(record)?;
+        partial.persist(&self.path).map(drop).map_err(|error| error.error)
     }
 }
 
@@ -90,11 +97,7 @@ impl<'a> Stored<'a> {
 
     /// What follows the checksum.
     pub fn parse_body(version: u32, body: &'a [u8]) -> Option<Self> {
-        let (revision, rest) = match version {
-            1 => (1, body),
-            VERSION => postcard::take_from_bytes(body).ok()?,
-            _ => return None,
-        };
+        let (revision, rest) = postcard::take_from_bytes(body).ok().filter(|_| version == VERSION)?;
         let (key, index) = postcard::take_from_bytes(rest).ok()?;
         Some(Self { revision, key, index })
     }

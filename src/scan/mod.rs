@@ -6,15 +6,13 @@ mod joints;
 mod keyframes;
 mod listing;
 mod picture_order;
-mod revision;
 mod survey;
 mod video;
 
 #[cfg(fuzzing)]
 pub(crate) use cache::Stored;
-pub(crate) use cache::{Record, create_cache_folder};
+pub(crate) use cache::{Record, SCAN_REVISION, create_cache_folder};
 pub(crate) use headers::{HeaderSearch, PacketTable};
-pub(crate) use revision::{SCAN_REVISION, is_still_right};
 pub(crate) use video::{ScanSettings, ScannedVideo, index_video};
 
 #[cfg(test)]

@@ -57,7 +57,7 @@ impl Images for ImageFolder {
 
     fn open(&self, name: &OsStr) -> Result<Option<Arc<dyn Storage>>> {
         let path = self.path.join(name);
-        match examine(&path).and_then(|metadata| LocalFile::open(&path, &metadata)) {
+        match examine(&path).and_then(|metadata| LocalFile::open(path.into(), &metadata)) {
             Ok(file) => Ok(Some(Arc::new(file))),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidData) => Ok(None),
             Err(error) => Err(Error::new(error.kind(), format!("{name:?}: {}", error.message())).quoting(error)),

@@ -8,13 +8,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::storage::{Stamp, Storage};
+use super::storage::{Stamp, Status, Storage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::interrupt;
 use crate::parallel::lock;
 
 pub(super) struct LocalFile {
     file: File,
+    path: Arc<Path>,
     stamp: Stamp,
 }
 
@@ -24,20 +25,25 @@ pub(super) fn examine(path: &Path) -> Result<Metadata> {
 
 impl LocalFile {
     /// It takes the path's `metadata` first, because opening a pipe blocks until something writes to it.
-    pub fn open(path: &Path, metadata: &Metadata) -> Result<Self> {
+    pub fn open(path: Arc<Path>, metadata: &Metadata) -> Result<Self> {
         let failed = |cause| Error::io("open the file", cause);
         if !metadata.is_file() {
             return Err(Error::data("this is a pipe or a device, not a file"));
         }
-        let file = File::open(path).map_err(failed)?;
+        let file = File::open(&path).map_err(failed)?;
         let stamp = stamp_of(&file.metadata().map_err(failed)?);
-        Ok(Self { file, stamp })
+        Ok(Self { file, path, stamp })
     }
 }
 
 pub(super) fn stamp_of(metadata: &Metadata) -> Stamp {
-    let modified = i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec());
-    Stamp { len: metadata.len(), modified, identity: metadata.ino() }
+    let nanoseconds = |seconds: i64, rest: i64| i128::from(seconds) * 1_000_000_000 + i128::from(rest);
+    let status = Status {
+        changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+        attributes: [metadata.mode(), metadata.uid(), metadata.gid(), metadata.nlink() as u32],
+    };
+    let modified = nanoseconds(metadata.mtime(), metadata.mtime_nsec());
+    Stamp { len: metadata.len(), modified, identity: metadata.ino(), status: Some(status) }
 }
 
 impl Storage for LocalFile {
@@ -55,7 +61,9 @@ impl Storage for LocalFile {
 
     fn check_unchanged(&self) -> Result<()> {
         let now = stamp_of(&self.file.metadata().map_err(|cause| Error::io("read the file", cause))?);
-        if now == self.stamp {
+        // Renaming changes the status too.
+        let was_moved = || !self.path.metadata().is_ok_and(|named| named.ino() == now.identity);
+        if now.continues(self.stamp) || !now.is_other_version_than(self.stamp) && was_moved() {
             return Ok(());
         }
         let how = if now.len < self.stamp.len { "truncated" } else { "altered" };

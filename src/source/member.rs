@@ -39,7 +39,7 @@ impl Member {
             (Origin::Url(url), MemberBytes::Packed(..)) => open_url(url, 0..self.archive_stamp.len)?,
             _ => self.archive.open()?,
         };
-        if archive.stamp() != self.archive_stamp {
+        if !archive.stamp().continues(self.archive_stamp) {
             let message = "the shard was replaced or altered after the dataset was opened: open the dataset again";
             return Err(Error::new(ErrorKind::Changed, message));
         }

@@ -172,7 +172,7 @@ fn open_path(path: &Arc<Path>, series: &ImageSeries) -> Result<Arc<dyn Storage>>
     if metadata.is_dir() {
         return Ok(Arc::new(ImageFolder::new(path.clone(), &metadata, series.clone())));
     }
-    Ok(Arc::new(local::LocalFile::open(path, &metadata)?))
+    Ok(Arc::new(local::LocalFile::open(path.clone(), &metadata)?))
 }
 
 #[cfg(feature = "remote")]

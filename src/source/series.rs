@@ -80,6 +80,12 @@ impl ImageSeries {
         self.numbers.clone()
     }
 
+    /// The same for all the files, whatever their numbers.
+    #[allow(dead_code, reason = "`prepare` is about to use it")]
+    pub(crate) fn without_numbers(self) -> Self {
+        Self { numbers: None, follows_folder: false, ..self }
+    }
+
     /// The numbers to take from a folder whose files have those from `lowest` to `highest`.
     pub(super) fn numbers_among(&self, lowest: u64, highest: u64) -> Result<Option<Range<u64>>> {
         let Some(from_one) = self.numbers.clone().filter(|_| self.follows_folder) else {

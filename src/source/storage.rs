@@ -11,7 +11,7 @@ use super::numbering::FrameFiles;
 use crate::error::Result;
 use crate::interrupt;
 
-/// Tells one state of a file from another. Wherever a file is, it has changed if and only if its stamp has.
+/// Tells one state of a file from another. What was learnt from a file holds for as long as its stamp is the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub len: u64,
@@ -20,20 +20,44 @@ pub(crate) struct Stamp {
     pub modified: i128,
     /// The inode, or a hash of what identifies a remote object's version.
     pub identity: u64,
+    /// Only a local file has one.
+    pub status: Option<Status>,
+}
+
+/// What shows a file that was overwritten with its length and its date kept, as by `cp -p`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Status {
+    /// When the contents or the attributes last changed, in nanoseconds since 1970. No program can put it back.
+    pub changed: i128,
+    /// The mode, the owner, the group and the number of links.
+    pub attributes: [u32; 4],
 }
 
 impl Stamp {
     /// Of a remote object.
-    #[cfg_attr(not(test), allow(dead_code, reason = "only remote objects need it"))]
+    #[cfg(feature = "remote")]
     pub fn of_object(len: u64, modified: i128, identity: u64) -> Self {
-        Self { len, modified, identity }
+        Self { len, modified, identity, status: None }
+    }
+
+    /// Whether the two differ in more than their status, and so beyond doubt in their contents.
+    pub fn is_other_version_than(self, other: Self) -> bool {
+        (self.len, self.modified, self.identity) != (other.len, other.modified, other.identity)
+    }
+
+    /// Whether reading may go on where it began under the `earlier` stamp: nothing has changed, or else attributes
+    /// have, which explains the new status.
+    pub fn continues(self, earlier: Self) -> bool {
+        let attributes = |stamp: Self| stamp.status.map(|status| status.attributes);
+        self == earlier || !self.is_other_version_than(earlier) && attributes(self) != attributes(earlier)
     }
 }
 
 /// Prepared copies store a hash of this text.
 impl fmt::Display for Stamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.len, self.modified, self.identity)
+        write!(f, "{} {} {}", self.len, self.modified, self.identity)?;
+        self.status.map_or(Ok(()), |status| write!(f, " {}", status.changed))
     }
 }
 

@@ -75,35 +75,17 @@ fn writers_at_the_same_time_leave_one_whole_record() {
     assert_eq!(records(cache.path()).len(), 1);
 }
 
-/// Turns a record into one of the format's first version, with `change` applied to its contents.
-fn make_first_version(record: &Path, change: impl FnOnce(&mut Vec<u8>)) {
-    let bytes = fs::read(record).unwrap();
-    // Version 2 added the scan's revision before the key, and a flag after a video's index.
-    let mut body = bytes[21..bytes.len() - 1].to_vec();
-    change(&mut body);
-    let checksum = xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes();
-    fs::write(record, [&bytes[..8], &1u32.to_le_bytes(), &checksum, &body].concat()).unwrap();
-}
-
 #[test]
-fn an_index_of_the_first_version_is_kept_only_where_it_cannot_hold_a_fixed_fault() {
-    for (name, codec, is_kept) in
-        [("vp9.webm", "vp9", true), ("no_audio.mp4", "h264", false), ("mpeg4_b_frames.avi", "mpeg4", false)]
-    {
-        let cache = tempfile::tempdir().unwrap();
-        let fresh = read_all(&mut cached(&corpus(name), cache.path()));
-        let (record, _) = records(cache.path()).remove(0);
-        // A changed name shows whose index is used.
-        make_first_version(&record, |body| {
-            let at = memchr::memmem::find(body, codec.as_bytes()).unwrap();
-            body[at..at + codec.len()].make_ascii_uppercase();
-        });
-        for _ in 0..2 {
-            let mut video = cached(&corpus(name), cache.path());
-            assert_eq!(video.codec() != codec, is_kept, "{name}");
-            assert!(is_part_of(&read_all(&mut video), &fresh), "{name}");
-            assert_eq!(fs::read(&record).unwrap()[8], 2);
-        }
+fn a_record_is_private_and_one_of_an_earlier_version_is_replaced() {
+    let cache = tempfile::tempdir().unwrap();
+    let path = corpus("ntsc_29_97.mkv");
+    cached(&path, cache.path());
+    let (record, _) = records(cache.path()).remove(0);
+    let current = fs::read(&record).unwrap();
+    for name in ["video_index_1", "video_index_2"] {
+        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name), &record).unwrap();
+        assert_eq!(cached(&path, cache.path()).frame_count(), 90);
+        assert_eq!((fs::read(&record).unwrap(), record.metadata().unwrap().mode() & 0o077), (current.clone(), 0));
     }
 }
 

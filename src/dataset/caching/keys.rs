@@ -1,7 +1,6 @@
 //! Names entries by everything that decides their content.
 
 use std::ops::Range;
-use std::os::unix::fs::MetadataExt;
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -56,9 +55,6 @@ impl VideoKeys {
         repeats: bool,
     ) -> Option<Self> {
         let stamp = video.contents_stamp().ok()?;
-        // Unlike the stamp's time, this one cannot be put back by a tool that rewrites the file.
-        let changed =
-            video.source().path().and_then(|path| path.metadata().ok()).map(|it| (it.ctime(), it.ctime_nsec()));
         let ffmpeg = (ffmpeg_next::format::version(), ffmpeg_next::codec::version());
         let software = (REVISION, SCAN_REVISION, env!("CARGO_PKG_VERSION"), ffmpeg, crate::pixels::kernel_name());
         let mut name = video.source().lasting_name()?;
@@ -67,7 +63,7 @@ impl VideoKeys {
         }
         Some(Self {
             name,
-            state: xxh3_128(format!("{:?}", (stamp, changed, software)).as_bytes()),
+            state: xxh3_128(format!("{:?}", (stamp, software)).as_bytes()),
             audio_settings: audio_settings.to_owned(),
             group_size,
             repeats,

@@ -1,6 +1,7 @@
 //! The clip cache. The truth is always the same dataset without it.
 
 mod harm;
+mod identity;
 mod room;
 mod samples;
 
