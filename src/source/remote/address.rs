@@ -6,106 +6,80 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use object_store::HeaderValue;
-use object_store::client::{HttpClient, HttpRequest, HttpRequestBody};
+use reqwest::{Client, RequestBuilder};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::authorization::{bearer_token, take_password};
-use super::client::{Connector, default_options};
+use super::client::ClientSettings;
 use super::failure::{Failure, malformed};
 use super::s3::Store;
+use super::tokens::bearer_token;
 use crate::error::{Error, ErrorKind, Result};
 
 /// An object, as the user named it.
 pub(super) struct Address {
-    pub client: &'static HttpClient,
-    pub home: Link,
+    client: &'static Client,
+    pub home: Url,
     pub store: Option<&'static Store>,
     /// The query and the user, either of which may select the object.
     selector: String,
 }
 
-/// Where one request goes: to an object's own URL, or to where a redirect leads.
-#[derive(Clone)]
-pub(super) struct Link {
-    /// Without user, password and fragment.
-    pub url: Url,
-    /// It came in a URL of the same origin.
-    password: Option<HeaderValue>,
-}
-
-impl Link {
-    fn new(mut url: Url) -> Self {
-        url.set_fragment(None);
-        Self { password: take_password(&mut url), url }
-    }
-
-    /// The scheme, host and port.
-    pub fn origin(&self) -> &str {
-        &self.url[..url::Position::BeforePath]
-    }
+fn has_password(url: &Url) -> bool {
+    !url.username().is_empty() || url.password().is_some()
 }
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self> {
-        static CLIENT: LazyLock<Result<HttpClient>> =
-            LazyLock::new(|| Connector::default().client(&default_options().with_allow_http(true)));
+        static CLIENT: LazyLock<Result<Client>> = LazyLock::new(|| ClientSettings::default().build());
 
         if let Some(path) = text.strip_prefix("s3://") {
             let store = Store::from_env()?;
-            let home = Link::new(store.url_of(path)?);
-            return Ok(Self { client: &store.client, selector: home.origin().to_owned(), home, store: Some(store) });
+            let home = store.url_of(path)?;
+            let selector = home.origin().ascii_serialization();
+            return Ok(Self { client: &store.client, home, store: Some(store), selector });
         }
-        let url = Url::parse(text).map_err(malformed)?;
-        let selector = [url.username(), url.query().unwrap_or_default()].join("?");
-        Ok(Self { client: CLIENT.as_ref().map_err(Error::clone)?, home: Link::new(url), store: None, selector })
+        let home = Url::parse(text).map_err(malformed)?;
+        let selector = [home.username(), home.query().unwrap_or_default()].join("?");
+        Ok(Self { client: CLIENT.as_ref().map_err(Error::clone)?, home, store: None, selector })
     }
 
-    /// Where a `Location` leads from a link.
-    pub fn redirected(&self, from: &Link, location: &str) -> Result<Link> {
+    /// Where a `Location` leads from a link. A password goes along only within its own origin.
+    pub fn redirected(&self, from: &Url, location: &str) -> Result<Url> {
         let refused = |what: &str| Error::new(ErrorKind::Io, format!("the server redirects {what}"));
-        let url = from.url.join(location).map_err(|_| refused("to a malformed URL"))?;
-        match (self.home.url.scheme(), url.scheme()) {
+        let mut link = from.join(location).map_err(|_| refused("to a malformed URL"))?;
+        match (self.home.scheme(), link.scheme()) {
             (_, "https") | ("http", "http") => {}
             (_, "http") => return Err(refused("from HTTPS to plain HTTP")),
             _ => return Err(refused("to a URL that is neither HTTP nor HTTPS")),
         }
-        let mut link = Link::new(url);
-        if link.password.is_none() {
-            let same_origin = [from, &self.home].into_iter().find(|known| known.origin() == link.origin());
-            link.password = same_origin.and_then(|known| known.password.clone());
+        if !has_password(&link)
+            && let Some(known) = [from, &self.home].into_iter().find(|known| known.origin() == link.origin())
+        {
+            let _ = link.set_username(known.username()).and(link.set_password(known.password()));
         }
         Ok(link)
     }
 
-    pub async fn request(&self, link: &Link, bytes: &Range<u64>) -> Result<HttpRequest, Failure> {
-        let mut request = HttpRequest::new(HttpRequestBody::empty());
-        *request.uri_mut() = link.url.as_str().parse().map_err(malformed)?;
-        self.authorize(link, &mut request).await?;
-        let range = HeaderValue::try_from(format!("bytes={}-{}", bytes.start, bytes.end - 1)).map_err(malformed)?;
-        request.headers_mut().insert("range", range);
-        request.headers_mut().insert("accept-encoding", HeaderValue::from_static("identity"));
-        Ok(request)
-    }
-
-    /// Adds only those credentials that were given for the link's own origin.
-    async fn authorize(&self, link: &Link, request: &mut HttpRequest) -> Result<(), Failure> {
-        if let Some(password) = &link.password {
-            request.headers_mut().insert("authorization", password.clone());
-            return Ok(());
-        }
+    /// Has only those credentials that were given for the link's own origin.
+    pub async fn request(&self, link: &Url, bytes: &Range<u64>) -> Result<RequestBuilder, Failure> {
+        // This moves a password from the URL into a header.
+        let request = self
+            .client
+            .get(link.clone())
+            .header("range", format!("bytes={}-{}", bytes.start, bytes.end - 1))
+            .header("accept-encoding", "identity");
         // S3 refuses a request that has a signature in its query and another in a header.
-        if link.url.query_pairs().any(|(name, _)| name == "X-Amz-Signature") {
-            return Ok(());
+        if has_password(link) || link.query_pairs().any(|(name, _)| name == "X-Amz-Signature") {
+            return Ok(request);
         }
         if let Some(store) = self.store.filter(|_| link.origin() == self.home.origin()) {
-            return store.sign(request).await;
+            return Ok(request.headers(store.signature(link).await?));
         }
-        if let Some(token) = bearer_token(&link.url.origin())? {
-            request.headers_mut().insert("authorization", token);
-        }
-        Ok(())
+        Ok(match bearer_token(&link.origin())? {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        })
     }
 
     /// A stamp's `identity` for what the server says of the object's version.

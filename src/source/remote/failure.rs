@@ -4,8 +4,6 @@
 
 use std::time::Duration;
 
-use object_store::client::{HttpError, HttpErrorKind};
-
 use crate::error::{Error, ErrorKind};
 
 pub(super) enum Failure {
@@ -18,13 +16,20 @@ pub(super) struct Trouble {
     pub reason: String,
     /// The server is there, and says to come back later.
     pub is_busy: bool,
-    /// How long the server wants to be left alone.
-    pub pause: Duration,
+    pub pause: Pause,
+}
+
+/// How long a server wants to be left alone.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pause {
+    pub length: Duration,
+    /// Its quota of requests is renewed by then, so this is no outage.
+    pub ends_with_new_quota: bool,
 }
 
 impl Failure {
     pub fn passing(reason: impl Into<String>) -> Self {
-        Self::Passing(Trouble { reason: reason.into(), is_busy: false, pause: Duration::ZERO })
+        Self::Passing(Trouble { reason: reason.into(), is_busy: false, pause: Pause::default() })
     }
 
     pub fn lasting(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -38,13 +43,15 @@ impl From<Error> for Failure {
     }
 }
 
-impl From<HttpError> for Failure {
-    fn from(error: HttpError) -> Self {
-        let what = match error.kind() {
-            HttpErrorKind::Timeout => return Self::passing("the server did not answer in time"),
-            HttpErrorKind::Connect => "cannot connect to the server",
-            _ => "the request broke off",
-        };
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        if error.is_builder() {
+            return malformed("no request can be made of it").into();
+        }
+        if error.is_timeout() {
+            return Self::passing("the server did not answer in time");
+        }
+        let what = if error.is_connect() { "cannot connect to the server" } else { "the request broke off" };
         // The innermost cause is the system's or TLS's. The outer ones may quote a URL.
         let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
         match causes.last().map(ToString::to_string).filter(|text| !text.contains(['/', '?', '@'])) {

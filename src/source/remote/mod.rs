@@ -1,7 +1,6 @@
 //! Objects on S3-compatible stores and HTTP(S) servers, read by range.
 
 mod address;
-mod authorization;
 mod cache;
 mod client;
 mod download;
@@ -10,8 +9,10 @@ mod response;
 mod retry;
 mod route;
 mod s3;
+mod s3_credentials;
 mod server;
 mod task;
+mod tokens;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};

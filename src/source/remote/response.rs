@@ -4,13 +4,15 @@ use std::ops::Range;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
-use object_store::client::{HttpError, HttpResponse};
+use headers::{ContentRange, Date, Header, HeaderMapExt};
+use reqwest::Response;
+use url::Url;
 
-use super::address::{Address, Link};
-use super::authorization::variable_for;
+use super::address::Address;
 use super::cache::CAPACITY;
-use super::failure::{Failure, Trouble};
+use super::failure::{Failure, Pause, Trouble};
 use super::server::Server;
+use super::tokens::variable_for;
 use crate::error::ErrorKind;
 use crate::source::storage::Stamp;
 
@@ -39,14 +41,15 @@ impl Piece {
 
 pub(super) async fn read(
     address: &Address,
-    link: &Link,
+    link: &Url,
     asked: &Range<u64>,
-    response: HttpResponse,
+    response: Response,
 ) -> Result<Piece, Failure> {
     let entity_tag = header(&response, "etag").filter(|tag| !tag.is_empty());
     let modified = date(&response, "last-modified").filter(|_| entity_tag.is_none());
     let modified = modified.and_then(|date| date.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos());
-    let (stated_start, object_len) = content_range(&response);
+    let range = response.headers().typed_get::<ContentRange>();
+    let object_len = range.as_ref().and_then(ContentRange::bytes_len);
     let mut piece = Piece {
         start: asked.start,
         bytes: Bytes::new(),
@@ -57,7 +60,7 @@ pub(super) async fn read(
     match response.status().as_u16() {
         206 => {
             let wrong = || Failure::lasting(ErrorKind::Io, "the server answered with another range than was asked for");
-            if stated_start != Some(asked.start) {
+            if range.and_then(|range| range.bytes_range()).is_none_or(|(first, _)| first != asked.start) {
                 return Err(wrong());
             }
             let most = asked.end.min(object_len.unwrap_or(u64::MAX)).saturating_sub(asked.start);
@@ -78,50 +81,63 @@ pub(super) async fn read(
 }
 
 /// Where a redirect leads. `None` for any other answer.
-pub(super) fn location(response: &HttpResponse) -> Option<&str> {
+pub(super) fn location(response: &Response) -> Option<&str> {
     let location = response.headers().get("location")?;
     // Not `to_str`, as some servers leave letters outside ASCII unescaped.
     str::from_utf8(location.as_bytes()).ok().filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308))
 }
 
 /// Reads a short body to its end, which frees the connection for another request.
-pub(super) async fn short_body(response: HttpResponse) -> Bytes {
+pub(super) async fn short_body(response: Response) -> Bytes {
     body(response, 64 << 10).await.ok().flatten().unwrap_or_default()
 }
 
-fn header<'a>(response: &'a HttpResponse, name: &str) -> Option<&'a str> {
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-fn date(response: &HttpResponse, name: &str) -> Option<SystemTime> {
-    httpdate::parse_http_date(header(response, name)?).ok()
-}
-
-/// The first byte and the object's length in `bytes 0-99/100`. A `*` may stand for either.
-fn content_range(response: &HttpResponse) -> (Option<u64>, Option<u64>) {
-    let parts = header(response, "content-range").and_then(|text| text.strip_prefix("bytes ")?.split_once('/'));
-    let (range, len) = parts.unwrap_or_default();
-    (range.split_once('-').and_then(|(first, _)| first.parse().ok()), len.parse().ok())
+fn date(response: &Response, name: &str) -> Option<SystemTime> {
+    Date::decode(&mut response.headers().get(name).into_iter()).ok().map(SystemTime::from)
 }
 
 /// Seconds, or a date by the server's own clock.
-fn retry_after(response: &HttpResponse) -> Option<Duration> {
+fn retry_after(response: &Response) -> Option<Duration> {
     if let Ok(seconds) = header(response, "retry-after")?.parse() {
         return Duration::try_from_secs_f64(seconds).ok();
     }
     date(response, "retry-after")?.duration_since(date(response, "date").unwrap_or_else(SystemTime::now)).ok()
 }
 
+/// The time until the quotas that are used up are renewed, from a header such as `"resolvers";r=0;t=55`.
+///
+/// Every answer of the Hugging Face hub has that header, so a quota with requests remaining is not the cause.
+fn quota_renewal(response: &Response) -> Option<Duration> {
+    let lines = response.headers().get_all("ratelimit").iter().filter_map(|line| line.to_str().ok());
+    let renewal = |quota: &str| {
+        let parameters = || quota.split(';').filter_map(|parameter| parameter.split_once('='));
+        let number = |key| parameters().find(|(name, _)| name.trim() == key)?.1.trim().parse::<u32>().ok();
+        number("t").filter(|_| number("r").is_none_or(|remaining| remaining == 0))
+    };
+    lines.flat_map(|line| line.split(',')).filter_map(renewal).max().map(|seconds| Duration::from_secs(seconds.into()))
+}
+
+fn pause_asked_for(response: &Response) -> Option<Pause> {
+    /// The hub's quotas are for five minutes.
+    const LONGEST_WINDOW: Duration = Duration::from_secs(300);
+    let renewal = quota_renewal(response).filter(|_| response.status() == 429);
+    let length = renewal.max(retry_after(response))?;
+    Some(Pause { length, ends_with_new_quota: renewal.is_some() && length <= LONGEST_WINDOW })
+}
+
 /// `None` if it is longer than `most` bytes.
-async fn body(response: HttpResponse, most: u64) -> Result<Option<Bytes>, HttpError> {
-    let announced = header(&response, "content-length").and_then(|text| text.parse().ok()).unwrap_or(0);
+async fn body(mut response: Response, most: u64) -> reqwest::Result<Option<Bytes>> {
+    let announced = response.content_length().unwrap_or(0);
     if announced > most {
         return Ok(None);
     }
     let mut body = Vec::with_capacity(announced as usize);
-    let mut chunks = response.into_body().bytes_stream();
-    while let Some(chunk) = std::future::poll_fn(|context| chunks.as_mut().poll_next(context)).await {
-        body.extend_from_slice(&chunk?);
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
         if body.len() as u64 > most {
             return Ok(None);
         }
@@ -129,9 +145,9 @@ async fn body(response: HttpResponse, most: u64) -> Result<Option<Bytes>, HttpEr
     Ok(Some(body.into()))
 }
 
-async fn refusal(address: &Address, link: &Link, response: HttpResponse) -> Failure {
+async fn refusal(address: &Address, link: &Url, response: Response) -> Failure {
     let status = response.status();
-    let pause = retry_after(&response);
+    let pause = pause_asked_for(&response);
     let body = short_body(response).await;
     let code = s3_code(&body);
     let is_elsewhere = link.origin() != address.home.origin();
@@ -143,7 +159,7 @@ async fn refusal(address: &Address, link: &Link, response: HttpResponse) -> Fail
         (404 | 410, _) => Failure::lasting(ErrorKind::NotFound, reason),
         (408 | 429 | 500 | 502.., _) | (400, Some("RequestTimeout")) => {
             if let Some(pause) = pause {
-                Server::with(link.origin(), |server| server.leave_alone_for(pause));
+                Server::with(link, |server| server.leave_alone_for(pause));
             }
             let is_busy = pause.is_some() || matches!(status.as_u16(), 429 | 502..=504);
             Failure::Passing(Trouble { reason, is_busy, pause: pause.unwrap_or_default() })
@@ -163,7 +179,7 @@ fn advice(address: &Address, is_elsewhere: bool, status: u16, code: Option<&str>
         (400, Some(_)) if code == Some("AuthorizationHeaderMalformed") => REGION.into(),
         (401, None) if is_elsewhere => "credentials are not passed on to another scheme, host or port".into(),
         (401, None) => {
-            format!("check the URL's password, or the token in {}", variable_for(&address.home.url.origin()))
+            format!("check the URL's password, or the token in {}", variable_for(&address.home.origin()))
         }
         _ => return None,
     })

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use backon::{ExponentialBuilder, Retryable};
 use tokio::sync::Semaphore;
+use url::Url;
 
 use super::client::MOST_REQUESTS;
-use super::failure::{Failure, Trouble};
+use super::failure::{Failure, Pause, Trouble};
 use super::response::Piece;
 use super::route::Route;
 use super::server::Server;
@@ -45,14 +46,15 @@ struct Attempts {
     most: Option<u32>,
     count: u32,
     started: Instant,
-    first_failure: Option<Instant>,
+    /// The first failure, or the renewal of the quota that caused it.
+    waiting_since: Option<Instant>,
 }
 
 pub(super) async fn get(route: &Route, bytes: Range<u64>, patience: Patience) -> Result<Piece> {
     static IN_FLIGHT: Semaphore = Semaphore::const_new(MOST_REQUESTS);
-    let origin = route.address.home.origin();
+    let home = &route.address.home;
     let most = route.address.store.and_then(|store| store.attempts);
-    let mut attempts = Attempts { patience, most, count: 0, started: Instant::now(), first_failure: None };
+    let mut attempts = Attempts { patience, most, count: 0, started: Instant::now(), waiting_since: None };
     let attempt = || async {
         let _permit = IN_FLIGHT.acquire().await;
         let began = Instant::now();
@@ -61,7 +63,7 @@ pub(super) async fn get(route: &Route, bytes: Range<u64>, patience: Patience) ->
     let outcome = attempt
         .retry(PAUSES)
         .adjust(|(failure, began), pause| match failure {
-            Failure::Passing(trouble) if attempts.go_on(origin, trouble, *began) => Some(trouble.pause + pause?),
+            Failure::Passing(trouble) if attempts.go_on(home, trouble, *began) => Some(trouble.pause.length + pause?),
             _ => None,
         })
         .await;
@@ -70,7 +72,7 @@ pub(super) async fn get(route: &Route, bytes: Range<u64>, patience: Patience) ->
         Err((Failure::Lasting(error), _)) => Err(error),
         Err((Failure::Passing(trouble), _)) => return Err(attempts.given_up(trouble)),
     };
-    Server::with(origin, |server| {
+    Server::with(home, |server| {
         server.is_known |= settled.is_ok();
         server.outage = None;
     });
@@ -79,8 +81,7 @@ pub(super) async fn get(route: &Route, bytes: Range<u64>, patience: Patience) ->
 
 /// Adds to a missed deadline what the request was waiting for.
 pub(super) fn explained(error: Error, route: &Route) -> Error {
-    let origin = route.address.home.origin();
-    match Server::with(origin, |server| Some(server.outage.as_ref()?.last_reason.clone())) {
+    match Server::with(&route.address.home, |server| Some(server.outage.as_ref()?.last_reason.clone())) {
         Some(reason) if error.kind() == ErrorKind::TimedOut => {
             Error::new(ErrorKind::TimedOut, format!("{}: {reason}", error.message()))
         }
@@ -90,16 +91,16 @@ pub(super) fn explained(error: Error, route: &Route) -> Error {
 
 impl Attempts {
     /// Notes that the attempt which `began` then has failed, and says whether to make another.
-    fn go_on(&mut self, origin: &str, trouble: &Trouble, began: Instant) -> bool {
-        let (goes_on, is_to_be_logged) = Server::with(origin, |server| {
+    fn go_on(&mut self, home: &Url, trouble: &Trouble, began: Instant) -> bool {
+        let (goes_on, is_to_be_logged) = Server::with(home, |server| {
             let goes_on = self.judge(server, trouble, began);
-            let is_long = |since: Instant| since.elapsed() + trouble.pause >= LOGGED_AFTER;
+            let is_long = |since: Instant| since.elapsed() + trouble.pause.length >= LOGGED_AFTER;
             let unlogged =
                 server.outage.as_mut().filter(|outage| goes_on && !outage.is_logged && is_long(outage.began));
             (goes_on, unlogged.map(|outage| outage.is_logged = true).is_some())
         });
         if is_to_be_logged {
-            log::warn!("waiting for {origin}: {}", trouble.reason);
+            log::warn!("waiting for {}: {}", home.origin().ascii_serialization(), trouble.reason);
         }
         goes_on
     }
@@ -107,16 +108,21 @@ impl Attempts {
     /// Time is counted to the attempt's start, since one that stalls may outlast the outage that it ran into.
     fn judge(&mut self, server: &mut Server, trouble: &Trouble, began: Instant) -> bool {
         self.count += 1;
-        let waited = began.saturating_duration_since(*self.first_failure.get_or_insert_with(Instant::now));
+        let Pause { length: pause, ends_with_new_quota } = trouble.pause;
+        let clock_starts = Instant::now() + if ends_with_new_quota { pause } else { Duration::ZERO };
+        let waited = began.saturating_duration_since(*self.waiting_since.get_or_insert(clock_starts));
         server.is_known |= trouble.is_busy;
         let is_known = server.is_known;
         let outage = server.note_failure(&trouble.reason);
+        if ends_with_new_quota {
+            outage.began = clock_starts;
+        }
         // Once an outage is too long, each request gets one attempt. Otherwise every substitute of every clip would
         // sit out the whole wait again, and an epoch would take hours to fail.
         let down_for = began.saturating_duration_since(outage.began).max(waited);
         let (has_attempts, has_time) = match (self.patience.0, self.most) {
             (Some(allowed), _) => return down_for < allowed.max(LONGEST_OUTAGE),
-            _ if trouble.pause > LONGEST_OUTAGE => return false,
+            _ if pause > LONGEST_OUTAGE && !ends_with_new_quota => return false,
             (None, None) if is_known => return down_for < LONGEST_OUTAGE,
             (None, None) => (self.count < ATTEMPTS_AT_UNKNOWN, began - self.started < WAIT_FOR_UNKNOWN),
             (None, Some(most)) => (self.count < most, true),
@@ -128,8 +134,8 @@ impl Attempts {
 
     fn given_up(&self, trouble: Trouble) -> Error {
         let mut message = trouble.reason;
-        if !trouble.pause.is_zero() {
-            message += &format!(", and asks to be left alone for {} s", trouble.pause.as_secs_f64().ceil());
+        if !trouble.pause.length.is_zero() {
+            message += &format!(", and asks to be left alone for {} s", trouble.pause.length.as_secs_f64().ceil());
         }
         if self.count > 1 {
             message += &format!(" (after {} attempts)", self.count);
@@ -144,9 +150,9 @@ mod tests {
 
     /// Whether a request goes on when an attempt fails that began so many seconds into an outage.
     fn goes_on(is_known: bool, deadline: Option<u64>, is_first_attempt: bool, seconds: u64) -> bool {
-        let trouble = Trouble { reason: String::new(), is_busy: false, pause: Duration::ZERO };
+        let trouble = Trouble { reason: String::new(), is_busy: false, pause: Pause::default() };
         let patience = Patience(deadline.map(Duration::from_secs));
-        let request = |started| Attempts { patience, most: None, count: 0, started, first_failure: None };
+        let request = |started| Attempts { patience, most: None, count: 0, started, waiting_since: None };
         let mut server = Server::default();
         server.is_known = is_known;
         let mut first = request(Instant::now());
@@ -162,6 +168,24 @@ mod tests {
             assert!(goes_on(true, None, is_first_attempt, 59) && !goes_on(true, None, is_first_attempt, 61));
         }
         assert!(goes_on(false, None, false, 5) && !goes_on(false, None, false, 20));
+    }
+
+    #[test]
+    fn a_new_quota_is_waited_for_but_not_for_ever() {
+        let start = Instant::now();
+        let request =
+            || Attempts { patience: Patience(None), most: None, count: 0, started: start, waiting_since: None };
+        let mut server = Server::default();
+        let mut goes_on = |request: &mut Attempts, seconds| {
+            let pause = Pause { length: Duration::from_secs(300), ends_with_new_quota: true };
+            let trouble = Trouble { reason: String::new(), is_busy: true, pause };
+            request.judge(&mut server, &trouble, start + Duration::from_secs(seconds))
+        };
+        let mut first = request();
+        assert!(goes_on(&mut first, 0));
+        assert!(goes_on(&mut request(), 290), "it comes late in the pause");
+        assert!(goes_on(&mut first, 302), "other ranks have used up the next quota");
+        assert!(!goes_on(&mut first, 604));
     }
 
     #[test]

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::address::{Address, Link};
+use url::Url;
+
+use super::address::Address;
 use super::failure::{Failure, Trouble};
 use super::response::{self, Piece};
 use super::server::Server;
@@ -17,7 +19,7 @@ const MOST_REMEMBERED: usize = 4096;
 pub(super) struct Route {
     pub address: Address,
     /// Where the redirects led, for as long as that link works.
-    shortcut: Mutex<Option<Link>>,
+    shortcut: Mutex<Option<Url>>,
 }
 
 /// The routes with redirects, by the URL that the user gave.
@@ -48,7 +50,7 @@ impl Route {
         }
     }
 
-    fn shortcut(&self) -> MutexGuard<'_, Option<Link>> {
+    fn shortcut(&self) -> MutexGuard<'_, Option<Url>> {
         lock(&self.shortcut)
     }
 
@@ -60,7 +62,7 @@ impl Route {
                 Err(failure) => failure,
             };
             // Another request may have found a newer link already.
-            self.shortcut().take_if(|current| current.url == link.url);
+            self.shortcut().take_if(|current| *current == link);
             // Stores refuse a link that has expired with 400, 401, 403, 404 or 410.
             if matches!(failure, Failure::Passing(_)) {
                 return Err(failure);
@@ -69,14 +71,14 @@ impl Route {
         self.follow(self.address.home.clone(), bytes).await
     }
 
-    async fn follow(&self, mut link: Link, bytes: &Range<u64>) -> Result<Piece, Failure> {
+    async fn follow(&self, mut link: Url, bytes: &Range<u64>) -> Result<Piece, Failure> {
         for redirects in 0..=MOST_REDIRECTS {
-            let pause = Server::with(link.origin(), |server| server.pause_left());
-            if !pause.is_zero() {
+            let pause = Server::with(&link, |server| server.pause_left());
+            if !pause.length.is_zero() {
                 let reason = "the server is busy".into();
                 return Err(Failure::Passing(Trouble { reason, is_busy: true, pause }));
             }
-            let answer = self.address.client.execute(self.address.request(&link, bytes).await?).await?;
+            let answer = self.address.request(&link, bytes).await?.send().await?;
             if let Some(location) = response::location(&answer) {
                 link = self.address.redirected(&link, location)?;
                 response::short_body(answer).await;

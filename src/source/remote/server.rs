@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use url::Url;
+
+use super::failure::Pause;
 use crate::parallel::lock;
 
 #[derive(Default)]
@@ -11,7 +14,8 @@ pub(super) struct Server {
     /// It has sent data, or has said that it is busy. So its name is no slip, and it is worth waiting for.
     pub is_known: bool,
     pub outage: Option<Outage>,
-    not_before: Option<Instant>,
+    /// The pause that ends last, and when it was asked for.
+    hold: Option<(Pause, Instant)>,
 }
 
 /// Attempts that failed for passing reasons, with no answer between them.
@@ -24,9 +28,9 @@ pub(super) struct Outage {
 }
 
 impl Server {
-    pub fn with<T>(origin: &str, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn with<T>(url: &Url, work: impl FnOnce(&mut Self) -> T) -> T {
         static ALL: Mutex<BTreeMap<String, Server>> = Mutex::new(BTreeMap::new());
-        work(lock(&ALL).entry(origin.to_owned()).or_default())
+        work(lock(&ALL).entry(url.origin().ascii_serialization()).or_default())
     }
 
     pub fn note_failure(&mut self, reason: &str) -> &mut Outage {
@@ -47,12 +51,16 @@ impl Server {
     }
 
     /// Holds back every request to the server, and not only the one that was told to wait.
-    pub fn leave_alone_for(&mut self, pause: Duration) {
+    pub fn leave_alone_for(&mut self, pause: Pause) {
         const LONGEST: Duration = Duration::from_secs(3600);
-        self.not_before = self.not_before.max(Some(Instant::now() + pause.min(LONGEST)));
+        if pause.length > self.pause_left().length {
+            self.hold = Some((Pause { length: pause.length.min(LONGEST), ..pause }, Instant::now()));
+        }
     }
 
-    pub fn pause_left(&self) -> Duration {
-        self.not_before.map_or(Duration::ZERO, |time| time.saturating_duration_since(Instant::now()))
+    pub fn pause_left(&self) -> Pause {
+        let left =
+            |(pause, since): (Pause, Instant)| Pause { length: pause.length.saturating_sub(since.elapsed()), ..pause };
+        self.hold.map(left).unwrap_or_default()
     }
 }

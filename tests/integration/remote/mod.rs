@@ -9,6 +9,7 @@ mod joined;
 mod outages;
 mod reading;
 mod redirects;
+mod roles;
 mod s3;
 mod seaweed;
 mod server;

@@ -54,10 +54,15 @@ fn a_lone_reader_waits_for_a_server_that_has_answered_or_is_busy() {
 }
 
 #[test]
-fn retry_after_holds_back_every_request_to_the_server() {
+fn a_pause_holds_back_every_request_to_the_server() {
     // The second is a date by a clock that is far from ours.
     let as_date = "date: Mon, 02 Jan 2023 10:00:00 GMT\r\nretry-after: Mon, 02 Jan 2023 10:00:01 GMT\r\n";
-    for (status, headers) in [(429, "retry-after: 1\r\n"), (503, as_date)] {
+    for (status, headers) in [
+        (429, "retry-after: 1\r\n"),
+        (503, as_date),
+        (429, "ratelimit: \"resolvers\";r=0;t=1\r\n"),
+        (429, "ratelimit: \"day\";r=9;t=9000, \"minute\"; t=1; r=0\r\nretry-after: 0\r\n"),
+    ] {
         let server = Server::start(&corpus(""));
         let times = Arc::new(Mutex::new(Vec::new()));
         let record = times.clone();
@@ -75,6 +80,20 @@ fn retry_after_holds_back_every_request_to_the_server() {
     assert!(error_of(server.url("a.mp4")).message().contains("left alone for 90 s"));
     assert!(error_of(server.url("b.mp4")).message().contains("left alone for"));
     assert_eq!(server.traffic().requests, 1);
+}
+
+#[test]
+fn only_a_quota_that_is_used_up_causes_a_pause() {
+    for (status, quota) in [(429, "\"api\";r=7;t=9000"), (503, "\"api\";r=0;t=9000"), (429, "\"api\";r=0;t=-1, ;=")] {
+        let server = Server::start(&corpus(""));
+        let refusal = Answer::with_header(status, "ratelimit", quota);
+        server.behave(move |request| if request.number == 0 { refusal } else { Answer::Normal });
+        assert_eq!(open(server.url("no_audio.mp4"), 1).frame_count(), 75, "{quota}");
+    }
+
+    let server = Server::start(&corpus(""));
+    server.behave(|_| Answer::with_header(429, "ratelimit", "\"day\";r=0;t=9000"));
+    assert!(error_of(server.url("a.mp4")).message().contains("left alone for 9000 s"));
 }
 
 #[test]

@@ -1,34 +1,21 @@
-//! The `Authorization` header: a URL's password, or the bearer token that the environment gives for a host.
+//! The bearer tokens that the environment gives for hosts.
 
 use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use object_store::HeaderValue;
-use percent_encoding::percent_decode_str;
 use url::{Origin, Url};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 
 /// Holds `HOST=TOKEN` pairs, between commas or spaces.
-pub(super) const TOKENS: &str = "TCH_VIDEO_BEARER_TOKENS";
+const TOKENS: &str = "TCH_VIDEO_BEARER_TOKENS";
 const HUGGING_FACE: &str = "https://huggingface.co";
 
-/// Moves a user and a password out of the URL, into a header.
-pub(super) fn take_password(url: &mut Url) -> Option<HeaderValue> {
-    if url.username().is_empty() && url.password().is_none() {
-        return None;
-    }
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    let _ = url.set_username("").and(url.set_password(None));
-    header("Basic", &BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>()))
-}
-
-pub(super) fn bearer_token(origin: &Origin) -> Result<Option<HeaderValue>> {
+pub(super) fn bearer_token(origin: &Origin) -> Result<Option<&'static str>> {
     static FROM_ENVIRONMENT: LazyLock<Result<Tokens>> = LazyLock::new(|| {
         let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
         Tokens::parse(&variable(TOKENS), variable("HF_TOKEN").trim())
     });
-    FROM_ENVIRONMENT.as_ref().map_err(Error::clone)?.header_for(origin)
+    FROM_ENVIRONMENT.as_ref().map_err(Error::clone)?.token_for(origin)
 }
 
 /// The variable to set, for a server that wants a token.
@@ -53,11 +40,12 @@ impl Tokens {
         Ok(Self(tokens))
     }
 
-    fn header_for(&self, origin: &Origin) -> Result<Option<HeaderValue>> {
+    fn token_for(&self, origin: &Origin) -> Result<Option<&str>> {
         let name = origin.ascii_serialization();
-        let Some((_, token)) = self.0.iter().find(|(origin, _)| *origin == name) else { return Ok(None) };
-        let stray = || Error::argument(format!("the token for {name} holds a line break or another stray character"));
-        header("Bearer", token).map(Some).ok_or_else(stray)
+        let token = self.0.iter().find(|(origin, _)| *origin == name).map(|(_, token)| token.as_str());
+        let is_plain = token.is_none_or(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
+        require!(is_plain, "the token for {name} holds a line break or another stray character");
+        Ok(token)
     }
 }
 
@@ -70,12 +58,6 @@ fn origin_and_token(pair: &str) -> Option<(String, String)> {
     (is_only_origin && !token.trim_matches('=').is_empty()).then(|| (origin, token.to_owned()))
 }
 
-fn header(scheme: &str, secret: &str) -> Option<HeaderValue> {
-    let mut header = HeaderValue::try_from(format!("{scheme} {secret}")).ok().filter(|_| secret.is_ascii())?;
-    header.set_sensitive(true);
-    Some(header)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,14 +65,14 @@ mod tests {
     #[test]
     fn a_token_is_for_one_scheme_host_and_port() {
         let tokens = Tokens::parse("Data.example=a==, http://127.0.0.1:81/=b\nx.example:8443=c", "hf").unwrap();
-        let sent_to = |url: &str| tokens.header_for(&Url::parse(url).unwrap().origin()).unwrap();
+        let sent_to = |url: &str| tokens.token_for(&Url::parse(url).unwrap().origin()).unwrap();
         for (url, token) in [
             ("https://data.example:443/a.mp4", "a=="),
             ("http://127.0.0.1:81/a.mp4", "b"),
             ("https://x.example:8443/a.mp4", "c"),
             ("https://huggingface.co/datasets/a.mp4", "hf"),
         ] {
-            assert_eq!(sent_to(url).unwrap(), format!("Bearer {token}"));
+            assert_eq!(sent_to(url), Some(token));
         }
         for url in [
             "http://data.example",
