@@ -7,8 +7,6 @@ use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
 
-const DECIMAL_UNITS: [(&str, f64); 5] = [("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1.0)];
-
 /// A number of bytes. As text it is a number and a unit: `MB`, `GB` and `TB` count in thousands, and
 /// `MiB`, `GiB` and `TiB` in 1,024s.
 ///
@@ -26,11 +24,10 @@ impl FromStr for ByteSize {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let binary_units = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10), ("", 0)];
-        let mut units = DECIMAL_UNITS.into_iter().chain(binary_units.map(|(name, bits)| (name, 2f64.powi(bits))));
-        match (number.trim().parse::<f64>(), units.find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))) {
-            (Ok(number), Some((_, factor))) if number >= 0.0 => Ok(Self((number * factor).round() as u64)),
+        // To SLURM and most other tools `4G` means GiB, and to `bytesize` GB.
+        let lacks_b = text.trim_end().ends_with(|last: char| last.is_alphabetic() && !last.eq_ignore_ascii_case(&'b'));
+        match text.trim().parse() {
+            Ok(bytesize::ByteSize(bytes)) if !lacks_b => Ok(Self(bytes)),
             _ => Err(Error::argument(format!("`{text}` is not a size: write one such as 500MB or 4GB"))),
         }
     }
@@ -38,10 +35,8 @@ impl FromStr for ByteSize {
 
 impl fmt::Display for ByteSize {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bytes = self.0 as f64;
-        let (name, factor) = DECIMAL_UNITS.into_iter().find(|&(_, factor)| bytes >= factor).unwrap_or(("B", 1.0));
-        let decimals = usize::from(factor > 1.0 && bytes < 10.0 * factor);
-        write!(f, "{:.decimals$} {name}", bytes / factor)
+        let has_one_digit = self.0.max(1).ilog10().is_multiple_of(3);
+        write!(f, "{:.*}", usize::from(has_one_digit), bytesize::ByteSize(self.0).display().si())
     }
 }
 
@@ -71,6 +66,13 @@ mod tests {
         }
         for text in ["", "GB", "-1GB", "4G", "1,5GB", "nan", "4 GB more"] {
             assert!(text.parse::<ByteSize>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_are_shown_with_two_or_three_digits() {
+        for (bytes, text) in [(0, "0 B"), (7, "7 B"), (1500, "1.5 kB"), (384_000_000, "384 MB"), (12 << 40, "13 TB")] {
+            assert_eq!(ByteSize(bytes).to_string(), text);
         }
     }
 }
