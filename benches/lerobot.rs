@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use tch_video::tch::Kind;
-use tch_video::{Catalog, ClipDataset, LeRobotOptions, Stats, Tolerance, Transform, UNIT_RANGE};
+use tch_video::{Catalog, ClipDataset, LeRobotOptions, Mode, Stats, Tolerance, Transform, UNIT_RANGE};
 
 const ACTIONS: u32 = 16;
 
@@ -53,6 +53,7 @@ fn load_epoch(arguments: &Arguments, catalog: &Catalog) -> Result<Stats> {
     let transform =
         if arguments.bytes { Transform::new().dtype(Kind::Uint8) } else { Transform::new().normalize(UNIT_RANGE) };
     let dataset = ClipDataset::builder(catalog.clone())
+        .mode(Mode::Training)
         .transform(transform)
         .batch_size(8)
         .drop_last(false)

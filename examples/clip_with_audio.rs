@@ -12,6 +12,7 @@ use tch_video::{EncodedVideo, VideoOptions};
 const CLIP_SECONDS: f64 = 2.0;
 
 fn main() -> anyhow::Result<()> {
+    common::logger::install();
     let scratch = tempfile::tempdir()?;
     let path = common::given_or_generated_video(scratch.path(), 5)?;
     let mut video = EncodedVideo::open_with(path, &VideoOptions::new().height(224).sample_rate(16_000))?;

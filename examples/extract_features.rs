@@ -5,6 +5,9 @@
 //! Each batch becomes one `.npz` in `OUT`. After a crash the same command goes on where it stopped,
 //! and every clip ends up there exactly once.
 
+#[path = "common/logger.rs"]
+mod logger;
+
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -33,6 +36,7 @@ struct Progress {
 }
 
 fn main() -> Result<()> {
+    logger::install();
     let Arguments { dataset, out } = Arguments::parse();
     let rank = Rank::from_env()?;
     let dataset = ClipDataset::builder(Catalog::open(dataset)?)

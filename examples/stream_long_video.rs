@@ -10,6 +10,7 @@ use tch_video::tch::Kind;
 use tch_video::{EncodedVideo, Frame, VideoOptions};
 
 fn main() -> anyhow::Result<()> {
+    common::logger::install();
     let scratch = tempfile::tempdir()?;
     let path = common::given_or_generated_video(scratch.path(), 120)?;
     let mut video = EncodedVideo::open_with(path, &VideoOptions::new().width(96))?;

@@ -4,7 +4,11 @@
 //! ./dev cargo run --release --example train [DATASET]
 //! ```
 //!
-//! The dataset is a folder with a subfolder for each class. Without one, a few videos are generated.
+//! The dataset is a folder with a subfolder for each class; of one with splits, `train` is used. Without a dataset, a
+//! few videos are generated.
+
+#[path = "common/logger.rs"]
+mod logger;
 
 use std::path::Path;
 use std::process::Command;
@@ -18,11 +22,13 @@ use tch_video::{Catalog, ClipDataset, Frames, KINETICS, Transform};
 const STEPS: usize = 24;
 
 fn main() -> Result<()> {
+    logger::install();
     let scratch = tempfile::tempdir()?;
     let catalog = match std::env::args_os().nth(1) {
         Some(dataset) => Catalog::open(dataset)?,
         None => generate(scratch.path())?,
     };
+    let catalog = if catalog.splits().contains(&"train") { catalog.split("train")? } else { catalog };
     let (classes, device) = (catalog.classes().len(), Device::cuda_if_available());
     ensure!(classes >= 2, "training needs at least two classes: put each one's videos in a subfolder");
     println!("{} videos in {classes} classes, on {device:?}", catalog.len());

@@ -1,4 +1,6 @@
-//! The input of the short examples.
+//! What the short examples share.
+
+pub mod logger;
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -12,11 +12,13 @@ use tch_video::ResumeState;
 use crate::optimizer::AdamW;
 use crate::weights;
 
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub place: ResumeState,
+    /// The names of the head's outputs. Versions 1 and 2 lack them.
+    pub classes: Option<Vec<String>>,
     /// Of the batches since the last validation.
     pub losses: Vec<f32>,
     pub history: Vec<EpochResult>,
@@ -77,6 +79,7 @@ impl Checkpoint {
         let progress = match version {
             1 => Progress {
                 place: serde_json::from_slice(&json("resume_state")?)?,
+                classes: None,
                 losses: Vec::new(),
                 history: Vec::new(),
                 began_in_version_1: true,

@@ -9,8 +9,11 @@
 
 mod chart;
 mod checkpoint;
+mod class_ids;
 mod data;
 mod generate;
+#[path = "../common/logger.rs"]
+mod logger;
 mod model;
 mod optimizer;
 mod options;
@@ -38,6 +41,7 @@ use crate::train::Trainer;
 use crate::validate::{FrameOrder, validate};
 
 fn main() -> ExitCode {
+    logger::install();
     match run(&std::env::args_os().collect::<Vec<_>>()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -84,7 +88,9 @@ fn run(arguments: &[OsString]) -> Result<()> {
     let mut trainer = Trainer { model, variables, optimizer, training, validation, options: &options };
     let mut progress = match saved {
         Some(saved) => {
-            let progress = saved.restore(&trainer.variables, &trainer.optimizer).with_context(cannot_resume)?;
+            class_ids::check(&saved.progress, &trainer.training, &options).with_context(cannot_resume)?;
+            let mut progress = saved.restore(&trainer.variables, &trainer.optimizer).with_context(cannot_resume)?;
+            progress.classes = Some(classes.to_vec());
             let (place, batches) = (&progress.place, trainer.training.batch_count());
             if place.epoch() < options.epochs {
                 println!("resuming epoch {} after batch {} of {batches}", place.epoch(), place.batches_done());

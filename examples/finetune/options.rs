@@ -28,6 +28,9 @@ pub struct Options {
     /// Saves the run here, and resumes from it if it exists. The best epoch goes to FILE.best, and charts to FILE.svg
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
+    /// Says that a checkpoint of version 1 or 2, which holds no class names, was trained with the dataset's class ids
+    #[arg(long, requires = "checkpoint")]
+    pub same_classes: bool,
     /// Batches between checkpoints. The end of an epoch is always saved
     #[arg(long, value_name = "BATCHES", default_value_t = 200, value_parser = value_parser!(u64).range(1..))]
     pub save_every: u64,

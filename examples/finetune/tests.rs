@@ -104,12 +104,31 @@ fn a_checkpoint_of_version_2_goes_on_and_a_later_one_is_refused() {
     finetune(&folder, "--model @model.pt --checkpoint @run --epochs 2").unwrap();
     let mut saved = read(&folder, "run");
     assert_eq!(saved.progress.history.len(), 3);
+    assert_eq!(saved.progress.classes.unwrap(), ["a", "b"]);
     assert_eq!(saved.tensors["adam.steps.head.weight"].int64_value(&[]), 8);
 
-    saved.tensors.insert("version".to_owned(), Tensor::from(3_i64));
+    saved.tensors.insert("version".to_owned(), Tensor::from(4_i64));
     Tensor::write_safetensors(&saved.tensors.into_iter().collect::<Vec<_>>(), &file).unwrap();
     let error = finetune(&folder, "--model @model.pt --checkpoint @run").unwrap_err();
-    assert!(format!("{error:#}").contains("run: it has version 3"), "{error:#}");
+    assert!(format!("{error:#}").contains("run: it has version 4"), "{error:#}");
+}
+
+#[test]
+fn no_checkpoint_is_used_with_other_class_ids() {
+    for (version, advice) in [(2, "pass --same-classes"), (3, r#"trained with the classes ["a", "b"]"#)] {
+        let folder = workplace();
+        fs::copy(in_tests(&format!("stored/finetune_checkpoint_{version}")), folder.path().join("run")).unwrap();
+        let options = "--model @model.pt --checkpoint @run --epochs";
+        finetune(&folder, &format!("{options} 0")).unwrap();
+
+        // Now `b` has the id 0.
+        fs::rename(folder.path().join("videos/a"), folder.path().join("videos/c")).unwrap();
+        for epochs in [0, 2] {
+            let error = finetune(&folder, &format!("{options} {epochs}")).unwrap_err();
+            assert!(format!("{error:#}").contains(advice), "{error:#}");
+        }
+        assert_eq!(finetune(&folder, &format!("{options} 0 --same-classes")).is_ok(), version == 2);
+    }
 }
 
 /// `scripts/pytorch_reference.py` writes the reference.

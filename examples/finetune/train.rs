@@ -46,8 +46,9 @@ impl Trainer<'_> {
         println!("fitted the head on frozen features, to a loss of {loss:.3}");
 
         let place = self.training.epoch(0).state();
+        let classes = Some(self.training.catalog().classes().to_vec());
         let mut progress =
-            Progress { place, losses: vec![loss as f32], history: Vec::new(), began_in_version_1: false };
+            Progress { place, classes, losses: vec![loss as f32], history: Vec::new(), began_in_version_1: false };
         self.validate_and_save(0, &mut progress)?;
         Ok(progress)
     }
