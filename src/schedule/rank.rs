@@ -54,7 +54,7 @@ impl Rank {
     ///
     /// # Errors
     ///
-    /// If the variables are not numbers that fit together.
+    /// If the variables are not numbers that fit together, or leave open whether this is a shell or a task.
     pub fn from_env() -> Result<Self> {
         Self::from_variables(|name| std::env::var(name).ok())
     }
@@ -67,33 +67,40 @@ impl Rank {
         let may_be_script = variable(SLURM_JOB.0).is_none_or(|rank| rank == "0" && variable("SLURM_JOB_ID").is_some());
         let slurm = if variable(SLURM_STEP.1).is_some() || may_be_script { SLURM_STEP } else { SLURM_JOB };
 
+        // A script may export one variable of a pair, and leave the other to the launcher that it runs under.
+        let mut half_pairs = Vec::new();
         // The inner launchers come first, since they often run under SLURM.
         for names @ (rank_name, size_name) in [TORCHRUN, OPEN_MPI, PMI, slurm] {
             if is_in_shell && (names == slurm || names == PMI && pmi_is_slurms) {
                 continue;
             }
-            match (variable(rank_name), variable(size_name)) {
+            let index = variable(rank_name).map(|text| number(rank_name, &text)).transpose()?;
+            let size = variable(size_name).map(|text| number(size_name, &text)).transpose()?;
+            match (index, size) {
                 (Some(index), Some(size)) => {
-                    let rank = Self::new(number(rank_name, &index)?, number(size_name, &size)?)?;
-                    log::info!("rank {} of {}, from {rank_name} and {size_name}", rank.index, rank.world_size);
+                    let rank = Self::new(index, size)?;
+                    half_pairs.iter().try_for_each(|half: &HalfPair| half.check(rank, Some(names)))?;
+                    log::info!("rank {index} of {size}, from {rank_name} and {size_name}");
                     return Ok(rank);
                 }
-                (Some(index), None) => {
-                    require!(index == "0", "{rank_name} is set, but not {size_name}");
-                }
-                (None, Some(size)) => {
-                    require!(size == "1", "{size_name} is set, but not {rank_name}");
-                }
-                (None, None) => {}
+                (None | Some(0), None) | (None, Some(1)) => {}
+                _ => half_pairs.push(HalfPair { names, index, size }),
             }
         }
-        match variable(SLURM_STEP.1).filter(|size| is_in_shell && size != "1") {
-            Some(size) => log::warn!(
-                "rank 0 of 1: SLURM_PROCID is 0 and SLURM_STEP_NUM_TASKS is {size}, but SLURM_PTY_PORT or \
-                 SLURM_STEP_ID shows an interactive shell; to share the data among tasks, use srun without --pty"
-            ),
-            None => log::info!("rank 0 of 1, as no launcher has set a rank and a world size"),
-        }
+        half_pairs.iter().try_for_each(|half| half.check(Self::default(), None))?;
+        let Some(size) = variable(SLURM_STEP.1).filter(|size| is_in_shell && size != "1") else {
+            log::info!("rank 0 of 1, as no launcher has set a rank and a world size");
+            return Ok(Self::default());
+        };
+        require!(
+            is_in_interactive_step(&variable) || task_pid(&variable).is_none_or(|pid| is_wrapper_script(pid).is_some()),
+            "this may be the first of {size} SLURM tasks or a program in a shell from `srun --pty`, since the process \
+             in SLURM_TASK_PID cannot be seen: unset SLURM_PTY_PORT for a task, or set RANK=0 and WORLD_SIZE=1 in a shell"
+        );
+        log::info!(
+            "rank 0 of 1: SLURM_PROCID is 0 and SLURM_STEP_NUM_TASKS is {size}, but SLURM_PTY_PORT or SLURM_STEP_ID \
+             shows an interactive shell; to share the data among tasks, use srun without --pty"
+        );
         Ok(Self::default())
     }
 
@@ -108,6 +115,29 @@ impl Rank {
     }
 }
 
+/// A rank without a world size, or the reverse.
+struct HalfPair {
+    names: Names,
+    index: Option<usize>,
+    size: Option<usize>,
+}
+
+impl HalfPair {
+    /// Fails unless it agrees with the rank that a whole pair gives, if there is one.
+    fn check(&self, rank: Rank, whole_pair: Option<Names>) -> Result<()> {
+        let (rank_name, size_name) = self.names;
+        let (set, unset) = if self.index.is_some() { (rank_name, size_name) } else { (size_name, rank_name) };
+        let launcher = whole_pair.map_or_else(String::new, |(index_name, size_name)| {
+            format!(", and disagrees with {index_name}={} and {size_name}={}", rank.index, rank.world_size)
+        });
+        require!(
+            self.index == Some(rank.index) || self.size == Some(rank.world_size),
+            "{set} is set without {unset}{launcher}: set both, or neither"
+        );
+        Ok(())
+    }
+}
+
 fn number(name: &str, text: &str) -> Result<usize> {
     text.trim().parse().map_err(|_| Error::argument(format!("{name} is `{text}`, which is not a whole number")))
 }
@@ -117,15 +147,21 @@ fn number(name: &str, text: &str) -> Result<usize> {
 /// `srun --pty` gives task 0 a terminal and the other tasks none, so their shells exit at once. `SLURM_PTY_PORT` shows
 /// that, but the tasks of a later `srun` in that shell inherit it, and they are real ranks.
 fn is_in_slurm_shell(variable: &impl Fn(&str) -> Option<String>) -> bool {
-    /// `SLURM_INTERACTIVE_STEP`, in which `salloc` may run its shell.
-    const INTERACTIVE_STEP: &str = "4294967290";
     if variable("SLURM_PROCID").as_deref() != Some("0") {
         return false;
     }
-    let task = variable("SLURM_TASK_PID").and_then(|pid| pid.parse().ok());
+    let task = task_pid(variable);
     let is_launched = || task.is_some_and(|pid| pid == std::process::id() || is_wrapper_script(pid) == Some(true));
-    variable("SLURM_STEP_ID").as_deref() == Some(INTERACTIVE_STEP)
-        || variable("SLURM_PTY_PORT").is_some() && !is_launched()
+    is_in_interactive_step(variable) || variable("SLURM_PTY_PORT").is_some() && !is_launched()
+}
+
+/// `SLURM_INTERACTIVE_STEP`, in which `salloc` may run its shell.
+fn is_in_interactive_step(variable: &impl Fn(&str) -> Option<String>) -> bool {
+    variable("SLURM_STEP_ID").as_deref() == Some("4294967290")
+}
+
+fn task_pid(variable: &impl Fn(&str) -> Option<String>) -> Option<u32> {
+    variable("SLURM_TASK_PID")?.parse().ok()
 }
 
 /// Whether `srun` started this process without a terminal. `None` if it cannot be seen, as in some containers.
@@ -209,6 +245,26 @@ mod tests {
         let found = rank(&format!("{SHELL} SLURM_TASK_PID={task}"));
         daemon.wait().unwrap();
         assert_eq!(found.unwrap(), (0, 8));
+    }
+
+    #[test]
+    fn half_a_pair_is_completed_by_a_launcher_that_agrees_with_it() {
+        let task = |index: usize| format!("SLURM_JOB_ID=9 SLURM_PROCID={index} SLURM_NTASKS=4 SLURM_STEP_NUM_TASKS=4");
+        for index in 0..4 {
+            for exported in ["WORLD_SIZE=4", "WORLD_SIZE=1", &format!("RANK={index}")] {
+                assert_eq!(rank(&format!("{exported} {}", task(index))).unwrap(), (index, 4), "{exported}");
+            }
+            assert!(rank(&format!("WORLD_SIZE=8 {}", task(index))).unwrap_err().message().contains("WORLD_SIZE"));
+        }
+        assert!(rank(&format!("RANK=2 {}", task(1))).is_err());
+        assert_eq!(rank("WORLD_SIZE=3 OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3").unwrap(), (2, 3));
+    }
+
+    #[test]
+    fn a_hidden_task_that_may_be_a_shell_is_an_error() {
+        let hidden = format!("{SHELL} SLURM_TASK_PID={}", u32::MAX);
+        assert!(rank(&hidden).unwrap_err().message().contains("unset SLURM_PTY_PORT"));
+        assert_eq!(rank(&format!("RANK=0 WORLD_SIZE=1 {hidden}")).unwrap(), (0, 1));
     }
 
     #[test]

@@ -109,7 +109,7 @@ fn the_rank_is_logged_with_the_variables_that_it_came_from() {
     for (variables, expected) in [
         ("RANK=2 WORLD_SIZE=4", "INFO: rank 2 of 4, from RANK and WORLD_SIZE"),
         ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8", "INFO: rank 0 of 8, from SLURM_PROCID and SLURM_STEP_NUM_TASKS"),
-        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=40405", "WARN: rank 0 of 1: SLURM_PROCID is 0"),
+        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=40405", "INFO: rank 0 of 1: SLURM_PROCID is 0"),
     ] {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--exact", std::thread::current().name().unwrap()]).env(EXPECTED, expected);
