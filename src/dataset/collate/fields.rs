@@ -5,14 +5,21 @@ use tch::Tensor;
 use crate::catalog::{Catalog, Field, quoted};
 use crate::dataset::clip_info::ClipInfo;
 use crate::dataset::views::no_such;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 
 pub(in crate::dataset) struct CollatedField {
     pub name: String,
     /// Decided for the whole catalog, so that all batches have one type.
-    is_whole: bool,
+    precision: Precision,
     /// That of the first entry that has the field.
     shape: Vec<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Precision {
+    Whole,
+    Single,
+    Double,
 }
 
 impl CollatedField {
@@ -31,7 +38,12 @@ impl CollatedField {
         // Integers have no NaN for a gap.
         let is_whole =
             catalog.has_whole_numbers(name) && (0..catalog.len()).all(|entry| catalog.field(entry, name).is_some());
-        Ok(Self { name: name.to_owned(), is_whole, shape })
+        let precision = match is_whole {
+            true => Precision::Whole,
+            false if needs_double(catalog, name, shape.iter().product::<i64>() as usize) => Precision::Double,
+            false => Precision::Single,
+        };
+        Ok(Self { name: name.to_owned(), precision, shape })
     }
 
     /// A clip that lacks the field gets NaN.
@@ -40,7 +52,7 @@ impl CollatedField {
         let mut integers = Vec::new();
         for clip in clips {
             let Some(field) = clip.field(&self.name) else {
-                floats.resize(floats.len() + self.shape.iter().product::<i64>() as usize, f32::NAN);
+                floats.resize(floats.len() + self.shape.iter().product::<i64>() as usize, f64::NAN);
                 continue;
             };
             let (shape, numbers) = field.numbers().ok_or_else(|| not_numeric(&self.name).in_file(&clip.source))?;
@@ -52,17 +64,65 @@ impl CollatedField {
                 );
                 return Err(Error::argument(message).in_file(&clip.source));
             }
-            match self.is_whole {
-                true => push_integers(field, &mut integers),
-                false => floats.extend(numbers.into_iter().map(|number| number as f32)),
+            if self.precision == Precision::Whole {
+                push_integers(field, &mut integers);
+                continue;
             }
+            self.check_is_kept(field, &numbers).map_err(|error| error.in_file(&clip.source))?;
+            floats.extend(numbers);
         }
-        let flat = match self.is_whole {
-            true => Tensor::f_from_slice(&integers)?,
-            false => Tensor::f_from_slice(&floats)?,
+        let flat = match self.precision {
+            Precision::Whole => Tensor::f_from_slice(&integers)?,
+            Precision::Single => Tensor::f_from_slice(&floats.into_iter().map(|it| it as f32).collect::<Vec<_>>())?,
+            Precision::Double => Tensor::f_from_slice(&floats)?,
         };
         Ok(flat.f_view(&[&[clips.len() as i64], &self.shape[..]].concat()[..])?)
     }
+
+    /// For a number that was not examined when the type was chosen, or an id that even `f64` rounds.
+    fn check_is_kept(&self, field: &Field, numbers: &[f64]) -> Result<()> {
+        let mut integers = Vec::new();
+        push_integers(field, &mut integers);
+        let keeps =
+            |&number: &f64| self.precision == Precision::Double || is_near_in_single(number) || fits_single(number);
+        let is_kept = numbers.iter().all(keeps) && integers.into_iter().all(|it| it as f64 as i128 == i128::from(it));
+        require!(
+            is_kept,
+            "its field {} has a number that a tensor of floats would round; ClipInfo::field gives it exactly, and a \
+             field is i64 if every entry has whole numbers there",
+            quoted(&self.name)
+        );
+        Ok(())
+    }
+}
+
+/// Looks at every entry, or at evenly spaced ones where arrays of this `width` would make that slow.
+fn needs_double(catalog: &Catalog, name: &str, width: usize) -> bool {
+    const NUMBERS_AT_LEAST: usize = 1 << 18;
+    let step = catalog.len().saturating_mul(width).div_ceil(catalog.len().max(NUMBERS_AT_LEAST)).max(1);
+    let arrays = (0..catalog.len()).step_by(step).filter_map(|entry| catalog.field(entry, name)?.numbers());
+    !arrays.flat_map(|(_, numbers)| numbers).all(fits_single)
+}
+
+/// Whether `f32` keeps all the decimals that a number was written with. One of over 14 digits was computed and not
+/// written, so its last ones mean nothing.
+fn fits_single(number: f64) -> bool {
+    let single = f64::from(number as f32);
+    if single == number || number.is_nan() {
+        return true;
+    }
+    let rounded = |value: f64, scale: f64| (value * scale).round() / scale;
+    // Higher powers of ten are not exact.
+    let powers_of_ten = std::iter::successors(Some(1.0), |scale| Some(scale * 10.0)).take(23);
+    let mut scales = powers_of_ten.take_while(|scale| number.abs() * scale < 1e14);
+    match scales.find(|&scale| rounded(number, scale) == number) {
+        Some(scale) => rounded(single, scale) == number,
+        None => is_near_in_single(number),
+    }
+}
+
+fn is_near_in_single(number: f64) -> bool {
+    (f64::from(number as f32) - number).abs() < 1e-3
 }
 
 /// Not by way of `f64`, which would round ids.

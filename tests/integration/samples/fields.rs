@@ -1,3 +1,4 @@
+use tch_video::Field;
 use tch_video::tch::Device;
 
 use super::*;
@@ -44,4 +45,36 @@ fn a_field_that_cannot_be_collated_is_refused() {
     assert_refused(training_split().collate_fields(["acton"]), "action");
     let ragged = plain_entries(2).zip([vec![1.0], vec![1.0, 2.0]]).map(|(entry, pose)| entry.with_field("pose", pose));
     assert_refused(of_entries(ragged).collate_fields(["pose"]), "has the shape [2]");
+}
+
+/// The first batch's kind, and the numbers of all batches.
+fn collated(column: impl IntoIterator<Item = Option<Field>>) -> tch_video::Result<(Kind, Vec<f64>)> {
+    let entry = || Entry::new(corpus("single_frame.mp4"));
+    let entries = column.into_iter().map(|field| field.map_or_else(entry, |field| entry().with_field("x", field)));
+    let dataset = of_entries(entries).shuffle(false).collate_fields(["x"]).build()?;
+    let batches = dataset.epoch(0).collect::<tch_video::Result<Vec<_>>>()?;
+    let tensors: Vec<&Tensor> = batches.iter().map(|batch| batch.tensor("x").unwrap()).collect();
+    assert!(tensors.iter().all(|tensor| tensor.kind() == tensors[0].kind()));
+    Ok((tensors[0].kind(), tensors.into_iter().flat_map(values).collect()))
+}
+
+#[test]
+fn a_field_is_collated_as_f64_in_every_batch_if_f32_would_lose_its_digits() {
+    let ordinary =
+        [0.1, 29.97, 123_456.7, 1.0 / 3.0, 0.1 + 0.2, 0.123_456_79, 1e-30, f64::from(1e20_f32), f64::INFINITY];
+    let rounded = ordinary.map(|number| f64::from(number as f32)).to_vec();
+    assert_eq!(collated(ordinary.map(|number| Some(number.into()))).unwrap(), (Kind::Float, rounded));
+    for precise in [1_700_000_000.5, 1_700_000_100.0, 1_700_000_000.123_456_7, 48.858_370_1, 16_777_217.0, 1e40] {
+        assert_eq!(collated([0.5, precise].map(|it| Some(it.into()))).unwrap(), (Kind::Double, vec![0.5, precise]));
+        assert_eq!(collated([Some([0.5, precise].into())]).unwrap(), (Kind::Double, vec![0.5, precise]));
+    }
+}
+
+#[test]
+fn ids_with_gaps_are_exact_or_refused() {
+    let (kind, numbers) = collated([Some(Field::Integer((1 << 24) + 1)), None]).unwrap();
+    assert!(kind == Kind::Double && numbers[0] == 16_777_217.0 && numbers[1].is_nan());
+    for id in [(1 << 53) + 1, (1 << 60) + 1, i64::MAX] {
+        assert!(collated([Some(Field::Integer(id)), None]).unwrap_err().message().contains("would round"), "{id}");
+    }
 }
