@@ -4,11 +4,14 @@ use std::collections::HashMap;
 
 use super::cameras::{Camera, common_extent};
 use super::count::Counter;
+use super::plan::Planner;
+use super::views::ViewRule;
 use crate::catalog::{Catalog, folded};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 use crate::parallel;
 use crate::sample::Bucket;
-use crate::schedule::Bucketing;
+use crate::schedule::{Bucketing, Order, ScheduleSettings};
+use crate::tolerance::Tolerance;
 
 const FRAME_COUNT_NAMES: &[&str] = &["num_frames", "frame_count", "nb_frames", "frames", "frame"];
 
@@ -66,6 +69,22 @@ impl Measures {
         let extent = common_extent(cameras, catalog.segment(entry))?;
         Ok(Self { size: extent.index.size, frame_count: Some(extent.frames.len()), seconds: Some(extent.duration()) })
     }
+
+    /// For each bucket, whether its clips need no padding. `None` if that depends on what is not known.
+    fn long_enough_for(&self, planner: &Planner) -> Option<Vec<bool>> {
+        let fills = |views: &Vec<ViewRule>| {
+            let mut answers = views.iter().map(|view| view.frames.is_filled_by(self.frame_count, self.seconds));
+            answers.try_fold(true, |all, is_filled| Some(is_filled? && all))
+        };
+        planner.shapes.iter().map(fills).collect()
+    }
+
+    fn without_a_second(&self) -> Self {
+        let seconds = self.seconds.map(|seconds| (seconds - 1.0).max(0.0));
+        let kept_share = seconds.zip(self.seconds).map_or(0.0, |(kept, all)| kept / all);
+        let frame_count = self.frame_count.map(|count| (count as f64 * kept_share) as usize);
+        Self { size: self.size, frame_count, seconds }
+    }
 }
 
 /// With the error of each video that could not be measured. It stands in the first bucket, as a clip that fails.
@@ -73,14 +92,9 @@ pub(super) fn assign(counter: &Counter, buckets: &[Bucket]) -> Result<(Bucketing
     let planner = counter.planner;
     let catalog = &planner.catalog;
     let columns = Columns::of(catalog);
-    let choose = |Measures { size, frame_count, seconds }| -> Option<u16> {
-        let mut is_long_enough = vec![true; buckets.len()];
-        for (is_enough, views) in is_long_enough.iter_mut().zip(&planner.shapes) {
-            for view in views {
-                *is_enough &= view.frames.is_filled_by(frame_count, seconds)?;
-            }
-        }
-        Some(Bucket::nearest(buckets, size, &is_long_enough).map_or(Bucketing::LEFT_OUT, |bucket| bucket as u16))
+    let choose = |measures: Measures| -> Option<u16> {
+        let nearest = Bucket::nearest(buckets, measures.size, &measures.long_enough_for(planner)?);
+        Some(nearest.map_or(Bucketing::LEFT_OUT, |bucket| bucket as u16))
     };
     let chosen = parallel::map(catalog.len(), counter.threads, |entry| -> Result<u16> {
         if let Some(bucket) = columns.measures(catalog, entry).and_then(choose) {
@@ -98,19 +112,67 @@ pub(super) fn assign(counter: &Counter, buckets: &[Bucket]) -> Result<(Bucketing
             unmeasured.insert(entry, counter.tolerate(error)?);
         }
     }
-    report_left_out(catalog, &of_video)?;
     let batch_sizes = buckets.iter().map(|bucket| bucket.batch_size).collect();
     Ok((Bucketing { of_video: of_video.into(), batch_sizes }, unmeasured))
 }
 
-fn report_left_out(catalog: &Catalog, of_video: &[u16]) -> Result<()> {
-    let Some(first) = of_video.iter().position(|&bucket| bucket == Bucketing::LEFT_OUT) else { return Ok(()) };
-    let count = of_video.iter().filter(|&&bucket| bucket == Bucketing::LEFT_OUT).count();
+/// Fails if the entry's fields have put it in another bucket than its video belongs in.
+pub(super) fn check_fit(planner: &Planner, buckets: &[Bucket], entry: usize, cameras: &[Camera]) -> Result<()> {
+    let assigned = planner.bucket_of(entry).ok_or_else(fills_none)?;
+    let measures = Measures::of_video(&planner.catalog, entry, cameras)?;
+    let Some(mut is_candidate) = measures.long_enough_for(planner) else { return Ok(()) };
+    // Tables round their durations, so a longer bucket counts only if the video fills it with a second to spare.
+    let is_amply_filled = measures.without_a_second().long_enough_for(planner).unwrap_or_default();
+    for ((is_candidate, is_ample), bucket) in is_candidate.iter_mut().zip(is_amply_filled).zip(buckets) {
+        *is_candidate &= is_ample || bucket.frames <= buckets[assigned].frames;
+    }
+    if Bucket::nearest(buckets, measures.size, &is_candidate) == Some(assigned) {
+        return Ok(());
+    }
+    let Bucket { frames, width, height, .. } = buckets[assigned];
+    Err(Error::data(format!(
+        "its fields put it in the bucket of {frames} frames at {width}x{height}, but upright it is {}x{}, with {} \
+         frames in {:.3} s: correct its width, height and length, or drop those fields to have it measured",
+        measures.size[0],
+        measures.size[1],
+        measures.frame_count.unwrap_or_default(),
+        measures.seconds.unwrap_or_default()
+    )))
+}
+
+pub(super) fn fills_none() -> Error {
+    Error::new(ErrorKind::TooSmall, "it is too small or too short for all the buckets, and is left out")
+}
+
+/// Videos that fill no bucket share the failure budget with the `missing` ones.
+pub(super) fn check_left_out(
+    catalog: &Catalog,
+    bucketing: &Bucketing,
+    missing: &[usize],
+    budget: Tolerance,
+) -> Result<()> {
+    let Some(first) = bucketing.left_out().next() else { return Ok(()) };
     let example = catalog.source(first);
-    require!(count < of_video.len(), "every video, such as {example}, is too small or too short for all the buckets");
-    log::warn!(
-        "{count} of {} videos, such as {example}, are too small or too short for all the buckets, and are left out",
-        of_video.len()
+    let count = bucketing.left_out().count();
+    require!(count < catalog.len(), "every video, such as {example}, is too small or too short for all the buckets");
+    let others = missing.iter().filter(|&&entry| bucketing.bucket_of(entry).is_some()).count();
+    if budget.allows(count + others, catalog.len()) {
+        return Ok(());
+    }
+    let message = format!(
+        "{count} of {} videos, such as {example}, are too small or too short for all the buckets{}, which exceeds the \
+         failure budget ({budget}): add a smaller bucket, filter them out, or raise failure_budget",
+        catalog.len(),
+        if others > 0 { format!(", and {others} more are missing") } else { String::new() }
     );
-    Ok(())
+    Err(Error::new(ErrorKind::TooManyFaults, message))
+}
+
+/// The videos that fill no bucket are dealt to the ranks, each with its number of clips, so that reports add up.
+/// A weighted order never plans to draw them.
+pub(super) fn left_out_on_rank(schedule: &ScheduleSettings) -> Vec<(usize, usize)> {
+    let ScheduleSettings { buckets, order, rank, counts, .. } = schedule;
+    let left_out = buckets.iter().filter(|_| !matches!(order, Order::Weighted(_))).flat_map(Bucketing::left_out);
+    let own = left_out.skip(rank.index()).step_by(rank.world_size());
+    own.map(|video| (video, counts.of(video).max(1) as usize)).collect()
 }

@@ -1,7 +1,6 @@
 //! Checks a builder's settings, and fills in the defaults.
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -19,6 +18,7 @@ use super::order::OrderSettings;
 use super::plan::Planner;
 use super::readers::Readers;
 use super::request::Requests;
+use super::slips;
 use super::substitute::Substitutes;
 use super::views::{ViewRule, ViewSettings};
 use crate::buffer::Recycler;
@@ -42,8 +42,12 @@ const MOST_COPIES: usize = 256;
 const LARGEST_BATCH: usize = 1 << 20;
 
 pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
+    let mode = builder.resolved_mode()?;
     let ClipDatasetBuilder { videos, settings, weights, rank, device, hooks, check_files, mut read } = builder;
-    let settings = settings.with_preset_applied();
+    let is_training = mode == Mode::Training;
+    let may_substitute = is_training && (settings.mode.is_some() || matches!(videos, Videos::Catalog(_)));
+    let asks_for_mixup = settings.mixup.is_some();
+    let settings = LoaderSettings { mode: Some(mode), ..settings }.with_preset_applied();
     let buckets = settings.buckets.clone().unwrap_or_default();
     let batch_sizes = batch_sizes(&settings, &buckets)?;
     let workers = settings.workers.unwrap_or_else(cores);
@@ -54,12 +58,11 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     require!(settings.prefetch != Some(0), "prefetch must be at least 1");
     check_device(device)?;
     read.downmix = settings.downmix.unwrap_or_default();
-    read.tone_map = settings.tone_map.unwrap_or(false);
+    read.tone_map = settings.tone_map.unwrap_or(true);
     if let Some(folder) = &read.cache_folder {
         decode::create_cache_folder(folder)?;
     }
 
-    let is_training = settings.mode.unwrap_or_default() == Mode::Training;
     let shuffles = settings.shuffle.unwrap_or(is_training && matches!(videos, Videos::Catalog(_)));
     let ordering = OrderSettings { settings: &settings, weights, shuffles };
     let (catalog, requests) = catalog_and_requests(videos, !shuffles && !ordering.is_weighted())?;
@@ -79,6 +82,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     if !buckets.is_empty() {
         let (bucketing, unmeasured) =
             buckets::assign(&Counter { planner: &planner, readers: &readers, rank, deadline, threads }, &buckets)?;
+        buckets::check_left_out(&catalog, &bucketing, &missing, failure_budget)?;
         planner.bucketing = Some(bucketing);
         uncounted = unmeasured;
     }
@@ -109,9 +113,15 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let read = readers.settings();
     let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, read));
     let collator = collator(&planner, &settings, !hooks.is_empty(), device, prefetch)?;
-    let substitutes = substitutes(&planner, &schedule.order, settings.mix.is_some());
-    Ok(DatasetCore {
-        loader: Arc::new(Loader { planner, readers, caching, hooks, substitutes, clip_tolerance, deadline, uncounted }),
+    let substitutes = match may_substitute {
+        true => substitutes(&planner, &schedule.order, settings.mix.is_some()),
+        false => Substitutes::None,
+    };
+    let needs_every_row = may_substitute || is_training && (rank.world_size() > 1 || collator.targets.mixes());
+    let left_out = buckets::left_out_on_rank(&schedule);
+    let loader = Loader { planner, buckets, readers, caching, hooks, substitutes, clip_tolerance, deadline, uncounted };
+    let core = DatasetCore {
+        loader: Arc::new(loader),
         schedule,
         seed,
         collator,
@@ -120,20 +130,23 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         prefetch,
         memory,
         failure_budget,
+        needs_every_row,
+        left_out,
         clip_count: first_epoch.len(),
         batch_count: first_epoch.batch_count(),
         frames,
         transform,
-        buckets,
         views: settings.views.clone().unwrap_or_default(),
-        has_warned_of_misfit: AtomicBool::new(false),
         missing,
         identity: OnceLock::new(),
-    })
+    };
+    slips::check_batches(&core, asks_for_mixup)?;
+    Ok(core)
 }
 
 fn checked_deadline(settings: &LoaderSettings) -> Result<Duration> {
-    let seconds = settings.deadline.unwrap_or(300.0);
+    // Longer than the five minutes for which the Hugging Face hub can refuse requests.
+    let seconds = settings.deadline.unwrap_or(360.0);
     require!(seconds > 0.0, "the deadline must be positive, not {seconds} s");
     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
@@ -206,6 +219,8 @@ fn planner(
         audio: settings.audio,
     };
     check_sampling(&planner)?;
+    slips::check_clips_differ(&planner)?;
+    slips::check_box_units(&planner.catalog)?;
     Ok(planner)
 }
 
@@ -283,7 +298,6 @@ fn schedule_settings(
 
 fn substitutes(planner: &Planner, order: &Order, is_mixed: bool) -> Substitutes {
     let among_all = match order {
-        _ if planner.mode == Mode::Evaluation => Substitutes::None,
         Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
         _ => Substitutes::Uniform(planner.catalog.len()),
     };

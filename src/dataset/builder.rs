@@ -73,7 +73,7 @@ impl ClipDatasetBuilder {
     setters! {
         /// Takes what is not set otherwise from a published recipe, for training or for evaluation as the mode says.
         preset(preset: Preset);
-        /// Training (the default) or evaluation.
+        /// Training or evaluation. The default [follows the split](Self::resolved_mode).
         mode(mode: Mode);
         /// Which frames make up a clip. The default is `Frames::strided(16, 4)`, and all frames for requests.
         frames(frames: Frames);
@@ -86,7 +86,7 @@ impl ClipDatasetBuilder {
         align_keyframes(max_shift_sec: f64);
         /// Clips in a batch. The default is 1.
         batch_size(clips: usize);
-        /// Leaves out a last batch that is not full. The default is `false`.
+        /// In training, leaves out a last batch that is not full. The default is `false`.
         drop_last(on: bool);
         /// Visits videos in a new random order in each epoch. The default is `true` for a catalog in training.
         shuffle(on: bool);
@@ -115,7 +115,7 @@ impl ClipDatasetBuilder {
         workers(threads: usize);
         /// How the audio's channels become one. The default is their mean.
         downmix(downmix: Downmix);
-        /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. The default is off.
+        /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. The default is `true`.
         tone_map(on: bool);
         /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
         /// and at least 3; with a clip cache, twice that.
@@ -149,9 +149,11 @@ impl ClipDatasetBuilder {
     }
 
     /// Gives each video the nearest of these shapes that it can fill, and makes every batch of one shape. They take
-    /// the place of the batch size, the number of frames and a crop. Videos that fill none are left out, with a warning.
+    /// the place of the batch size, the number of frames and a crop. Videos that fill none are left out, and count
+    /// against the failure budget.
     ///
-    /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height` and length.
+    /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height` and length. If those
+    /// put it in the wrong bucket, its clips fail.
     pub fn buckets(mut self, buckets: impl IntoIterator<Item = Bucket>) -> Self {
         self.settings.buckets = Some(buckets.into_iter().collect());
         self
@@ -164,7 +166,8 @@ impl ClipDatasetBuilder {
     }
 
     /// Stacks these numeric fields into [`Batch::tensor`](crate::Batch::tensor): as `i64` if every entry has whole
-    /// numbers there, and else as `f32`, with NaN where one is missing.
+    /// numbers there, and else as `f32`, with NaN where one is missing. A field whose digits `f32` would lose, such as
+    /// a Unix time, is `f64`.
     pub fn collate_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.settings.collate_fields = Some(names.into_iter().map(Into::into).collect());
         self
@@ -198,7 +201,7 @@ impl ClipDatasetBuilder {
         self
     }
 
-    /// How long one clip may take, its hook included, before it counts as failed. The default is five minutes.
+    /// How long one clip may take, its hook included, before it counts as failed. The default is six minutes.
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.settings.deadline = Some(deadline.as_secs_f64());
         self

@@ -1,13 +1,12 @@
 //! What a dataset owns, and its epochs share.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::budget::MemoryBudget;
 use super::collate::Collator;
 use super::loader::Loader;
 use super::resume::PlanIdentity;
-use crate::sample::{Bucket, Frames};
+use crate::sample::Frames;
 use crate::schedule::ScheduleSettings;
 use crate::settings::{Mode, View};
 use crate::tolerance::Tolerance;
@@ -26,15 +25,17 @@ pub(super) struct DatasetCore {
     pub prefetch: usize,
     pub memory: Arc<MemoryBudget>,
     pub failure_budget: Tolerance,
+    /// A sample that fails cannot just be left out: ranks would fall out of step, or a clip lack its partner.
+    pub needs_every_row: bool,
+    /// This rank's part of the entries that fill no bucket, each with the clips that it would have given.
+    pub left_out: Vec<(usize, usize)>,
     /// On this rank, in epoch 0.
     pub clip_count: usize,
     pub batch_count: usize,
     /// As they were set, for views that have none of their own.
     pub frames: Frames,
     pub transform: Transform,
-    pub buckets: Vec<Bucket>,
     pub views: Vec<View>,
-    pub has_warned_of_misfit: AtomicBool,
     pub missing: Vec<usize>,
     /// Computed on first use, since it reads the whole catalog.
     pub identity: OnceLock<PlanIdentity>,

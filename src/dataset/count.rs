@@ -47,13 +47,6 @@ impl Counter<'_> {
                 }
             }
         }
-        let missing = uncounted.values().filter(|error| error.kind() == ErrorKind::NotFound).count();
-        if missing > 0 && self.rank.world_size() > 1 {
-            log::warn!(
-                "{missing} videos are missing, and count as one clip each: ranks that see other files will disagree \
-                 on the number of batches"
-            );
-        }
         Ok((
             SampleCounts::Varying(clips.into_iter().map(|clips| (clips * samples_per_clip) as u32).collect()),
             uncounted,
@@ -80,10 +73,13 @@ impl Counter<'_> {
         if !is_tolerable(&error) {
             return Err(error);
         }
-        if self.rank.world_size() > 1 && may_pass(&error) {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        if self.rank.world_size() > 1 && (is_missing || may_pass(&error)) {
             let message = format!(
-                "{}; its clips cannot be counted, so this rank would disagree with the others on the number of batches",
-                error.message()
+                "{}; its clips cannot be counted, so this rank could disagree with the others on the number of \
+                 batches{}",
+                error.message(),
+                if is_missing { ": restore it, or leave it out on all ranks with Catalog::filter" } else { "" }
             );
             return Err(Error::new(error.kind(), message).in_file(error.file().unwrap_or_default()).quoting(error));
         }
@@ -91,7 +87,7 @@ impl Counter<'_> {
     }
 }
 
-/// Whether another try, or another rank, might not meet this error.
+/// Whether another try might not meet this error.
 fn may_pass(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Io | ErrorKind::TimedOut | ErrorKind::Changed)
 }

@@ -8,17 +8,16 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
 use super::batch::Batch;
+use super::buckets;
 use super::core::DatasetCore;
 use super::execute::LoadedClip;
 use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
 use super::resume::{Progress, ResumeState};
-use super::slips;
-use super::substitute::is_tolerable;
+use super::substitute::{Substitutes, is_tolerable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::parallel::lock;
-use crate::settings::Mode;
 use crate::stats::Stats;
 
 /// The batches of one epoch, in order. It ends after an error. Dropping it cancels its work.
@@ -69,12 +68,19 @@ impl Epoch {
     }
 
     fn start(core: &Arc<DatasetCore>, mut feed: Feed, progress: Progress, upcoming: Weak<Mutex<Upcoming>>) -> Self {
-        let report = EpochReport {
+        feed.hand_over();
+        let mut report = EpochReport {
             epoch: progress.epoch,
             planned_clips: feed.clip_count(),
             failed_clips: progress.failed_clips,
             ..EpochReport::default()
         };
+        for &(entry, clips) in &core.left_out {
+            let error = buckets::fills_none().in_file(core.loader.planner.catalog.source(entry));
+            report.note_failure(entry, &error, clips);
+            report.planned_clips += clips;
+            report.failed_clips += clips;
+        }
         let handed_over = Instant::now();
         let mut epoch = Self {
             core: core.clone(),
@@ -127,7 +133,7 @@ impl Epoch {
         loop {
             let asked = Instant::now();
             let Some((buffers, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
-            self.count_failures(&places)?;
+            let failed_clips = self.count_failures(&places)?;
             let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
             for sample in samples.iter().flatten() {
                 let bytes: usize = sample.iter().map(LoadedClip::own_bytes).sum();
@@ -136,13 +142,12 @@ impl Epoch {
             let batch = self.core.collator.collate(buffers, samples)?;
             if let Some(batch) = &batch {
                 self.report.note_delivery(batch);
-                slips::warn_of_misfit(&self.core, batch);
                 self.stats.clips += batch.clips.len() as u64;
             }
             self.stats.waiting += asked.elapsed();
             self.stats.elapsed = self.handed_over.elapsed();
             self.progress.batches_done += 1;
-            self.progress.failed_clips = self.report.failed_clips;
+            self.progress.failed_clips += failed_clips;
             self.load_ahead(feed)?;
             if batch.is_some() {
                 return Ok(batch);
@@ -151,16 +156,17 @@ impl Epoch {
     }
 
     /// Failures are counted as batches are taken, so that timing cannot decide which one ends the epoch.
-    fn count_failures(&mut self, batch: &[Place]) -> Result<()> {
+    fn count_failures(&mut self, batch: &[Place]) -> Result<usize> {
+        let failed_before = self.report.failed_clips;
         let mut verdict = Ok(());
         for place in batch.iter().filter(|place| !place.failures.is_empty()) {
             for (entry, error) in &place.failures {
-                self.report.note_failure(*entry, error);
+                self.report.note_failure(*entry, error, 1);
             }
             self.report.failed_clips += 1;
             verdict = verdict.and(self.judge(place));
         }
-        verdict
+        verdict.map(|()| self.report.failed_clips - failed_before)
     }
 
     /// Whether the epoch may go on after this place's failures.
@@ -175,10 +181,14 @@ impl Epoch {
             format!(
                 "with that, {failed_clips} of {planned_clips} clips have failed, which exceeds the failure budget ({budget})"
             )
-        } else if place.loaded.is_none() && self.core.loader.planner.mode == Mode::Training {
-            format!("no substitute was found among {} other videos", place.failures.len() - 1)
-        } else {
+        } else if place.loaded.is_some() || !self.core.needs_every_row {
             return Ok(());
+        } else if matches!(self.core.loader.substitutes, Substitutes::None) {
+            "several ranks or mixup need every row: set Mode::Training to have another request take its place, or \
+             Mode::Evaluation to leave it out"
+                .to_owned()
+        } else {
+            format!("no substitute was found among {} other videos", place.failures.len() - 1)
         };
         let error = Error::new(ErrorKind::TooManyFaults, format!("{}; {why}", planned.message()));
         Err(error.in_file(planned.file().unwrap_or_default()).quoting(planned.clone()))

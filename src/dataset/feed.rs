@@ -55,13 +55,18 @@ impl Feed {
         Self {
             core: core.clone(),
             seed,
-            context: EpochContext { start: EpochStart::now(), range_end },
+            context: EpochContext { start: EpochStart::NotYet, range_end },
             next_batch: first_batch,
             next_position: schedule.start_of(first_batch),
             schedule,
             batches: VecDeque::new(),
             jobs: VecDeque::new(),
         }
+    }
+
+    /// The caller has the epoch from now on.
+    pub fn hand_over(&mut self) {
+        self.context.start = EpochStart::now();
     }
 
     pub fn epoch(&self) -> u64 {

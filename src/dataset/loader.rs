@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
+use super::buckets;
 use super::caching::{Caching, PassFailure};
 use super::clip_info::ClipInfo;
 use super::execute::{self, CanvasSettings, LoadedClip, LoadedSample, OpenClip, Pass, SampleSlots};
@@ -13,6 +14,7 @@ use super::substitute::Substitutes;
 use super::videos::SampleVideos;
 use crate::draws::Seed;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sample::Bucket;
 use crate::schedule::ScheduledSample;
 use crate::stats::Stats;
 use crate::tolerance::Tolerance;
@@ -21,6 +23,7 @@ use crate::workers::TaskContext;
 /// What a dataset's workers share.
 pub(super) struct Loader {
     pub planner: Planner,
+    pub buckets: Vec<Bucket>,
     pub readers: Readers,
     pub caching: Option<Caching>,
     pub hooks: Vec<Hook>,
@@ -122,9 +125,7 @@ impl Loader {
     /// The first clips of an entry, as if it came first in epoch 0.
     pub fn dry_run(&self, entry: usize, seed: u64) -> Result<Vec<ClipInfo>> {
         let planner = &self.planner;
-        let left_out =
-            || Error::new(ErrorKind::TooSmall, "it is too small or too short for all the buckets, and is left out");
-        let bucket = planner.bucket_of(entry).ok_or_else(left_out)?;
+        let bucket = planner.bucket_of(entry).ok_or_else(buckets::fills_none)?;
         let first = ScheduledSample { visit: 0, video: 0, number: 0, is_repeat: false };
         let id = SampleId { entry, bucket, ..planner.identify(first, Seed { seed, epoch: 0 }) };
         let videos = self.open(entry, EpochStart::now())?;
@@ -137,7 +138,11 @@ impl Loader {
         if let Some(error) = self.uncounted.get(&entry) {
             return Err(error.clone());
         }
-        SampleVideos::open(&self.planner, &self.readers, entry, epoch_start)
+        let videos = SampleVideos::open(&self.planner, &self.readers, entry, epoch_start)?;
+        if !self.buckets.is_empty() {
+            buckets::check_fit(&self.planner, &self.buckets, entry, videos.cameras())?;
+        }
+        Ok(videos)
     }
 
     fn fill(

@@ -22,6 +22,7 @@ mod feed;
 mod hook;
 mod job;
 mod loader;
+mod mode;
 mod order;
 mod plan;
 mod readers;
@@ -54,7 +55,7 @@ use self::resume::Progress;
 use crate::catalog::{Catalog, Label};
 use crate::error::{Error, Result, require};
 use crate::sample::{Bucket, Frames};
-use crate::settings::{LoaderSettings, View};
+use crate::settings::{LoaderSettings, Mode, View};
 use crate::transform::Transform;
 
 /// Batches of clips, loaded ahead on worker threads. Cloning is cheap, and clones share their
@@ -87,13 +88,26 @@ impl ClipDatasetBuilder {
     ///
     /// # Errors
     ///
-    /// If a setting is out of range or contradicts another, there are no videos, the device is not
-    /// available, or more files are missing than the failure budget allows. With several ranks and a sampler
-    /// that must open the videos to count their clips, also if a read keeps failing.
+    /// If a setting is out of range or contradicts another, the splits leave the [mode](Self::resolved_mode) open,
+    /// there are no videos or no batches, the device is not available, or more videos are missing or fill no bucket
+    /// than the failure budget allows. With several ranks, also if a video that must be opened to count its clips or
+    /// to find its bucket cannot be read.
     pub fn build(self) -> Result<ClipDataset> {
-        let core = build::build(self)?;
-        slips::warn(&core);
-        Ok(ClipDataset(Arc::new(core)))
+        Ok(ClipDataset(Arc::new(build::build(self)?)))
+    }
+
+    /// The mode that the dataset will have: the one that is set, or else evaluation for held-out splits such as `val`
+    /// and `test`, and training for anything else.
+    ///
+    /// # Errors
+    ///
+    /// If none is set, and the catalog has splits that may be for different ends, such as `train` and `val`.
+    pub fn resolved_mode(&self) -> Result<Mode> {
+        match (self.settings.mode, &self.videos) {
+            (Some(mode), _) => Ok(mode),
+            (None, Videos::Catalog(catalog)) => mode::of_splits(catalog),
+            (None, Videos::Requests(_)) => Ok(Mode::Training),
+        }
     }
 }
 
@@ -106,9 +120,9 @@ impl ClipDataset {
 
     /// A dataset of these clips, in this order unless shuffled. Neighbours that name one video are decoded in one pass.
     ///
-    /// In training, which is the default mode, a clip that fails is replaced by another request, and marked
-    /// `is_substitute`. To forbid that, set [`Mode::Evaluation`](crate::Mode::Evaluation), which leaves it out, or a
-    /// `failure_budget` of [`Tolerance::Strict`](crate::Tolerance::Strict), which makes it an error.
+    /// A request that fails is reported and left out, within the failure budget. Only if you set [`Mode::Training`] is
+    /// it replaced by another, which is marked `is_substitute`. Several ranks and MixUp need every row, so without a
+    /// mode it ends their epoch with an error.
     pub fn from_requests(requests: impl IntoIterator<Item = ClipRequest>) -> ClipDatasetBuilder {
         ClipDatasetBuilder::new(Videos::Requests(requests.into_iter().collect()), LoaderSettings::default())
     }
@@ -214,7 +228,7 @@ impl ClipDataset {
     ///
     /// # Errors
     ///
-    /// If there is no such entry, it fills no bucket, one of its videos cannot be opened, or one is too small or too
+    /// If there is no such entry, it fills no bucket or is in the wrong one, one of its videos cannot be opened, or one is too small or too
     /// short for the random choices that were tried.
     pub fn dry_run(&self, video_id: usize) -> Result<Vec<ClipInfo>> {
         require!(
@@ -227,13 +241,13 @@ impl ClipDataset {
 
     /// The buckets, as the builder or `datasets.toml` set them.
     pub fn buckets(&self) -> &[Bucket] {
-        &self.0.buckets
+        &self.0.loader.buckets
     }
 
     /// The bucket of the entry with this index. `None` if it fills none, or there are none.
     pub fn bucket_of(&self, video_id: usize) -> Option<Bucket> {
         let bucketing = self.0.schedule.buckets.as_ref().filter(|_| video_id < self.catalog().len())?;
-        Some(self.0.buckets[bucketing.bucket_of(video_id)?])
+        Some(self.buckets()[bucketing.bucket_of(video_id)?])
     }
 
     /// The indices of the entries whose file was missing when the dataset was built.

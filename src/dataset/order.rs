@@ -26,7 +26,8 @@ impl OrderSettings<'_> {
             let weights = self.video_weights(planner)?;
             require!(
                 planner.mode == Mode::Training,
-                "evaluation takes every clip once, so it cannot be weighted: weights, class_balanced, mix and epoch_length are for training"
+                "evaluation, which is the default mode of a held-out split, takes every clip once, so it cannot be \
+                 weighted: weights, class_balanced, mix and epoch_length are for training"
             );
             require!(
                 !keeps_videos_on_rank,

@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind};
 pub struct EpochReport {
     /// The epoch's number.
     pub epoch: u64,
-    /// The clips planned for this rank.
+    /// The clips planned for this rank, and its part of those of the videos that fill no bucket, which count as failed.
     pub planned_clips: usize,
     /// The clips in batches so far, substitutes included. A resumed epoch counts from where it resumed.
     pub delivered_clips: usize,
@@ -43,9 +43,9 @@ pub struct Fault {
 }
 
 impl EpochReport {
-    pub(super) fn note_failure(&mut self, video_id: usize, error: &Error) {
+    pub(super) fn note_failure(&mut self, video_id: usize, error: &Error, clips: usize) {
         let (file, cause) = (error.file().unwrap_or_default().to_owned(), error.message().to_owned());
-        self.note(Fault { video_id, file, error: Some(error.kind()), cause, clips: 1 });
+        self.note(Fault { video_id, file, error: Some(error.kind()), cause, clips });
     }
 
     pub(super) fn note_delivery(&mut self, batch: &Batch) {
@@ -71,7 +71,7 @@ impl EpochReport {
             (fault.video_id, fault.error.map(|kind| kind as u8), &fault.file)
         }
         match self.faults.binary_search_by(|known| key(known).cmp(&key(&fault))) {
-            Ok(known) => self.faults[known].clips += 1,
+            Ok(known) => self.faults[known].clips += fault.clips,
             Err(place) => self.faults.insert(place, fault),
         }
     }

@@ -1,86 +1,87 @@
-//! Warns of settings that are legal, but nearly always a mistake.
+//! Refuses settings that are each valid, but together cannot be meant.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::batch::Batch;
-use super::clip_info::ClipInfo;
 use super::core::DatasetCore;
 use super::plan::Planner;
 use super::views::ViewRule;
-use crate::sample::{Bucket, Length};
+use crate::catalog::{Catalog, Entry};
+use crate::error::{Error, Result, require};
+use crate::sample::Length;
 use crate::settings::Mode;
 
-const HELD_OUT_SPLITS: [&str; 8] = ["val", "valid", "validation", "dev", "test", "testing", "eval", "evaluation"];
-
-pub(super) fn warn(core: &DatasetCore) {
-    let planner = &core.loader.planner;
-    for view in planner.views_of_bucket(0) {
-        view.transform.warn_of_slips();
-    }
-    if let Some(clips) = identical_clips(planner) {
-        log::warn!(
-            "the {clips} clips of each video are identical, since the frames span the whole video: give a clip a \
-             length with Frames::within, or take one clip"
-        );
-    }
-    let has_one_moment = planner.catalog.has_moments() && planner.all_views().all(|view| !view.has_own_moment);
-    if let Some(clips) = planner.sampler.clips_per_video().filter(|&clips| clips > 1 && has_one_moment) {
-        log::warn!("the {clips} clips of an entry with a moment all show that moment: take one clip");
-    }
-    if planner.catalog.pixel_box_edges().reduce(f64::max).is_some_and(|furthest| furthest < 2.0) {
-        log::warn!(
-            "the boxes are taken for pixels, but all lie in the first two: if they are shares of the picture, give them \
-             as relative boxes"
-        );
-    }
-    if core.collator.targets.mixes() && core.buckets.is_empty() && core.schedule.batch_size <= planner.copies {
-        log::warn!("a batch holds only copies of one clip, so mixup has no other to mix it with: raise the batch size");
-    }
-    if core.clip_count == 0 {
-        let schedule = &core.schedule;
-        let cause = match schedule.drop_last {
-            true if schedule.buckets.is_some() => "buckets that do not fill a step are dropped by drop_last".to_owned(),
-            true => format!("a share that does not fill a batch of {} is dropped by drop_last", schedule.batch_size),
-            false => "there are too few videos for all ranks".to_owned(),
-        };
-        log::warn!("an epoch has no batches on rank {}: {cause}", schedule.rank.index());
-    }
-    if planner.mode == Mode::Training
-        && let Some(split) = planner.catalog.splits().into_iter().find(|split| HELD_OUT_SPLITS.contains(split))
-    {
-        log::warn!(
-            "the split `{split}` is loaded in training mode, which samples at random and replaces clips that fail: \
-             set Mode::Evaluation, or choose another split"
-        );
-    }
+pub(super) fn check_clips_differ(planner: &Planner) -> Result<()> {
+    const FOR_COPIES: &str = "for copies of a clip, set repeated_augmentation";
+    let Some(clips) = planner.sampler.clips_per_video().filter(|&clips| clips > 1) else { return Ok(()) };
+    let spans_video = |ViewRule { frames, transform, .. }: &ViewRule| {
+        let is_fixed = !frames.has_segments() && !frames.has_random_timing() && !transform.is_random();
+        frames.length() == Length::Whole && is_fixed
+    };
+    require!(
+        !planner.all_views().all(spans_video),
+        "the {clips} clips of each video would be identical, since the frames span the whole video: give a clip a \
+         length with Frames::within, or use a sampler that takes one clip; {FOR_COPIES}"
+    );
+    let keeps_to_moment = |ViewRule { frames, has_own_moment, .. }: &ViewRule| {
+        let is_drawn = frames.has_random_timing() || frames.has_segments() && planner.mode == Mode::Training;
+        !has_own_moment && !is_drawn
+    };
+    require!(
+        !(planner.all_views().all(keeps_to_moment) && planner.catalog.has_moments()),
+        "the {clips} clips of an entry with a moment would all have the same frames: use a sampler that takes one \
+         clip; {FOR_COPIES}"
+    );
+    Ok(())
 }
 
-/// Once for a dataset: a video does not suit the bucket that its fields chose for it.
-pub(super) fn warn_of_misfit(core: &DatasetCore, batch: &Batch) {
-    let planner = &core.loader.planner;
-    if core.buckets.is_empty() || planner.views_of_bucket(0)[0].camera != 0 {
-        return;
-    }
-    let is_misfit = |clip: &&ClipInfo| {
-        let Some(bucket) = planner.bucket_of(clip.video_id).filter(|_| !clip.is_substitute) else { return false };
-        let is_as_long: Vec<bool> = core.buckets.iter().map(|it| it.frames == core.buckets[bucket].frames).collect();
-        let is_short = clip.padding.contains(&true) && planner.catalog.moment(clip.video_id).is_none();
-        is_short || Bucket::nearest(&core.buckets, clip.geometry.source_size(), &is_as_long) != Some(bucket)
+/// Shares of the picture that are given as pixels lie within its first pixel, or overshoot it a little.
+pub(super) fn check_box_units(catalog: &Catalog) -> Result<()> {
+    let is_within_a_pixel = |corners: [f64; 4]| {
+        let [left, top, right, bottom] = corners;
+        left < right && top < bottom && right.max(bottom) <= 1.0 && corners.iter().any(|edge| edge.fract() != 0.0)
     };
-    if let Some(clip) = batch.clips.iter().find(is_misfit)
-        && !core.has_warned_of_misfit.swap(true, Relaxed)
-    {
-        log::warn!(
-            "{} has another size or length than its entry states, so it is in the wrong bucket, and is cropped, \
-             enlarged or padded; other videos may be too",
-            clip.source
-        );
+    let Some(furthest) = catalog.pixel_box_edges().reduce(f64::max) else { return Ok(()) };
+    let are_all_tiny = 0.0 < furthest && furthest < 2.0;
+    let mut edges = catalog.pixel_box_edges();
+    let mut boxes = std::iter::from_fn(|| Some([edges.next()?, edges.next()?, edges.next()?, edges.next()?]));
+    if !are_all_tiny && !boxes.any(is_within_a_pixel) {
+        return Ok(());
     }
+    let tiny_box = |entry: Entry| {
+        let mut boxes = entry.boxes().iter().filter(|_| !entry.has_relative_boxes()).map(|it| it.corners);
+        Some((boxes.find(|&corners| are_all_tiny || is_within_a_pixel(corners))?, entry.source().clone()))
+    };
+    let Some((corners, source)) = catalog.iter().find_map(tiny_box) else { return Ok(()) };
+    let message = format!(
+        "its box {corners:?} is given in pixels, but shows nothing: if these are shares of the picture, give them as \
+         relative boxes, with Entry::with_relative_boxes or a `relative_boxes` column; otherwise drop the box"
+    );
+    Err(Error::argument(message).in_file(source))
 }
 
-fn identical_clips(planner: &Planner) -> Option<usize> {
-    let is_fixed = |ViewRule { frames, transform, .. }: &ViewRule| {
-        frames.length() == Length::Whole && !frames.has_segments() && !transform.is_random()
+/// `asks_for_mixup` is false for a preset's own, which at a small batch size does what its source does.
+pub(super) fn check_batches(core: &DatasetCore, asks_for_mixup: bool) -> Result<()> {
+    let DatasetCore { schedule, loader, .. } = core;
+    let copies = loader.planner.copies;
+    let holds_one_clip = |size: usize| size == 1 || copies.is_multiple_of(size) && schedule.spread <= 1;
+    let are_batches_lone = match &schedule.buckets {
+        Some(bucketing) => bucketing.batch_sizes.iter().copied().all(holds_one_clip),
+        None => holds_one_clip(schedule.batch_size),
     };
-    planner.sampler.clips_per_video().filter(|&clips| clips > 1 && planner.all_views().all(is_fixed))
+    require!(
+        !(asks_for_mixup && core.collator.targets.mixes() && are_batches_lone),
+        "every batch holds one clip or its copies, so mixup has no other to mix it with: raise the batch size above \
+         {copies}, or turn mixup off with a probability of 0"
+    );
+    // An evaluating rank may be idle, since the others have all the clips.
+    require!(
+        core.clip_count > 0 || loader.planner.mode == Mode::Evaluation,
+        "an epoch would have no batches, since its {} clips do not fill {} on each of {} ranks, and drop_last drops \
+         the rest: lower the batch size, or turn drop_last off",
+        schedule.total(),
+        match schedule.buckets {
+            Some(_) => "a bucket's batch".to_owned(),
+            None => format!("a batch of {}", schedule.batch_size),
+        },
+        schedule.rank.world_size()
+    );
+    Ok(())
 }

@@ -33,9 +33,6 @@ pub(super) enum Substitutes {
 impl Substitutes {
     /// The entries that have the same key as a failed one are tried first.
     pub fn by_group<Key: Hash + Eq>(self, keys: impl Iterator<Item = Key>) -> Self {
-        if matches!(self, Self::None) {
-            return self;
-        }
         let mut group_of_key = HashMap::new();
         let mut group_of_entry = Vec::new();
         let mut members: Vec<Vec<usize>> = Vec::new();

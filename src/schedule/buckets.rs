@@ -20,6 +20,10 @@ impl Bucketing {
         Some(usize::from(self.of_video[video])).filter(|&bucket| bucket < self.batch_sizes.len())
     }
 
+    pub fn left_out(&self) -> impl Iterator<Item = usize> {
+        (0..self.of_video.len()).filter(|&video| self.bucket_of(video).is_none())
+    }
+
     /// Resume states hold this, so it must never change.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();

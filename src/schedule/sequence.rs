@@ -58,6 +58,7 @@ pub(crate) struct ScheduleSettings {
     /// 1 with buckets, which have their own.
     pub batch_size: usize,
     pub buckets: Option<Bucketing>,
+    /// As it was set. It applies only to a balanced schedule.
     pub drop_last: bool,
     /// The most samples of one visit that are loaded in one pass.
     pub group_size: u32,
@@ -72,6 +73,10 @@ impl ScheduleSettings {
             SampleCounts::Same { each, .. } => self.visits as u64 * u64::from(each),
             SampleCounts::Varying(_) => self.counts.total(),
         }
+    }
+
+    fn drops_last(&self) -> bool {
+        self.drop_last && self.is_balanced
     }
 
     /// The memory of a [`Sequence`] that has been asked for a video's samples.
@@ -171,7 +176,8 @@ impl Sequence {
     }
 
     pub(super) fn share(&self, rank: usize) -> Share {
-        let ScheduleSettings { is_balanced, drop_last, batch_size, .. } = self.settings;
+        let ScheduleSettings { is_balanced, batch_size, .. } = self.settings;
+        let drop_last = self.settings.drops_last();
         let total = self.start_of(self.settings.visits as u64);
         let world_size = self.settings.rank.world_size() as u64;
         let mut share = if matches!(self.settings.order, Order::ByRank(_)) {
@@ -209,7 +215,7 @@ impl Sequence {
     /// This rank's batches. In training they are dealt from the whole epoch's, so that few stay short. In
     /// evaluation they are made of the rank's own share, which keeps a video's samples together.
     pub(super) fn bucket_batches(&self, buckets: &Bucketing) -> Vec<Vec<ScheduledSample>> {
-        let ScheduleSettings { rank, is_balanced, drop_last, .. } = self.settings;
+        let ScheduleSettings { rank, is_balanced, .. } = self.settings;
         let share = self.share(rank.index());
         let (samples, hand, hands) = match is_balanced {
             true => (0..self.settings.total(), rank.index(), rank.world_size()),
@@ -219,12 +225,12 @@ impl Sequence {
         let look_up = |(samples, is_repeat): (&[u64], bool)| {
             samples.iter().map(|&sample| self.sample_at(sample, is_repeat)).collect()
         };
-        batches.of_rank(hand, hands, drop_last).map(look_up).collect()
+        batches.of_rank(hand, hands, self.settings.drops_last()).map(look_up).collect()
     }
 
     fn fill_buckets(&self, buckets: &Bucketing, samples: Range<u64>) -> BucketBatches {
         let with_videos = samples.map(|sample| (sample, self.sample_at(sample, false).video));
-        BucketBatches::fill(buckets, with_videos, self.settings.drop_last)
+        BucketBatches::fill(buckets, with_videos, self.settings.drops_last())
     }
 
     /// The rank of each sample, not counting repeats.
@@ -233,7 +239,7 @@ impl Sequence {
         let batches = self.fill_buckets(buckets, 0..self.settings.total());
         let mut dealt_to = vec![u32::MAX; self.settings.total() as usize];
         for rank in 0..world_size {
-            let own = batches.of_rank(rank, world_size, self.settings.drop_last).filter(|(_, is_repeat)| !is_repeat);
+            let own = batches.of_rank(rank, world_size, self.settings.drops_last()).filter(|(_, is_repeat)| !is_repeat);
             for &sample in own.flat_map(|(samples, _)| samples) {
                 dealt_to[sample as usize] = rank as u32;
             }

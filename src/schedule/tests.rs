@@ -235,7 +235,7 @@ fn buckets_give_batches_of_one_kind_equal_steps_and_every_sample_once() {
                 let bucket = buckets.bucket_of(members[0].video).unwrap();
                 let size = buckets.batch_sizes[bucket];
                 assert!(members.iter().all(|sample| buckets.bucket_of(sample.video) == Some(bucket)));
-                assert!(members.len() == size || members.len() < size && !own.drop_last);
+                assert!(members.len() == size || members.len() < size && !(own.drop_last && own.is_balanced));
             }
             steps.insert(schedule.batch_count());
             let sequence = Sequence::new(&own, Seed { seed, epoch: 0 });
@@ -245,7 +245,7 @@ fn buckets_give_batches_of_one_kind_equal_steps_and_every_sample_once() {
             }
         }
         let kept = (0..videos).filter(|&video| buckets.bucket_of(video).is_some()).count();
-        assert!(shared.drop_last || seen.len() == kept * each as usize, "seed {seed}");
+        assert!(shared.drop_last && shared.is_balanced || seen.len() == kept * each as usize, "seed {seed}");
         assert!(!shared.is_balanced || steps.len() == 1, "seed {seed}");
     }
 }

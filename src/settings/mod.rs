@@ -24,7 +24,7 @@ use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
 
-/// What an epoch is for.
+/// What an epoch is for. Where none is set, it [follows the split](crate::ClipDatasetBuilder::resolved_mode).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -33,8 +33,8 @@ pub enum Mode {
     /// videos are shuffled, and each gives one random clip.
     #[default]
     Training,
-    /// Every clip comes exactly once over all ranks, and one that fails is left out. By default
-    /// videos come in order, and each gives its middle clip.
+    /// Every clip comes exactly once over all ranks, whatever `drop_last` says, and one that fails is left out.
+    /// By default videos come in order, and each gives its middle clip.
     Evaluation,
 }
 

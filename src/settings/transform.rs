@@ -145,7 +145,8 @@ enum WrittenStep {
 
 pub(super) fn transform<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Transform>, D::Error> {
     let transform = Vec::<WrittenStep>::deserialize(deserializer)?.into_iter().fold(Transform::new(), add_step);
-    checked(transform, |transform| transform.checked_format().map(drop))
+    // One dataset's figures on the wrong scale must not keep the file's other datasets from opening.
+    checked(transform, |transform| transform.format().map(drop))
 }
 
 fn add_step(transform: Transform, step: WrittenStep) -> Transform {

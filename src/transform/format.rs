@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::error::{Result, require};
+
 pub(super) const LONGEST_SIDE: usize = 1 << 16;
 
 /// A width and a height. One number converts into a square, and a pair into `(width, height)`.
@@ -91,7 +93,8 @@ pub struct Normalization {
 }
 
 impl Normalization {
-    /// Means and standard deviations of red, green and blue, on a scale of 0 to 1.
+    /// Means and standard deviations of red, green and blue, on a scale of 0 to 1. Figures on the scale of 0 to 255
+    /// are refused when they are used.
     pub const fn new(mean: [f32; 3], std: [f32; 3]) -> Self {
         Self { mean, std }
     }
@@ -104,6 +107,20 @@ impl Normalization {
     /// The standard deviations of red, green and blue.
     pub const fn std(&self) -> [f32; 3] {
         self.std
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        /// It would leave a sixteenth of the range. The deviations of images are near 58 on the scale of 0 to 255.
+        const DEVIATION_IN_LEVELS: f32 = 16.0;
+        let Self { mean, std } = self;
+        let is_sound = mean.iter().all(|it| it.is_finite()) && std.iter().all(|it| it.is_finite() && *it > 0.0);
+        require!(is_sound, "normalisation needs finite means and positive deviations, not {mean:?} and {std:?}");
+        require!(
+            mean.iter().all(|it| it.abs() <= 1.0) && std.iter().all(|it| *it < DEVIATION_IN_LEVELS),
+            "the normalisation has the means {mean:?} and the deviations {std:?}, but its scale is 0 to 1: divide \
+             both by 255"
+        );
+        Ok(())
     }
 }
 

@@ -207,6 +207,12 @@ impl Transform {
 
     /// Checks the arguments, and gives the format of the main output.
     pub(crate) fn checked_format(&self) -> Result<PixelFormat> {
+        self.normalization.as_ref().map(Normalization::check).transpose()?;
+        self.format()
+    }
+
+    /// As [`checked_format`](Self::checked_format), whatever the normalisation's figures.
+    pub(crate) fn format(&self) -> Result<PixelFormat> {
         self.steps.iter().try_for_each(Step::check)?;
         self.augmentations.iter().try_for_each(Augmentation::check)?;
         let count = |is_kind: fn(&&Step) -> bool| self.steps.iter().filter(is_kind).count();
@@ -221,14 +227,10 @@ impl Transform {
                 return Err(Error::argument(format!("pixels can be Float, Half, BFloat16 or Uint8, not {other:?}")));
             }
         };
-        if let Some(Normalization { mean, std }) = self.normalization {
-            require!(
-                element != Element::U8,
-                "normalised pixels do not fit in Uint8; drop normalize, or use a float type"
-            );
-            let is_sound = mean.iter().all(|it| it.is_finite()) && std.iter().all(|it| it.is_finite() && *it > 0.0);
-            require!(is_sound, "normalisation needs finite means and positive deviations, not {mean:?} and {std:?}");
-        }
+        require!(
+            self.normalization.is_none() || element != Element::U8,
+            "normalised pixels do not fit in Uint8; drop normalize, or use a float type"
+        );
         Ok(PixelFormat { is_gray: self.color == Color::Gray, element, layout: self.layout })
     }
 
@@ -277,17 +279,6 @@ impl Transform {
         let later = self.steps[number + 1..].iter().take_while(|step| **step != Step::SquarePixels);
         let rest = Self { steps: later.cloned().collect(), ..self.clone() };
         rest.check_fits(size, 1.0).map_err(|error| error.with_kind(ErrorKind::InvalidArgument))
-    }
-
-    pub(crate) fn warn_of_slips(&self) {
-        if let Some(Normalization { mean, .. }) = self.normalization
-            && mean.iter().any(|&mean| mean > 1.0)
-        {
-            log::warn!(
-                "the normalisation has a mean of {mean:?}, but it is on a scale of 0 to 1: divide the means and the \
-                 deviations by 255"
-            );
-        }
     }
 
     /// The output's size, if it is the same for every source.

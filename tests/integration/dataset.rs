@@ -6,10 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{
     Batch, Catalog, ClipDataset, ClipDatasetBuilder, ClipRequest, EncodedVideo, Entry, ErrorKind, Frames, Label, Mode,
-    Normalization, Rank, ResumeState, Sampler, Tolerance, Transform, VideoOptions,
+    Rank, ResumeState, Sampler, Tolerance, Transform, VideoOptions,
 };
 
 use crate::support::*;
+
+mod modes;
+mod slips;
 
 const MIXED: [&str; 9] = [
     "h264_open_gop.mp4",
@@ -120,30 +123,6 @@ fn a_stored_state_with_the_orders_details_resumes_and_is_still_checked() {
     let state: ResumeState = serde_json::from_str(include_str!("../stored/resume_state_1_detailed.json")).unwrap();
     assert_eq!(augmenting().seed(7).build().unwrap().resume(&state).unwrap().count(), 4);
     assert!(augmenting().seed(7).drop_last(true).build().unwrap().resume(&state).is_err());
-}
-
-#[test]
-fn settings_that_are_nearly_always_a_slip_are_warned_of() {
-    let new = || ClipDataset::builder(catalog_of(["no_audio.mp4"]));
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("a.csv"), format!("path,split\n{},val\n", corpus("av1.mp4").display())).unwrap();
-    let held_out = || ClipDataset::builder(Catalog::open(folder.path().join("a.csv")).unwrap());
-    let levels = Normalization::new([123.7; 3], [58.4; 3]);
-    let cases = [
-        (new().frames(Frames::uniform(8)).sampler(Sampler::evenly(3)), Some("identical")),
-        (new().batch_size(2).drop_last(true), Some("no batches")),
-        (new().transform(Transform::new().normalize(levels)), Some("divide")),
-        (held_out(), Some("`val`")),
-        (held_out().mode(Mode::Evaluation), None),
-        (new().frames(Frames::segments(8)).sampler(Sampler::evenly(3)), None),
-        (augmenting(), None),
-    ];
-    for (builder, word) in cases {
-        let (_, lines) = logged(|| builder.build().unwrap());
-        let warnings: Vec<_> = lines.iter().filter(|line| line.starts_with("WARN")).collect();
-        assert_eq!(warnings.len(), usize::from(word.is_some()), "{lines:?}");
-        assert!(word.is_none_or(|word| warnings[0].contains(word)), "{lines:?}");
-    }
 }
 
 #[test]

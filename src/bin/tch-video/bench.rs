@@ -20,9 +20,6 @@ pub struct Arguments {
     /// Load this many whole epochs instead
     #[arg(long, value_name = "N", value_parser = positive, conflicts_with = "clips")]
     epochs: Option<usize>,
-    /// Clips in a batch [default: as in datasets.toml, or 1]
-    #[arg(long, value_name = "N", value_parser = positive)]
-    batch_size: Option<usize>,
     /// Keep the clips of later epochs in this folder, on local disk
     #[arg(long, value_name = "FOLDER", requires = "clip_cache_size")]
     clip_cache: Option<PathBuf>,
@@ -43,9 +40,6 @@ struct Measurement {
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let (mut builder, _) = arguments.loader.builder(&arguments.dataset.open()?)?;
-    if let Some(batch_size) = arguments.batch_size {
-        builder = builder.batch_size(batch_size);
-    }
     if let (Some(folder), Some(size)) = (&arguments.clip_cache, arguments.clip_cache_size) {
         builder = builder.clip_cache(ClipCache::new(folder, size.0));
     }

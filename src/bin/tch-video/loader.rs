@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Frames, KINETICS, Mode, Sampler, Transform};
+use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Frames, KINETICS, Mode, Sampler, Tolerance, Transform};
 
 use crate::logger::quietly;
 
@@ -35,27 +35,44 @@ impl Dataset {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Clips (these override the dataset's settings in datasets.toml)")]
 pub struct ClipFrames {
-    /// Frames in a clip [default: 16]
+    /// Frames in a clip [default: as in datasets.toml, or 16]
     #[arg(long, value_name = "N", value_parser = positive)]
     frames: Option<usize>,
-    /// The step between the frames of a clip [default: 4]
+    /// The step between the frames of a clip [default: as in datasets.toml, or 4]
     #[arg(long, value_name = "N", value_parser = positive)]
     stride: Option<usize>,
 }
 
 impl ClipFrames {
     pub fn builder(&self, catalog: &Catalog) -> ClipDatasetBuilder {
-        let builder = ClipDataset::builder(catalog.clone());
+        self.applied_to(ClipDataset::builder(catalog.clone()).mode(default_mode(catalog)))
+    }
+
+    /// Each flag changes its own part of the dataset's rule. A rule that has no such part gives way to a strided one.
+    fn applied_to(&self, builder: ClipDatasetBuilder) -> ClipDatasetBuilder {
         if self.frames.is_none() && self.stride.is_none() {
             return builder;
         }
-        builder.frames(Frames::strided(self.frames.unwrap_or(16), self.stride.unwrap_or(4)))
+        // An error that the flags do not mend comes again when the dataset is built.
+        let own = settings_of(&builder).map_or_else(|_| Frames::strided(16, 4), |settings| settings.frames().clone());
+        let count = self.frames.or(own.count()).unwrap_or(16);
+        let with_stride = self.stride.map_or(Some(own.clone()), |stride| own.with_stride(stride));
+        let changed = with_stride.and_then(|frames| frames.with_count(count));
+        builder.frames(changed.unwrap_or_else(|| Frames::strided(count, self.stride.unwrap_or(4))))
     }
 }
 
-/// A dataset that shows a builder's settings. It touches no file, unless buckets need their sizes.
+/// No model learns from the command, so it may show training and held-out splits together.
+fn default_mode(catalog: &Catalog) -> Mode {
+    ClipDataset::builder(catalog.clone()).resolved_mode().unwrap_or(Mode::Training)
+}
+
+/// A dataset that shows a builder's settings, however few clips or batches they leave. It touches no file, unless
+/// buckets need their sizes.
 pub fn settings_of(builder: &ClipDatasetBuilder) -> Result<ClipDataset> {
-    Ok(quietly(|| builder.clone().sampler(Sampler::center()).without_clip_cache().check_files(false).build())?)
+    let unbatched = builder.clone().sampler(Sampler::center()).repeated_augmentation(1).batch_size(2).drop_last(false);
+    let unchecked = unbatched.without_clip_cache().check_files(false).failure_budget(Tolerance::Unlimited);
+    Ok(quietly(|| unchecked.build())?)
 }
 
 pub fn training_transform(size: (usize, usize)) -> Transform {
@@ -66,18 +83,24 @@ pub fn training_transform(size: (usize, usize)) -> Transform {
 pub struct Loader {
     #[command(flatten)]
     frames: ClipFrames,
-    /// The output size: a random resized crop and flip, or a centre crop with --evaluation [default: 224x224]
+    /// The output size: a random resized crop and flip, or a centre crop in evaluation [default: 224x224]
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
-    /// Clips from each video: random ones, or evenly spread with --evaluation [default: 1]
+    /// Clips from each video: random ones, or evenly spread in evaluation [default: 1]
     #[arg(long, value_name = "N", value_parser = positive)]
     clips_per_video: Option<usize>,
-    /// Load for evaluation: in order, and without random choices
+    /// Clips in a batch [default: as in datasets.toml, or 1]
+    #[arg(long, value_name = "N", value_parser = positive)]
+    batch_size: Option<usize>,
+    /// Load for evaluation: in order, and without random choices [default: as in datasets.toml, or for a held-out split]
     #[arg(long)]
     evaluation: bool,
     /// Move each clip back to a keyframe that is at most this far away (inf for any); this narrows the sampling
     #[arg(long, value_name = "SECONDS")]
     align_keyframes: Option<f64>,
+    /// Give HDR video as it is stored, and not mapped to BT.709
+    #[arg(long)]
+    no_tone_map: bool,
     /// The seed for all random choices [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -92,12 +115,17 @@ pub struct Loader {
 impl Loader {
     /// With the transform that the builder has.
     pub fn builder(&self, catalog: &Catalog) -> Result<(ClipDatasetBuilder, Transform)> {
-        let mut builder = self.frames.builder(catalog);
-        if self.evaluation {
-            builder = builder.mode(Mode::Evaluation);
+        let mode = if self.evaluation { Mode::Evaluation } else { default_mode(catalog) };
+        let is_evaluation = mode == Mode::Evaluation;
+        let mut builder = self.frames.applied_to(ClipDataset::builder(catalog.clone()).mode(mode));
+        if let Some(batch_size) = self.batch_size {
+            builder = builder.batch_size(batch_size);
+        }
+        if self.no_tone_map {
+            builder = builder.tone_map(false);
         }
         if let Some(clips) = self.clips_per_video {
-            builder = builder.sampler(if self.evaluation { Sampler::evenly(clips) } else { Sampler::random(clips) });
+            builder = builder.sampler(if is_evaluation { Sampler::evenly(clips) } else { Sampler::random(clips) });
         }
         if let Some(seconds) = self.align_keyframes {
             builder = builder.align_keyframes(seconds);
@@ -116,7 +144,7 @@ impl Loader {
         let mut transform = settings.transform().clone();
         if self.size.is_some() || transform == Transform::new() && settings.buckets().is_empty() {
             let size = self.size.unwrap_or(DEFAULT_SIZE);
-            transform = match self.evaluation {
+            transform = match is_evaluation {
                 true => Transform::new().short_side(size.0.max(size.1)).center_crop(size).normalize(KINETICS),
                 false => training_transform(size),
             };

@@ -58,13 +58,12 @@ fn columns_decide_without_any_video_being_opened() {
     let rows = "path,Width,height,num_frames,fps\na.mp4,1920,1080,300,30\nb.mp4,720,1280,9,30\nc.mp4,640,360,8,30\nd.mp4,30,30,300,30\ne.mp4,8,8,300,30\n";
     std::fs::write(&table, rows).unwrap();
     let builder = ClipDataset::builder(Catalog::open(&table).unwrap()).buckets(buckets()).check_files(false);
+    let builder = builder.failure_budget(Tolerance::Count(1));
     let chosen = |builder: ClipDatasetBuilder| {
         let dataset = builder.build().unwrap();
         (0..5).map(|entry| buckets().iter().position(|it| Some(*it) == dataset.bucket_of(entry))).collect::<Vec<_>>()
     };
-    let (by_frames, log) = logged(|| chosen(builder.clone()));
-    assert_eq!(by_frames, [Some(0), Some(1), Some(2), Some(3), None]);
-    assert!(log.iter().any(|line| line.contains("1 of 5 videos") && line.contains("e.mp4")), "{log:?}");
+    assert_eq!(chosen(builder.clone()), [Some(0), Some(1), Some(2), Some(3), None]);
     assert_eq!(chosen(builder.frames(Frames::at_fps(1, 7.0))), [Some(0), Some(2), Some(3), Some(3), None]);
 }
 
@@ -91,12 +90,74 @@ fn buckets_have_a_spelling_in_toml_and_refuse_what_contradicts_them() {
 }
 
 #[test]
-fn fields_that_put_a_video_in_the_wrong_bucket_are_warned_of_once() {
-    for (name, width, height, warnings) in [(PLAIN, 160, 96, 0), (PLAIN, 96, 160, 1), ("single_frame.mp4", 160, 96, 1)]
-    {
-        let entry =
-            Entry::new(corpus(name)).with_field("width", width).with_field("height", height).with_field("frames", 75);
-        let (_, log) = logged(|| load(&bucketed(vec![entry; 4])));
-        assert_eq!(log.iter().filter(|line| line.contains("wrong bucket")).count(), warnings, "{log:?}");
+fn a_video_that_its_fields_put_in_the_wrong_bucket_fails() {
+    // The video has 75 frames of 160x96, so it fills a bucket of 70 with less than a second to spare.
+    for (longest, [width, height, frames], fits) in [
+        (9, [160, 96, 75], true),
+        (9, [320, 192, 300], true),
+        (9, [96, 160, 75], false),
+        (9, [160, 96, 4], false),
+        (70, [160, 96, 50], true),
+        (80, [160, 96, 100], false),
+    ] {
+        let entry = Entry::new(corpus(PLAIN)).with_field("width", width).with_field("height", height);
+        let shapes = [(longest, (40, 24)), (longest, (24, 40)), (3, (40, 24))];
+        let builder = bucketed([entry.with_field("frames", frames)]).mode(Mode::Evaluation);
+        let builder = builder.buckets(shapes.map(|(frames, size)| Bucket::new(frames, size, 1)));
+        let dataset = builder.failure_budget(Tolerance::Unlimited).build().unwrap();
+        let mut epoch = dataset.epoch(0);
+        assert_eq!((epoch.by_ref().count(), dataset.dry_run(0).is_ok()), (usize::from(fits), fits), "{frames}");
+        assert!(fits || epoch.report().faults[0].cause.contains("it is 160x96, with 75 frames"), "{}", epoch.report());
+    }
+}
+
+/// Of ten videos, those numbered 2, 5 and 8 are too short for the one bucket.
+fn three_left_out() -> ClipDatasetBuilder {
+    let entries = (0..10).map(|number| Entry::new(corpus(if number % 3 == 2 { "single_frame.mp4" } else { PLAIN })));
+    bucketed(entries).buckets([Bucket::new(2, 16, 2)])
+}
+
+#[test]
+fn videos_that_fill_no_bucket_count_against_the_failure_budget() {
+    for mode in [Mode::Training, Mode::Evaluation] {
+        let error = three_left_out().mode(mode).failure_budget(Tolerance::Count(2)).build().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TooManyFaults);
+        assert!(error.message().contains("3 of 10 videos") && error.message().contains("single_frame.mp4"), "{error}");
+
+        let tolerant = three_left_out().mode(mode).failure_budget(Tolerance::Count(3));
+        assert_eq!(clips(&load(&tolerant)).len(), 7);
+        let one_more = tolerant.hook(|sample| if sample.info.video_id == 0 { Err("no".into()) } else { Ok(()) });
+        assert_refused(one_more, "4 of 10 clips have failed");
+    }
+}
+
+#[test]
+fn the_ranks_reports_account_for_every_clip_also_after_resuming() {
+    let builder = three_left_out().mode(Mode::Evaluation).sampler(Sampler::evenly(3)).drop_last(true);
+    let (mut totals, mut failed_videos) = ([0; 3], BTreeSet::new());
+    for rank in 0..2 {
+        let dataset = builder.clone().failure_budget(Tolerance::Unlimited).rank(Rank::new(rank, 2).unwrap());
+        let dataset = dataset.build().unwrap();
+        let mut epoch = dataset.epoch(0);
+        epoch.by_ref().for_each(|batch| drop(batch.unwrap()));
+        let report = epoch.report();
+        for (total, count) in totals.iter_mut().zip([report.planned_clips, report.delivered_clips, report.failed_clips])
+        {
+            *total += count;
+        }
+        failed_videos.extend(report.faults.iter().map(|fault| fault.video_id));
+        assert_eq!(dataset.resume(&epoch.state()).unwrap().report().failed_clips, report.failed_clips);
+    }
+    assert_eq!((totals, failed_videos), ([30, 21, 9], [2, 5, 8].into()));
+}
+
+#[test]
+fn several_ranks_refuse_a_missing_video_that_they_would_have_to_measure() {
+    let entries = || [PLAIN, PLAIN, "gone.mp4"].map(|name| Entry::new(corpus(name)));
+    for builder in [bucketed(entries()), of_entries(entries()).sampler(Sampler::tiled())] {
+        let builder = builder.failure_budget(Tolerance::Unlimited);
+        assert_eq!(builder.clone().build().unwrap().missing(), [2]);
+        let error = builder.rank(Rank::new(1, 2).unwrap()).build().unwrap_err();
+        assert!(error.file().unwrap().ends_with("gone.mp4") && error.message().contains("Catalog::filter"), "{error}");
     }
 }
