@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tch::{Cuda, Device};
 
+use super::box_fields::BoxFields;
 use super::buckets;
 use super::budget::MemoryBudget;
 use super::builder::{ClipDatasetBuilder, Videos};
@@ -207,6 +208,7 @@ fn planner(
     let sampler =
         settings.sampler.clone().unwrap_or(if mode == Mode::Training { Sampler::random(1) } else { Sampler::center() });
     let planner = Planner {
+        box_fields: BoxFields::new(&catalog, settings.box_fields.as_deref())?,
         catalog,
         requests,
         mode,
@@ -318,7 +320,11 @@ fn collator(
 ) -> Result<Collator> {
     let shapes = planner.shapes.clone();
     let tensors_in_a_batch: usize = shapes[0].iter().map(|view| view.outputs.len()).sum();
-    let fields = settings.collate_fields.iter().flatten().map(|name| CollatedField::new(&planner.catalog, name));
+    let fields = settings
+        .collate_fields
+        .iter()
+        .flatten()
+        .map(|name| CollatedField::new(&planner.catalog, name, planner.box_fields.contains(name)));
     Ok(Collator {
         shapes,
         has_hook,

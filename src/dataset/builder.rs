@@ -173,6 +173,14 @@ impl ClipDatasetBuilder {
         self
     }
 
+    /// Names the fields that are arrays with an item for each of the entry's boxes. A clip keeps the items of its own
+    /// boxes, and collated they are `[K, ...]`, in step with [`Batch::boxes`](crate::Batch::boxes). AVA's `person_ids`
+    /// and `scores` need not be named. Until this is set, `build` refuses any other field that looks like one.
+    pub fn box_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.box_fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
     /// Draws from the catalogs that [`Catalog::concat`] joined in these proportions, whatever their sizes, and with
     /// replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
     pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {

@@ -1,5 +1,6 @@
 //! What is known of one delivered clip.
 
+use super::box_fields::{BoxFields, earlier_places};
 use super::cameras::Camera;
 use super::plan::{ClipPlan, Planner, SampleId};
 use crate::catalog::{Entry, Field, Fields, Label, LabeledBox, LabeledSegment};
@@ -25,7 +26,8 @@ pub struct ClipInfo {
     pub origin: usize,
     /// The video's label.
     pub label: Label,
-    /// The entry's other columns, such as a caption.
+    /// The entry's other columns, such as a caption. [Those of boxes](crate::ClipDatasetBuilder::box_fields) have an
+    /// item for each of `boxes`.
     pub fields: Fields,
     /// The crop, scale, flip and padding that were applied.
     pub geometry: Geometry,
@@ -49,6 +51,9 @@ pub struct ClipInfo {
     pub is_repeat: bool,
     /// In the time of `source`. What the clip has of them is worked out from `times`, which a hook may change.
     labeled_segments: Vec<LabeledSegment>,
+    box_fields: BoxFields,
+    /// The boxes whose items those fields have, if there are any such fields. A hook may change `boxes`.
+    described_boxes: Vec<LabeledBox>,
     /// How long a frame of the video lasts, and how long one of the clip.
     frame_seconds: f64,
     step_seconds: f64,
@@ -70,6 +75,10 @@ impl ClipInfo {
         let frame_seconds = 1.0 / camera.index.fps();
         // Boxes are those of the entry's own video, and of its moment if it has one.
         let has_boxes = camera.is_in_step_with(&cameras[0]) && !(view.has_own_moment && entry.moment().is_some());
+        let (places, boxes) = if has_boxes { visible_boxes(&entry, &geometry) } else { Default::default() };
+        let box_fields = if entry.boxes().is_empty() { BoxFields::default() } else { planner.box_fields.clone() };
+        let mut fields = entry.fields().clone();
+        box_fields.select(&mut fields, &places);
         Self {
             source: camera.source.clone(),
             video_id: id.entry,
@@ -78,8 +87,10 @@ impl ClipInfo {
             copy_id: id.copy,
             origin: entry.origin(),
             label: entry.label().clone(),
-            fields: entry.fields().clone(),
-            boxes: if has_boxes { visible_boxes(&entry, &geometry) } else { Vec::new() },
+            fields,
+            described_boxes: if box_fields.is_empty() { Vec::new() } else { boxes.clone() },
+            box_fields,
+            boxes,
             geometry,
             indices: frames.clone(),
             times: frames.iter().map(|&frame| camera.index.time(frame)).collect(),
@@ -92,6 +103,14 @@ impl ClipInfo {
             labeled_segments,
             frame_seconds,
             step_seconds: plan.picked.step_seconds.unwrap_or(frame_seconds),
+        }
+    }
+
+    /// Brings the boxes' fields in step with the boxes that a hook has left.
+    pub(super) fn follow_boxes(&mut self) {
+        if !self.box_fields.is_empty() && self.boxes != self.described_boxes {
+            self.box_fields.select(&mut self.fields, &earlier_places(&self.described_boxes, &self.boxes));
+            self.described_boxes.clone_from(&self.boxes);
         }
     }
 
@@ -137,11 +156,12 @@ impl ClipInfo {
     }
 }
 
-fn visible_boxes(entry: &Entry, geometry: &Geometry) -> Vec<LabeledBox> {
+/// Their places among the entry's boxes, and what is seen of them.
+fn visible_boxes(entry: &Entry, geometry: &Geometry) -> (Vec<Option<usize>>, Vec<LabeledBox>) {
     let unit = if entry.has_relative_boxes() { geometry.source_size() } else { [1, 1] };
     let visible = |given: &LabeledBox| {
         let in_pixels = std::array::from_fn(|edge| given.corners[edge] * unit[edge % 2] as f64);
         Some(LabeledBox::new(geometry.visible_box(in_pixels)?, given.label.clone()))
     };
-    entry.boxes().iter().filter_map(visible).collect()
+    entry.boxes().iter().enumerate().filter_map(|(place, given)| Some((Some(place), visible(given)?))).unzip()
 }

@@ -28,6 +28,7 @@ pub(super) fn apply(hooks: &[Hook], planner: &Planner, id: &SampleId, loaded: Lo
     for hook in hooks {
         hook(&mut sample)
             .map_err(|cause| Error::new(ErrorKind::Hook, format!("the hook failed: {cause}")).caused_by(cause))?;
+        sample.follow_boxes();
     }
     let later_views = std::mem::take(&mut sample.later_views);
     require!(later_views.len() + 1 == rules.len(), "the hook must not replace a sample by one of its views");

@@ -6,6 +6,7 @@
 //! asks `substitute` what to try when one fails. With a clip cache, `caching` stands between the plan and the pass.
 
 mod batch;
+mod box_fields;
 mod buckets;
 mod budget;
 mod build;

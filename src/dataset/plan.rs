@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::box_fields::BoxFields;
 use super::cameras::{Camera, check_is_part, common_extent, episode_extent};
 use super::request::{RequestDetails, Requests};
 use super::views::{Output, ViewRule};
@@ -80,6 +81,7 @@ pub(super) struct Planner {
     pub bucketing: Option<Bucketing>,
     /// Of the videos that views show beside the entry's own.
     pub video_names: Vec<String>,
+    pub box_fields: BoxFields,
     /// How often each clip is augmented.
     pub copies: usize,
     pub max_keyframe_shift: Option<f64>,
@@ -366,6 +368,7 @@ pub(super) mod tests {
             shapes: vec![views.rules(&[], None).unwrap()],
             bucketing: None,
             video_names: Vec::new(),
+            box_fields: BoxFields::default(),
             copies: 1,
             max_keyframe_shift: None,
             audio: None,

@@ -65,6 +65,12 @@ impl Sample {
         }
     }
 
+    /// In every view.
+    pub(super) fn follow_boxes(&mut self) {
+        self.info.follow_boxes();
+        self.later_views.iter_mut().for_each(Self::follow_boxes);
+    }
+
     /// Adds a tensor, or replaces the one of that name. They are stacked into [`Batch::tensor`](crate::Batch::tensor),
     /// so every sample needs one of the same shape.
     pub fn insert(&mut self, name: impl Into<String>, tensor: Tensor) {

@@ -83,6 +83,7 @@ settings! {
     views: Vec<View>,
     buckets: Vec<Bucket>,
     collate_fields: Vec<String>,
+    box_fields: Vec<String>,
     repeated_augmentation: usize,
     mixup: MixUp,
     label_smoothing: f64,

@@ -9,6 +9,8 @@ use crate::error::{Error, Result, require};
 
 pub(in crate::dataset) struct CollatedField {
     pub name: String,
+    /// A row of the tensor is a box, and not a clip.
+    pub is_per_box: bool,
     /// Decided for the whole catalog, so that all batches have one type.
     precision: Precision,
     /// That of the first entry that has the field.
@@ -23,35 +25,43 @@ enum Precision {
 }
 
 impl CollatedField {
-    pub fn new(catalog: &Catalog, name: &str) -> Result<Self> {
+    pub fn new(catalog: &Catalog, name: &str, is_per_box: bool) -> Result<Self> {
         let known = catalog.field_names();
         if !known.contains(&name) {
             let absence = no_such("field", name, &known);
             let advice = "a column that gives the label, such as `action` or `score`, is a field only if the label's column is named otherwise, or as \"\"";
             return Err(Error::argument(format!("{absence}; {advice}")));
         }
-        let first = (0..catalog.len()).find_map(|entry| Some((entry, catalog.field(entry, name)?)));
+        let has_rows = |entry| !is_per_box || catalog.get(entry).is_some_and(|entry| !entry.boxes().is_empty());
+        let first_row = |field: Field| if is_per_box { field.as_array()?.first().cloned() } else { Some(field) };
+        let first = (0..catalog.len()).find_map(|entry| Some((entry, first_row(catalog.field(entry, name)?)?)));
         let shape = match first {
             Some((entry, field)) => field.numbers().ok_or_else(|| not_numeric(name).in_file(catalog.source(entry)))?.0,
             None => Vec::new(),
         };
         // Integers have no NaN for a gap.
-        let is_whole =
-            catalog.has_whole_numbers(name) && (0..catalog.len()).all(|entry| catalog.field(entry, name).is_some());
+        let is_whole = catalog.has_whole_numbers(name)
+            && (0..catalog.len()).all(|entry| catalog.field(entry, name).is_some() || !has_rows(entry));
         let precision = match is_whole {
             true => Precision::Whole,
             false if needs_double(catalog, name, shape.iter().product::<i64>() as usize) => Precision::Double,
             false => Precision::Single,
         };
-        Ok(Self { name: name.to_owned(), precision, shape })
+        Ok(Self { name: name.to_owned(), is_per_box, precision, shape })
     }
 
     /// A clip that lacks the field gets NaN.
     pub fn stack(&self, clips: &[ClipInfo]) -> Result<Tensor> {
         let mut floats = Vec::new();
         let mut integers = Vec::new();
-        for clip in clips {
-            let Some(field) = clip.field(&self.name) else {
+        let rows: Vec<_> = clips.iter().flat_map(|clip| self.rows_of(clip).map(move |row| (clip, row))).collect();
+        for &(clip, row) in &rows {
+            let Some(field) = row else {
+                require!(
+                    self.precision != Precision::Whole,
+                    "a hook left a clip or a box without its {}, and a tensor of whole numbers has no NaN for that",
+                    quoted(&self.name)
+                );
                 floats.resize(floats.len() + self.shape.iter().product::<i64>() as usize, f64::NAN);
                 continue;
             };
@@ -76,7 +86,15 @@ impl CollatedField {
             Precision::Single => Tensor::f_from_slice(&floats.into_iter().map(|it| it as f32).collect::<Vec<_>>())?,
             Precision::Double => Tensor::f_from_slice(&floats)?,
         };
-        Ok(flat.f_view(&[&[clips.len() as i64], &self.shape[..]].concat()[..])?)
+        Ok(flat.f_view(&[&[rows.len() as i64], &self.shape[..]].concat()[..])?)
+    }
+
+    /// The clip's value, or that of each of its boxes.
+    fn rows_of<'a>(&self, clip: &'a ClipInfo) -> impl Iterator<Item = Option<&'a Field>> {
+        let field = clip.field(&self.name);
+        let is_given = |item: &&Field| !item.as_f64().is_some_and(f64::is_nan);
+        let row = move |place| if self.is_per_box { field?.as_array()?.get(place).filter(is_given) } else { field };
+        (0..if self.is_per_box { clip.boxes.len() } else { 1 }).map(row)
     }
 
     /// For a number that was not examined when the type was chosen, or an id that even `f64` rounds.

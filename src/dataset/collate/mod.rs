@@ -116,10 +116,13 @@ impl Collator {
             views.push(view);
         }
         for field in &self.fields {
-            let Batch { tensors, clips, .. } = &mut views[0];
-            let is_taken = tensors.iter().any(|(name, _)| *name == field.name);
-            require!(!is_taken, "the hook's tensor {} has the name of a collated field", quoted(&field.name));
-            tensors.push((field.name.clone(), field.stack(clips)?));
+            // Each view has boxes of its own.
+            let stacked_in = if field.is_per_box { views.len() } else { 1 };
+            for Batch { tensors, clips, .. } in &mut views[..stacked_in] {
+                let is_taken = tensors.iter().any(|(name, _)| *name == field.name);
+                require!(!is_taken, "the hook's tensor {} has the name of a collated field", quoted(&field.name));
+                tensors.push((field.name.clone(), field.stack(clips)?));
+            }
         }
         for tensor in views.iter_mut().flat_map(Batch::own_tensors) {
             *tensor = self.deliver(tensor)?;

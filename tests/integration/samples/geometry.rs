@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use rand::RngExt;
 use tch_video::{EncodedVideo, LabeledBox, VideoOptions};
 
 use super::*;
@@ -123,4 +124,110 @@ fn a_pixel_budget_for_the_whole_clip_gives_more_frames_a_smaller_size() {
         assert_eq!(batch.video.size()[3..], expected);
         assert_eq!(video.get_frames(&batch.clips[0].indices).unwrap().video, batch.video.get(0));
     }
+}
+
+/// Entries whose boxes are columns of the picture. The box that starts at `x` has the id `x`, and two points.
+fn with_tracks(seed: u64) -> Vec<Entry> {
+    let mut random = random(seed);
+    let entry = |count: usize| {
+        let lefts: Vec<i64> = (0..count as i64).map(|nth| 40 * nth + random.random_range(0..20)).collect();
+        let boxes = lefts.iter().map(|&x| LabeledBox::new([x as f64, 0.0, x as f64 + 10.0, 96.0], Label::Class(0)));
+        let entry = Entry::new(corpus(PLAIN)).with_boxes(boxes).with_field("weather", [1, 2]);
+        let points: Vec<[f64; 2]> = lefts.iter().map(|&x| [x as f64, 0.5]).collect();
+        if count == 0 { entry } else { entry.with_field("person_ids", lefts).with_field("points", points) }
+    };
+    [2, 4, 0, 3, 4, 1].map(entry).into()
+}
+
+/// The ids of the boxes that a clip has, going by where in the video each one is.
+fn ids_by_position(entries: &[Entry], clip: &ClipInfo) -> Vec<f64> {
+    let id = |seen: &LabeledBox| {
+        let [left, _, right, _] = clip.geometry.box_to_source(seen.corners);
+        let is_around = |given: &&LabeledBox| (given.corners[0]..given.corners[2]).contains(&left.midpoint(right));
+        entries[clip.video_id].boxes().iter().find(is_around).unwrap().corners[0]
+    };
+    clip.boxes.iter().map(id).collect()
+}
+
+#[test]
+fn the_values_of_boxes_follow_them_through_crops_hooks_and_collation() {
+    for seed in 0..4 {
+        let entries = with_tracks(seed);
+        let cropping = of_entries(entries.clone())
+            .transform(Transform::new().random_crop((70, 96)).random_flip(0.5))
+            .views([View::new("a"), View::new("b")])
+            .box_fields(["points"])
+            .collate_fields(["person_ids", "points", "weather"])
+            .batch_size(3)
+            .seed(seed);
+        let reordering = cropping.clone().hook(|sample| {
+            sample.info.boxes.reverse();
+            sample.view("b")?.info.boxes.retain(|it| it.corners[0] > 20.0);
+            Ok(())
+        });
+        for batch in [cropping, reordering].iter().flat_map(load) {
+            assert_eq!(values(batch.tensor("weather").unwrap()), [1.0, 2.0].repeat(3));
+            for (_, view) in batch.views() {
+                let expected: Vec<Vec<f64>> = view.clips.iter().map(|clip| ids_by_position(&entries, clip)).collect();
+                for (clip, expected) in view.clips.iter().zip(&expected) {
+                    let ids = clip.field("person_ids").map_or(&[][..], |ids| ids.as_array().unwrap());
+                    assert_eq!(&ids.iter().map(|id| id.as_f64().unwrap()).collect::<Vec<_>>(), expected);
+                }
+                let ids = view.tensor("person_ids").unwrap();
+                assert_eq!((values(ids), ids.kind()), (expected.concat(), Kind::Int64));
+                assert_eq!(values(&view.tensor("points").unwrap().select(1, 0)), expected.concat());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_box_that_a_hook_moves_keeps_its_values_and_one_that_it_adds_has_none() {
+    let entries = with_tracks(0);
+    let builder = of_entries([entries[0].clone()]).box_fields(["points"]).hook(|sample| {
+        sample.info.boxes.iter_mut().for_each(|it| it.corners[2] += 1.0);
+        Ok(())
+    });
+    assert_eq!(load(&builder)[0].clips[0].fields, *entries[0].fields());
+    let adding = builder.hook(|sample| {
+        sample.info.boxes.insert(0, LabeledBox::new([1.0, 1.0, 2.0, 2.0], Label::None));
+        Ok(())
+    });
+    let points = values(load(&adding.clone().collate_fields(["points"]))[0].tensor("points").unwrap());
+    assert!(points[0].is_nan() && points[2] == entries[0].boxes()[0].corners[0], "{points:?}");
+    assert_refused(adding.collate_fields(["person_ids"]), "without its `person_ids`");
+}
+
+#[test]
+fn a_field_that_may_be_the_boxes_must_be_declared() {
+    let builder = of_entries(with_tracks(0));
+    assert_refused(builder.clone(), "`points` has an item for each box");
+    assert_refused(builder.clone().box_fields(["weather"]), "each of its 4 boxes");
+    assert_refused(builder.clone().box_fields(["pints"]), "no field `pints`");
+    let cropped = builder.box_fields([""; 0]).transform(Transform::new().crop(0, 0, (35, 96))).mode(Mode::Evaluation);
+    let length = |name| load(&cropped)[1].clips[0].field(name).unwrap().as_array().unwrap().len();
+    assert_eq!([length("person_ids"), length("points")], [1, 4]);
+}
+
+#[test]
+fn the_ava_recipe_evaluates_the_people_at_the_edges() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("data/ava");
+    let recipes = include_str!("../../../datasets.toml").replace("VIDEO_DATA", "TCH_VIDEO_TEST_UNSET");
+    let rows = "a,1,0,0,0.1,1,1,7\na,1,0.4,0,0.6,1,1,8\na,1,0.9,0,1,1,1,9\n";
+    for (path, text) in [
+        (folder.path().join("datasets.toml"), &*recipes),
+        (root.join("annotations/ava_action_list_v2.2.pbtxt"), "item { id: 1 name: \"stand\" }"),
+        (root.join("annotations/ava_train_v2.2.csv"), rows),
+        (root.join("annotations/ava_val_v2.2.csv"), rows),
+    ] {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    std::fs::create_dir(root.join("videos")).unwrap();
+    std::fs::copy(corpus(PLAIN), root.join("videos/a.mp4")).unwrap();
+    let catalog = Catalog::from_toml(folder.path().join("datasets.toml"), "ava", "val").unwrap();
+    let batch = &load(&ClipDataset::builder(catalog).collate_fields(["person_ids"]))[0];
+    assert_eq!(batch.video.size(), [1, 3, 32, 256, 426]);
+    assert_eq!(values(batch.tensor("person_ids").unwrap()), [7.0, 8.0, 9.0]);
 }
