@@ -70,6 +70,9 @@ mod preview;
 pub mod fuzzing;
 
 pub use accuracy::Accuracy;
+/// For the command.
+#[doc(hidden)]
+pub use atomic_file::AtomicFile;
 pub use augment::{Masking, MixUp};
 pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
