@@ -1,6 +1,6 @@
 //! Writes encoded streams into an MP4 or a WebM.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::ptr;
@@ -37,16 +37,11 @@ fn check(status: i32) -> Result<()> {
 }
 
 impl Muxer {
-    /// An MP4.
-    pub fn start(file: &File, encoders: &[&Encoder], comment: &str) -> Result<Self> {
-        Self::start_as(MovieFormat::Mp4, file, encoders, comment)
-    }
-
-    /// The streams are numbered as `encoders` are, the video first. The file may be one without a name.
-    pub fn start_as(format: MovieFormat, file: &File, encoders: &[&Encoder], comment: &str) -> Result<Self> {
+    /// The streams are numbered as `encoders` are, the video first. The tag is a key and its value.
+    pub fn start(format: MovieFormat, file: &File, encoders: &[&Encoder], (key, value): (&CStr, &str)) -> Result<Self> {
         // By name and not through callbacks, because moving the index to the front opens the file again.
         let url = CString::new(format!("file:/dev/fd/{}", file.as_raw_fd())).unwrap_or_default();
-        let comment = CString::new(comment).unwrap_or_default();
+        let value = CString::new(value).unwrap_or_default();
         let name = if format == MovieFormat::Mp4 { c"mp4" } else { c"webm" };
         let must_offset = format == MovieFormat::WebM && format_version() < 60;
         let mut muxer = Self { context: ptr::null_mut(), streams: Vec::new() };
@@ -67,7 +62,7 @@ impl Muxer {
             }
             // However far one stream is ahead of the other, they are stored in the order of their times.
             (*context).max_interleave_delta = 0;
-            check(ffi::av_dict_set(&raw mut (*context).metadata, c"comment".as_ptr(), comment.as_ptr(), 0))?;
+            check(ffi::av_dict_set(&raw mut (*context).metadata, key.as_ptr(), value.as_ptr(), 0))?;
             if format == MovieFormat::Mp4 {
                 check(ffi::av_opt_set((*context).priv_data, c"movflags".as_ptr(), c"+faststart".as_ptr(), 0))?;
                 // Edit lists are in these units, and the default of milliseconds would cut off a very short last frame.

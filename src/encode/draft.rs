@@ -1,22 +1,21 @@
-//! A video while it is being written, in a file that has no name yet.
+//! A video while it is being written, in a hidden file.
 
-use std::fs::File;
-use std::io::Seek;
 use std::path::Path;
 
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use super::animation::{self, Animation};
+use super::levels::Levels;
 use super::movie::Movie;
 use super::options::WriteOptions;
 use super::tensors::{AudioTensor, FrameTensor, RgbFrame};
-use crate::atomic_file;
+use crate::atomic_file::AtomicFile;
 use crate::av::MovieFormat;
 use crate::error::{Error, Result, require};
 use crate::time::SNAP_SECONDS;
 
-/// In every file. The command tells by it which files it may replace.
-const COMMENT: &str = "Written by tch-video";
+/// In every video and preview. The command tells by it which files it may replace.
+pub(crate) const MARK: &str = "Written by tch-video";
 
 enum Sink {
     Movie(Box<Movie>),
@@ -25,36 +24,35 @@ enum Sink {
 
 pub(super) struct Draft {
     sink: Sink,
-    /// It has no name, so a kill leaves nothing behind.
-    file: File,
+    output: AtomicFile,
     options: WriteOptions,
     /// The one that was written last.
     frame: RgbFrame,
     pub frame_count: usize,
     end_sec: f64,
-    /// Among floats that are taken as they are.
-    brightest_level: Option<f32>,
+    /// Of the frames that were given as floats.
+    levels: Levels,
 }
 
 impl Draft {
     pub fn new(path: &Path, options: &WriteOptions) -> Result<Self> {
         options.check()?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let movie = |format| Movie::new(format, options, COMMENT).map(|movie| Sink::Movie(Box::new(movie)));
+        let movie = |format| Movie::new(format, options, MARK).map(|movie| Sink::Movie(Box::new(movie)));
         let sink = match extension.to_str() {
             Some("mp4") => movie(MovieFormat::Mp4)?,
             Some("webm") => movie(MovieFormat::WebM)?,
             Some("gif") => {
                 require!(options.audio.is_none(), "a GIF has no audio");
-                Sink::Animation(Animation::new(COMMENT))
+                Sink::Animation(Animation::new(MARK))
             }
             _ => return Err(Error::argument("the name must end in .mp4, .webm or .gif")),
         };
         require!(!path.is_dir(), "this is a folder");
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let file = tempfile::tempfile_in(folder).map_err(|cause| Error::io("create a file in its folder", cause))?;
+        let output = AtomicFile::create(path).map_err(|cause| Error::io("create a file in its folder", cause))?;
         let frame = RgbFrame::default();
-        Ok(Self { sink, file, options: options.clone(), frame, frame_count: 0, end_sec: 0.0, brightest_level: None })
+        let levels = Levels::default();
+        Ok(Self { sink, output, options: options.clone(), frame, frame_count: 0, end_sec: 0.0, levels })
     }
 
     /// Each is shown for `seconds`, or else at the stated rate.
@@ -67,17 +65,12 @@ impl Draft {
             self.frame_count == 0 || frames.size == self.frame.size,
             "frames of {width}x{height} cannot follow those of {first_width}x{first_height}"
         );
-        let may_be_normalized = self.options.normalization.is_none() && tensor.f_kind()? != Kind::Uint8;
         for number in 0..frames.count {
-            frames.read(number, &mut self.frame).map_err(|error| error.at(self.end_sec))?;
-            if may_be_normalized {
-                let levels = self.frame.pixels.as_flattened().iter().copied();
-                self.brightest_level = Some(levels.fold(self.brightest_level.unwrap_or(0.0), f32::max));
-            }
+            frames.read(number, &mut self.frame, &mut self.levels).map_err(|error| error.at(self.end_sec))?;
             self.end_sec += seconds;
             match &mut self.sink {
-                Sink::Movie(movie) => movie.write_frame(&self.file, &self.frame, self.end_sec)?,
-                Sink::Animation(animation) => animation.write_frame(&self.file, &self.frame, self.end_sec)?,
+                Sink::Movie(movie) => movie.write_frame(self.output.file(), &self.frame, self.end_sec)?,
+                Sink::Animation(animation) => animation.write_frame(self.output.file(), &self.frame, self.end_sec)?,
             }
             self.frame_count += 1;
         }
@@ -102,22 +95,16 @@ impl Draft {
         AudioTensor::new(tensor, format.channels)?.pieces().try_for_each(|piece| movie.write_audio(&piece?))
     }
 
-    pub fn publish(mut self, path: &Path) -> Result<()> {
-        /// The usual normalisations give no more than this.
-        const NEARLY_BLACK: f32 = 3.0;
+    pub fn publish(self) -> Result<()> {
         require!(self.frame_count > 0, "a video needs at least one frame");
-        if let Some(level) = self.brightest_level.filter(|&level| level > 0.0 && level <= NEARLY_BLACK) {
-            log::warn!(
-                "{} is black, as no value is above {level} of 255; for values from 0 to 1, or normalised ones, use \
-                 WriteOptions::denormalize",
-                path.display()
-            );
+        match self.options.normalization {
+            Some(_) => self.levels.check_denormalized()?,
+            None => self.levels.check_plain()?,
         }
         match self.sink {
             Sink::Movie(movie) => movie.finish(self.end_sec)?,
             Sink::Animation(animation) => animation.finish()?,
         }
-        self.file.rewind().map_err(|cause| Error::io("write the video", cause))?;
-        atomic_file::write(path, self.file)
+        self.output.commit().map_err(|cause| Error::io("write the video", cause))
     }
 }

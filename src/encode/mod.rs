@@ -3,6 +3,7 @@
 mod animation;
 mod audio;
 mod draft;
+mod levels;
 mod movie;
 mod options;
 mod tensors;
@@ -16,6 +17,7 @@ use tch::Tensor;
 pub use options::WriteOptions;
 
 use self::draft::Draft;
+pub(crate) use self::draft::MARK;
 use crate::error::{Error, Result};
 
 /// Writes a clip as MP4, WebM or GIF, by the path's extension. It is a [`VideoWriter`] in one call.
@@ -122,13 +124,14 @@ impl VideoWriter {
         self.advance(|draft| draft.write_audio(samples))
     }
 
-    /// Completes the file and gives it its name, in place of any file that has it.
+    /// Completes the file and gives it its name, in place of any file that has it, whose permissions it keeps.
     ///
     /// # Errors
     ///
-    /// If no frame was written, an earlier call failed, or writing does.
+    /// If no frame was written, an earlier call failed, or writing does. If floats are on another scale than the options
+    /// state, so that the video would be black or white: as those from 0 to 1 are without [`WriteOptions::denormalize`].
     pub fn finish(self) -> Result<()> {
-        self.draft?.publish(&self.path).map_err(|error| error.in_file(self.path.display()))
+        self.draft?.publish().map_err(|error| error.in_file(self.path.display()))
     }
 
     fn advance(&mut self, step: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {

@@ -16,7 +16,7 @@ const AUDIO_STREAM: usize = 1;
 pub(super) struct Movie {
     format: MovieFormat,
     options: WriteOptions,
-    comment: &'static str,
+    mark: &'static str,
     audio: Option<AudioEncoder>,
     /// The file's header needs the size of the frames, so audio that comes before them waits here.
     early_audio: Vec<Packet>,
@@ -35,9 +35,9 @@ struct VideoTrack {
 }
 
 impl Movie {
-    pub fn new(format: MovieFormat, options: &WriteOptions, comment: &'static str) -> Result<Self> {
+    pub fn new(format: MovieFormat, options: &WriteOptions, mark: &'static str) -> Result<Self> {
         let audio = options.audio.map(|audio| AudioEncoder::new(format, audio)).transpose()?;
-        Ok(Self { format, options: options.clone(), comment, audio, early_audio: Vec::new(), video: None })
+        Ok(Self { format, options: options.clone(), mark, audio, early_audio: Vec::new(), video: None })
     }
 
     /// The frame is shown from where the last one ended until `end_sec`.
@@ -79,7 +79,8 @@ impl Movie {
         let ticks_per_second = self.ticks_per_second();
         let encoder = self.video_encoder(size, full_chroma, ticks_per_second)?;
         let encoders: Vec<&Encoder> = [&encoder].into_iter().chain(self.audio.as_ref().map(|it| &it.encoder)).collect();
-        let muxer = Muxer::start_as(self.format, file, &encoders, self.comment)?;
+        // Unlike a comment, this tag does not pass to the files that other programs make from this one.
+        let muxer = Muxer::start(self.format, file, &encoders, (c"encoding_tool", self.mark))?;
         let yuv = YuvFrame::new(full_chroma);
         let mut video = VideoTrack { muxer, encoder, yuv, ticks_per_second, end: 0, durations: HashMap::new() };
         video.write_audio(std::mem::take(&mut self.early_audio))?;

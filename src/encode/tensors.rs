@@ -2,6 +2,7 @@
 
 use tch::{Device, Kind, Tensor};
 
+use super::levels::Levels;
 use super::options::WriteOptions;
 use crate::error::{Result, require};
 use crate::limits::Limits;
@@ -79,19 +80,23 @@ impl FrameTensor {
         Ok(Self { frames, to_levels, channels: channels as usize, count: count as usize, size })
     }
 
-    /// Values beyond black and white are clamped.
-    pub fn read(&self, number: usize, frame: &mut RgbFrame) -> Result<()> {
+    /// Values beyond black and white are clamped. The levels of floats are added to `seen` before that.
+    pub fn read(&self, number: usize, frame: &mut RgbFrame, seen: &mut Levels) -> Result<()> {
         let values = floats_of(&self.frames.f_select(0, number as i64)?)?;
         require!(!values.iter().any(|value| value.is_nan()), "a frame holds NaN");
         let levels = |pixel: &[f32]| {
             [0, 1, 2].map(|channel| {
                 let [gain, offset] = self.to_levels[channel];
-                (pixel[channel.min(self.channels - 1)] * gain + offset).clamp(0.0, 255.0)
+                pixel[channel.min(self.channels - 1)] * gain + offset
             })
         };
         frame.size = self.size;
         frame.pixels.clear();
         frame.pixels.extend(values.chunks_exact(self.channels).map(levels));
+        if is_float(self.frames.f_kind()?) {
+            seen.add(frame.pixels.as_flattened());
+            frame.pixels.as_flattened_mut().iter_mut().for_each(|level| *level = level.clamp(0.0, 255.0));
+        }
         Ok(())
     }
 }

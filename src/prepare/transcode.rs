@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::quality::Quality;
 use super::yuv::{BYTES, Converter};
-use crate::av::{Encoder, Muxer, Packet, Scaler, VideoEncoding};
+use crate::av::{Encoder, MovieFormat, Muxer, Packet, Scaler, VideoEncoding};
 use crate::decode::{ReadSettings, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
@@ -79,7 +79,7 @@ impl Transcoder {
         let mut audio =
             self.reader.audio_format()?.map(|format| AudioTrack::new(format, index.duration())).transpose()?;
         let encoders: Vec<&Encoder> = [&video].into_iter().chain(audio.as_ref().map(|audio| &audio.encoder)).collect();
-        let mut muxer = Muxer::start(file, &encoders, comment)?;
+        let mut muxer = Muxer::start(MovieFormat::Mp4, file, &encoders, (c"comment", comment))?;
         let write = |muxer: &mut Muxer, packets: Vec<Packet>| {
             packets.into_iter().try_for_each(|packet| {
                 let frame = times.binary_search(&packet.pts().unwrap_or(0)).unwrap_or(0);

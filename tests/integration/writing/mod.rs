@@ -3,13 +3,15 @@
 mod audio;
 mod refusals;
 
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use rand::RngExt;
 use serde_json::Value;
 use tch_video::tch::{Device, Kind, Tensor};
 use tch_video::{
-    Color, EncodedVideo, IMAGENET, Layout, Transform, VideoOptions, VideoWriter, WriteOptions, write_video,
+    Color, EncodedVideo, IMAGENET, Layout, Transform, UNIT_RANGE, VideoOptions, VideoWriter, WriteOptions, write_video,
 };
 
 use crate::support::*;
@@ -150,14 +152,49 @@ fn a_picture_of_many_colors_stays_close_in_every_format() {
 }
 
 #[test]
-fn a_models_output_is_clamped_and_one_that_would_be_black_is_remarked_on() {
+fn a_models_output_is_clamped() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.gif");
     let output = Tensor::from_slice(&[-40.0, 100.0, f64::INFINITY]).view([3, 1, 1, 1]).set_requires_grad(true);
-    let ((), lines) = logged(|| write_video(&path, &output, None, &WriteOptions::new(1.0)).unwrap());
-    assert!(
-        read_all(&mut open(&path, 1)).video.view(3).equal(&Tensor::from_slice(&[0u8, 100, 255])) && lines.is_empty()
-    );
-    let ((), lines) = logged(|| write_video(&path, &(small(1) / 255.0), None, &WriteOptions::new(1.0)).unwrap());
-    assert!(lines.iter().any(|line| line.starts_with("WARN") && line.contains("denormalize")), "{lines:?}");
+    write_video(&path, &output, None, &WriteOptions::new(1.0)).unwrap();
+    assert!(read_all(&mut open(&path, 1)).video.view(3).equal(&Tensor::from_slice(&[0u8, 100, 255])));
+}
+
+#[test]
+fn black_and_dark_videos_are_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.gif");
+    let plain = WriteOptions::new(1.0);
+    for (values, kind, options, levels) in [
+        ([0.0, 0.0, 1e-5], Kind::Float, &plain, [0, 0, 0]),
+        ([0.0, 1.164, 1.164], Kind::Float, &plain, [0, 1, 1]),
+        ([-0.2, 2.0, 3.0], Kind::Float, &plain, [0, 2, 3]),
+        ([0.0, 1.0, 1.0], Kind::Uint8, &plain, [0, 1, 1]),
+        ([0.0, 0.004, 0.0], Kind::Float, &plain.clone().denormalize(UNIT_RANGE), [0u8, 1, 0]),
+    ] {
+        write_video(&path, &Tensor::from_slice(&values).to_kind(kind).view([3, 1, 1, 1]), None, options).unwrap();
+        assert!(read_all(&mut open(&path, 1)).video.view(3).equal(&Tensor::from_slice(&levels)), "{values:?}");
+    }
+}
+
+#[test]
+fn a_video_is_on_disk_once_and_takes_the_mode_of_the_one_it_replaces() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.mp4");
+    let files = || folder.path().read_dir().unwrap().map(|entry| entry.unwrap().metadata().unwrap());
+    for mode in [0o600, 0o640, 0o444, 0o666] {
+        fs::write(&path, "earlier").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        let earlier = path.metadata().unwrap().ino();
+        let mut writer = VideoWriter::create(&path, &WriteOptions::new(25.0)).unwrap();
+        writer.write(&small(2)).unwrap();
+        let partial = files().find(|file| file.ino() != earlier).unwrap();
+        assert_eq!(partial.mode() & !mode & 0o077, 0);
+        writer.finish().unwrap();
+        assert_eq!(files().map(|file| (file.ino(), file.mode() & 0o777)).collect::<Vec<_>>(), [(partial.ino(), mode)]);
+        fs::remove_file(&path).unwrap();
+    }
+    write_video(&path, &small(1), None, &WriteOptions::new(25.0)).unwrap();
+    let ordinary = fs::File::create(folder.path().join("ordinary")).unwrap();
+    assert_eq!(path.metadata().unwrap().mode(), ordinary.metadata().unwrap().mode());
 }

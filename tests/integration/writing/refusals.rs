@@ -1,7 +1,5 @@
 //! What cannot be written leaves no trace.
 
-use std::fs;
-
 use tch_video::ErrorKind;
 
 use super::*;
@@ -13,6 +11,7 @@ fn zeros(shape: &[i64]) -> Tensor {
 #[test]
 fn bad_input_is_named_and_an_earlier_file_stays() {
     let frames = || zeros(&[3, 2, 8, 8]);
+    let ramp = |low: f64, high: f64| Tensor::linspace(low, high, 8, (Kind::Float, Device::Cpu)) + frames();
     let plain = || WriteOptions::new(25.0);
     let stereo = || plain().audio(16_000, 2);
     for (name, video, audio, options, cause) in [
@@ -28,6 +27,13 @@ fn bad_input_is_named_and_an_earlier_file_stays() {
         ("a.mp4", frames().to_kind(Kind::Int64), None, plain(), "Int64"),
         ("a.mp4", frames().to_kind(Kind::Uint8), None, plain().denormalize(IMAGENET), "no normalisation"),
         ("a.webm", Tensor::cat(&[frames(), frames() * f64::NAN], 1), None, plain(), "at 0.080 s: a frame holds NaN"),
+        ("a.mp4", ramp(0.0, 1.0), None, plain(), "would be black"),
+        ("a.gif", ramp(0.0, 1.0).round().to_kind(Kind::Half), None, plain(), "would be black"),
+        ("a.gif", ramp(0.01, 0.2), None, plain(), "would be black"),
+        ("a.gif", ramp(-0.04, 1.08), None, plain(), "would be black"),
+        ("a.gif", ramp(-1.0, -0.5), None, plain(), "would be black"),
+        ("a.webm", ramp(-2.1, 3.6), None, plain(), "would be black"),
+        ("a.gif", ramp(0.0, 255.0), None, plain().denormalize(IMAGENET), "would be white"),
         ("a.mp4", frames(), Some(zeros(&[100])), plain(), "WriteOptions::audio"),
         ("a.mp4", frames(), Some(zeros(&[100, 2])), stereo(), "[2, S], not [100, 2]"),
         ("a.mp4", frames(), Some(zeros(&[2, 100]).to_kind(Kind::Int16)), stereo(), "Int16"),
