@@ -29,7 +29,7 @@ pub(super) fn title(view_name: Option<&str>, view: &Batch, slot: usize) -> Resul
 
 pub(super) fn fields(info: &ClipInfo, names: &[String]) -> Vec<String> {
     let line = |name: &String| match info.field(name) {
-        Some(value) => format!("{name}: {value}"),
+        Some(value) => format!("{name}: {}", value.without_secrets()),
         None => format!("no {name}"),
     };
     names.iter().map(line).collect()

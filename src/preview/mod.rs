@@ -17,14 +17,13 @@ use tch::Tensor;
 
 use self::row::{Column, GAP, Row};
 use self::sheet::Sheet;
+use crate::atomic_file;
 use crate::catalog::{listed, quoted};
 use crate::dataset::Batch;
 use crate::error::{Error, ErrorKind, Result, require};
-use crate::{atomic_file, av};
 
 /// Room for a title.
 const LEAST_WIDTH: u32 = 480;
-/// FFmpeg's limit, which counts a margin of 128 pixels on two sides.
 const MOST_PIXELS: u64 = 1 << 28;
 
 /// A picture of batches as they were delivered, hooks included, with the normalisation undone.
@@ -139,20 +138,20 @@ impl Preview {
     ///
     /// # Errors
     ///
-    /// If no clip was added, the picture would pass 268 million pixels, or FFmpeg lacks its PNG encoder.
+    /// If no clip was added, or the picture would pass 268 million pixels.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         require!(!self.rows.is_empty(), "the preview has no clips");
         let width = self.rows.iter().map(Row::width).fold(LEAST_WIDTH, u32::max);
         let heights: Vec<u32> = self.rows.iter().map(|row| row.height(width - GAP)).collect();
         let size = Size::new(width + GAP, GAP + heights.iter().sum::<u32>());
-        check_pixels((u64::from(size.width) + 128) * (u64::from(size.height) + 128))?;
+        check_pixels(u64::from(size.width) * u64::from(size.height))?;
         let mut sheet = Sheet::blank(size);
         let mut corner = Point::new_equal(GAP as i32);
         for (row, height) in self.rows.iter().zip(heights) {
             row.draw(&mut sheet, corner, width - GAP);
             corner.y += height as i32;
         }
-        av::encode_png(&sheet.pixels, size.into())
+        sheet.to_png().map_err(|cause| Error::io("encode the picture", cause.into()))
     }
 
     /// Writes a PNG file, which appears whole or not at all.

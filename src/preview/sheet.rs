@@ -6,12 +6,14 @@ use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::primitives::{PrimitiveStyle, Rectangle};
 
+use crate::encode::MARK;
+
 const BACKGROUND: u8 = 24;
 
 pub(super) struct Sheet {
     size: Size,
     /// Rows of red, green and blue.
-    pub pixels: Vec<u8>,
+    pixels: Vec<u8>,
 }
 
 impl Sheet {
@@ -25,6 +27,17 @@ impl Sheet {
 
     pub fn outline(&mut self, area: &Rectangle, color: Rgb888, thickness: u32) {
         let Ok(()) = area.into_styled(PrimitiveStyle::with_stroke(color, thickness)).draw(self);
+    }
+
+    pub fn to_png(&self) -> Result<Vec<u8>, png::EncodingError> {
+        let mut bytes = Vec::new();
+        let mut encoder = png::Encoder::new(&mut bytes, self.size.width, self.size.height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.add_text_chunk("Software".to_owned(), MARK.to_owned())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&self.pixels)?;
+        writer.finish()?;
+        Ok(bytes)
     }
 }
 
