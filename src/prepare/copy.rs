@@ -2,17 +2,16 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
-use std::io::Seek;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::provenance::{self, Comment, Identity};
-use super::quality::{CopySettings, Quality};
+use super::quality::{CopySettings, Deviations, Quality};
 use super::transcode::Transcoder;
-use crate::atomic_file;
+use crate::atomic_file::{Access, AtomicFile};
 use crate::av::{Demuxer, Media};
 use crate::decode::{ReadSettings, Reader};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 use crate::plan::{Afterwards, Plan};
 use crate::source::{Source, Stamp, Storage};
 
@@ -74,14 +73,14 @@ impl<'a> Copier<'a> {
                     self.contents.get_or_init(|| original.contents.clone());
                 }
                 self.check_is(owner.or(Some(&original)), path)?;
-                Ok(is_intact && settings == self.encoding.to_string() && self.identity()?.contents == original.contents)
+                Ok(is_intact && self.identity()?.contents == original.contents && self.is_as_new(path, &settings)?)
             }
             Some(Comment::First { len, modified, settings }) => {
                 self.check_is(owner, path)?;
                 let is_whole = provenance::is_whole(&*copy)?;
                 let is_same_len = len == self.stamp.len;
                 let is_unedited = is_same_len && owner.is_none_or(|owner| self.has_contents_of(owner));
-                if is_unedited && is_whole && settings == self.encoding.to_string() && self.resembles(path) {
+                if is_unedited && is_whole && self.is_as_new(path, &settings)? {
                     return Ok(true);
                 }
                 let is_own = owner.is_some() || is_same_len && (modified == self.stamp.modified || !is_whole);
@@ -102,6 +101,17 @@ impl<'a> Copier<'a> {
         }
     }
 
+    /// Whether a copy that states these settings is what a new one would be.
+    fn is_as_new(&self, path: &Path, stated: &str) -> Result<bool> {
+        let Some(Deviations { in_tone_mapping, is_unchecked }) = self.encoding.deviations(stated) else {
+            return Ok(false);
+        };
+        if in_tone_mapping && self.transcoder()?.is_hdr()? {
+            return Ok(false);
+        }
+        Ok(!is_unchecked || self.resembles(path) && !self.transcoder()?.has_damaged_audio()?)
+    }
+
     fn check_is(&self, owner: Option<&Identity>, path: &Path) -> Result<()> {
         let Some(owner) = owner else { return Ok(()) };
         require!(
@@ -117,7 +127,7 @@ impl<'a> Copier<'a> {
         self.identity().is_ok_and(|own| own.contents == other.contents)
     }
 
-    /// For a copy without a seal: whether it passes the comparison that a new one must pass.
+    /// Whether a copy passes the comparison that a new one must pass.
     fn resembles(&self, path: &Path) -> bool {
         let psnr = self.transcoder().and_then(|mut transcoder| transcoder.compare(&Source::from(path)));
         psnr.is_ok_and(|psnr| psnr >= self.encoding.min_psnr)
@@ -137,9 +147,11 @@ impl<'a> Copier<'a> {
         Transcoder::new(reader, self.reading.clone(), self.encoding.short_side, self.encoding.tolerance)
     }
 
-    /// Gives the copy's PSNR.
-    pub fn make(&self, path: &Path) -> Result<f64> {
-        let failed = |cause| Error::io(&format!("write {}", path.display()), cause);
+    /// Gives the copy's PSNR. An error names the copy if, and only if, it could not be written.
+    pub fn make(&self, path: &Path, limit: Option<Access>) -> Result<f64> {
+        let failed = |cause| Error::io("write the copy", cause).in_file(path.display());
+        // The reader has named its own.
+        let named = |error: Error| if error.kind() == ErrorKind::Io { error.in_file(path.display()) } else { error };
         let as_source = |draft: &File| Source::from_reader("the copy", draft.try_clone().map_err(failed)?);
         let mut transcoder = self.transcoder()?;
         let comment = Comment::Second {
@@ -151,18 +163,17 @@ impl<'a> Copier<'a> {
         fs::create_dir_all(folder).map_err(failed)?;
         let mut quality = Quality { crf: self.encoding.crf, full_chroma: false };
         loop {
-            // It has no name, so a kill leaves nothing behind.
-            let mut draft = tempfile::tempfile_in(folder).map_err(failed)?;
-            transcoder.encode(&draft, quality, &comment.to_string())?;
-            let psnr = transcoder.compare(&as_source(&draft)?)?;
+            let output = AtomicFile::create_within(path, limit).map_err(failed)?;
+            let draft = output.file();
+            transcoder.encode(draft, quality, &comment.to_string()).map_err(named)?;
+            let psnr = transcoder.compare(&as_source(draft)?)?;
             if let Some(better) = self.encoding.improved(quality, psnr) {
                 quality = better;
                 continue;
             }
-            let unsealed = as_source(&draft)?.open()?;
-            provenance::append(&draft, &provenance::seal_for(&*unsealed, unsealed.len())?).map_err(failed)?;
-            draft.rewind().map_err(failed)?;
-            atomic_file::write(path, draft)?;
+            let unsealed = as_source(draft)?.open()?;
+            provenance::append(draft, &provenance::seal_for(&*unsealed, unsealed.len())?).map_err(failed)?;
+            output.commit().map_err(failed)?;
             return Ok(psnr);
         }
     }

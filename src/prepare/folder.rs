@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 use super::job::Job;
 use super::listing::{self, Listing, Owners};
+use super::privacy;
 use super::row::{CLASSES, ROWS, Row, Subject, json_line};
-use crate::atomic_file;
+use crate::atomic_file::{self, Access};
 use crate::catalog::{PREPARED_MARKER, UNFINISHED_PREFIX};
 use crate::error::{Error, Result, require};
 use crate::schedule::Rank;
@@ -77,13 +78,18 @@ impl<'a> Claim<'a> {
         let _ = fs::remove_file(claim.record(rank.index(), "done"));
         if !claim.job_folder.join(ROWS).exists() {
             let lines: String = job.rows.iter().map(Row::to_line).collect();
-            atomic_file::write(&claim.job_folder.join(ROWS), lines.as_bytes())?;
+            atomic_file::write_within(&claim.job_folder.join(ROWS), claim.limit_for_rows(), lines.as_bytes())?;
         }
         Ok(claim)
     }
 
     fn failed(&self, cause: io::Error) -> Error {
         Error::io("use the output folder", cause).in_file(self.root.display())
+    }
+
+    /// Names and captions are as private as the first video.
+    fn limit_for_rows(&self) -> Option<Access> {
+        privacy::limit_for(&self.job.videos.first()?.source, self.root)
     }
 
     fn record(&self, rank: usize, state: &str) -> PathBuf {
@@ -163,12 +169,15 @@ impl<'a> Claim<'a> {
         }
         let mut listing = Listing::read(self.root)?;
         listing.add(self.job, made, self.root)?;
-        listing.write(self.root)?;
+        listing.write(self.root, self.limit_for_rows())?;
         last_job.write_all_at(self.job.id.as_bytes(), 0).map_err(failed)?;
         atomic_file::remove_leftovers(self.root);
         for folder in self.other_jobs().map_err(failed)? {
-            if !self.has_taken_over(&folder, &listing) || fs::remove_dir_all(&folder).is_err() {
-                log::warn!(
+            if self.has_taken_over(&folder, &listing) {
+                fs::remove_dir_all(&folder).map_err(failed)?;
+            } else {
+                // Like a rank that is awaited, it keeps the folder from opening.
+                log::info!(
                     "{} stays unfinished, as a run over other videos was cut short: run that again, or delete {}",
                     self.root.display(),
                     folder.display()

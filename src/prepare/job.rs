@@ -1,7 +1,7 @@
 //! What one run is asked to make: where each copy goes, and the rows that will list them.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
@@ -47,6 +47,8 @@ impl Copies<'_> {
             require!(owner == source, "{owner} and {source} would both be written to {}; rename one", shown.display());
             return Ok(path);
         }
+        let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        require!(is_inside, "the copy of {source} would lie outside the output folder; list it by a path without `..`");
         require!(!is_reserved(&path), "the copy of {source} would get a name that the folder needs; rename it");
         self.owners.insert(path.clone(), source.clone());
         self.first_paths.entry(source.clone()).or_insert_with(|| path.clone());
@@ -116,16 +118,15 @@ impl Job {
 /// A dot in a folder's name starts no extension, and each range of a folder's frames is a video of its own.
 fn copy_name(source: &Source, relative_path: &Path) -> PathBuf {
     let numbers = source.image_series().and_then(ImageSeries::file_numbers);
-    let ending = match numbers {
-        Some(numbers) => format!(".{}-{}.mp4", numbers.start, numbers.end.saturating_sub(1)),
-        None if is_video(relative_path.as_os_str().as_encoded_bytes()) || !source.path().is_some_and(Path::is_dir) => {
-            return relative_path.with_extension("mp4");
-        }
-        None => ".mp4".to_owned(),
-    };
-    let mut name = relative_path.as_os_str().to_owned();
-    name.push(ending);
-    name.into()
+    let is_file = is_video(relative_path.as_os_str().as_encoded_bytes()) || !source.path().is_some_and(Path::is_dir);
+    // Not `with_extension`, which makes `..` of `..mp4`.
+    let stem = if numbers.is_none() && is_file { relative_path.file_stem() } else { relative_path.file_name() };
+    let mut name = stem.unwrap_or_default().to_owned();
+    if let Some(numbers) = numbers {
+        name.push(format!(".{}-{}", numbers.start, numbers.end.saturating_sub(1)));
+    }
+    name.push(".mp4");
+    relative_path.with_file_name(name)
 }
 
 fn is_reserved(path: &Path) -> bool {

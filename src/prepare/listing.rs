@@ -11,7 +11,7 @@ use super::job::Job;
 use super::provenance::Identity;
 use super::row::{CLASSES, ROWS, Row, Subject, json_line};
 use super::sample::{self, Sizes, UNKNOWN_SIZES};
-use crate::atomic_file;
+use crate::atomic_file::{self, Access};
 use crate::catalog::SAMPLE_KEY;
 use crate::error::{Error, Result, require};
 
@@ -58,6 +58,18 @@ impl From<Row> for ListedRow {
     }
 }
 
+impl ListedRow {
+    /// `edit` gives `None` to leave the sample as it is.
+    fn edit_sample(&mut self, edit: impl FnOnce(&str) -> Option<String>) {
+        if let Some(sample) = self.row.sample.as_deref().and_then(edit)
+            && let Some(line) = sample::with_member(&self.line, SAMPLE_KEY, &sample)
+        {
+            self.line = line + "\n";
+            self.row.sample = Some(sample);
+        }
+    }
+}
+
 /// Empty if the file does not exist.
 fn read_text(file: &Path) -> Result<String> {
     match fs::read_to_string(file) {
@@ -91,21 +103,22 @@ pub(super) fn read_rows(file: &Path) -> Result<Vec<ListedRow>> {
 
 impl Listing {
     pub fn read(root: &Path) -> Result<Self> {
-        let rows = read_rows(&root.join(ROWS))?;
+        let mut rows = read_rows(&root.join(ROWS))?;
+        rows.iter_mut().for_each(|listed| listed.edit_sample(sample::with_secrets_removed));
         let classes = if rows.is_empty() { Vec::new() } else { read_json(&root.join(CLASSES))? };
         Ok(Self { rows, classes, owners: read_json(&root.join(OWNERS))? })
     }
 
     /// The rows come last, as they rely on the others.
-    pub fn write(&self, root: &Path) -> Result<()> {
+    pub fn write(&self, root: &Path, limit: Option<Access>) -> Result<()> {
+        let write = |name: &str, text: String| atomic_file::write_within(&root.join(name), limit, text.as_bytes());
         if self.classes.is_empty() {
             let _ = fs::remove_file(root.join(CLASSES));
         } else {
-            atomic_file::write(&root.join(CLASSES), json_line(&self.classes).as_bytes())?;
+            write(CLASSES, json_line(&self.classes))?;
         }
-        atomic_file::write(&root.join(OWNERS), json_line(&self.owners).as_bytes())?;
-        let lines: String = self.rows.iter().map(|listed| &*listed.line).collect();
-        atomic_file::write(&root.join(ROWS), lines.as_bytes())
+        write(OWNERS, json_line(&self.owners))?;
+        write(ROWS, self.rows.iter().map(|listed| &*listed.line).collect())
     }
 
     /// The folder's id for each of the job's classes. Fails if their labels cannot be those of one dataset.
@@ -159,12 +172,7 @@ impl Listing {
             let key = key_of(listed.row.path());
             let before = self.owners.get(&key).map_or(UNKNOWN_SIZES, Owner::sizes);
             let Some(now) = made.get(&key).map(Owner::sizes).filter(|&now| now != before) else { continue };
-            if let Some(sample) = listed.row.sample.as_deref().and_then(|sample| sample::resized(sample, before, now))
-                && let Some(line) = sample::with_member(&listed.line, SAMPLE_KEY, &sample)
-            {
-                listed.line = line + "\n";
-                listed.row.sample = Some(sample);
-            }
+            listed.edit_sample(|sample| sample::resized(sample, before, now));
         }
     }
 }
@@ -199,24 +207,13 @@ fn merged(earlier: Vec<ListedRow>, new: Vec<Row>, pairs: Vec<Option<usize>>) -> 
     let last_place = pairs.iter().flatten().max().copied();
     let mut earlier: Vec<Option<ListedRow>> = earlier.into_iter().map(Some).collect();
     let mut arrivals = Vec::with_capacity(new.len());
-    let mut relabelled = 0;
-    let mut redescribed = 0;
     for (row, place) in new.into_iter().zip(pairs) {
         let Some(listed) = place.and_then(|place| earlier[place].take()) else {
             arrivals.push(row.into());
             continue;
         };
         let row = row.completed_by(&listed.row);
-        let keeps_label = listed.row.has_label_of(&row);
-        relabelled += usize::from(!keeps_label && listed.row.label_kind().is_some());
-        redescribed += usize::from(listed.row.has_other_fields_than(&row));
-        arrivals.push(if keeps_label && listed.row.sample == row.sample { listed } else { row.into() });
-    }
-    if relabelled > 0 {
-        log::warn!("{relabelled} rows that an earlier run wrote now have another label");
-    }
-    if redescribed > 0 {
-        log::warn!("{redescribed} rows that an earlier run wrote now have other fields");
+        arrivals.push(if listed.row == row { listed } else { row.into() });
     }
 
     let mut arrivals = arrivals.into_iter();

@@ -4,6 +4,7 @@ mod copy;
 mod folder;
 mod job;
 mod listing;
+mod privacy;
 mod provenance;
 mod quality;
 mod row;
@@ -14,8 +15,8 @@ mod yuv;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use self::copy::{Copier, Destination};
 use self::folder::Claim;
@@ -24,7 +25,7 @@ use self::listing::{Owner, Owners, key_of};
 use self::quality::CopySettings;
 use crate::catalog::Catalog;
 use crate::decode::ReadSettings;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 use crate::limits::Limits;
 use crate::parallel::{self, cores};
 use crate::schedule::Rank;
@@ -33,7 +34,7 @@ use crate::tolerance::Tolerance;
 
 /// Re-encodes a dataset into H.264 with frequent keyframes and many frames that can be skipped.
 ///
-/// Copies keep their frame count, times, colours, orientation and audio sync, and each is read back
+/// Copies keep their frame count, times, orientation, audio sync and, but for HDR, colours. Each is read back
 /// and compared before it gets its name. The output folder opens as a [`Catalog`] with the same
 /// entries: their labels, segments, splits, fields, boxes and named videos. A second run makes only what is missing,
 /// damaged or outdated.
@@ -55,6 +56,9 @@ use crate::tolerance::Tolerance;
 #[derive(Clone)]
 pub struct Preparation {
     settings: CopySettings,
+    /// As the user said it. `settings` has what holds if the dataset is silent too.
+    tone_map: Option<bool>,
+    may_drop_views: bool,
     workers: usize,
     rank: Rank,
     limits: Limits,
@@ -95,8 +99,10 @@ impl Default for Preparation {
                 crf: 20.0,
                 min_psnr: 38.0,
                 tolerance: Tolerance::Strict,
-                tone_map: false,
+                tone_map: true,
             },
+            tone_map: None,
+            may_drop_views: false,
             workers: cores(),
             rank: Rank::default(),
             limits: Limits::default(),
@@ -144,15 +150,24 @@ impl Preparation {
         self
     }
 
-    /// How many of a video's frames may be damaged. The default is none, since a copy does not mark them.
+    /// How many of a video's frames may have a damaged picture or damaged audio. The default is none, since a copy does
+    /// not mark them.
     pub fn tolerance(mut self, tolerance: Tolerance) -> Self {
         self.settings.tolerance = tolerance;
         self
     }
 
-    /// Maps HDR videos (HLG and PQ) to BT.709. The default is not to.
+    /// Whether HDR videos (HLG and PQ) are mapped to BT.709. By default they are, unless the dataset's `loader` table
+    /// turns `tone_map` off. Otherwise a copy holds the stored signal, in 8 bits.
     pub fn tone_map(mut self, tone_map: bool) -> Self {
-        self.settings.tone_map = tone_map;
+        self.tone_map = Some(tone_map);
+        self
+    }
+
+    /// Accepts a dataset that brings its own [views](crate::View), as LeRobot's cameras are. The output folder has
+    /// their videos but no loader settings, so give the builder `views` and `collate_fields` when you load it.
+    pub fn without_views(mut self) -> Self {
+        self.may_drop_views = true;
         self
     }
 
@@ -175,27 +190,37 @@ impl Preparation {
     /// # Errors
     ///
     /// Before any copy is written: if a setting is out of range, two videos would get one name, a copy would land on
-    /// an original, the folder holds labels that do not go with these, or another run is using it.
+    /// an original, the folder holds labels that do not go with these, another run is using it, or the dataset has
+    /// [views](Self::without_views). Later, if a file cannot be written, as on a full disk: the folder stays unfinished.
     pub fn run(&self, catalog: &Catalog, folder: impl AsRef<Path>) -> Result<PreparationReport> {
         let root = folder.as_ref();
         require!(Source::from(root).path().is_some(), "the output folder must be a local one, and not a URL");
         self.settings.validate()?;
         require!((1..=1024).contains(&self.workers), "there must be from 1 to 1024 workers, not {}", self.workers);
-        let job = Job::plan(catalog, root, &self.settings.to_string())?;
+        require!(
+            self.may_drop_views || catalog.settings().views.as_ref().is_none_or(Vec::is_empty),
+            "the dataset has views, and its copy would load without them: to accept that, use `without_views` \
+             (--without-views), and give `views` and `collate_fields` again when you load the copy"
+        );
+        let tone_map = self.tone_map.or(catalog.settings().tone_map).unwrap_or(self.settings.tone_map);
+        let settings = CopySettings { tone_map, ..self.settings };
+        let job = Job::plan(catalog, root, &settings.to_string())?;
         let earlier = folder::survey(root, &job)?;
         let listed: HashSet<&Path> = earlier.rows.iter().map(|listed| listed.row.path()).collect();
         let all_rows = job.rows.iter().chain(earlier.rows.iter().map(|listed| &listed.row));
         let sized: HashSet<&Path> = all_rows.filter(|row| row.depends_on_size()).map(|row| row.path()).collect();
-        warn_of_lost_views(catalog);
         let claim = Claim::take(root, &job, self.rank)?;
 
         // x264's output depends on its threads, so their number goes by the whole job and not by the share.
         let threads = (self.workers / job.videos.len().max(1)).max(1);
-        let reading =
-            ReadSettings { threads, limits: self.limits, tone_map: self.settings.tone_map, ..Default::default() };
+        let reading = ReadSettings { threads, limits: self.limits, tone_map, ..Default::default() };
         let share: Vec<&Video> = job.videos.iter().skip(self.rank.index()).step_by(self.rank.world_size()).collect();
         let done = AtomicUsize::new(0);
+        let write_failure = OnceLock::new();
         let outcomes = parallel::map(share.len(), self.workers, |number| {
+            if write_failure.get().is_some() {
+                return None;
+            }
             let Video { source, path } = share[number];
             let destination = Destination {
                 path: &root.join(path),
@@ -203,16 +228,29 @@ impl Preparation {
                 owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
                 rows_depend_on_size: sized.contains(&**path),
             };
-            let outcome = self.prepare(source, &destination, &reading).map_err(|error| error.in_file(source));
+            let outcome = Copier::open(source, &settings, &reading)
+                .and_then(|copier| prepare(&copier, source, &destination, root))
+                .map_err(|error| error.in_file(source));
+            if let Err(error) = &outcome
+                && error.kind() == ErrorKind::Io
+                && error.file() == Some(&destination.path.to_string_lossy())
+            {
+                write_failure.get_or_init(|| error.clone());
+            }
             if let Some(tell) = &self.on_progress {
                 tell(done.fetch_add(1, Ordering::Relaxed) + 1, share.len());
             }
-            outcome
+            Some(outcome)
         });
+        // That is no fault of a video, so a folder without the rest would not be the dataset.
+        if let Some(error) = write_failure.into_inner() {
+            let message = format!("{}; the folder stays unfinished until `prepare` is run again", error.message());
+            return Err(Error::new(error.kind(), message).in_file(error.file().unwrap_or_default()).quoting(error));
+        }
 
         let mut report = PreparationReport::default();
         let mut made = Owners::new();
-        for (video, outcome) in share.iter().zip(outcomes) {
+        for (video, outcome) in share.iter().zip(outcomes.into_iter().flatten()) {
             match outcome {
                 Ok((copy, original)) => {
                     made.insert(key_of(&video.path), original);
@@ -224,32 +262,17 @@ impl Preparation {
         claim.finish(&made)?;
         Ok(report)
     }
-
-    fn prepare(
-        &self,
-        source: &Source,
-        destination: &Destination,
-        reading: &ReadSettings,
-    ) -> Result<(PreparedVideo, Owner)> {
-        let path = destination.path;
-        let copier = Copier::open(source, &self.settings, reading)?;
-        let psnr = if copier.can_keep(destination)? { None } else { Some(copier.make(path)?) };
-        let bytes = path.metadata().map_err(|cause| Error::io(&format!("read {}", path.display()), cause))?.len();
-        let source_bytes = copier.source_bytes();
-        let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-        let sizes = if destination.rows_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
-        Ok((copy, Owner { identity: copier.identity()?, sizes }))
-    }
 }
 
-/// LeRobot's cameras are views by default. Without those, a sample would be a clip of the first camera alone.
-fn warn_of_lost_views(catalog: &Catalog) {
-    if catalog.settings().views.is_some() {
-        log::warn!(
-            "the copies keep the videos and the fields, but not the loader's settings: to get the same samples, give \
-             `views` and `collate_fields` to the builder, or in datasets.toml"
-        );
-    }
+fn prepare(copier: &Copier, source: &Source, destination: &Destination, root: &Path) -> Result<(PreparedVideo, Owner)> {
+    let path = destination.path;
+    let psnr =
+        if copier.can_keep(destination)? { None } else { Some(copier.make(path, privacy::limit_for(source, root))?) };
+    let bytes = path.metadata().map_err(|cause| Error::io("read the copy", cause).in_file(path.display()))?.len();
+    let source_bytes = copier.source_bytes();
+    let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
+    let sizes = if destination.rows_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
+    Ok((copy, Owner { identity: copier.identity()?, sizes }))
 }
 
 impl fmt::Debug for Preparation {

@@ -5,6 +5,10 @@ use std::fmt;
 use crate::error::{Result, require};
 use crate::tolerance::Tolerance;
 
+const TONE_MAPPED: &str = ", tone-mapped";
+/// Copies that lack this are from version 0.1, which passed over damaged audio and misread some rare files.
+const AUDIO_CHECKED: &str = ", audio checked";
+
 #[derive(Clone)]
 pub(super) struct CopySettings {
     pub short_side: Option<usize>,
@@ -12,6 +16,12 @@ pub(super) struct CopySettings {
     pub min_psnr: f64,
     pub tolerance: Tolerance,
     pub tone_map: bool,
+}
+
+/// What may set a copy apart from a new one. Each matters for some originals only.
+pub(super) struct Deviations {
+    pub in_tone_mapping: bool,
+    pub is_unchecked: bool,
 }
 
 /// What one attempt at a copy is encoded with.
@@ -28,6 +38,21 @@ impl CopySettings {
         require!((1.0..=51.0).contains(crf), "the rate factor must be from 1 to 51, not {crf}");
         require!((0.0..=99.0).contains(min_psnr), "the least PSNR must be from 0 to 99 dB, not {min_psnr}");
         tolerance.validated().map(drop)
+    }
+
+    /// Of a copy whose comment states these settings. `None` if it differs whatever its original is like.
+    pub fn deviations(&self, stated: &str) -> Option<Deviations> {
+        let rest = stated.strip_prefix(&self.common_wording())?;
+        let is_known = rest.replace(TONE_MAPPED, "").replace(AUDIO_CHECKED, "").is_empty();
+        is_known.then(|| Deviations {
+            in_tone_mapping: rest.contains(TONE_MAPPED) != self.tone_map,
+            is_unchecked: !rest.contains(AUDIO_CHECKED),
+        })
+    }
+
+    fn common_wording(&self) -> String {
+        let Self { short_side, crf, min_psnr, tolerance, .. } = self;
+        format!("short side {}, crf {crf}, psnr {min_psnr}, tolerance {tolerance}", short_side.unwrap_or(0))
     }
 
     /// `None` if the quality is enough, or cannot be raised.
@@ -50,8 +75,6 @@ impl CopySettings {
 /// As a copy's comment states them, so the wording is part of the folder's format.
 impl fmt::Display for CopySettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { short_side, crf, min_psnr, tolerance, tone_map } = self;
-        write!(f, "short side {}, crf {crf}, psnr {min_psnr}, tolerance {tolerance}", short_side.unwrap_or(0))?;
-        if *tone_map { f.write_str(", tone-mapped") } else { Ok(()) }
+        write!(f, "{}{}{AUDIO_CHECKED}", self.common_wording(), if self.tone_map { TONE_MAPPED } else { "" })
     }
 }

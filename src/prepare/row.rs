@@ -72,7 +72,11 @@ impl Row {
 
     pub fn parse(line: &str) -> Option<Self> {
         let mut row: Self = serde_json::from_str(line).ok()?;
-        for (key, value) in json::members(line)?.into_iter().filter(|(key, _)| !OWN_KEYS.contains(&&**key)) {
+        let members = json::members(line)?;
+        // serde_json may read a number one bit off.
+        [row.score, row.start, row.end] =
+            ["score", "start", "end"].map(|key| json::member(&members, key).and_then(json::number));
+        for (key, value) in members.into_iter().filter(|(key, _)| !OWN_KEYS.contains(&&**key)) {
             if key == SAMPLE_KEY && sample_members(value).is_some() {
                 row.sample = Some(value.to_owned());
             } else {
@@ -96,10 +100,6 @@ impl Row {
         ["boxes", "size"].iter().any(|key| self.sample_member(key).is_some())
     }
 
-    pub fn has_other_fields_than(&self, other: &Self) -> bool {
-        self.sample_member("fields").is_some_and(|fields| other.sample_member("fields") != Some(fields))
-    }
-
     fn sample_member(&self, key: &str) -> Option<&str> {
         sample::member(self.sample.as_deref()?, key)
     }
@@ -113,7 +113,7 @@ impl Row {
         }
     }
 
-    /// Reading a score from JSON may change its last bit.
+    /// A score that an earlier version stored may be one bit off.
     pub fn has_label_of(&self, other: &Self) -> bool {
         let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-12 * a.abs();
         self.label == other.label && (self.score == other.score || self.score.zip(other.score).is_some_and(is_close))

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::catalog::{Entry, Field, Fields, Label, folded, json, quoted, sample_members};
 use crate::error::{Error, Result};
@@ -27,7 +27,7 @@ struct FileName<'a> {
 
 #[derive(Serialize)]
 struct Sample<'a> {
-    #[serde(skip_serializing_if = "Fields::is_empty")]
+    #[serde(skip_serializing_if = "Fields::is_empty", serialize_with = "without_secrets")]
     fields: &'a Fields,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     boxes: Vec<WrittenBox>,
@@ -96,6 +96,10 @@ pub(super) fn to_json(entry: &Entry, translation: &Translation) -> Option<String
     Some(json_text(&sample)).filter(|text| text != "{}")
 }
 
+fn without_secrets<S: Serializer>(fields: &&Fields, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().map(|(name, field)| (name, field.without_secrets())))
+}
+
 /// Fails if a field would not read back as it is.
 pub(super) fn check(entry: &Entry) -> Result<()> {
     fn is_endless(field: &Field) -> bool {
@@ -117,6 +121,20 @@ pub(super) fn resized(sample: &str, before: Sizes, now: Sizes) -> Option<String>
     let change = [0, 1].map(|axis| scale_of(now)[axis] / scale_of(before)[axis]);
     let sample = with_member(sample, "size", &json_text(&now[1]))?;
     Some(with_scaled_boxes(&sample, change).unwrap_or(sample))
+}
+
+/// The sample of an earlier run, if it has a field with secrets.
+pub(super) fn with_secrets_removed(sample: &str) -> Option<String> {
+    let stored = Some(sample).filter(|sample| sample.contains("://")).and_then(|sample| member(sample, "fields"))?;
+    let mut fields = stored.to_owned();
+    for (name, text) in json::members(stored)? {
+        let field = json::field(text);
+        let safe = json_text(&field.without_secrets());
+        if safe != json_text(&field) {
+            fields = with_member(&fields, &name, &safe)?;
+        }
+    }
+    with_member(sample, "fields", &fields).filter(|_| fields != stored)
 }
 
 fn scale_of([original, copy]: Sizes) -> Scale {

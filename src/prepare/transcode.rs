@@ -1,11 +1,12 @@
 //! Re-encodes one video, and checks the copy against it.
 
 use std::fs::File;
+use std::ops::Range;
 
 use super::quality::Quality;
 use super::yuv::{BYTES, Converter};
 use crate::av::{Encoder, MovieFormat, Muxer, Packet, Scaler, VideoEncoding};
-use crate::decode::{ReadSettings, Reader};
+use crate::decode::{ReadSettings, Reader, Sound};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::VideoIndex;
 use crate::pixels::{Painter, Scratch};
@@ -18,6 +19,9 @@ use crate::transform::{Look, Transform};
 /// most five others. Four such runs fill a group exactly.
 const X264_PARAMETERS: &str = "keyint=33:scenecut=0:bframes=7:b-adapt=0:b-pyramid=none:ref=1:open-gop=0";
 const GROUP: usize = 33;
+const AUDIO_PACKET: usize = 1024;
+/// The samples that are read at a time.
+const AUDIO_WINDOW: i64 = 256 * AUDIO_PACKET as i64;
 
 pub(super) struct Transcoder {
     reader: Reader,
@@ -46,6 +50,23 @@ impl Transcoder {
     /// The width and height of the upright original, and those of its copy.
     pub fn sizes(&self) -> [[usize; 2]; 2] {
         [self.reader.index().size, self.look.size()]
+    }
+
+    pub fn is_hdr(&mut self) -> Result<bool> {
+        let plan = Plan::new(self.reader.index(), 0..1, Afterwards::Nothing);
+        Ok(self.reader.frame(&plan, 0)?.picture.hdr().is_some())
+    }
+
+    /// Decodes all of it.
+    pub fn has_damaged_audio(&mut self) -> Result<bool> {
+        let Some((rate, _)) = self.reader.audio_format()? else { return Ok(false) };
+        let total = samples_in(self.reader.index().duration(), rate);
+        for start in (0..total).step_by(AUDIO_WINDOW as usize) {
+            if read_audio(&mut self.reader, start..total.min(start + AUDIO_WINDOW), rate, true)?.is_damaged {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn encode(&mut self, file: &File, quality: Quality, comment: &str) -> Result<()> {
@@ -90,22 +111,26 @@ impl Transcoder {
         let mut damaged = 0;
         for (frame, &time) in times[..count].iter().enumerate() {
             let delivered = self.reader.frame(&plan, frame)?;
-            damaged += usize::from(delivered.is_damaged);
-            if !self.tolerance.allows(damaged, count) {
-                let message = format!(
-                    "more frames are damaged than the tolerance ({}) allows, and a copy would hide that",
-                    self.tolerance
-                );
-                return Err(Error::new(ErrorKind::TooManyFaults, message).at(index.time(frame)));
-            }
+            let is_picture_damaged = delivered.is_damaged;
             // An MP4 states the length of the last frame decoded, so that must be the last one shown.
             let in_order = frame + 2 >= count && frame % GROUP != 0;
             write(
                 &mut muxer,
                 converter.with_planes(&delivered.picture, |planes| video.encode_picture(planes, time, in_order))?,
             )?;
+            let mut is_audio_damaged = false;
             if let Some(audio) = &mut audio {
                 audio.catch_up(&mut self.reader, &mut muxer, index.time(frame + 1))?;
+                is_audio_damaged = audio.is_damaged(&mut self.reader, index.time(frame)..index.time(frame + 1))?;
+            }
+            damaged += usize::from(is_picture_damaged || is_audio_damaged);
+            if !self.tolerance.allows(damaged, count) {
+                let fault = if is_picture_damaged { "are damaged" } else { "have damaged audio" };
+                let message = format!(
+                    "more frames {fault} than the tolerance ({}) allows, and a copy would hide that",
+                    self.tolerance
+                );
+                return Err(Error::new(ErrorKind::TooManyFaults, message).at(index.time(frame)));
             }
         }
         write(&mut muxer, video.finish()?)?;
@@ -176,6 +201,8 @@ struct AudioTrack {
     is_mono: bool,
     written: i64,
     total: i64,
+    /// The end of the last window that had damage.
+    damaged_until: i64,
 }
 
 impl AudioTrack {
@@ -188,21 +215,21 @@ impl AudioTrack {
             rate,
             is_mono: channels == 1,
             written: 0,
-            total: (duration * f64::from(rate)).round() as i64,
+            total: samples_in(duration, rate),
+            damaged_until: 0,
         })
     }
 
     fn catch_up(&mut self, reader: &mut Reader, muxer: &mut Muxer, seconds: f64) -> Result<()> {
-        const PACKET: usize = 1024;
-        const WINDOW: i64 = 256 * PACKET as i64;
-        while self.written < self.total.min((seconds * f64::from(self.rate)).round() as i64) {
-            let window = self.written..self.total.min(self.written + WINDOW);
-            let audio = reader
-                .audio(window.clone(), self.rate, self.is_mono)?
-                .ok_or_else(|| Error::data("the audio has vanished"))?;
-            for (offset, pts) in (0..).step_by(PACKET).zip(window.clone().step_by(PACKET)) {
+        while self.written < self.total.min(samples_in(seconds, self.rate)) {
+            let window = self.written..self.total.min(self.written + AUDIO_WINDOW);
+            let audio = read_audio(reader, window.clone(), self.rate, self.is_mono)?;
+            if audio.is_damaged {
+                self.damaged_until = window.end;
+            }
+            for (offset, pts) in (0..).step_by(AUDIO_PACKET).zip(window.clone().step_by(AUDIO_PACKET)) {
                 let channels: Vec<&[f32]> =
-                    audio.channels.iter().map(|it| &it[offset..it.len().min(offset + PACKET)]).collect();
+                    audio.channels.iter().map(|it| &it[offset..it.len().min(offset + AUDIO_PACKET)]).collect();
                 self.encoder
                     .encode_samples(&channels, pts)?
                     .into_iter()
@@ -212,4 +239,18 @@ impl AudioTrack {
         }
         Ok(())
     }
+
+    /// For the stretch that was last caught up with. Only one in a window with damage is decoded again.
+    fn is_damaged(&self, reader: &mut Reader, seconds: Range<f64>) -> Result<bool> {
+        let samples = samples_in(seconds.start, self.rate)..samples_in(seconds.end, self.rate);
+        Ok(samples.start < self.damaged_until && read_audio(reader, samples, self.rate, self.is_mono)?.is_damaged)
+    }
+}
+
+fn samples_in(seconds: f64, rate: u32) -> i64 {
+    (seconds * f64::from(rate)).round() as i64
+}
+
+fn read_audio(reader: &mut Reader, samples: Range<i64>, rate: u32, is_mono: bool) -> Result<Sound> {
+    reader.audio(samples, rate, is_mono)?.ok_or_else(|| Error::data("the audio has vanished"))
 }

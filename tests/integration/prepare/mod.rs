@@ -1,6 +1,8 @@
 //! Prepared copies against the manifest, and the care taken of other files.
 
+mod faithfulness;
 mod frames;
+mod privacy;
 mod ranks;
 mod reruns;
 mod rows;
@@ -187,6 +189,16 @@ fn collisions_originals_and_other_peoples_files_are_refused() {
     let report = Preparation::new().run(&catalog_of(["single_frame.mp4"]), folder.path()).unwrap();
     assert!(report.failures[0].message().contains("not a prepared copy"));
     assert_eq!(fs::read(precious).unwrap(), fs::read(corpus("av1.mp4")).unwrap());
+}
+
+#[test]
+fn a_name_of_dots_gets_a_copy_inside_the_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    prepare(&table(&folder.path().join("in"), "list.csv", "path\n..mp4\nx/...y4m\n.y4m\n"), &out);
+    let copies: Vec<PathBuf> = Catalog::open(&out).unwrap().iter().map(|it| it.relative_path().into()).collect();
+    assert_eq!(copies, ["..mp4", "x/...mp4", ".y4m.mp4"].map(PathBuf::from));
+    assert!(copies.iter().all(|copy| out.join(copy).is_file()));
 }
 
 #[test]

@@ -113,12 +113,37 @@ fn an_original_that_has_moved_keeps_its_copy_and_one_that_was_edited_gets_anothe
 }
 
 #[test]
-fn asking_for_tone_mapping_makes_a_copy_that_is_not_hdr() {
-    let out = tempfile::tempdir().unwrap();
-    let catalog = crate::support::catalog_of(["hevc_hlg_bt2020.mp4"]);
-    for tone_map in [false, true] {
-        assert_eq!(made(Preparation::new().short_side(32).tone_map(tone_map), &catalog, out.path()), [true]);
-        let mut copy = tch_video::EncodedVideo::open(out.path().join("hevc_hlg_bt2020.mp4")).unwrap();
-        assert_eq!(copy.hdr().unwrap().is_none(), tone_map);
-    }
+fn a_copy_that_cannot_be_written_leaves_the_folder_unfinished() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    let catalog = table(folder.path(), "list.csv", "path\na.y4m\nx/b.y4m\nc.y4m\n");
+    fs::create_dir(&out).unwrap();
+    fs::write(out.join("x"), "in the way").unwrap();
+    let error = Preparation::new().workers(1).run(&catalog, &out).unwrap_err();
+    assert!(error.file() == out.join("x/b.mp4").to_str() && error.io_error().is_some(), "{error}");
+    assert_unfinished(&out);
+    fs::remove_file(out.join("x")).unwrap();
+    assert_eq!(prepare(&catalog, &out), [false, true, true]);
+    assert_eq!(rows_in(&out), rows_of(&catalog));
+}
+
+/// A limit on the size of files fails in the middle of a copy, as a full disk does, and needs no privilege.
+#[test]
+#[cfg(feature = "cli")]
+fn running_out_of_room_leaves_the_folder_unfinished() {
+    let folder = tempfile::tempdir().unwrap();
+    write_tiny(&folder.path().join("in/a.y4m"), 0);
+    fs::copy(corpus("no_audio.mp4"), folder.path().join("in/b.mp4")).unwrap();
+    let mut shell = std::process::Command::new("bash");
+    shell.args([
+        "-c",
+        "trap '' XFSZ; ulimit -f 4; exec \"$0\" prepare in out --workers 1",
+        env!("CARGO_BIN_EXE_tch-video"),
+    ]);
+    let output = shell.current_dir(folder.path()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(1) && errors.contains("out/b.mp4: cannot write"), "{errors}");
+    let out = folder.path().join("out");
+    assert_unfinished(&out);
+    assert_eq!(prepare(&Catalog::open(folder.path().join("in")).unwrap(), &out), [false, true]);
 }

@@ -82,6 +82,25 @@ fn any_names_and_labels_read_back() {
 }
 
 #[test]
+fn times_and_scores_keep_every_bit() {
+    let folder = tempfile::tempdir().unwrap();
+    let [video, out] = ["a.y4m", "out"].map(|name| folder.path().join(name));
+    write_tiny(&video, 0);
+    let mut random = random(0);
+    let segments =
+        (1..100).map(|frame| Entry::new(&video).with_segment(random.random_range(0.0..0.03), f64::from(frame) / 30.0));
+    let unscored: Vec<Entry> = segments.collect();
+    let scored = unscored.iter().map(|entry| entry.clone().with_label(Label::Score(random.random())));
+    let scored = Catalog::from_entries(scored).unwrap();
+    // The second run writes the rows anew, with the scores that it read.
+    let described = Catalog::from_entries(unscored.into_iter().map(|entry| entry.with_field("take", 2))).unwrap();
+    for catalog in [&scored, &described] {
+        prepare(catalog, &out);
+        assert_eq!(rows_in(&out), rows_of(&scored));
+    }
+}
+
+#[test]
 fn splits_that_share_a_video_keep_all_their_rows() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("out");

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rand::RngExt;
 use tch_video::{
-    Bucket, Catalog, ClipDataset, EncodedVideo, Entry, Field, Label, LabeledBox, LabeledSegment, Preparation,
+    Bucket, Catalog, ClipDataset, EncodedVideo, Entry, Field, Label, LabeledBox, LabeledSegment, Mode, Preparation,
 };
 
 use super::{files_in, made, prepare, table, write_tiny};
@@ -131,7 +131,7 @@ fn buckets_go_by_the_size_of_a_copy_while_its_fields_stay() {
         let copies = Catalog::open(out.path()).unwrap();
         assert_eq!(samples(&copies), samples(&catalog));
         for copies in [Catalog::from_entries(copies.iter()).unwrap(), copies] {
-            let dataset = ClipDataset::builder(copies).buckets(buckets).build().unwrap();
+            let dataset = ClipDataset::builder(copies).mode(Mode::Training).buckets(buckets).build().unwrap();
             assert_eq!([0, 1].map(|entry| dataset.bucket_of(entry)), [Some(buckets[bucket]); 2]);
         }
     }

@@ -1,4 +1,5 @@
-//! Folders that earlier versions made. Those with copies hold the `train` split of `prepared_1/originals`.
+//! Folders that earlier versions made. `prepared_1/copies` and `prepared_2` hold the `train` split of
+//! `prepared_1/originals`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,11 +9,11 @@ use tch_video::{Catalog, Preparation};
 use super::samples::{full_catalog, samples};
 use super::{files_in, prepare, rows_in, rows_of};
 
-fn stored(name: &str) -> PathBuf {
+pub fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
 }
 
-fn copy_of(name: &str) -> tempfile::TempDir {
+pub fn copy_of(name: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (path, contents) in files_in(&stored(name)).into_iter().filter(|(path, _)| stored(name).join(path).is_file()) {
         fs::create_dir_all(folder.path().join(&path).parent().unwrap()).unwrap();
