@@ -62,6 +62,7 @@ mod dataset;
 mod workers;
 
 mod accuracy;
+mod overlap;
 mod prepare;
 mod preview;
 
@@ -87,6 +88,7 @@ pub use encode::{VideoWriter, WriteOptions, write_video};
 pub use error::{Error, ErrorKind, Result};
 pub use hdr::Hdr;
 pub use limits::Limits;
+pub use overlap::Overlap;
 pub use prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use preview::Preview;
 pub use sample::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};

@@ -1,7 +1,7 @@
 //! How much room for a clip cache buys what speed.
 
 use anyhow::Result;
-use tch_video::{ByteSize, CacheForecast, Catalog, Transform};
+use tch_video::{ByteSize, CacheForecast, Catalog, Tolerance, Transform};
 
 use crate::loader::{ClipFrames, DEFAULT_SIZE, settings_of, training_transform};
 use crate::logger::quietly;
@@ -13,7 +13,7 @@ pub fn forecast(catalog: &Catalog, frames: &ClipFrames, epochs: u64) -> Result<V
     const MOST_ENTRIES: usize = 16;
     let mut numbers = (0..catalog.len().div_ceil(MOST_ENTRIES)).cycle();
     let few = catalog.filter(|_| numbers.next() == Some(0));
-    let mut builder = frames.builder(&few);
+    let mut builder = frames.builder(&few).drop_last(false).failure_budget(Tolerance::Unlimited);
     if *settings_of(&builder)?.transform() == Transform::new() {
         builder = builder.transform(training_transform(DEFAULT_SIZE));
     }

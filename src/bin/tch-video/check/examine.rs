@@ -95,6 +95,7 @@ impl Examiner {
         let kind = match error.kind() {
             ErrorKind::TooSmall => ProblemKind::TooSmall,
             ErrorKind::TooShort => ProblemKind::TooShort,
+            ErrorKind::InvalidData => ProblemKind::Unreadable,
             _ => ProblemKind::Missing,
         };
         Some((kind, error.message().to_owned()))

@@ -2,6 +2,7 @@
 
 mod cache_advice;
 mod examine;
+mod overlaps;
 mod summary;
 mod usage;
 
@@ -21,7 +22,8 @@ use crate::output::{progress_bar, say};
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if any video is unusable: missing, unreadable, damaged beyond the \
-    tolerance, too small for the dataset's transform, or too short for settings that reject short videos.")]
+    tolerance, too small for the dataset's transform, or too short for settings that reject short videos. It is \
+    also 1 if two splits show the same frames of a video, or of byte-identical copies.")]
 pub struct Arguments {
     #[command(flatten)]
     dataset: Dataset,
@@ -68,21 +70,24 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let entries = videos.iter().flat_map(|video| &video.entries).filter_map(|&entry| catalog.get(entry));
     let facts: Vec<_> = findings.iter().filter_map(|video| video.facts.as_ref()).collect();
     let summary = Summary::new(class_names(&catalog, entries), &facts);
-    // It is about the whole dataset, so one rank gives it.
-    let forecast = match rank.index() {
-        0 => cache_advice::forecast(&catalog, &arguments.frames, arguments.epochs)?,
-        _ => Vec::new(),
-    };
+    // These are about the whole dataset, so one rank gives them.
+    let is_first = rank.index() == 0;
+    let forecast =
+        if is_first { cache_advice::forecast(&catalog, &arguments.frames, arguments.epochs)? } else { Vec::new() };
+    let overlaps = if is_first { catalog.overlaps() } else { Vec::new() };
     if json {
         let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
         let entries: usize = videos.iter().map(|video| video.entries.len()).sum();
         let report = json!({
             "videos": videos.len(), "entries": entries, "unusable": unusable, "problems": problems, "summary": summary,
-            "clip_cache": forecast,
+            "overlaps": overlaps.iter().map(overlaps::as_json).collect::<Vec<_>>(), "clip_cache": forecast,
         });
         say!("{report}");
     } else {
         print_problems(&findings)?;
+        for overlap in &overlaps {
+            say!("{}", overlaps::as_line(overlap));
+        }
         say!("{} checked, {unusable} unusable", counted(videos.len()));
         for line in summary.lines() {
             say!("{line}");
@@ -93,6 +98,8 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
         }
     }
     ensure!(unusable == 0, "{unusable} of {} videos are unusable", videos.len());
+    let shared = overlaps.iter().filter(|overlap| overlap.shares_frames).count();
+    ensure!(shared == 0, "the splits share {}; if that is meant, check each split by itself", counted(shared));
     Ok(())
 }
 

@@ -117,7 +117,9 @@ impl Summary {
             advice.push("These codecs decode more slowly than the H.264 that `tch-video prepare` writes.".to_owned());
         }
         if let Some(VideoFacts { name, .. }) = videos.iter().find(|video| video.hdr.is_some()) {
-            advice.push(format!("HDR video, such as {name}, looks washed out unless `tone_map` is on."));
+            advice.push(format!(
+                "HDR video, such as {name}, takes time to tone-map. `tch-video prepare` does that once."
+            ));
         }
         if let Some(VideoFacts { name, .. }) = videos.iter().find(|video| video.is_interlaced) {
             advice.push(format!(
