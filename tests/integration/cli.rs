@@ -5,6 +5,8 @@ mod list;
 mod media;
 mod named_formats;
 mod output;
+mod replacing;
+mod splits;
 
 use std::fs;
 use std::io::Read;
@@ -166,6 +168,14 @@ fn preview_shows_the_clip_and_frames_damage_in_red() {
     let frame = open(corpus("damaged_packets.mp4"), 1).get_frames(&[27]).unwrap().video.select(1, 0).narrow(2, 32, 96);
     assert!(difference(&sheet.narrow(1, 20, 96).narrow(2, 4, 96), &frame).1 <= 1.0);
     assert_eq!(mean_colour(&sheet, [104, 20, 96, 1]), [255.0, 70.0, 70.0]);
+}
+
+#[test]
+fn preview_draws_what_loads_and_fails_if_much_does_not() {
+    let folder = dataset(&["a/single_frame.mp4", "a/text.mp4"]);
+    let (status, _, errors) = tch_video(folder.path(), "preview data --evaluation --frames 1 --size 16");
+    assert!(status == 1 && errors.contains("1 of the epoch's 2 clips") && errors.contains("text.mp4"), "{errors}");
+    assert!(folder.path().join("preview.png").exists());
 }
 
 #[test]

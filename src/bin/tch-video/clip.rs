@@ -2,24 +2,26 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::json;
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{
     AnchorWindows, Clip, Color, Downmix, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions, WriteOptions,
 };
 
+use crate::destination::{Format, check_may_replace};
 use crate::excerpt::{self, Excerpt, Written};
 use crate::images::ImageArguments;
 use crate::loader::{parse_size, positive};
 use crate::npz;
-use crate::output::{note, say, write_file};
+use crate::output::say;
+use crate::tone_map::ToneMap;
 
 #[derive(clap::Args)]
-#[command(after_help = "The arrays are video [3, T, H, W], times, indices and damaged; audio for a time range of a \
-    file that has it; and gray [1, T, H, W] for anchors. Without a choice of frames, the whole video is written.\n\n\
-    A video of a time range keeps the frames' times and the audio; chosen frames follow each other at the average rate. \
-    HDR is tone-mapped for it. It replaces only a file that tch-video wrote.")]
+#[command(after_help = "The arrays are video [3, T, H, W], times, indices and damaged; audio and audio_damaged for a \
+    time range of a file that has audio; and gray [1, T, H, W] for anchors. Without a choice of frames, the whole video is written.\n\n\
+    A video of a time range keeps the frames' times and the audio; chosen frames follow each other at the average rate.\n\n\
+    Only a file that tch-video wrote is replaced.")]
 pub struct Arguments {
     /// The video, as a path or URL, or a folder of images
     file: PathBuf,
@@ -44,9 +46,8 @@ pub struct Arguments {
     /// Resize, such as 224x224
     #[arg(long, value_name = "WxH", value_parser = parse_size)]
     size: Option<(usize, usize)>,
-    /// Turn HLG and PQ into BT.709
-    #[arg(long)]
-    tone_map: bool,
+    #[command(flatten)]
+    tone_map: ToneMap,
     /// Audio samples a second [default: 44100, and a video keeps its own]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     sample_rate: Option<u32>,
@@ -90,15 +91,17 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
 }
 
 fn write_arrays(arguments: &Arguments) -> Result<Written> {
+    check_may_replace(&arguments.out, Format::Npz)?;
     let mut transform = arguments.transform();
     if arguments.anchors.is_some() {
         transform = transform.color(Color::RgbAndGray);
     }
-    let mut video = arguments.open(VideoOptions::new().transform(transform).tone_map(arguments.tone_map))?;
-    let Clip { video, gray, audio, indices, times, damaged, .. } = match arguments.chosen_frames(&video)? {
-        Some(indices) => video.get_frames(&indices)?,
-        None => video.get_clip(arguments.start_sec(), arguments.end_sec())?,
-    };
+    let mut video = arguments.open(VideoOptions::new().transform(transform))?;
+    let Clip { video, gray, audio, audio_damaged, indices, times, damaged, .. } =
+        match arguments.chosen_frames(&video)? {
+            Some(indices) => video.get_frames(&indices)?,
+            None => video.get_clip(arguments.start_sec(), arguments.end_sec())?,
+        };
     let written = Written { shape: video.size(), damaged: damaged.iter().filter(|&&is_damaged| is_damaged).count() };
     let mut arrays = vec![
         ("video", video),
@@ -106,26 +109,33 @@ fn write_arrays(arguments: &Arguments) -> Result<Written> {
         ("indices", Tensor::f_from_slice(&indices.iter().map(|&index| index as i64).collect::<Vec<_>>())?),
         ("damaged", Tensor::f_from_slice(&damaged)?),
     ];
-    arrays.extend(audio.map(|audio| ("audio", audio)));
+    if let Some(audio) = audio {
+        arrays.extend([("audio", audio), ("audio_damaged", Tensor::f_from_slice(&[audio_damaged])?)]);
+    }
     arrays.extend(gray.map(|gray| ("gray", gray)));
-    write_file(&arguments.out, "npz", |file| npz::write(file, &arrays))?;
+    let out = &arguments.out;
+    npz::write(out, &arrays).map_err(|cause| anyhow!("{}: cannot write the file: {cause}", out.display()))?;
     Ok(written)
 }
 
 fn write_video(arguments: &Arguments, is_gif: bool) -> Result<Written> {
-    excerpt::check_may_replace(&arguments.out, &arguments.file)?;
-    // The file is tagged as BT.709, so HDR must become that.
-    let options =
-        VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).tone_map(true).native_sample_rate();
-    let mut video = arguments.open(options.clone().mono(arguments.downmix.is_some()))?;
+    let Arguments { file, out, .. } = arguments;
+    let is_input = out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out));
+    ensure!(!is_input, "{}: this is the video to read", out.display());
+    check_may_replace(out, Format::Video)?;
+    let options = VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).native_sample_rate();
+    let mut video = arguments.open(options.mono(arguments.downmix.is_some()))?;
     let chosen_frames = arguments.chosen_frames(&video)?;
     let has_audio = !arguments.no_audio && !is_gif && chosen_frames.is_none();
     if has_audio && let Some((_, channels @ (3..=5 | 7 | 9..))) = excerpt::audio_format(&mut video)? {
-        note(&format!("the {channels} channels of audio are mixed into one"));
-        video = arguments.open(options)?;
+        bail!(
+            "{}: a video can be written with 1, 2, 6 or 8 channels of audio, not {channels}: mix them into one with \
+             --downmix mean, or use --no-audio",
+            video.name()
+        );
     }
     let mut excerpt = match chosen_frames {
-        Some(indices) => Excerpt::of_frames(&video, &indices),
+        Some(indices) => Excerpt::of_frames(&video, &indices, is_gif),
         None => {
             Excerpt::of_stretch(&video, video.indices_between(arguments.start_sec(), arguments.end_sec())?, has_audio)
         }
@@ -135,7 +145,7 @@ fn write_video(arguments: &Arguments, is_gif: bool) -> Result<Written> {
     }
     let pixel_aspect = if arguments.size.is_some() { 1.0 } else { video.pixel_aspect() };
     let options = WriteOptions::new(video.fps().clamp(0.01, 1000.0)).pixel_aspect(pixel_aspect);
-    excerpt.write(&mut video, options, &arguments.out)
+    excerpt.write(&mut video, options, out)
 }
 
 impl Arguments {
@@ -161,6 +171,9 @@ impl Arguments {
     fn open(&self, options: VideoOptions) -> Result<EncodedVideo> {
         let mut options =
             options.tolerance(self.tolerance).audio(!self.no_audio).downmix(self.downmix.unwrap_or_default());
+        if let Some(on) = self.tone_map.choice() {
+            options = options.tone_map(on);
+        }
         if let Some(sample_rate) = self.sample_rate {
             options = options.sample_rate(sample_rate);
         }

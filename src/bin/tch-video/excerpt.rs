@@ -1,7 +1,5 @@
 //! Writes some of a video's frames as a video, for `tch-video clip`.
 
-use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,6 +7,8 @@ use anyhow::{Result, ensure};
 use tch_video::{EncodedVideo, VideoWriter, WriteOptions};
 
 use crate::output::note;
+
+const SHORTEST_GIF_FRAME_SEC: f64 = 0.02;
 
 /// What is to be written.
 pub struct Excerpt {
@@ -24,9 +24,10 @@ pub struct Written {
 }
 
 impl Excerpt {
-    /// At the video's average rate, and silent.
-    pub fn of_frames(video: &EncodedVideo, indices: &[usize]) -> Self {
-        Self { frames: indices.iter().map(|&index| (index, 1.0 / video.fps())).collect(), audio: None }
+    /// At the video's average rate, or as near to that as a GIF gets, and silent.
+    pub fn of_frames(video: &EncodedVideo, indices: &[usize], is_gif: bool) -> Self {
+        let seconds = (1.0 / video.fps()).max(if is_gif { SHORTEST_GIF_FRAME_SEC } else { 0.0 });
+        Self { frames: indices.iter().map(|&index| (index, seconds)).collect(), audio: None }
     }
 
     /// Successive frames, at their own times.
@@ -41,17 +42,16 @@ impl Excerpt {
 
     /// Leaves out the audio, and the frames that follow too soon upon another.
     pub fn for_gif(self) -> Self {
-        const SHORTEST_SEC: f64 = 0.02;
         const ROUNDING_SEC: f64 = 1e-7;
         let mut frames: Vec<(usize, f64)> = Vec::new();
         for &(index, seconds) in &self.frames {
             match frames.last_mut() {
-                Some((_, shown)) if *shown + ROUNDING_SEC < SHORTEST_SEC => *shown += seconds,
+                Some((_, shown)) if *shown + ROUNDING_SEC < SHORTEST_GIF_FRAME_SEC => *shown += seconds,
                 _ => frames.push((index, seconds)),
             }
         }
         if let Some((_, shown)) = frames.last_mut() {
-            *shown = shown.max(SHORTEST_SEC);
+            *shown = shown.max(SHORTEST_GIF_FRAME_SEC);
         }
         if frames.len() < self.frames.len() {
             let (kept, all) = (frames.len(), self.frames.len());
@@ -116,22 +116,5 @@ fn write_audio(
         }
         rest.start = end;
     }
-    Ok(())
-}
-
-/// So that a slip cannot replace an original, only an empty file or another output of this crate may be in the way.
-pub fn check_may_replace(out: &Path, original: &Path) -> Result<()> {
-    const MARK: &[u8] = b"Written by tch-video";
-    const LONGEST_HEADER: u64 = 16 << 20;
-    let Ok(metadata) = out.metadata() else { return Ok(()) };
-    ensure!(out.canonicalize().ok() != original.canonicalize().ok(), "{}: this is the video to read", out.display());
-    let mut header = Vec::new();
-    let is_read =
-        metadata.is_file() && File::open(out).and_then(|it| it.take(LONGEST_HEADER).read_to_end(&mut header)).is_ok();
-    ensure!(
-        is_read && (header.is_empty() || memchr::memmem::find(&header, MARK).is_some()),
-        "{}: the file exists and was not written by tch-video, so it is left alone",
-        out.display()
-    );
     Ok(())
 }

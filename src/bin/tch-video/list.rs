@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tch_video::{Catalog, Entry, Label, LabeledBox, LabeledSegment, NamedVideo};
 
 use crate::loader::Dataset;
@@ -37,9 +37,11 @@ fn print_entries(catalog: &Catalog, json: bool) -> io::Result<()> {
 
 fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
     let (start, end) = entry.segment().map(|segment| (segment.start, segment.end)).unzip();
+    let fields: Map<String, Value> =
+        entry.fields().iter().map(|(name, field)| (name.to_owned(), json!(field.without_secrets()))).collect();
     let mut line = json!({
         "path": entry.source().name(), "label": entry.label(), "class": class_names(catalog, entry.label()),
-        "split": entry.split(), "start": start, "end": end, "fields": entry.fields(),
+        "split": entry.split(), "start": start, "end": end, "fields": fields,
     });
     let of_box =
         |it: &LabeledBox| json!({ "corners": it.corners, "label": it.label, "class": class_names(catalog, &it.label) });

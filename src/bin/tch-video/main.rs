@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod clip;
+mod destination;
 mod excerpt;
 mod images;
 mod info;
@@ -13,6 +14,7 @@ mod npz;
 mod output;
 mod prepare;
 mod preview;
+mod tone_map;
 
 use std::process::ExitCode;
 

@@ -1,16 +1,22 @@
 //! NumPy's `.npz` format. tch's own writer has no booleans, and stops at 4 GB.
 
-use std::io::{Seek, Write};
+use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use npyz::zip::write::FileOptions;
 use npyz::zip::{CompressionMethod, ZipWriter};
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
+use tch_video::AtomicFile;
 use tch_video::tch::{Kind, Tensor};
 
-pub fn write(file: impl Write + Seek, arrays: &[(&str, Tensor)]) -> Result<()> {
+use crate::destination::MARK;
+
+pub fn write(path: &Path, arrays: &[(&str, Tensor)]) -> Result<()> {
     const ELEMENTS_AT_A_TIME: i64 = 1 << 20;
-    let mut archive = ZipWriter::new(file);
+    let output = AtomicFile::create(path)?;
+    let mut archive = ZipWriter::new(BufWriter::new(output.file()));
+    archive.set_comment(MARK);
     for (name, array) in arrays {
         let element_bytes = array.kind().elt_size_in_bytes();
         let needs_zip64 = array.numel() * element_bytes > 1 << 31;
@@ -25,8 +31,9 @@ pub fn write(file: impl Write + Seek, arrays: &[(&str, Tensor)]) -> Result<()> {
             archive.write_all(&bytes)?;
         }
     }
-    archive.finish()?;
-    Ok(())
+    archive.finish()?.flush()?;
+    drop(archive);
+    Ok(output.commit()?)
 }
 
 fn header(array: &Tensor) -> Result<Vec<u8>> {

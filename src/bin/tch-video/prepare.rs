@@ -9,6 +9,7 @@ use tch_video::{Preparation, PreparationReport, PreparedVideo, Rank, Tolerance};
 
 use crate::loader::{Dataset, positive};
 use crate::output::{progress_bar, say};
+use crate::tone_map::ToneMap;
 
 #[derive(clap::Args)]
 #[command(after_help = "Copies keep their frames, times, colours, orientation and audio sync, and OUT opens as a \
@@ -27,12 +28,14 @@ pub struct Arguments {
     /// Encode a video again, at a higher quality, if its PSNR in RGB is below this [default: 38]
     #[arg(long, value_name = "DB")]
     min_psnr: Option<f64>,
-    /// Damaged frames to accept in a video, although its copy will not mark them: strict, unlimited, a count or a share
+    /// Frames with a damaged picture or audio to accept in a video, although its copy will not mark them: strict, unlimited, a count or a share
     #[arg(long, default_value = "strict")]
     tolerance: Tolerance,
-    /// Map HDR videos (HLG and PQ) to BT.709
+    #[command(flatten)]
+    tone_map: ToneMap,
+    /// Prepare a dataset that has views, such as a robot's cameras, although its copy will not have them as a setting
     #[arg(long)]
-    tone_map: bool,
+    without_views: bool,
     /// Videos encoded at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     workers: Option<usize>,
@@ -48,12 +51,16 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let start = Instant::now();
     let shown = bar.clone();
     let mut preparation =
-        Preparation::new().rank(rank).tone_map(arguments.tone_map).tolerance(arguments.tolerance).on_progress(
-            move |done, total| {
-                shown.set_length(total as u64);
-                shown.set_position(done as u64);
-            },
-        );
+        Preparation::new().rank(rank).tolerance(arguments.tolerance).on_progress(move |done, total| {
+            shown.set_length(total as u64);
+            shown.set_position(done as u64);
+        });
+    if let Some(on) = arguments.tone_map.choice() {
+        preparation = preparation.tone_map(on);
+    }
+    if arguments.without_views {
+        preparation = preparation.without_views();
+    }
     if let Some(pixels) = arguments.short_side {
         preparation = preparation.short_side(pixels);
     }

@@ -3,21 +3,24 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
-use tch_video::{ClipInfo, Preview, Tolerance};
+use tch_video::{AtomicFile, ClipInfo, EpochReport, Fault, Field, Preview, Tolerance};
 
+use crate::destination::{Format, check_may_replace};
 use crate::loader::{Dataset, Loader, positive};
-use crate::output::{progress_bar, say, write_file};
+use crate::output::{progress_bar, say};
+
+const DEFAULT_FAILURE_BUDGET: Tolerance = Tolerance::Fraction(0.05);
 
 #[derive(clap::Args)]
 #[command(after_help = "Each row is a clip from the start of an epoch, before normalisation. Views and masks \
     have rows of their own. Damaged frames are framed in red, padding in yellow, and boxes in green. Clips are shown \
-    however damaged they are.")]
+    however damaged they are. The exit status is 1 if over 5% of the epoch's clips were seen to fail.")]
 pub struct Arguments {
     #[command(flatten)]
     dataset: Dataset,
-    /// The PNG file to write
+    /// The PNG file to write; only an earlier preview is replaced
     #[arg(long, value_name = "F.png", default_value = "preview.png")]
     out: PathBuf,
     /// Clips to show
@@ -40,6 +43,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
+    check_may_replace(&arguments.out, Format::Png)?;
     let catalog = arguments.dataset.open()?;
     let (builder, _) = arguments.loader.builder(&catalog)?;
     let builder = builder.clip_tolerance(Tolerance::Unlimited).failure_budget(Tolerance::Unlimited);
@@ -62,22 +66,40 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     bar.finish_and_clear();
     ensure!(!clips.is_empty(), "no clip could be loaded: {}", epoch.report());
     let png = preview.to_png()?;
-    write_file(&arguments.out, "png", |file| Ok(file.write_all(&png)?))?;
+    let write = || {
+        let output = AtomicFile::create(&arguments.out)?;
+        output.file().write_all(&png)?;
+        output.commit()
+    };
+    write().map_err(|cause| anyhow!("{}: cannot write the file: {cause}", arguments.out.display()))?;
 
+    let report = epoch.report();
     if json {
         let clips: Value = clips.iter().map(|clip| describe(clip, &arguments.field)).collect();
-        say!("{}", json!({ "out": arguments.out.to_string_lossy(), "clips": clips, "faults": epoch.report().faults }));
-        return Ok(());
+        say!("{}", json!({ "out": arguments.out.to_string_lossy(), "clips": clips, "faults": report.faults }));
+    } else {
+        print(&clips, &report.faults, arguments)?;
     }
+    if let Some(Fault { file, cause, .. }) = report.faults.iter().find(|fault| fault.error.is_some()) {
+        let EpochReport { failed_clips, planned_clips, .. } = *report;
+        ensure!(
+            DEFAULT_FAILURE_BUDGET.allows(failed_clips, planned_clips),
+            "{failed_clips} of the epoch's {planned_clips} clips failed and are not shown, such as {file}: {cause}"
+        );
+    }
+    Ok(())
+}
+
+fn print(clips: &[ClipInfo], faults: &[Fault], arguments: &Arguments) -> Result<()> {
     // The picture's font lacks most scripts, and its room is short.
-    for clip in &clips {
+    for clip in clips {
         for name in &arguments.field {
-            if let Some(value) = clip.field(name) {
+            if let Some(value) = clip.field(name).map(Field::without_secrets) {
                 say!("{}: {name}: {value}", clip.source);
             }
         }
     }
-    for fault in &epoch.report().faults {
+    for fault in faults {
         say!("{}: {}", fault.file, fault.cause);
     }
     say!("{}: {} clips", arguments.out.display(), clips.len());
@@ -90,8 +112,8 @@ fn describe(clip: &ClipInfo, fields: &[String]) -> Value {
         "path": source.name(), "label": label, "indices": indices, "times": times, "damaged": damaged, "padding": padding
     });
     if !fields.is_empty() {
-        object["fields"] =
-            fields.iter().map(|name| (name.clone(), json!(clip.field(name)))).collect::<Map<_, _>>().into();
+        let member = |name: &String| (name.clone(), json!(clip.field(name).map(Field::without_secrets)));
+        object["fields"] = fields.iter().map(member).collect::<Map<_, _>>().into();
     }
     object
 }

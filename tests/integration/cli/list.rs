@@ -7,6 +7,26 @@ use serde_json::{Value, json};
 use super::tch_video;
 
 #[test]
+fn no_command_prints_or_draws_the_secrets_of_a_field() {
+    let folder = super::dataset(&["single_frame.mp4"]);
+    let mut pictures = Vec::new();
+    for url in [
+        "https://me:HUSH@host.invalid/a.mp4?X-Amz-Signature=HUSH",
+        "https://you:HUSH2@host.invalid/a.mp4?X-Amz-Signature=HUSH2",
+    ] {
+        fs::write(folder.path().join("data/t.csv"), format!("path,source\nsingle_frame.mp4,{url}\n")).unwrap();
+        let preview = "preview data/t.csv --size 16 --frames 1 --field source";
+        for words in ["list --json data/t.csv", preview, &format!("{preview} --json")] {
+            let (status, out, errors) = tch_video(folder.path(), words);
+            assert!(status == 0 && out.contains("host.invalid/a.mp4"), "{out}{errors}");
+            assert!(!(out + &errors).contains("HUSH"), "{words}");
+        }
+        pictures.push(fs::read(folder.path().join("preview.png")).unwrap());
+    }
+    assert!(pictures[0] == pictures[1]);
+}
+
+#[test]
 fn fields_are_always_shown_and_the_rest_where_there_is_any() {
     let folder = tempfile::tempdir().unwrap();
     let caption = "NA\r\n\u{1b}[2J\u{202e}007 ";

@@ -78,6 +78,13 @@ fn chosen_frames_fast_videos_and_odd_pixels_are_written_sensibly() {
     let (mut video, errors) = written("frames --fps 60 --size 40x24", "b.gif");
     assert_eq!((frame_numbers(&read_all(&mut video).video), video.duration()), (vec![0, 2, 4, 6, 8, 10], 0.2));
     assert!(errors.contains("6 of the 12 frames"), "{errors}");
+    let (mut video, _) = written("frames --fps 60 --size 40x24 --frames 4,5,6", "b.gif");
+    assert_eq!(frame_numbers(&read_all(&mut video).video), [4, 5, 6]);
+
+    recoded(folder.path(), "three.mkv", "-t 0.2 -c:v copy -c:a pcm_s16le -ac 3");
+    let (status, _, errors) = tch_video(folder.path(), "clip three.mkv --out c.mp4");
+    assert!(status == 1 && errors.contains("--downmix"), "{errors}");
+    assert!(written("three.mkv --downmix mean", "c.mp4").0.has_audio());
 }
 
 #[test]
@@ -100,7 +107,7 @@ fn no_original_is_replaced_and_a_failure_leaves_no_file() {
 }
 
 #[test]
-fn hdr_and_interlacing_are_reported_and_hdr_is_mapped_where_needed() {
+fn hdr_and_interlacing_are_reported_and_hdr_is_mapped_by_default() {
     let folder = dataset(&["a/h264_interlaced.ts", "a/no_audio.mp4"]);
     fs::copy(hdr::fixture("hlg.mov"), folder.path().join("data/a/phone.mov")).unwrap();
     let lines = objects(folder.path(), "info --json data/a/phone.mov data/a/h264_interlaced.ts");
@@ -110,12 +117,19 @@ fn hdr_and_interlacing_are_reported_and_hdr_is_mapped_where_needed() {
     assert!(endings.all(|(line, ending)| line.ends_with(ending)), "{out}");
     let (status, out, _) = tch_video(folder.path(), "check data");
     assert!(
-        status == 0 && out.contains("HLG (1)") && out.contains("tone_map") && out.contains("interlaced 1"),
+        status == 0 && out.contains("HLG (1)") && out.contains("tone-map") && out.contains("interlaced 1"),
         "{out}"
     );
 
-    objects(folder.path(), "clip --json data/a/phone.mov --tone-map --out a.npz");
-    assert!(difference(&array(&folder.path().join("a.npz"), "video"), &hdr::reference("hlg.mov")).0 < 0.5);
+    let stored = EncodedVideo::open_with(hdr::fixture("hlg.mov"), &VideoOptions::new().tone_map(false));
+    let stored = read_all(&mut stored.unwrap()).video;
+    let mapped = hdr::reference("hlg.mov");
+    for (flag, expected) in [("", &mapped), (" --tone-map", &mapped), (" --no-tone-map", &stored)] {
+        objects(folder.path(), &format!("clip --json data/a/phone.mov --out a.npz{flag}"));
+        assert!(difference(&array(&folder.path().join("a.npz"), "video"), expected).0 < 0.5, "{flag}");
+        objects(folder.path(), &format!("prepare --json data/a/phone.mov out --min-psnr 20{flag}"));
+        assert_eq!(open(folder.path().join("out/phone.mp4"), 1).hdr().unwrap().is_some(), flag == " --no-tone-map");
+    }
     objects(folder.path(), "clip --json data/a/phone.mov --out a.mp4");
     assert!(difference(&read_all(&mut open(folder.path().join("a.mp4"), 1)).video, &hdr::reference("hlg.mov")).0 < 5.0);
 }
