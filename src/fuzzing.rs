@@ -118,7 +118,7 @@ pub fn index_cache(data: &[u8]) {
         return;
     };
     let scanned = stored.index::<ScannedVideo>().map(|video| video.index);
-    if let Some(index) = scanned.or_else(|| stored.index::<VideoIndex>()).filter(VideoIndex::is_consistent) {
+    if let Some(index) = scanned.filter(VideoIndex::is_consistent) {
         Plan::new(&index, 0..index.frame_count(), Afterwards::Nothing).byte_ranges(&index);
         index.absent_frames();
         index.frame_nearest(index.duration() / 2.0);

@@ -20,10 +20,20 @@ impl Catalog {
     ///
     /// # Errors
     ///
-    /// If a folder cannot be read, there is no video, a metadata file is malformed, or `prepare`
-    /// did not finish there.
+    /// If a folder cannot be read, there is no video, a metadata file is malformed, `prepare` did not finish there, or
+    /// the folder can be read in two ways, as one with both videos and tar shards can.
     pub fn from_folder(path: impl AsRef<Path>) -> Result<Self> {
         read(Format::FOLDER, path.as_ref(), &TableOptions::new())
+    }
+
+    /// As [`from_folder`](Self::from_folder), for the video files alone. Any README, metadata, tables, shards and
+    /// folders of frames are passed over.
+    ///
+    /// # Errors
+    ///
+    /// As for `from_folder`.
+    pub fn from_video_files(path: impl AsRef<Path>) -> Result<Self> {
+        read(Format::VIDEO_FILES, path.as_ref(), &TableOptions::new())
     }
 
     /// As [`from_folder`](Self::from_folder), with each JPEG and PNG image as a video of one frame.
@@ -67,7 +77,7 @@ impl Catalog {
         read(Format::TABLE, path.as_ref(), options)
     }
 
-    /// WebDataset tar shards: one file, or a pattern such as `shard-{000..123}.tar` or `{a,b}.tar`.
+    /// WebDataset tar shards: one file, a folder, or a pattern such as `shard-{000..123}.tar` or `*.tar`.
     ///
     /// Only headers and labels (`.cls` or `.json`) are read. Videos are later read in place, and
     /// fail with [`ErrorKind::Changed`](crate::ErrorKind::Changed) once their shard is replaced.
@@ -110,6 +120,7 @@ impl Catalog {
     ///
     /// If classes and scores are mixed, a score is not finite, a class id is a million or more, a
     /// segment does not satisfy `0 <= start < end`, a box is turned inside out, or a moment lies outside its segment.
+    /// Also if the entries have their labels from catalogs with other classes: [`concat`](Self::concat) joins those.
     pub fn from_entries(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
         let mut draft = Draft::default();
         for entry in entries {

@@ -1,7 +1,9 @@
 //! One row of a catalog: a video, and all that is known of it.
 
+use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::field::{Field, Fields};
 use super::label::{Label, LabeledBox, LabeledSegment};
@@ -57,6 +59,17 @@ pub struct Entry {
     pub(super) origin: usize,
     /// The width and height of a prepared copy, whose fields give those of its original.
     pub(super) copy_size: Option<[u32; 2]>,
+    pub(super) class_names: ClassNames,
+}
+
+/// What an entry's class ids stand for, if it has them from a catalog.
+#[derive(Clone)]
+pub(super) struct ClassNames(pub Option<Arc<[String]>>);
+
+impl fmt::Debug for ClassNames {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Entry {
@@ -81,6 +94,7 @@ impl Entry {
             videos: Vec::new(),
             origin: 0,
             copy_size: None,
+            class_names: ClassNames(None),
         }
     }
 
@@ -88,6 +102,7 @@ impl Entry {
     #[must_use]
     pub fn with_label(mut self, label: Label) -> Self {
         self.label = label;
+        self.class_names = ClassNames(None);
         self
     }
 

@@ -1,54 +1,76 @@
-//! Takes JSON apart into the texts of its values.
+//! Takes JSON apart into the texts of its values, so that keys keep their order and numbers every digit.
 //!
-//! serde_json's own `Value` sorts an object's keys, and may read a number one bit off. Its features that change this
-//! would change it for the whole program, and with that the fingerprints of catalogs.
+//! `NaN` and `Infinity` are read, since Python writes them.
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
+use jiter::{Jiter, JiterError};
 
 use super::field::Field;
 
 /// A key, and the text of its value.
 pub(crate) type Member<'a> = (Cow<'a, str>, &'a str);
 
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+/// The members of the object at the start of a text, and its length.
+pub(crate) fn leading_object(text: &str) -> Result<(Vec<Member<'_>>, usize), JiterError> {
+    let mut parser = parser(text);
+    let mut members = Vec::new();
+    let mut next_key = parser.next_object()?.map(|key| part_of(text, key));
+    while let Some(key) = next_key {
+        members.push((key, next_value(&mut parser, text)?));
+        next_key = parser.next_key()?.map(|key| part_of(text, key));
+    }
+    Ok((members, parser.current_index()))
+}
 
-/// The members of the object at the start of a text, and what follows it.
-pub(crate) fn leading_object(text: &str) -> Option<(Vec<Member<'_>>, &str)> {
-    leading_sequence(text, ['{', '}'], |rest| {
-        let (Text(key), rest) = leading_value(rest)?;
-        let (value, rest) = leading_text(rest.trim_ascii_start().strip_prefix(':')?)?;
-        Some(((key, value), rest))
-    })
+/// Says why a text is not one value.
+pub(crate) fn check(text: &str) -> Result<(), String> {
+    let mut parser = parser(text);
+    parser.next_skip().and_then(|()| parser.finish()).map_err(|error| error.description(&parser))
 }
 
 /// `None` unless the text is one object.
 pub(crate) fn members(text: &str) -> Option<Vec<Member<'_>>> {
-    leading_object(text).and_then(alone)
+    let (members, length) = leading_object(text).ok()?;
+    text[length..].trim_ascii().is_empty().then_some(members)
 }
 
 /// The text of a key's value. Of two with one key, the last counts.
 pub(crate) fn member<'a>(members: &[Member<'a>], key: &str) -> Option<&'a str> {
-    members.iter().rfind(|(own_key, _)| own_key == key).map(|&(_, value)| value).filter(|&value| value != "null")
+    members.iter().rfind(|(own_key, _)| own_key == key).map(|&(_, value)| value).filter(|value| !is_null(value))
 }
 
 /// `None` unless the text is one array.
 pub(crate) fn items(text: &str) -> Option<Vec<&str>> {
-    leading_sequence(text, ['[', ']'], leading_text).and_then(alone)
+    let mut parser = parser(text);
+    let mut items = Vec::new();
+    let mut next = parser.next_array().ok()?;
+    while next.is_some() {
+        items.push(next_value(&mut parser, text).ok()?);
+        next = parser.array_step().ok()?;
+    }
+    parser.finish().ok().map(|()| items)
 }
 
 /// `None` unless the text is one string.
 pub(crate) fn string(text: &str) -> Option<Cow<'_, str>> {
-    leading_value(text).and_then(alone).map(|Text(string)| string)
+    let mut parser = parser(text);
+    let string = part_of(text, parser.next_str().ok()?);
+    parser.finish().ok().map(|()| string)
+}
+
+/// A string's contents, or any other value as it is written.
+pub(crate) fn unquoted(text: &str) -> Cow<'_, str> {
+    string(text).unwrap_or(text.into())
 }
 
 /// A finite number, which may be in quotes.
 pub(crate) fn number(text: &str) -> Option<f64> {
     text.trim_matches('"').parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+pub(crate) fn is_null(text: &str) -> bool {
+    matches!(text, "null" | "NaN")
 }
 
 /// The text of a value as a field. Null is NaN, and what no other kind of field holds exactly stays text.
@@ -59,7 +81,7 @@ pub(crate) fn field(text: &str) -> Field {
 
 fn nested_field(text: &str, levels_left: usize) -> Field {
     let field = match text.as_bytes() {
-        b"null" => Some(Field::Float(f64::NAN)),
+        _ if is_null(text) => Some(Field::Float(f64::NAN)),
         b"true" | b"false" => Some(Field::Bool(text == "true")),
         [b'"', ..] => string(text).map(|string| Field::Text(string.into_owned())),
         [b'[', ..] if levels_left > 0 => items(text)
@@ -70,36 +92,18 @@ fn nested_field(text: &str, levels_left: usize) -> Field {
     field.unwrap_or_else(|| text.into())
 }
 
-fn alone<T>((value, rest): (T, &str)) -> Option<T> {
-    rest.trim_ascii().is_empty().then_some(value)
+fn parser(text: &str) -> Jiter<'_> {
+    Jiter::new(text.as_bytes()).with_allow_inf_nan()
 }
 
-fn leading_value<'a, T: Deserialize<'a>>(text: &'a str) -> Option<(T, &'a str)> {
-    let mut values = Deserializer::from_str(text).into_iter();
-    let value = values.next()?.ok()?;
-    Some((value, &text[values.byte_offset()..]))
+fn next_value<'a>(parser: &mut Jiter, text: &'a str) -> Result<&'a str, JiterError> {
+    let start = parser.current_index();
+    parser.next_skip()?;
+    Ok(text[start..parser.current_index()].trim_ascii_start())
 }
 
-fn leading_text(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_ascii_start();
-    let (IgnoredAny, rest) = leading_value(text)?;
-    Some((&text[..text.len() - rest.len()], rest))
-}
-
-fn leading_sequence<'a, T>(
-    text: &'a str,
-    [open, close]: [char; 2],
-    leading_item: impl Fn(&'a str) -> Option<(T, &'a str)>,
-) -> Option<(Vec<T>, &'a str)> {
-    let mut rest = text.trim_ascii_start().strip_prefix(open)?;
-    let mut items = Vec::new();
-    loop {
-        rest = rest.trim_ascii_start();
-        if let Some(after) = rest.strip_prefix(close) {
-            return Some((items, after));
-        }
-        let (item, after) = leading_item(if items.is_empty() { rest } else { rest.strip_prefix(',')? })?;
-        items.push(item);
-        rest = after;
-    }
+/// The parser lends a string for one step. One without escapes lies in the text, and needs no copy.
+fn part_of<'a>(text: &'a str, string: &str) -> Cow<'a, str> {
+    let start = string.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+    text.get(start..).and_then(|rest| rest.get(..string.len())).map_or_else(|| string.to_owned().into(), Cow::from)
 }

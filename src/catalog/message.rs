@@ -5,6 +5,8 @@ use std::fmt::Display;
 use crate::error::Error;
 
 const LONGEST_QUOTE: usize = 80;
+pub(crate) const GIVE_CLASSES: &str =
+    "give the class names in the order of their ids, as `classes` in datasets.toml or in `TableOptions`";
 
 pub(crate) fn at_line(line: usize, message: impl Display) -> Error {
     Error::data(format!("line {line}: {message}"))

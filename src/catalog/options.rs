@@ -8,7 +8,8 @@ use super::text::columns::{ColumnNames, Offset};
 use crate::error::{Result, require};
 use crate::source::{ImageSeries, Source};
 
-/// How [`Catalog::from_table`](crate::Catalog::from_table) reads a table.
+/// How [`Catalog::from_table`](crate::Catalog::from_table) reads a table, and [`Catalog::open_with`](crate::Catalog::open_with)
+/// any dataset.
 ///
 /// A column that is not named here is found under its usual names, such as `path`, `file_name`,
 /// `label`, `score`, `start`, `end` and `split`. Case, spaces and punctuation in names do not
@@ -35,6 +36,7 @@ pub struct TableOptions {
     pub(crate) classes: Option<Vec<String>>,
     pub(crate) delimiter: Option<char>,
     pub(crate) images: Option<ImageSeries>,
+    pub(crate) subset: Option<String>,
 }
 
 impl TableOptions {
@@ -143,6 +145,12 @@ impl TableOptions {
         self
     }
 
+    /// Takes this subset of a dataset from the Hugging Face hub, by its `config_name` in the README.
+    pub fn subset(mut self, name: impl Into<String>) -> Self {
+        self.subset = Some(name.into());
+        self
+    }
+
     /// Reads each label as one class.
     pub fn single_label(mut self) -> Self {
         self.label_kind = Some(LabelKind::Class);
@@ -186,6 +194,7 @@ impl fmt::Debug for TableOptions {
             .field("label_kind", &self.label_kind)
             .field("delimiter", &self.delimiter)
             .field("images", &self.images)
+            .field("subset", &self.subset)
             .finish_non_exhaustive()
     }
 }

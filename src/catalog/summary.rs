@@ -1,4 +1,4 @@
-//! Tells the user what was read, and what was assumed.
+//! Tells the user what was read.
 
 use std::fmt::Display;
 
@@ -7,35 +7,22 @@ use super::message::{counted, listed, quoted};
 use super::store::Catalog;
 use crate::error::Result;
 
-/// What readers have to say about a dataset. Each remark is made once.
+/// Where labels and splits came from. These end the summary's line, and nothing may rest on their being read.
 #[derive(Default)]
-pub(crate) struct Remarks {
-    /// Where labels and splits came from. These end the summary's line.
-    notes: Vec<String>,
-    /// What was left out, or may not be what the user meant. Each has a line of its own.
-    warnings: Vec<String>,
-}
+pub(crate) struct Remarks(Vec<String>);
 
 impl Remarks {
     pub fn note(&mut self, note: impl Into<String>) {
-        add_once(&mut self.notes, note.into());
-    }
-
-    pub fn warn(&mut self, warning: impl Into<String>) {
-        add_once(&mut self.warnings, warning.into());
+        // Every object in a JSON file may have other keys.
+        const MOST: usize = 16;
+        let note = note.into();
+        if self.0.len() < MOST && !self.0.contains(&note) {
+            self.0.push(note);
+        }
     }
 
     pub fn extend(&mut self, others: Self) {
-        others.notes.into_iter().for_each(|note| self.note(note));
-        others.warnings.into_iter().for_each(|warning| self.warn(warning));
-    }
-}
-
-fn add_once(remarks: &mut Vec<String>, remark: String) {
-    // Every object in a JSON file may have other keys.
-    const MOST: usize = 16;
-    if remarks.len() < MOST && !remarks.contains(&remark) {
-        remarks.push(remark);
+        others.0.into_iter().for_each(|note| self.note(note));
     }
 }
 
@@ -50,13 +37,10 @@ impl ReadDataset {
         Ok(Self { catalog: self.catalog.split(name)?, ..self })
     }
 
-    /// Logs one line with what was read, and then the warnings.
+    /// Logs one line with what was read.
     pub fn announce(self, dataset: impl Display) -> Catalog {
         let dataset = dataset.to_string().replace(char::is_control, " ");
         log::info!("{dataset}: {}", self.summary());
-        for warning in &self.remarks.warnings {
-            log::warn!("{dataset}: {warning}");
-        }
         self.catalog
     }
 
@@ -83,7 +67,7 @@ impl ReadDataset {
                 parts.push(format!("{what} {}", listed(&names)));
             }
         }
-        parts.extend_from_slice(&self.remarks.notes);
+        parts.extend_from_slice(&self.remarks.0);
         parts.join("; ")
     }
 }

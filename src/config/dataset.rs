@@ -23,6 +23,7 @@ pub(super) struct DatasetTable {
     delimiter: Option<char>,
     classes: Option<WrittenClasses>,
     label_kind: Option<WrittenKind>,
+    subset: Option<String>,
     fold: Option<u8>,
     video_start: Option<f64>,
     images: Option<ImagesTable>,
@@ -100,9 +101,8 @@ struct DatasetPart<'a> {
 
 impl DatasetPart<'_> {
     fn read(&self, draft: &mut Draft) -> Result<()> {
-        if let Some(split) = self.split {
-            draft.impose_split(split);
-        }
+        let Some(split) = self.split else { return self.format.read_whole(draft, &self.input) };
+        draft.imposed_split = Some(split.to_owned());
         self.format.read_into(draft, &self.input)
     }
 }
@@ -110,7 +110,6 @@ impl DatasetPart<'_> {
 impl DatasetTable {
     /// Reads at least one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
     pub fn read(&self, folder: &Location, split: &str) -> Result<ReadDataset> {
-        self.keys_of_some_formats().try_for_each(|key| Format::check_has_key(self.format, key))?;
         let root = match &self.root {
             Some(root) => folder.join(expand(root)?).into_folder(),
             None => folder.clone(),
@@ -123,6 +122,8 @@ impl DatasetTable {
             return Err(no_such_split(split, &self.splits.keys().map(String::as_str).collect::<Vec<_>>()));
         }
 
+        self.keys_of_some_formats()
+            .try_for_each(|key| wanted.iter().try_for_each(|part| part.format.check_has_key(key)))?;
         let mut draft = self.empty_draft(&root)?;
         for part in &parts {
             draft.add_root(&part.input.videos);
@@ -173,7 +174,7 @@ impl DatasetTable {
 
     /// A concatenation has no files of its own.
     pub fn check_has_only_loaders(&self) -> Result<()> {
-        let texts = [&self.root, &self.path, &self.videos];
+        let texts = [&self.root, &self.path, &self.videos, &self.subset];
         let has_only_loaders = texts.iter().all(|text| text.is_none())
             && self.format.is_none()
             && self.delimiter.is_none()
@@ -240,6 +241,7 @@ impl DatasetTable {
             delimiter: split.and_then(|split| split.delimiter).or(self.delimiter),
             label_kind: self.label_kind.map(LabelKind::from),
             images: self.images.as_ref().map(ImagesTable::series),
+            subset: self.subset.clone(),
             ..TableOptions::new()
         };
         let input = FormatInput {
@@ -248,7 +250,8 @@ impl DatasetTable {
             videos,
             options,
             fold: self.fold.unwrap_or(1),
-            first_frame_number: self.first_frame_number().unwrap_or(1),
+            first_frame_number: self.first_frame_number(),
+            has_stated_rate: self.images.as_ref().is_some_and(|images| images.fps.is_some()),
             video_start: self.video_start.unwrap_or(0.0),
             delta_timestamps: self.delta_timestamps.clone(),
         };

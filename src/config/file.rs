@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 
 use super::dataset::DatasetTable;
 use crate::catalog::{
-    Catalog, Location, ReadDataset, Remarks, at_line, folded, line_of, listed, quoted, redacted, with_small_text,
+    Catalog, Location, ReadDataset, Remarks, SplitRole, at_line, folded, line_of, listed, quoted, redacted, split_role,
+    with_small_text,
 };
 use crate::error::{Error, ErrorKind, Result, require};
 
@@ -79,6 +80,7 @@ impl DatasetsFile {
         require!(enclosing.len() <= DEEPEST, "concatenations lie over {DEEPEST} deep in one another");
         let mut remarks = Remarks::default();
         let mut catalogs = Vec::new();
+        let mut names = Vec::new();
         for member in members {
             let (name, own_split) = member.rsplit_once(':').filter(|_| !self.has(member)).unwrap_or((member, ""));
             require!(!enclosing.contains(&name), "{} is a member of itself", quoted(name));
@@ -89,13 +91,15 @@ impl DatasetsFile {
             if !own_split.is_empty() {
                 dataset = dataset.split(own_split).map_err(|error| self.in_dataset(name, error))?;
             }
-            if !split.is_empty() && !dataset.catalog.splits().contains(&&*folded(split)) {
-                remarks.warn(format!("{} has no split {}, so it adds no entry", quoted(member), quoted(split)));
+            if !split.is_empty() && own_split.is_empty() {
+                check_may_lack(member, split, &dataset.catalog.splits())?;
             }
+            names.push(name);
             remarks.extend(dataset.remarks);
             catalogs.push(dataset.catalog);
         }
-        let catalog = Catalog::concat(catalogs)?.with_loader_tables(table.loader_tables(&self.location.parent())?);
+        let catalog = Catalog::joined(&catalogs, |first, second| names[first] == names[second])?
+            .with_loader_tables(table.loader_tables(&self.location.parent())?);
         Ok(ReadDataset { catalog, remarks })
     }
 
@@ -106,6 +110,20 @@ impl DatasetsFile {
         Error::new(error.kind(), format!("dataset {}: {}", quoted(name), error.message()))
             .in_file(self.location.source())
     }
+}
+
+/// A member may have nothing to evaluate on. But it must not drop out because its splits are named otherwise.
+fn check_may_lack(member: &str, split: &str, splits: &[&str]) -> Result<()> {
+    let role = split_role(split.as_bytes());
+    let is_for_training = |name: &&str| split_role(name.as_bytes()) == Some(SplitRole::Training);
+    require!(
+        splits.contains(&&*folded(split))
+            || (role.is_some_and(|role| role != SplitRole::Training) && splits.iter().all(is_for_training)),
+        "its member {} has no split {}: name what to take in a `concat` for that split, as in [\"a:train\", \"b\"]",
+        quoted(member),
+        quoted(split)
+    );
+    Ok(())
 }
 
 fn parse(text: &str) -> Result<BTreeMap<String, DatasetTable>> {
@@ -125,7 +143,7 @@ fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let message = redacted(error.message());
         let Some(span) = error.span() else { return Error::data(message) };
-        let line = line_of(text.as_bytes(), span.start);
+        let line = line_of(text, span.start);
         // It comes with text that is copied from a web page, and cannot be seen.
         let has_no_break_space = text.lines().nth(line - 1).is_some_and(|content| content.contains('\u{a0}'));
         at_line(line, message + if has_no_break_space { " (the line has a no-break space: retype it)" } else { "" })

@@ -22,6 +22,15 @@ impl Catalog {
         open(dataset.as_ref())
     }
 
+    /// As [`open`](Self::open) for a path or a URL, with what you know of its columns, its classes or its subset.
+    ///
+    /// # Errors
+    ///
+    /// As for `open`.
+    pub fn open_with(path: impl AsRef<Path>, options: &TableOptions) -> Result<Self> {
+        Ok(read_path(path.as_ref(), options)?.announce(Location::new(path).source()))
+    }
+
     /// One split of a dataset in a `datasets.toml` file, or all its splits if `split` is empty.
     ///
     /// The catalog carries the file's loader settings.
@@ -38,7 +47,7 @@ impl Catalog {
 fn open(dataset: &Path) -> Result<Catalog> {
     let location = Location::new(dataset);
     if location.local().is_none() {
-        return Ok(read_path(dataset)?.announce(location.source()));
+        return Catalog::open_with(dataset, &TableOptions::new());
     }
     let text = dataset.to_str().unwrap_or_default();
     let (name, split) = text.rsplit_once(':').unwrap_or((text, ""));
@@ -51,13 +60,14 @@ fn open(dataset: &Path) -> Result<Catalog> {
         return file.open(name, split);
     }
     if dataset.exists() {
-        return Ok(read_path(dataset)?.announce(location.source()));
+        return Catalog::open_with(dataset, &TableOptions::new());
     }
     if !split.is_empty() && Path::new(name).exists() {
-        let part = read_path(Path::new(name))?.split(split).map_err(|error| error.in_file(name))?;
+        let part =
+            read_path(Path::new(name), &TableOptions::new())?.split(split).map_err(|error| error.in_file(name))?;
         return Ok(part.announce(location.source()));
     }
-    if text.contains('{') {
+    if text.contains(['{', '*']) {
         if is_parquet(location.file_name()) {
             return Catalog::from_table(dataset, &TableOptions::new());
         }
@@ -72,11 +82,11 @@ fn open(dataset: &Path) -> Result<Catalog> {
     Err(Error::io(action, cause).in_file(location.source()))
 }
 
-fn read_path(path: &Path) -> Result<ReadDataset> {
+fn read_path(path: &Path, options: &TableOptions) -> Result<ReadDataset> {
     let location = Location::new(path);
     if has_extension(location.file_name(), &["toml"]) {
         let message = "give a dataset's name, as NAME or NAME:SPLIT, in the folder of datasets.toml";
         return Err(Error::argument(message).in_file(location.source()));
     }
-    Format::detect(&location).read_alone(&FormatInput::at(path, &TableOptions::new()))
+    Format::detect(&location).read_alone(&FormatInput::at(path, options))
 }

@@ -146,7 +146,7 @@ impl ClipDataset {
     /// If the state comes from a later release, or from a dataset with another catalog, seed, order, weights,
     /// number of clips, batch size, `drop_last` or world size.
     pub fn resume(&self, state: &ResumeState) -> Result<Epoch> {
-        Ok(Epoch::alone(&self.0, state.progress_in(self.0.identity())?))
+        Ok(Epoch::alone(&self.0, state.progress_in(self.0.identity(), &self.0.loader.planner.catalog)?))
     }
 
     /// As [`epochs`](Self::epochs), for the rest of a state's epoch and then those before epoch `end`.
@@ -155,7 +155,7 @@ impl ClipDataset {
     ///
     /// As [`resume`](Self::resume).
     pub fn resume_epochs(&self, state: &ResumeState, end: u64) -> Result<Epochs> {
-        Ok(Epochs::new(&self.0, state.progress_in(self.0.identity())?, end))
+        Ok(Epochs::new(&self.0, state.progress_in(self.0.identity(), &self.0.loader.planner.catalog)?, end))
     }
 
     /// How much faster a run of this many epochs would load with a [`ClipCache`](crate::ClipCache), for some sizes.

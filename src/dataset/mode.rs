@@ -9,7 +9,11 @@ pub(super) fn of_splits(catalog: &Catalog) -> Result<Mode> {
     let sizes = catalog.split_sizes();
     let has_unsplit = sizes.iter().map(|(_, size)| size).sum::<usize>() < catalog.len();
     let names: Vec<&str> = sizes.into_iter().map(|(name, _)| name).collect();
-    let role = |name: &str| split_role(name.as_bytes());
+    let role = |name: &str| match catalog.mode_of_split(name) {
+        Some(Mode::Training) => Some(SplitRole::Training),
+        Some(Mode::Evaluation) => Some(SplitRole::Test),
+        None => split_role(name.as_bytes()),
+    };
     let is_training = |name: &&str| role(name) == Some(SplitRole::Training);
     let is_held_out = |name: &&str| role(name).is_some() && !is_training(name);
 

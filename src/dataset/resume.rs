@@ -8,6 +8,10 @@ use crate::error::{Result, require};
 use crate::schedule::{Order, SampleCounts, ScheduleSettings};
 
 const VERSION: u32 = 1;
+const FINGERPRINT: &str = "the catalog's fingerprint";
+const CLIP_COUNT: &str = "the number of clips";
+/// Marks the state of a catalog whose rows are not those that version 0.1 read.
+const CORRECTED_ROWS: &str = "; the catalog's rules: 2";
 
 /// A place in an epoch, from [`Epoch::state`](crate::Epoch::state), for
 /// [`ClipDataset::resume`](crate::ClipDataset::resume). Store it with any serde format.
@@ -83,6 +87,9 @@ impl PlanIdentity {
             let bytes: Vec<u8> = counts.iter().flat_map(|count| count.to_le_bytes()).collect();
             order += &format!("; the fingerprint of the videos' clip counts: {:016x}", xxh3_64(&bytes));
         }
+        if catalog.has_corrected_rows() {
+            order += CORRECTED_ROWS;
+        }
         Self {
             seed: seed.to_string(),
             catalog: format!("{:016x}", catalog.fingerprint()),
@@ -99,9 +106,9 @@ impl PlanIdentity {
     fn parts(&self) -> Vec<(&str, String)> {
         let mut order = self.order.split("; ");
         let mut parts = vec![
-            ("the catalog's fingerprint", format!("{:?}", self.catalog)),
+            (FINGERPRINT, format!("{:?}", self.catalog)),
             ("the seed", format!("{:?}", self.seed)),
-            ("the number of clips", self.clips.to_string()),
+            (CLIP_COUNT, self.clips.to_string()),
             ("the order", format!("{:?}", order.next().unwrap_or_default())),
             ("the batch size", self.batch_size.to_string()),
             ("the shuffle buffer", self.shuffle_buffer.to_string()),
@@ -128,17 +135,28 @@ impl ResumeState {
         self.batches_done
     }
 
-    /// Fails unless the state comes from this plan.
-    pub(super) fn progress_in(&self, plan: &PlanIdentity) -> Result<Progress> {
+    /// Fails unless the state comes from this plan, or from the one that version 0.1 made of the same files.
+    pub(super) fn progress_in(&self, plan: &PlanIdentity, catalog: &Catalog) -> Result<Progress> {
         require!(
             self.version == VERSION,
             "the resume state has version {}; this tch-video reads {VERSION}",
             self.version
         );
+        require!(
+            self.plan.evaluation_rank.is_some() || plan.evaluation_rank.is_none(),
+            "cannot resume: the state is from training, but this dataset is evaluated, as a held-out split is by \
+             default: set Mode::Training"
+        );
+        let had_other_rows = catalog.has_corrected_rows() && !self.plan.order.contains(CORRECTED_ROWS);
+        let is_excused = |name: &str| match name {
+            _ if had_other_rows && (name.contains("fingerprint") || name == CLIP_COUNT) => true,
+            FINGERPRINT => u64::from_str_radix(&self.plan.catalog, 16).is_ok_and(|it| catalog.had_fingerprint(it)),
+            _ => false,
+        };
         let current = plan.parts();
         for (name, saved) in self.plan.parts() {
             if let Some((_, now)) = current.iter().find(|(other, _)| *other == name) {
-                require!(saved == *now, "cannot resume: {name} was {saved} and is now {now}");
+                require!(saved == *now || is_excused(name), "cannot resume: {name} was {saved} and is now {now}");
             }
         }
         Ok(Progress { epoch: self.epoch, batches_done: self.batches_done, failed_clips: self.failed_clips })

@@ -94,6 +94,11 @@ def write_embedded(videos: list[bytes]) -> None:
         # Statistics would repeat whole videos, since these are so small.
         pq.write_table(table, FILES / f"embedded-{name}.parquet", **{"write_statistics": ["label"], **options})
 
+    # A page for each video.
+    table = table.append_column("caption", [["first of six"] + ["other"] * 5])
+    plain: dict[str, Any] = {**variants["plain"], "data_page_size": 1, "write_batch_size": 1}
+    pq.write_table(table, FILES / "embedded-checksums.parquet", write_page_checksum=True, **plain)
+
     # One page that Snappy packs in several blocks.
     names = ["av1.mp4", "h264_baseline.mp4", "vp9.webm", "av1.mp4", "mpeg4_b_frames.avi", "h264_open_gop.mp4"]
     table = pa.table({"path": names, "mp4": [(CORPUS / name).read_bytes() for name in names]})

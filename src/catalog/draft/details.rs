@@ -53,7 +53,7 @@ impl Draft {
     /// As [`add_labeled_segment`](Self::add_labeled_segment), for public datasets, whose slips a user cannot correct.
     pub fn add_published_segment(&mut self, start: f64, end: f64, class: &str) -> Result<(), String> {
         if end <= start.max(0.0) {
-            self.remarks.warn("some labelled segments do not end after they start, and are left out");
+            self.remarks.note("labelled segments that cover no time are left out");
             return Ok(());
         }
         self.add_labeled_segment(start.max(0.0), end, class)

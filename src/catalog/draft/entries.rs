@@ -1,6 +1,8 @@
 //! The user's own entries as rows of a draft.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{Draft, Row};
 use crate::catalog::entry::Entry;
@@ -19,10 +21,27 @@ impl Draft {
             }
             _ => Some(LabelKind::Classes),
         };
+        if let Some(names) = &entry.class_names.0 {
+            self.follow_class_names(names)?;
+        }
         let label = written(&entry.label);
         let row = Row { line: 0, label: &label, segment: entry.segment(), split: entry.split().unwrap_or_default() };
         self.push_source(&entry.source, entry.relative_path.as_os_str().as_encoded_bytes(), row)?;
         self.add_details_of(entry)
+    }
+
+    /// An entry has only the ids of its classes, which mean something else in another catalog.
+    fn follow_class_names(&mut self, names: &Arc<[String]>) -> Result<(), String> {
+        let known = self.entries_class_names.get_or_insert_with(|| names.clone());
+        if Arc::ptr_eq(known, names) || known.starts_with(names) {
+            return Ok(());
+        }
+        if !names.starts_with(known) {
+            let advice = "join the catalogs with `Catalog::concat`, or set each entry's label";
+            return Err(format!("the entries come from catalogs whose class ids differ in meaning: {advice}"));
+        }
+        *known = names.clone();
+        Ok(())
     }
 
     fn add_details_of(&mut self, entry: &Entry) -> Result<(), String> {
@@ -61,7 +80,7 @@ fn written(label: &Label) -> String {
     match label {
         Label::None => String::new(),
         Label::Class(id) => id.to_string(),
-        Label::Classes(ids) => labels::several(ids.iter().map(usize::to_string)),
+        Label::Classes(ids) => labels::several(BTreeSet::from_iter(ids).into_iter().map(usize::to_string)),
         Label::Score(score) => score.to_string(),
     }
 }

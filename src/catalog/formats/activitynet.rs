@@ -29,7 +29,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
 
 /// A video's file is named by its id, with `usual_prefix` or without.
 pub(super) fn read_database(draft: &mut Draft, input: &FormatInput, usual_prefix: &str) -> Result<()> {
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     let file = input.location();
     draft.labels_are_names = true;
     draft.remarks.note("an entry for each video in `database`, with splits from `subset`");
@@ -49,8 +49,8 @@ pub(super) fn read_database(draft: &mut Draft, input: &FormatInput, usual_prefix
 
 fn database(text: &str) -> Result<Vec<Member<'_>>, String> {
     let Some(top) = json::members(text) else {
-        let fault = serde_json::from_str::<serde::de::IgnoredAny>(text).err();
-        return Err(fault.map_or("this is not a JSON object".into(), |fault| format!("this is not JSON: {fault}")));
+        return Err(json::check(text)
+            .map_or_else(|fault| format!("this is not JSON: {fault}"), |()| "this is not a JSON object".into()));
     };
     let keys = || listed(&top.iter().map(|(key, _)| key).collect::<Vec<_>>());
     let database = json::member(&top, "database").ok_or_else(|| format!("there is no `database` among {}", keys()))?;

@@ -8,18 +8,20 @@ use crate::catalog::draft::{Draft, Row};
 use crate::catalog::field::Field;
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::store::FieldValue;
-use crate::catalog::text::file::with_text;
+use crate::catalog::text::cells::CellReader;
+use crate::catalog::text::file::{TextFile, with_text_file};
 use crate::catalog::text::labels;
-use crate::catalog::text::lines::{numbered_lines, unquoted};
+use crate::catalog::text::lines::first_line;
+use crate::catalog::text::records::{Cell, for_each_row_from, header_cells};
 use crate::catalog::tree::VideoFinder;
 use crate::error::{Error, Result};
 
 const LAYOUT: &str = "AVA's rows are `video,second,x1,y1,x2,y2,action,person`, with boxes from 0 to 1";
 const ACTION_COUNT: usize = 80;
 
-struct Keyframe<'a> {
+struct Keyframe {
     line: usize,
-    video: &'a str,
+    video: String,
     second: f64,
     people: Vec<Person>,
 }
@@ -35,14 +37,15 @@ struct Person {
 
 /// An entry is a keyframe. Rows with the same box become one box with several classes.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     let unnamed = || (1..=ACTION_COUNT).map(|action| format!("action {action}")).collect();
     let class_count = draft.classes.get_or_insert_with(unnamed).len();
     draft.remarks.note("AVA's rows: an entry for each keyframe, with class ids one below the actions' numbers");
     let file = input.location();
-    with_text(&file, |text| {
+    let delimiter = input.options.checked_delimiter()?;
+    with_text_file(&file, |text| {
         draft.begin_file(file.source());
-        let keyframes = keyframes(text, class_count)?;
+        let keyframes = keyframes(text, delimiter, class_count)?;
         let mut last_cells = keyframes.iter().flat_map(|keyframe| &keyframe.people).map(|person| &person.last_cell);
         // pandas writes ids as `7.0`.
         let has_scores = last_cells.any(|cell| cell.as_f64().is_some_and(|number| number.fract() > 0.0));
@@ -52,34 +55,56 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     })
 }
 
+/// Where the rows start, below any titles or header, and what separates their cells.
+fn first_row(text: &str, delimiter: Option<u8>) -> (usize, u8) {
+    const MOST_TITLE_LINES: usize = 50;
+    let separators = if delimiter.is_some() { delimiter.as_slice() } else { b";\t|," };
+    let mut rest = text;
+    for _ in 0..MOST_TITLE_LINES {
+        let (line, after) = first_line(rest);
+        let is_row = |&&separator: &&u8| {
+            let cells = header_cells(line, separator);
+            !line.starts_with("# ") && cells.get(1).is_some_and(|second| CellReader::new(true).number(second).is_ok())
+        };
+        if let Some(&separator) = separators.iter().find(is_row) {
+            return (text.len() - rest.len(), separator);
+        }
+        rest = after;
+    }
+    (0, b',')
+}
+
 /// In the order of their first rows, which need not be next to their others.
-fn keyframes(text: &str, class_count: usize) -> Result<Vec<Keyframe<'_>>> {
+fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Result<Vec<Keyframe>> {
     let mut keyframes: Vec<Keyframe> = Vec::new();
     let mut places = HashMap::new();
-    let mut cells = Vec::new();
-    for (line, content) in numbered_lines(text).filter(|(_, content)| !content.starts_with("# ")) {
-        cells.clear();
-        cells.extend(content.split([',', ';', '\t']).map(unquoted));
+    let mut numbers = CellReader::new(true);
+    let (start, separator) = first_row(text.window(), delimiter);
+    for_each_row_from(text, start, separator, 8, &mut |line, cells| {
+        let mut cells: Vec<&str> = cells.iter().map(Cell::text).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        let malformed = || at_line(line, format!("{} does not fit: {LAYOUT}", quoted(content)));
+        let malformed = || at_line(line, format!("{} does not fit: {LAYOUT}", quoted(&cells.join(","))));
         let (video, second, rest) = match cells[..] {
-            [] => continue,
-            [video, second, ref rest @ ..] if !video.is_empty() => (video, labels::number(second), rest),
+            [] => return Ok(()),
+            [first, ..] if first.starts_with("# ") || first.starts_with("```") => return Ok(()),
+            // A spreadsheet takes an id such as `-5KQ66BBWC4` for a formula.
+            [video, ..] if video.starts_with(['#', '=']) => {
+                return Err(at_line(line, format!("{} is no video's id: save that column as text", quoted(video))));
+            }
+            [video, second, ref rest @ ..] if !video.is_empty() => {
+                (video, numbers.number(second).map_err(|_| malformed())?, rest)
+            }
             _ => return Err(malformed()),
         };
-        let Some(second) = second else {
-            let is_header = keyframes.is_empty() && rest.first().is_some_and(|cell| cell.to_lowercase().contains("x1"));
-            if is_header { continue } else { return Err(malformed()) }
-        };
-        let place = *places.entry((video, second.to_bits())).or_insert_with(|| {
-            keyframes.push(Keyframe { line, video, second, people: Vec::new() });
+        let place = *places.entry((video.to_owned(), second.to_bits())).or_insert_with(|| {
+            keyframes.push(Keyframe { line, video: video.to_owned(), second, people: Vec::new() });
             keyframes.len() - 1
         });
         // A keyframe without people has a row of two cells.
         if rest.is_empty() {
-            continue;
+            return Ok(());
         }
-        let person = person(line, rest).ok_or_else(malformed)?;
+        let person = person(line, rest, &mut numbers).ok_or_else(malformed)?;
         if let Some(action) = person.actions.iter().find(|&&action| action >= class_count) {
             let cause = format!("the action {} is not among the {class_count} classes", action + 1);
             return Err(at_line(line, cause + ": give the dataset's label map as `classes`"));
@@ -89,7 +114,8 @@ fn keyframes(text: &str, class_count: usize) -> Result<Vec<Keyframe<'_>>> {
             Some(known) => known.actions.extend(person.actions),
             None => people.push(person),
         }
-    }
+        Ok(())
+    })?;
     if keyframes.is_empty() {
         Err(Error::data(format!("the file lists no keyframes: {LAYOUT}")))
     } else {
@@ -98,16 +124,16 @@ fn keyframes(text: &str, class_count: usize) -> Result<Vec<Keyframe<'_>>> {
 }
 
 /// The cells after a row's video and second. A detector's rows may have no action.
-fn person(line: usize, cells: &[&str]) -> Option<Person> {
+fn person(line: usize, cells: &[&str], numbers: &mut CellReader) -> Option<Person> {
     let (corners, rest) = cells.split_first_chunk::<4>().filter(|(_, rest)| rest.len() <= 2)?;
-    let [Some(left), Some(top), Some(right), Some(bottom)] = corners.map(labels::number) else { return None };
-    let actions = match rest.first() {
-        None | Some(&("" | "-1")) => Vec::new(),
-        Some(action) => vec![action.strip_suffix(".0").unwrap_or(action).parse::<usize>().ok()?.checked_sub(1)?],
+    let [Ok(left), Ok(top), Ok(right), Ok(bottom)] = corners.map(|cell| numbers.number(cell)) else { return None };
+    let actions = match rest.first().filter(|cell| !cell.is_empty()).map(|cell| numbers.number(cell)) {
+        None | Some(Ok(-1.0)) => Vec::new(),
+        Some(action) => vec![action.ok().filter(|it| it.fract() == 0.0 && *it >= 1.0)? as usize - 1],
     };
     let last_cell = match rest.get(1) {
         None => Field::Float(f64::NAN),
-        Some(cell) => cell.parse().map(Field::Integer).ok().or_else(|| labels::number(cell).map(Field::Float))?,
+        Some(cell) => cell.parse().map(Field::Integer).or_else(|_| numbers.number(cell).map(Field::Float)).ok()?,
     };
     Some(Person { line, corners: [left, top, right, bottom], actions, last_cell })
 }
@@ -119,7 +145,7 @@ fn push(
     video_start: f64,
     field: Option<&str>,
 ) -> Result<()> {
-    let Keyframe { line, video, second, ref people } = *keyframe;
+    let Keyframe { line, ref video, second, ref people } = *keyframe;
     let at_keyframe = |message| at_line(line, message);
     if second < video_start {
         return Err(at_keyframe(format!("the second {second} lies before the videos' start, which is {video_start}")));

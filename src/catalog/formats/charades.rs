@@ -2,9 +2,10 @@
 
 use super::input::FormatInput;
 use crate::catalog::draft::{Draft, Row};
+use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
 use crate::catalog::text::cells::is_digits;
-use crate::catalog::text::columns::position;
+use crate::catalog::text::columns::{ColumnNames, kind_named, position};
 use crate::catalog::text::labels;
 use crate::catalog::text::records::Record;
 use crate::error::Result;
@@ -26,7 +27,7 @@ impl<'a> Action<'a> {
 }
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     let names = draft.classes.get_or_insert_with(class_names);
     for (id, line) in names.iter_mut().enumerate() {
         *line = name_after_code(line, id).unwrap_or(line).to_owned();
@@ -50,14 +51,19 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     })
 }
 
-/// The column `actions`, if it is written as Charades writes it. `quality` beside it rates the recording.
-pub(super) fn actions_column(record: &Record) -> Option<usize> {
+/// The column `actions`, if it is written as Charades writes it and no other is the label. `quality` beside it rates
+/// the recording.
+pub(super) fn label_column(record: &Record, names: &ColumnNames, kind: Option<LabelKind>) -> Option<usize> {
     let column = position(record.header, "actions")?;
+    let usual = names.find_label(record.header).ok()?;
+    let has_no_classes = names.label.is_none()
+        && usual.is_none_or(|usual| kind_named(&record.header[usual]) == Some(LabelKind::Score))
+        && kind != Some(LabelKind::Score);
     let cell = record.cell(Some(column));
     let has = |name| position(record.header, name).is_some();
     // Some videos have no action, so the first row may not tell.
     let is_charades = if cell.is_empty() { has("quality") && has("relevance") } else { actions(cell).is_ok() };
-    is_charades.then_some(column)
+    (is_charades && (has_no_classes || usual == Some(column))).then_some(column)
 }
 
 /// `c000` to `c156`, so that `c092` has the id 92 in every file.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 /// Reads every `CLASS_test_splitFOLD.txt`. The number after a video's name is its split.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     let folder = input.location().into_folder();
     let suffix = format!("_test_split{}.txt", input.fold);
     let is_list = |name: &[u8]| name.ends_with(suffix.as_bytes());

@@ -17,6 +17,7 @@ use crate::catalog::tree::VideoFinder;
 use crate::error::{Error, Result};
 
 /// One file, folder or pattern to read: a whole dataset, or one of its splits.
+#[derive(Clone)]
 pub(crate) struct FormatInput {
     /// The dataset's own folder.
     pub root: Location,
@@ -27,8 +28,10 @@ pub(crate) struct FormatInput {
     pub options: TableOptions,
     /// Counted from 1, for datasets that are divided into splits in several ways.
     pub fold: u8,
-    /// The number in the name of a folder's first frame, for lists that count frames.
-    pub first_frame_number: u32,
+    /// The number in the name of a folder's first frame, for lists that count frames, unless it is each folder's own.
+    pub first_frame_number: Option<u32>,
+    /// The user has given the images a rate, and not left it to be 30.
+    pub has_stated_rate: bool,
     /// The time in AVA's annotations at which the videos start, in seconds.
     pub video_start: f64,
     /// For LeRobot's windows: by a feature's name, seconds from a row's own time.
@@ -48,7 +51,8 @@ impl FormatInput {
             videos,
             options: options.clone(),
             fold: 1,
-            first_frame_number: 1,
+            first_frame_number: None,
+            has_stated_rate: true,
             video_start: 0.0,
             delta_timestamps: BTreeMap::new(),
         }
@@ -59,11 +63,8 @@ impl FormatInput {
     }
 
     /// Looks for folders of frames if the user has described images, and otherwise for files.
-    pub(super) fn find_videos(&self, draft: &mut Draft) -> Result<VideoFinder> {
-        match self.options.images {
-            Some(_) => VideoFinder::of_frame_folders(&self.videos, &mut draft.remarks),
-            None => VideoFinder::below(&self.videos, &mut draft.remarks),
-        }
+    pub(super) fn find_videos(&self) -> Result<VideoFinder> {
+        VideoFinder::below(&self.videos, self.options.images.is_some())
     }
 
     /// Visits the records of a table, with the cells of the `required` columns and those of the `optional` ones.

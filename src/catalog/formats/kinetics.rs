@@ -12,11 +12,8 @@ const REPLACEMENT_FOLDERS: [&str; 2] = ["replacement/", "replacement_for_corrupt
 
 /// The files are cut already, so the times only go into their names.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = input.find_videos(draft)?;
-    let replacements = match replacement_folder(input) {
-        Some(folder) => Some(VideoFinder::below(&folder, &mut draft.remarks)?),
-        None => None,
-    };
+    let videos = input.find_videos()?;
+    let replacements = replacement_folder(input).map(|folder| VideoFinder::below(&folder, false)).transpose()?;
     let mut cells = CellReader::default();
     draft.labels_are_names = true;
     draft.remarks.note("Kinetics' columns: paths from `youtube_id` and the times, label `label`");

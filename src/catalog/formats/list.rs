@@ -60,6 +60,9 @@ struct LineTally {
     with_segment_numbers: usize,
     /// mmaction2 also writes `folder frames label`, and VideoMAE `path frames label`.
     with_several_numbers: usize,
+    first_with_several: Option<usize>,
+    /// As in a vector with a 0 or a 1 for each class.
+    with_only_bits: usize,
 }
 
 impl LineTally {
@@ -74,6 +77,8 @@ impl LineTally {
         }
         if words.clone().all(is_digits) {
             self.with_several_numbers += 1;
+            self.first_with_several.get_or_insert(line);
+            self.with_only_bits += usize::from(words.clone().all(|word| labels::bit(word).is_some()));
             if self.with_several_numbers <= PATHS_LOOKED_AT && location().is_folder() {
                 let advice = "if all the numbers are classes, add the header `path label`";
                 return Err(format!(
@@ -88,18 +93,15 @@ impl LineTally {
 
     fn conclude(self, draft: &mut Draft) -> Result<()> {
         draft.remarks.note("no header: each line is a path, then any labels");
-        let Some(first_line) = self.first_line.filter(|_| draft.label_kind.is_none()) else { return Ok(()) };
-        if self.videos > 1 && self.with_segment_numbers == self.videos {
-            let doubt = "every line may have three classes, or a class, a start and an end";
-            return Err(at_line(first_line, format!("{doubt}: {ADD_A_HEADER}, or {SAY_THE_KIND}")));
-        }
-        if self.with_several_numbers == self.videos {
-            draft.remarks.warn(format!(
-                "every line has several numbers, and all are taken for classes: if the first counts frames, \
-                 add the header `path frames label`; if not, {SAY_THE_KIND}"
-            ));
-        }
-        Ok(())
+        let Some(line) = self.first_with_several.filter(|_| draft.label_kind.is_none()) else { return Ok(()) };
+        let doubt = if self.with_segment_numbers >= self.with_several_numbers {
+            format!("the numbers may be three classes, or a class and a segment: {ADD_A_HEADER}")
+        } else if self.with_several_numbers == self.videos && self.with_only_bits < self.videos {
+            "every line has several numbers, and the first may count frames: add the header `path frames label`".into()
+        } else {
+            return Ok(());
+        };
+        Err(at_line(line, format!("{doubt}, or {SAY_THE_KIND}")))
     }
 }
 

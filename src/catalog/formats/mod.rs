@@ -5,6 +5,8 @@
 mod activitynet;
 mod ava;
 mod charades;
+mod contents;
+mod data_files;
 mod epic_kitchens;
 mod folder;
 mod hmdb51;
@@ -17,9 +19,9 @@ mod list;
 mod lookalikes;
 #[cfg(feature = "parquet")]
 mod parquet;
-mod pattern;
 mod prepared;
 mod rawframes;
+mod roles;
 mod shards;
 mod ssv2;
 mod table;
@@ -29,29 +31,37 @@ mod table_videos;
 mod thumos;
 mod ucf101;
 mod video;
+mod video_folder;
 mod webvid;
 #[cfg(not(feature = "parquet"))]
 mod without_parquet;
 
 use serde::{Deserialize, Deserializer};
 
+use self::contents::Reading;
 pub(crate) use self::input::FormatInput;
+#[cfg(feature = "parquet")]
+use self::lerobot::read as read_lerobot;
 pub(crate) use self::prepared::{SAMPLE_KEY, sample_members};
+use self::table::Lookalikes;
 #[cfg(not(feature = "parquet"))]
-use self::without_parquet::{lerobot, parquet};
+use self::without_parquet::{self as parquet, read_lerobot};
 use super::draft::Draft;
+use super::json;
 use super::message::{listed, quoted};
-use super::paths::{Location, has_extension, is_image, is_parquet, is_video, split_folder};
+use super::paths::{Location, as_path, has_extension, is_image, is_parquet, is_video, split_folder};
 use super::summary::ReadDataset;
-use super::text::file::{stated_encoding, with_small_text};
+use super::text::file::with_small_text;
+use super::tree::training_beside;
 use crate::error::{Result, require};
 
 /// The values of `format` in `datasets.toml`.
 const FORMATS: &[&Format] = &[
     Format::FOLDER,
     Format::FOLDER_WITH_IMAGES,
+    Format::VIDEO_FILES,
     Format::FRAME_FOLDERS,
-    &Format::annotations("list", table::read_plain_list),
+    &Format::annotations("list", |draft, input| table::read(draft, input, Lookalikes::Read)),
     Format::TABLE,
     Format::SHARDS,
     Format::SHARDS_WITH_IMAGES,
@@ -86,27 +96,6 @@ pub(crate) struct Format {
     pub first_class_id: usize,
     /// A key in `datasets.toml` that other formats refuse.
     own_key: Option<&'static str>,
-    marker: Option<Marker>,
-}
-
-/// A JSON file that the format's specification puts in each of its folders.
-#[derive(Clone, Copy)]
-struct Marker {
-    path: &'static str,
-    /// An object that has none of these is another program's.
-    keys: &'static [&'static str],
-}
-
-impl Marker {
-    /// One that cannot be read counts, so that the format's reader says what is wrong with it.
-    fn is_in(self, folder: &Location) -> bool {
-        let file = folder.join(self.path);
-        let is_foreign = |text: &str| {
-            let value = serde_json::from_str::<serde_json::Value>(text);
-            Ok(value.is_ok_and(|value| self.keys.iter().all(|key| value.get(key).is_none())))
-        };
-        file.is_file() && !with_small_text(&file, is_foreign).unwrap_or(false)
-    }
 }
 
 /// What a dataset's path leads to.
@@ -120,25 +109,33 @@ enum PathShape {
 }
 
 impl Format {
-    pub const FOLDER: &Self = &Self { shape: PathShape::Folder, ..Self::annotations("folder", folder::read) };
+    pub const FOLDER: &Self = &Self::folder("folder", |draft, input| folder::read(draft, input, None, false));
     pub const FOLDER_WITH_IMAGES: &Self =
-        &Self { name: "folder_with_images", read: folder::read_with_images, ..*Self::FOLDER };
-    pub const FRAME_FOLDERS: &Self = &Self { name: "frame_folders", read: folder::read_frame_folders, ..*Self::FOLDER };
-    pub const TABLE: &Self = &Self::annotations("table", table::read);
-    pub const SHARDS: &Self = &Self { shape: PathShape::Shards, ..Self::annotations("shards", shards::read) };
+        &Self::folder("folder_with_images", |draft, input| folder::read(draft, input, None, true));
+    pub const VIDEO_FILES: &Self =
+        &Self::folder("video_files", |draft, input| folder::read(draft, input, Some(Reading::BareVideos), false));
+    pub const FRAME_FOLDERS: &Self =
+        &Self::folder("frame_folders", |draft, input| folder::read(draft, input, Some(Reading::Frames), false));
+    pub const TABLE: &Self = &Self::annotations("table", folder::read_tables);
+    pub const SHARDS: &Self =
+        &Self::shards("shards", |draft, input| folder::read(draft, input, Some(Reading::Shards), false));
     pub const SHARDS_WITH_IMAGES: &Self =
-        &Self { name: "shards_with_images", read: shards::read_with_images, ..*Self::SHARDS };
-    pub const LEROBOT: &Self = &Self {
-        shape: PathShape::Folder,
-        own_key: Some("delta_timestamps"),
-        marker: Some(Marker { path: "meta/info.json", keys: &["codebase_version", "data_path"] }),
-        ..Self::annotations("lerobot", lerobot::read)
-    };
-    const PARQUET: &Self = &Self::annotations("parquet", parquet::read);
+        &Self::shards("shards_with_images", |draft, input| folder::read(draft, input, Some(Reading::Shards), true));
+    pub const LEROBOT: &Self = &Self { own_key: Some("delta_timestamps"), ..Self::folder("lerobot", read_lerobot) };
+    const PARQUET: &Self =
+        &Self::annotations("parquet", |draft, input| folder::read(draft, input, Some(Reading::Tables), false));
     const VIDEO: &Self = &Self { shape: PathShape::Video, ..Self::annotations("video", video::read) };
 
     const fn annotations(name: &'static str, read: Reader) -> Self {
-        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, own_key: None, marker: None }
+        Self { name, shape: PathShape::Annotations, read, first_class_id: 0, own_key: None }
+    }
+
+    const fn folder(name: &'static str, read: Reader) -> Self {
+        Self { shape: PathShape::Folder, ..Self::annotations(name, read) }
+    }
+
+    const fn shards(name: &'static str, read: Reader) -> Self {
+        Self { shape: PathShape::Shards, ..Self::annotations(name, read) }
     }
 
     /// The format of a file or folder, by its name or else by its first bytes.
@@ -146,10 +143,8 @@ impl Format {
         const TABLES: &[&str] = &["txt", "csv", "tsv", "jsonl", "json", "lst", "list", "xlsx", "xls", "gz"];
         let name = location.file_name();
         let is_compressed_tar = memchr::memmem::find(name, b".tar.").is_some() && !is_video(name);
-        if location.local().is_some_and(|path| path.is_dir()) || name.is_empty() {
-            let folder = location.clone().into_folder();
-            let is_marked = |format: &&Self| format.marker.is_some_and(|marker| marker.is_in(&folder));
-            FORMATS.iter().copied().find(is_marked).unwrap_or(Self::FOLDER)
+        if location.is_folder() || name.is_empty() {
+            if is_lerobot(&location.clone().into_folder()) { Self::LEROBOT } else { Self::FOLDER }
         } else if is_parquet(name) {
             Self::PARQUET
         } else if has_extension(name, TABLES) && !is_compressed_tar {
@@ -172,15 +167,17 @@ impl Format {
         if start.starts_with(b"PAR1\x15") {
             return Some(Self::PARQUET);
         }
-        let is_binary = start[..count].contains(&0) && stated_encoding(&start).is_none() && !start.starts_with(b"PK");
+        let is_binary = start[..count].contains(&0)
+            && encoding_rs::Encoding::for_bom(&start).is_none()
+            && !start.starts_with(b"PK");
         is_binary.then_some(Self::VIDEO)
     }
 
-    /// Fails unless a key that only some formats have is this one's. The format may be left to be detected.
-    pub fn check_has_key(format: Option<&Self>, key: &str) -> Result<()> {
+    /// Fails unless a key that only some formats have is this one's.
+    pub fn check_has_key(&self, key: &str) -> Result<()> {
         let has_key = |format: &Self| format.own_key == Some(key);
         let owners: Vec<&str> = FORMATS.iter().filter(|format| has_key(format)).map(|format| format.name).collect();
-        require!(format.is_some_and(has_key), "only the format {} has a `{key}`", listed(&owners));
+        require!(has_key(self), "only the format {} has a `{key}`", listed(&owners));
         Ok(())
     }
 
@@ -189,7 +186,28 @@ impl Format {
         let series = input.options.images.clone().unwrap_or_default();
         series.check()?;
         draft.use_images(&series);
-        (self.read)(draft, input)
+        let first_row = draft.len();
+        (self.read)(draft, input)?;
+        draft.apply_imposed_split(first_row..draft.len())
+    }
+
+    /// As [`read_into`](Self::read_into), for a dataset that has no other parts. If it is a held-out split beside a
+    /// training split, it gets its name, and that one's class ids.
+    pub fn read_whole(&self, draft: &mut Draft, input: &FormatInput) -> Result<()> {
+        self.read_into(draft, input)?;
+        let own = input.location();
+        let Some((training, split)) = training_beside(&own).filter(|_| self.shape != PathShape::Video) else {
+            return Ok(());
+        };
+        draft.fill_split(0..draft.len(), &split)?;
+        if draft.has_inferred_classes() {
+            let has_usual_videos = input.videos == own.parent() || input.videos == own.into_folder();
+            let videos = if has_usual_videos { training.parent() } else { input.videos.clone() };
+            let training = FormatInput { path: as_path(training.bytes()).to_owned(), videos, ..input.clone() };
+            let classes = self.read_alone(&training)?.catalog;
+            draft.training_classes = classes.has_class_names().then(|| classes.classes().to_vec());
+        }
+        Ok(())
     }
 
     /// Whether the videos may lie anywhere, so that the user can say where.
@@ -206,7 +224,7 @@ impl Format {
         match self.shape {
             PathShape::Folder => root.join(path).into_folder(),
             PathShape::Shards => {
-                root.join(split_folder(path.split(['{', '?']).next().unwrap_or_default().as_bytes()).0)
+                root.join(split_folder(path.split(['{', '?', '*']).next().unwrap_or_default().as_bytes()).0)
             }
             PathShape::Annotations | PathShape::Video => root.join(path).parent(),
         }
@@ -217,9 +235,20 @@ impl Format {
         let mut draft = Draft::default();
         draft.label_kind = input.options.label_kind;
         draft.classes = input.options.classes.clone();
-        self.read_into(&mut draft, input)?;
+        self.read_whole(&mut draft, input)?;
         draft.finish()
     }
+}
+
+/// A `meta/info.json` that cannot be read counts, so that LeRobot's reader says what is wrong with it.
+fn is_lerobot(folder: &Location) -> bool {
+    let file = folder.join("meta/info.json");
+    let is_foreign = |text: &str| {
+        let members = json::members(text).unwrap_or_default();
+        Ok(json::check(text).is_ok()
+            && ["codebase_version", "data_path"].iter().all(|key| json::member(&members, key).is_none()))
+    };
+    file.is_file() && !with_small_text(&file, is_foreign).unwrap_or(false)
 }
 
 impl<'de> Deserialize<'de> for &'static Format {

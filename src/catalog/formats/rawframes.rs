@@ -46,9 +46,12 @@ fn read_list(draft: &mut Draft, input: &FormatInput, has_offsets: bool) -> Resul
             let malformed = || at_this_line(format!("{} is not `{layout}`, with at least one frame", quoted(content)));
             let parsed = Line::parse(content, has_offsets).ok_or_else(malformed)?;
             let Some(folder) = cells::path(parsed.folder).map_err(at_this_line)? else { continue };
-            let first = u64::from(input.first_frame_number) + u64::from(parsed.offset);
+            let frames = u64::from(parsed.offset)..u64::from(parsed.offset) + u64::from(parsed.frame_count);
             let series = series.get_or_insert_with(|| series_for(input, &input.videos.join(&*folder)));
-            draft.use_images(&series.clone().numbers(first..first + u64::from(parsed.frame_count)));
+            draft.use_images(&match input.first_frame_number.map(u64::from) {
+                Some(first) => series.clone().numbers(first + frames.start..first + frames.end),
+                None => series.clone().frames(frames),
+            });
             let label = cells.label(parsed.labels, draft.label_kind).map_err(at_this_line)?;
             let row = Row { line, label: &label, ..Row::default() };
             draft.push_file(&input.videos, folder.as_bytes(), row).map_err(at_this_line)?;

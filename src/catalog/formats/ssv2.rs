@@ -7,7 +7,7 @@ use crate::error::{Result, require};
 /// The class is the template without its brackets. The key `label` holds a sentence about one video.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     require!(draft.classes.is_some(), "the format `ssv2` needs `classes`, the path of labels.json");
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     draft.labels_are_names = true;
     draft.remarks.note("Something-Something's columns: paths from `id`, label `template`");
     input.for_each_record(draft, ["id"], ["template"], |draft, record, [id], [template]| {

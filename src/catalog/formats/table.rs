@@ -2,10 +2,9 @@
 
 use super::input::FormatInput;
 use super::table_rows::{Table, TableRows};
-use super::{list, lookalikes, parquet};
+use super::{list, lookalikes};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed};
-use crate::catalog::paths::is_parquet;
 use crate::catalog::text::columns::{self, ColumnNames};
 use crate::catalog::text::file::{TextFile, with_text_file};
 use crate::catalog::text::records::TableLayout;
@@ -20,72 +19,32 @@ pub(super) enum Lookalikes {
 }
 
 /// Reads a table, or a list if the file has no header. Extensions say little: lists are often called `.csv`.
-pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let location = input.location();
-    // Only Parquet tables come as a folder of shards.
-    let is_folder = cfg!(feature = "parquet") && location.local().is_some_and(|path| path.is_dir());
-    if is_folder || is_parquet(location.file_name()) {
-        return parquet::read(draft, input);
-    }
-    read_table(draft, &table_of(input)?, Lookalikes::Refused)
-}
-
-/// The user vouches that the file is a plain list, however much it resembles a known dataset's.
-pub(super) fn read_plain_list(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    read_table(draft, &table_of(input)?, Lookalikes::Read)
-}
-
-fn table_of(input: &FormatInput) -> Result<Table<'_>> {
+pub(super) fn read(draft: &mut Draft, input: &FormatInput, lookalikes: Lookalikes) -> Result<()> {
     let file = input.location();
     if file.file_name().starts_with(b"metadata.") {
         refuse_unfinished(&file.parent())?;
     }
     refuse_unfinished_copy(&input.videos)?;
-    Table::new(file, &input.videos, &input.options)
-}
-
-/// Whether the first record has a column of paths.
-pub(super) fn has_path_column(table: &Table) -> Result<bool> {
-    if is_parquet(table.file.file_name()) {
-        return parquet::has_path_column(table);
-    }
-    let delimiter = table.options.checked_delimiter()?;
-    with_text_file(&table.file, |file| {
-        let mut has_paths = false;
-        if let Some(layout) = layout(table, &file, delimiter) {
-            let _stopped = layout.for_each(file, |record| {
-                has_paths = table.options.columns.find_path(record.header) != Ok(None);
-                Err("one record is enough".into())
-            });
-        }
-        Ok(has_paths)
-    })
+    read_table(draft, &Table::new(file, &input.videos, &input.options)?, lookalikes)
 }
 
 pub(super) fn read_table(draft: &mut Draft, table: &Table, lookalikes: Lookalikes) -> Result<()> {
-    if is_parquet(table.file.file_name()) {
-        return parquet::read_table(draft, table);
-    }
     let delimiter = table.options.checked_delimiter()?;
     with_text_file(&table.file, |file| {
         draft.begin_file(table.file.source());
-        match layout(table, &file, delimiter) {
+        let rate = |header: &[String], separator| rate_header(header, separator, &table.options.columns);
+        match TableLayout::detect(file.window(), delimiter, rate) {
             Some(layout) => read_records(draft, table, file, layout),
             None => read_list(draft, table, &file.into_whole()?, lookalikes),
         }
     })
 }
 
-fn layout(table: &Table, file: &TextFile, delimiter: Option<u8>) -> Option<TableLayout> {
-    let rate = |header: &[String], separator| rate_header(header, separator, &table.options.columns);
-    TableLayout::detect(file.window(), delimiter, rate)
-}
-
 fn read_records(draft: &mut Draft, table: &Table, file: TextFile, layout: TableLayout) -> Result<()> {
     if let Some((line, header)) = layout.header(file.window()) {
-        table.find_columns(&header, None).map_err(|message| at_line(line, message))?;
+        table.roles(&header).map_err(|message| at_line(line, message))?;
     }
-    let mut rows = TableRows::new(table, layout.has_semicolons());
+    let mut rows = TableRows::new(draft, table, layout.has_semicolons());
     layout.for_each(file, |record| rows.push(draft, record))?;
     rows.finish(draft)
 }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use crate::catalog::draft::Draft;
-use crate::catalog::message::quoted;
 use crate::catalog::store::FieldId;
 use crate::catalog::text::columns::ColumnNames;
 use crate::catalog::text::records::Record;
@@ -21,15 +20,7 @@ impl FieldColumns {
             if name.is_empty() || !names.keeps(name) || (has_role(column) && !names.asks_for(name)) {
                 continue;
             }
-            let mut unique_name = name.clone();
-            if !taken.insert(name) {
-                unique_name = format!("{name}.{}", column + 1);
-                draft.remarks.warn(format!(
-                    "two columns are named {}, so one is {}",
-                    quoted(name),
-                    quoted(&unique_name)
-                ));
-            }
+            let unique_name = if taken.insert(name) { name.clone() } else { format!("{name}.{}", column + 1) };
             kept.push((column, draft.field_id(&unique_name)));
         }
         Self(kept)

@@ -4,27 +4,31 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::roles::{Declared, Roles, no_such_column};
 use super::table_fields::FieldColumns;
 use super::table_videos::VideoColumns;
-use super::{charades, lookalikes, prepared};
+use super::{charades, prepared};
 use crate::catalog::draft::{Draft, Row};
-use crate::catalog::label::LabelKind;
-use crate::catalog::message::{listed, quoted};
+use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, has_any_extension, is_url, is_video, without_query};
+use crate::catalog::paths::{Location, has_any_extension, is_image, is_url, is_video, without_query};
 use crate::catalog::text::annotations;
 use crate::catalog::text::cells::{self, CellReader};
-use crate::catalog::text::columns::{self, ColumnNames, Columns, position, video_named_by};
+use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
 use crate::catalog::text::records::Record;
-use crate::catalog::tree::PreparedVersion;
+use crate::catalog::tree::{PreparedVersion, VideoFinder};
 use crate::error::{Error, Result};
 
 /// A file with named columns.
+#[derive(Clone)]
 pub(super) struct Table<'a> {
     pub file: Location,
     /// Where its paths start.
     pub videos: &'a Location,
     pub options: &'a TableOptions,
+    pub declared: Declared,
+    /// Whether the row of this video belongs to the dataset, unless all do.
+    pub wants: Option<&'a dyn Fn(&Location) -> bool>,
     /// `prepare` wrote it, so its paths are exactly the files' names.
     pub is_prepared: bool,
 }
@@ -32,130 +36,121 @@ pub(super) struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(file: Location, videos: &'a Location, options: &'a TableOptions) -> Result<Self> {
         let is_prepared = file.file_name() == b"metadata.jsonl" && PreparedVersion::of(&file.parent())?.is_some();
-        Ok(Self { file, videos, options, is_prepared })
-    }
-
-    pub fn path_column(&self, header: &[String]) -> Result<Option<usize>, String> {
-        let found = self.options.columns.find_path(header);
-        found.or_else(|doubt| self.equal_path_columns(header).first().copied().map(Some).ok_or(doubt))
-    }
-
-    /// Whether each column is needed, for a reader that can pass over the others.
-    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
-    pub fn used_columns(&self, header: &[String]) -> Result<Vec<bool>, String> {
-        let names = &self.options.columns;
-        let columns = self.find_columns(header, None)?;
-        let videos = VideoColumns::find(header, columns.path, names);
-        let is_used =
-            |(column, name): (usize, &String)| columns.uses(column) || videos.uses(column) || names.keeps(name);
-        Ok(header.iter().enumerate().map(is_used).collect())
-    }
-
-    /// `own_video` settles which of several equal columns is the path.
-    pub fn find_columns(&self, header: &[String], own_video: Option<usize>) -> Result<Columns, String> {
-        let names = &self.options.columns;
-        if let Some(path) = own_video.map_or_else(|| self.path_column(header), |own| Ok(Some(own)))? {
-            return names.find(header, path);
-        }
-        if let Some(name) = &names.path {
-            return Err(no_such_column(name, header));
-        }
-        if let Some(name) = header.iter().find(|name| name.ends_with("file_names")) {
-            let advice = "give each a column of its own, such as `left_file_name`";
-            return Err(format!(
-                "the column {} holds lists of videos, but a cell can have only one: {advice}",
-                quoted(name)
-            ));
-        }
-        Err(lookalikes::table_refusal(header).unwrap_or_else(|| {
-            format!("none of the columns {} is known as the path: {}", listed(header), columns::how_to_name("path"))
-        }))
+        Ok(Self { file, videos, options, declared: Declared::default(), wants: None, is_prepared })
     }
 
     /// Hugging Face's metadata files may have several `X_file_name`, and nothing that makes one the main video.
-    fn equal_path_columns(&self, header: &[String]) -> Vec<usize> {
-        let names = &self.options.columns;
-        if !self.file.file_name().starts_with(b"metadata.") || names.find_path(header).is_ok() {
+    pub fn equal_path_columns(&self, header: &[String]) -> Vec<usize> {
+        if !self.file.file_name().starts_with(b"metadata.") || self.options.columns.find_path(header).is_ok() {
             return Vec::new();
         }
         (0..header.len()).filter(|&column| video_named_by(&header[column]).is_some()).collect()
+    }
+
+    /// The roles, as far as they are known without a record.
+    pub fn roles(&self, header: &[String]) -> Result<Roles, String> {
+        let path = self.declared.path.or(self.equal_path_columns(header).first().copied());
+        // Only a cell tells whether these are Charades'.
+        let plain_fields = vec!["actions".to_owned()];
+        Roles::bind(header, self.options, &Declared { path, plain_fields, ..self.declared.clone() })
     }
 }
 
 /// What each column of one header is for.
 #[derive(Default)]
-struct HeaderRoles {
-    columns: Columns,
+struct Binding {
+    roles: Roles,
     fields: FieldColumns,
     videos: VideoColumns,
     sample_column: Option<usize>,
+    has_charades_actions: bool,
 }
 
-/// Reads the records of one file.
+/// Reads the records of one table.
 pub(super) struct TableRows<'a> {
     table: &'a Table<'a>,
     cells: CellReader,
-    roles: Rc<HeaderRoles>,
+    binding: Rc<Binding>,
     /// JSON objects with optional keys keep changing among a few headers.
-    known_headers: HashMap<Vec<String>, Rc<HeaderRoles>>,
-    has_charades_actions: bool,
+    known_headers: HashMap<Vec<String>, Rc<Binding>>,
     /// Each role that any record had a column for, with the first such column's name.
     chosen: Vec<(&'static str, String)>,
-    /// The columns that the user named for a role, and that no record has had yet.
+    /// The columns that the user named, and that no record has had yet.
     absent: Vec<Cow<'a, str>>,
-    /// The same for the columns to keep or leave out.
-    absent_fields: Vec<&'a str>,
     last_header: Vec<String>,
-    row_count: usize,
+    first_row: usize,
+    ids: VideoIds,
+}
+
+/// The paths that are only a video's name, without its extension or its folders.
+#[derive(Default)]
+struct VideoIds {
+    finder: Option<VideoFinder>,
+    is_any_found: bool,
+    /// Its row, and the id.
+    first_unknown: Option<(usize, String)>,
 }
 
 impl<'a> TableRows<'a> {
-    pub fn new(table: &'a Table<'a>, has_semicolons: bool) -> Self {
+    pub fn new(draft: &Draft, table: &'a Table<'a>, has_semicolons: bool) -> Self {
+        let names = &table.options.columns;
+        // One split may lack a field that the others have.
+        let fields = names.fields.iter().flatten().filter(|_| !draft.has_imposed_split());
         Self {
             table,
             cells: CellReader::new(has_semicolons),
-            roles: Rc::default(),
+            binding: Rc::default(),
             known_headers: HashMap::new(),
-            has_charades_actions: false,
             chosen: Vec::new(),
-            absent: table.options.columns.given().collect(),
-            absent_fields: table.options.columns.given_fields().collect(),
+            absent: names.given().chain(fields.map(Cow::from)).collect(),
             last_header: Vec::new(),
-            row_count: 0,
+            first_row: draft.len(),
+            ids: VideoIds::default(),
         }
     }
 
     pub fn push(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        self.follow_header(draft, record)?;
-        let Some(path) = self.path(record)? else { return Ok(()) };
+        self.follow_header(draft, record, &self.table.declared)?;
+        let Some(path) = self.path(draft, record)? else { return Ok(()) };
         let videos = self.table.videos;
+        if self.table.wants.is_some_and(|wants| !wants(&videos.join(&path))) {
+            return Ok(());
+        }
         self.push_row(draft, record, |draft, row| draft.push_file(videos, &path, row))
     }
 
     /// For a record whose video is no file. `push_video` adds the row to the draft.
-    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn push_with(
         &mut self,
         draft: &mut Draft,
         record: &Record,
+        declared: &Declared,
         push_video: impl FnOnce(&mut Draft, Row) -> Result<(), String>,
     ) -> Result<(), String> {
-        self.follow_header(draft, record)?;
+        self.follow_header(draft, record, declared)?;
         self.push_row(draft, record, push_video)
     }
 
     pub fn finish(self, draft: &mut Draft) -> Result<()> {
-        if let Some(name) = self.absent.first().filter(|_| !self.last_header.is_empty()) {
-            return Err(Error::data(no_such_column(name, &self.last_header)));
-        }
-        if self.row_count == 0 {
+        if self.last_header.is_empty() {
             return Err(Error::data("the file lists no videos"));
         }
-        // One split may lack a column that the others have.
-        if let Some(name) = self.absent_fields.first() {
-            draft.remarks.warn(no_such_column(name, &self.last_header));
+        if let Some(name) = self.absent.first() {
+            return Err(Error::data(no_such_column(name, &self.last_header)));
         }
-        self.describe(draft);
+        if let Some((row, id)) = self.ids.first_unknown.as_ref().filter(|_| !self.ids.is_any_found) {
+            let cause = "has no extension, and is not a file or a folder, nor the name of a video";
+            return Err(draft.error_at(*row, format!("{} {cause}: correct it, or remove the row", quoted(id))));
+        }
+        let class_names = self.chosen_name("label").and_then(|label| self.table.declared.class_names(label));
+        if let Some(names) = class_names.filter(|names| !names.is_empty()) {
+            draft.add_class_list(self.first_row..draft.len(), names.to_vec());
+        }
+        let chosen = self.chosen.iter().filter(|(_, name)| !name.is_empty());
+        let chosen: Vec<String> = chosen.map(|(role, name)| format!("{role} {}", quoted(name))).collect();
+        if !chosen.is_empty() {
+            draft.remarks.note(format!("columns: {}", chosen.join(", ")));
+        }
         Ok(())
     }
 
@@ -163,71 +158,67 @@ impl<'a> TableRows<'a> {
         &self.table.options.columns
     }
 
-    fn follow_header(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
+    fn follow_header(&mut self, draft: &mut Draft, record: &Record, declared: &Declared) -> Result<(), String> {
         const MOST_REMEMBERED: usize = 1024;
         let header = record.header;
         if !record.header_is_new {
             return Ok(());
         }
         if let Some(known) = self.known_headers.get(header) {
-            self.roles = known.clone();
-            self.has_charades_actions = false;
+            self.binding = known.clone();
             return Ok(());
         }
-        self.roles = Rc::new(self.find_roles(draft, record)?);
+        self.binding = Rc::new(self.bind(draft, record, declared)?);
         // Whether `actions` is Charades' goes by its cell.
         if self.known_headers.len() < MOST_REMEMBERED && position(header, "actions").is_none() {
-            self.known_headers.insert(header.to_vec(), self.roles.clone());
+            self.known_headers.insert(header.to_vec(), self.binding.clone());
         }
-        for (role, column) in self.roles.columns.roles() {
+        for (role, column) in self.binding.roles.columns() {
             if self.chosen_name(role).is_none() {
                 self.chosen.push((role, header[column].clone()));
             }
         }
-        self.absent.retain(|name| position(header, name).is_none());
-        self.absent_fields.retain(|name| position(header, name).is_none());
+        let names = self.names();
+        let settled = [declared.path.and(names.path.as_deref()), declared.label.and(names.label.as_deref())];
+        self.absent.retain(|name| position(header, name).is_none() && !settled.contains(&Some(name)));
         self.last_header = header.to_vec();
         Ok(())
     }
 
-    fn find_roles(&mut self, draft: &mut Draft, record: &Record) -> Result<HeaderRoles, String> {
+    fn bind(&self, draft: &mut Draft, record: &Record, declared: &Declared) -> Result<Binding, String> {
         let header = record.header;
-        let mut columns = self.table.find_columns(header, self.own_video(record))?;
-        columns.label = self.choose_label(draft, record, columns.label);
+        let actions =
+            charades::label_column(record, self.names(), draft.label_kind).filter(|_| declared.label.is_none());
+        if actions.is_some() && !self.binding.has_charades_actions {
+            draft.add_class_list(0..0, charades::class_names());
+            draft.remarks.note("labels and labelled segments as in Charades");
+        }
+        let path = declared.path.or_else(|| self.own_video(record));
+        let declared = Declared { path, label: declared.label.or(actions), ..declared.clone() };
+        let roles = Roles::bind(header, self.table.options, &declared)?;
+        if draft.label_kind.is_none() && draft.classes.is_none() {
+            let label = roles.label.map(|label| &header[label]);
+            draft.label_kind = label.filter(|name| declared.class_names(name).is_none()).and_then(|it| kind_named(it));
+        }
         let prepared_column = |key| header.iter().position(|name| name == key).filter(|_| self.table.is_prepared);
         let name_bytes = prepared_column(prepared::NAME_BYTES_KEY);
-        let has_role = |column| columns.uses(column) || Some(column) == name_bytes;
-        Ok(HeaderRoles {
-            columns,
-            fields: FieldColumns::choose(draft, record, self.names(), has_role),
-            videos: VideoColumns::find(header, columns.path, self.names()),
+        let is_also_field = |column| declared.has_splits && Some(column) == roles.split;
+        let is_no_field = |column| (roles.uses(column) && !is_also_field(column)) || Some(column) == name_bytes;
+        Ok(Binding {
+            roles,
+            fields: FieldColumns::choose(draft, record, self.names(), is_no_field),
+            videos: VideoColumns::find(header, roles.path, self.names()),
             sample_column: prepared_column(prepared::SAMPLE_KEY),
+            has_charades_actions: actions.is_some(),
         })
     }
 
     /// Of several equal columns, the first that names a video. It stays the same throughout the file.
     fn own_video(&self, record: &Record) -> Option<usize> {
-        let mut candidates = self.table.equal_path_columns(record.header).into_iter();
-        let earlier = candidates.clone().find(|&column| self.chosen_name("path") == Some(&record.header[column]));
-        earlier.or_else(|| candidates.find(|&column| is_video(without_query(record.cell(Some(column)).as_bytes()))))
-    }
-
-    fn choose_label(&mut self, draft: &mut Draft, record: &Record, usual: Option<usize>) -> Option<usize> {
-        let announced_kind = |label: Option<usize>| columns::kind_named(&record.header[label?]);
-        let has_no_class_column = self.names().label.is_none()
-            && (usual.is_none() || announced_kind(usual) == Some(LabelKind::Score))
-            && draft.label_kind != Some(LabelKind::Score);
-        let actions = charades::actions_column(record).filter(|&it| has_no_class_column || usual == Some(it));
-        if actions.is_some() && !self.has_charades_actions {
-            draft.add_class_list(0..0, charades::class_names());
-            draft.remarks.note("labels and labelled segments as in Charades");
-        }
-        self.has_charades_actions = actions.is_some();
-        let label = actions.or(usual);
-        if draft.label_kind.is_none() && draft.classes.is_none() {
-            draft.label_kind = announced_kind(label);
-        }
-        label
+        let candidates = self.table.equal_path_columns(record.header);
+        let earlier = candidates.iter().find(|&&column| self.chosen_name("path") == Some(&record.header[column]));
+        let names_video = |column: &&usize| is_video(without_query(record.cell(Some(**column)).as_bytes()));
+        earlier.or_else(|| candidates.iter().find(names_video)).or(candidates.first()).copied()
     }
 
     fn push_row(
@@ -236,105 +227,94 @@ impl<'a> TableRows<'a> {
         record: &Record,
         push_video: impl FnOnce(&mut Draft, Row) -> Result<(), String>,
     ) -> Result<(), String> {
-        let columns = self.roles.columns;
-        let actions = self.has_charades_actions.then(|| charades::actions(record.cell(columns.label))).transpose()?;
+        let Binding { roles, has_charades_actions, .. } = *self.binding;
+        let actions = has_charades_actions.then(|| charades::actions(record.cell(roles.label))).transpose()?;
         let label = match &actions {
             Some(actions) => charades::label(actions).into(),
-            None => self.cells.label(record.cell(columns.label), draft.label_kind)?,
+            None => self.cells.label(record.cell(roles.label), draft.label_kind)?,
         };
-        let segment = self.cells.segment(record.cell(columns.start), record.cell(columns.end))?;
-        let split =
-            if self.table.is_prepared { record.untrimmed_cell(columns.split) } else { record.cell(columns.split) };
-        push_video(draft, Row { line: record.line, label: &label, segment, split })?;
-        self.row_count += 1;
+        let segment = self.cells.segment(record.cell(roles.start), record.cell(roles.end))?;
+        push_video(draft, Row { line: record.line, label: &label, segment, split: self.split(record) })?;
         charades::add_segments(draft, &actions.unwrap_or_default())?;
-        self.add_annotations(draft, record)?;
-        self.roles.videos.add(draft, record, self.table.videos, &mut self.cells)?;
+        for (column, is_relative) in [(roles.boxes, false), (roles.relative_boxes, true)] {
+            annotations::boxes(record.cell(column))?
+                .iter()
+                .try_for_each(|it| draft.add_box(it.0, is_relative, &it.1))?;
+        }
+        for (start, end, class) in annotations::segments(record.cell(roles.segments))? {
+            draft.add_labeled_segment(start, end, &class)?;
+        }
+        if !record.cell(roles.moment).is_empty() {
+            draft.set_moment(self.cells.seconds(record.cell(roles.moment))?)?;
+        }
+        self.binding.videos.add(draft, record, self.table.videos, &mut self.cells)?;
         self.add_fields(draft, record)
     }
 
-    fn add_annotations(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        for (column, is_relative) in [(self.roles.columns.boxes, false), (self.roles.columns.relative_boxes, true)] {
-            for (corners, label) in annotations::boxes(record.cell(column))? {
-                draft.add_box(corners, is_relative, &label)?;
-            }
-        }
-        for (start, end, class) in annotations::segments(record.cell(self.roles.columns.segments))? {
-            draft.add_labeled_segment(start, end, &class)?;
-        }
-        match record.cell(self.roles.columns.moment) {
-            "" => Ok(()),
-            moment => draft.set_moment(self.cells.seconds(moment)?),
+    /// A column of classes holds the numbers of the splits' names.
+    fn split<'r>(&self, record: &'r Record) -> &'r str
+    where
+        'a: 'r,
+    {
+        let column = self.binding.roles.split;
+        let cell = if self.table.is_prepared { record.untrimmed_cell(column) } else { record.cell(column) };
+        match (column.and_then(|column| self.table.declared.class_names(&record.header[column])), cell.parse::<i64>()) {
+            (Some(names @ [_, ..]), Ok(id)) => names.get(id as usize).map_or("", String::as_str),
+            _ => cell,
         }
     }
 
     fn add_fields(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        let Some(sample) = prepared::sample_members(record.json_cell(self.roles.sample_column)) else {
-            self.roles.fields.add(draft, record, |column| self.roles.videos.takes(record, column));
+        let Binding { fields, videos, sample_column, .. } = &*self.binding;
+        let Some(sample) = prepared::sample_members(record.json_cell(*sample_column)) else {
+            fields.add(draft, record, |column| videos.takes(record, column));
             return Ok(());
         };
         let names = self.names();
         let in_sample = prepared::add_sample(draft, &sample, self.table.videos, |name| names.keeps(name))?;
-        self.absent_fields.retain(|given| in_sample.iter().all(|name| name != given));
+        self.absent.retain(|given| !names.asks_for(given) || !in_sample.contains(given));
         let is_hidden = |column: usize| in_sample.iter().any(|name| *name == record.header[column]);
-        let is_taken = |column| {
-            Some(column) == self.roles.sample_column || is_hidden(column) || self.roles.videos.takes(record, column)
-        };
-        self.roles.fields.add(draft, record, is_taken);
+        fields.add(draft, record, |column| {
+            Some(column) == *sample_column || is_hidden(column) || videos.takes(record, column)
+        });
         Ok(())
     }
 
     /// `None` for litter.
-    fn path<'r>(&self, record: &'r Record) -> Result<Option<Cow<'r, [u8]>>, String> {
+    fn path<'r>(&mut self, draft: &mut Draft, record: &'r Record) -> Result<Option<Cow<'r, [u8]>>, String> {
         if self.table.is_prepared {
-            return prepared::path(record, self.roles.columns.path).map(Some);
+            return prepared::path(record, self.binding.roles.path).map(Some);
         }
-        let Some(path) = cells::path(record.cell(self.roles.columns.path))? else { return Ok(None) };
-        let exists = |location: Location| location.is_folder() || location.is_file();
-        let may_be_frames = self.table.options.images.is_some();
-        if !(has_any_extension(&path)
-            || is_url(path.as_bytes())
-            || may_be_frames
-            || exists(self.table.videos.join(&*path)))
-        {
-            return Err(format!(
-                "{} has no extension and is not a file or a folder: correct it, or remove the row",
-                quoted(&path)
-            ));
+        let Some(path) = cells::path(record.cell(self.binding.roles.path))? else { return Ok(None) };
+        let exists = || self.table.videos.join(&*path).local().is_some_and(|path| path.exists());
+        if is_video(path.as_bytes()) || is_image(path.as_bytes()) || is_url(path.as_bytes()) || exists() {
+            return Ok(Some(match path {
+                Cow::Borrowed(path) => path.as_bytes().into(),
+                Cow::Owned(path) => path.into_bytes().into(),
+            }));
         }
-        Ok(Some(match path {
-            Cow::Borrowed(path) => path.as_bytes().into(),
-            Cow::Owned(path) => path.into_bytes().into(),
-        }))
+        self.path_of_id(draft, &path).map(|path| Some(path.into()))
+    }
+
+    /// An id that no video has is a missing video, as long as some other id is found.
+    fn path_of_id(&mut self, draft: &mut Draft, id: &str) -> Result<Vec<u8>, String> {
+        let has_frames = self.table.options.images.is_some();
+        let finder = match &mut self.ids.finder {
+            Some(finder) => finder,
+            unmade => unmade.insert(VideoFinder::below(self.table.videos, has_frames).map_err(|it| it.to_string())?),
+        };
+        if let Some(path) = finder.only_one_named(id)? {
+            self.ids.is_any_found = true;
+            return Ok(path.to_vec());
+        }
+        if has_frames || has_any_extension(id) {
+            return Ok(id.into());
+        }
+        self.ids.first_unknown.get_or_insert_with(|| (draft.len(), id.to_owned()));
+        Ok(format!("{id}.mp4").into())
     }
 
     fn chosen_name(&self, role: &str) -> Option<&String> {
         self.chosen.iter().find(|(known_role, _)| *known_role == role).map(|(_, name)| name)
     }
-
-    /// Names the columns that were chosen, and those that may have been meant for a role.
-    fn describe(&self, draft: &mut Draft) {
-        let chosen: Vec<String> = self.chosen.iter().map(|(role, name)| format!("{role} {}", quoted(name))).collect();
-        draft.remarks.note(format!("columns: {}", chosen.join(", ")));
-        let is_spare = |name: &&String| self.chosen.iter().all(|(_, chosen)| chosen != *name);
-        for name in self.last_header.iter().filter(is_spare).filter(|name| columns::may_hold_annotations(name)) {
-            let advice = "to load it as more, name it under `columns` in datasets.toml or in `TableOptions`";
-            draft.remarks.note(format!("{} is only a field: {advice}", quoted(name)));
-        }
-
-        let label = self.chosen_name("label").map(String::as_str);
-        let is_weak_choice = label.is_none_or(|name| columns::kind_named(name) == Some(LabelKind::Score));
-        if !is_weak_choice || self.names().label.is_some() || self.table.options.label_kind == Some(LabelKind::Score) {
-            return;
-        }
-        if let Some(other) = self.last_header.iter().find(|name| columns::may_hold_classes(name)) {
-            let chosen = label.map_or("no column".to_owned(), quoted);
-            let advice = columns::how_to_name("label");
-            draft.remarks.warn(format!("{chosen} is taken for the label; if {} is meant, {advice}", quoted(other)));
-        }
-    }
-}
-
-fn no_such_column(name: &str, header: &[String]) -> String {
-    format!("there is no column {}; the columns are {}", quoted(name), listed(header))
 }

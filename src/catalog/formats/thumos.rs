@@ -25,7 +25,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     if !input.location().is_folder() {
         return activitynet::read_database(draft, input, "");
     }
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     let folder = input.location().into_folder();
     let lists = FileTree::below(&folder, |path| class_and_split(path).is_some())?.files;
     let mut segments = Segments::new();

@@ -7,7 +7,7 @@ use crate::error::Result;
 
 /// The class is the folder, because the test lists have no numbers.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    let videos = input.find_videos(draft)?;
+    let videos = input.find_videos()?;
     draft.labels_are_names = true;
     draft.remarks.note("UCF101's lists: classes from the folders in the paths");
     for_each_line(draft, &input.location(), |draft, line, path, _| {

@@ -25,6 +25,11 @@ pub(crate) fn split_extension(path: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
+/// The file's name without its extension.
+pub(crate) fn stem(path: &[u8]) -> &[u8] {
+    split_extension(split_folder(path).1).0
+}
+
 pub(crate) fn has_extension(path: &[u8], extensions: &[&str]) -> bool {
     is_among(extensions, split_extension(path).1)
 }
@@ -66,6 +71,16 @@ pub(crate) fn end_of_name(line: &str, is_of_kind: fn(&[u8]) -> bool) -> Option<u
 /// The folders on a relative path, outermost first.
 pub(crate) fn folders_of(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     split_folder(path).0.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+}
+
+/// The folders on a path, each as a path that ends in a slash.
+pub(crate) fn enclosing_folders(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memchr_iter(b'/', path).map(|slash| &path[..=slash])
+}
+
+/// The column and the value that a folder of a partitioned table stands for, as `label=run` does.
+pub(crate) fn partition(folder: &[u8]) -> Option<(&str, &str)> {
+    str::from_utf8(folder).ok()?.split_once('=').filter(|(column, _)| !column.is_empty())
 }
 
 /// Whether any part of the path is something that desktops and file servers leave behind.

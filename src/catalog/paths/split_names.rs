@@ -65,11 +65,10 @@ pub(crate) fn besides_split(name: &[u8]) -> Vec<u8> {
     words(name).filter(|word| keyword(word).is_none()).flatten().map(u8::to_ascii_lowercase).collect()
 }
 
-/// The split in a path such as `data/SPLIT-00000-of-00003.tar`, which may have any name.
-pub(crate) fn split_of_numbered_shard(path: &[u8]) -> Option<&str> {
-    let name = str::from_utf8(path.strip_prefix(b"data/")?).ok().filter(|name| !name.contains('/'))?;
-    let (split, numbers) = name.split_once('-')?;
-    let (index, count) = numbers.split_once("-of-")?;
+/// `NAME` in a path such as `data/NAME-00000-of-00003.tar`.
+pub(crate) fn numbered_shard_name(path: &[u8]) -> Option<&str> {
+    let (before, count) = str::from_utf8(path.rsplit(|&byte| byte == b'/').next()?).ok()?.rsplit_once("-of-")?;
+    let (name, index) = before.rsplit_once('-')?;
     let is_number = |text: &str| text.len() == 5 && text.bytes().all(|byte| byte.is_ascii_digit());
-    (!split.is_empty() && is_number(index) && is_number(count.get(..5)?)).then_some(split)
+    (!name.is_empty() && is_number(index) && is_number(count.get(..5)?)).then_some(name)
 }

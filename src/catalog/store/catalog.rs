@@ -6,8 +6,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::Xxh3;
-
 use super::classes::Classes;
 use super::labels::{LabelColumn, LabelError, Labels};
 use super::part::Part;
@@ -19,14 +17,14 @@ use crate::catalog::message::{listed, quoted};
 use crate::catalog::spelling::folded;
 use crate::error::{Error, Result};
 use crate::parallel;
-use crate::settings::LoaderSettings;
+use crate::settings::{LoaderSettings, Mode};
 use crate::source::Source;
 
 /// The videos of a dataset, with their labels, segments, splits and fields. Cloning is cheap.
 ///
 /// Loading opens no video. [`missing`](Self::missing) tells which files do not exist.
 ///
-/// What was read, and what was assumed, is logged through the `log` crate.
+/// One line that says what was read is logged through the `log` crate.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -74,7 +72,7 @@ impl Catalog {
     ///
     /// # Errors
     ///
-    /// If a name is given twice, an entry's class is not among them, or the labels are scores.
+    /// If an entry's class is not among them, or is a name that is there twice, or if the labels are scores.
     pub fn with_classes(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         self.renamed(names.into_iter().map(Into::into).collect()).map_err(|error| match error.row {
             Some(index) => Error::argument(error.message).in_file(self.source(index)),
@@ -103,7 +101,7 @@ impl Catalog {
 
     /// The entries for which `keep` holds, with the same class ids.
     pub fn filter(&self, mut keep: impl FnMut(&Entry) -> bool) -> Self {
-        self.select(|part, row| keep(&part.entry(row)))
+        self.select(|part, row| keep(&part.entry(row, &self.classes)))
     }
 
     /// The number of entries.
@@ -118,12 +116,12 @@ impl Catalog {
 
     /// The entry at an index.
     pub fn get(&self, index: usize) -> Option<Entry> {
-        (index < self.len()).then(|| self.locate(index)).map(|(part, row)| part.entry(row))
+        (index < self.len()).then(|| self.locate(index)).map(|(part, row)| part.entry(row, &self.classes))
     }
 
     /// The entries in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Entry> + DoubleEndedIterator + '_ {
-        self.located().map(|(part, row)| part.entry(row))
+        self.located().map(|(part, row)| part.entry(row, &self.classes))
     }
 
     /// The class names by id. Where labels are bare numbers, these are `"0"`, `"1"`, ... up to the highest.
@@ -278,33 +276,13 @@ impl Catalog {
         runs
     }
 
-    /// A hash of the relative paths, segments, moments, image series and origins. Resume states hold it, so it must
-    /// never change.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        let mut hasher = Xxh3::new();
-        for (part, row) in self.located() {
-            let path = part.rows.locations.relative_path(row);
-            let path = path.as_os_str().as_encoded_bytes();
-            let segment = part.rows.segment(row).unwrap_or(0.0..0.0);
-            hasher.update(&(path.len() as u64).to_le_bytes());
-            hasher.update(path);
-            hasher.update(&segment.start.to_le_bytes());
-            hasher.update(&segment.end.to_le_bytes());
-            if let Some(moment) = part.rows.moment(row) {
-                hasher.update(&moment.to_le_bytes());
-            }
-            if let Some(series) = part.rows.locations.series(row) {
-                hasher.update(series.to_string().as_bytes());
-            }
-            if self.origin_count > 1 {
-                hasher.update(&(part.origin(row) as u64).to_le_bytes());
-            }
-        }
-        hasher.digest()
-    }
-
     pub(crate) fn settings(&self) -> &LoaderSettings {
         &self.settings.dataset
+    }
+
+    /// The mode that a split's own `loader` table sets.
+    pub(crate) fn mode_of_split(&self, name: &str) -> Option<Mode> {
+        self.settings.splits.get(name)?.mode
     }
 
     pub(crate) fn with_loader_tables(self, tables: LoaderTables) -> Self {
@@ -340,6 +318,11 @@ impl Catalog {
         Ok(Self { parts, classes: Arc::new(Classes::named(names)), ..self.clone() })
     }
 
+    /// Whether the classes have names other than their ids.
+    pub(crate) fn has_class_names(&self) -> bool {
+        !self.classes.is_numbered && !self.classes().is_empty()
+    }
+
     pub(crate) fn new(rows: Rows, labels: Labels, classes: Classes) -> Self {
         let origin_count = rows.details.origins.iter().max().map_or(1, |&last| last as usize + 1);
         let part = Part { rows: Arc::new(rows), labels: Arc::new(labels), start: 0, origin: None };
@@ -373,7 +356,7 @@ impl Catalog {
         (part, row - part.start)
     }
 
-    fn located(&self) -> impl ExactSizeIterator<Item = (&Part, usize)> + DoubleEndedIterator + Clone {
+    pub(super) fn located(&self) -> impl ExactSizeIterator<Item = (&Part, usize)> + DoubleEndedIterator + Clone {
         (0..self.len()).map(|index| self.locate(index))
     }
 

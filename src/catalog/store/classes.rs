@@ -1,6 +1,7 @@
 //! The names of a catalog's classes, and how they are found among other names.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::labels::{LabelError, UNLABELLED};
 use crate::catalog::message::quoted;
@@ -10,14 +11,14 @@ use crate::catalog::spelling::{class_key, spaced};
 pub(crate) const MOST_CLASSES: usize = 1_000_000;
 
 pub(crate) struct Classes {
-    pub names: Vec<String>,
+    pub names: Arc<[String]>,
     /// The names are only the digits of the ids.
     pub is_numbered: bool,
 }
 
 impl Classes {
     pub fn named(names: Vec<String>) -> Self {
-        Self { names, is_numbered: false }
+        Self { names: names.into(), is_numbered: false }
     }
 
     pub fn numbered(count: u32) -> Self {
@@ -30,7 +31,10 @@ impl Classes {
         names: &[String],
         used: impl Iterator<Item = (usize, usize)> + Clone,
     ) -> Result<Vec<u32>, LabelError> {
-        let lookup = ClassLookup::new(names).map_err(|message| LabelError { row: None, message })?;
+        if *names == *self.names {
+            return Ok((0..self.names.len() as u32).collect());
+        }
+        let lookup = ClassLookup::new(names);
         let first_unknown = |new_ids: &[u32]| used.clone().find(|&(_, id)| new_ids[id] == UNLABELLED);
         let by_name = |name: &String| lookup.find(name, self.is_numbered).unwrap_or(UNLABELLED);
         let mut new_ids: Vec<u32> = self.names.iter().map(by_name).collect();
@@ -40,6 +44,9 @@ impl Classes {
         }
         let Some((row, id)) = first_unknown(&new_ids) else { return Ok(new_ids) };
         let class = quoted(&self.names[id]);
+        if names.contains(&self.names[id]) {
+            return Err(LabelError::at(row, format!("the class {class} is given twice, so it has no one id")));
+        }
         let count = names.len();
         let hint = if self.is_numbered { ", whose ids start at 0" } else { "" };
         Err(LabelError::at(row, format!("the class {class} is not among the {count} classes given{hint}")))
@@ -47,36 +54,25 @@ impl Classes {
 }
 
 /// Finds a class among the names that the user gave: as it is spelt, or else as the only one like it.
-pub(super) struct ClassLookup<'a> {
-    exact: HashMap<&'a str, u32>,
-    /// For each of [`LIKENESSES`]. `None` where several names are alike.
-    alike: [HashMap<String, Option<u32>>; 2],
-}
+pub(super) struct ClassLookup([HashMap<String, Option<u32>>; 3]);
 
-/// From the closest to the loosest.
-const LIKENESSES: [fn(&str) -> String; 2] = [spaced, class_key];
+/// From the closest to the loosest. A lookup has the ids for each, with `None` where several names are alike.
+const LIKENESSES: [fn(&str) -> String; 3] = [str::to_owned, spaced, class_key];
 
-impl<'a> ClassLookup<'a> {
-    pub fn new(names: &'a [String]) -> Result<Self, String> {
-        let mut lookup = Self { exact: HashMap::new(), alike: Default::default() };
-        for (name, id) in names.iter().zip(0u32..) {
-            if lookup.exact.insert(name, id).is_some() {
-                return Err(format!("the class {} is given twice", quoted(name)));
-            }
-            for (ids, likeness) in lookup.alike.iter_mut().zip(LIKENESSES) {
+impl ClassLookup {
+    pub fn new(names: &[String]) -> Self {
+        Self(LIKENESSES.map(|likeness| {
+            let mut ids = HashMap::new();
+            for (name, id) in names.iter().zip(0u32..) {
                 ids.entry(likeness(name)).and_modify(|id| *id = None).or_insert(Some(id));
             }
-        }
-        Ok(lookup)
-    }
-
-    pub fn exact(&self, name: &str) -> Option<u32> {
-        self.exact.get(name).copied()
+            ids
+        }))
     }
 
     pub fn find(&self, name: &str, is_number: bool) -> Option<u32> {
         // The id 7 is not the class `07`.
-        let mut alike = self.alike.iter().zip(LIKENESSES).take(if is_number { 1 } else { LIKENESSES.len() });
-        self.exact(name).or_else(|| *alike.find_map(|(ids, likeness)| ids.get(&likeness(name)))?)
+        let mut alike = self.0.iter().zip(LIKENESSES).take(LIKENESSES.len() - usize::from(is_number));
+        *alike.find_map(|(ids, likeness)| ids.get(&likeness(name)))?
     }
 }

@@ -30,12 +30,18 @@ impl Catalog {
     ///
     /// # Errors
     ///
-    /// If there is no catalog, one has scores and another classes, or one has class names and another only numbers.
+    /// If there is no catalog, one has scores and another classes, or one's classes are only numbers and another's are
+    /// not those very classes. Splits and selections of one catalog can always be joined.
     pub fn concat(catalogs: impl IntoIterator<Item = impl Borrow<Catalog>>) -> Result<Self> {
         let catalogs: Vec<Self> = catalogs.into_iter().map(|catalog| catalog.borrow().clone()).collect();
+        Self::joined(&catalogs, |first, second| Arc::ptr_eq(&catalogs[first].classes, &catalogs[second].classes))
+    }
+
+    /// `are_one_dataset` tells whether a number stands for one class in two of the catalogs.
+    pub(crate) fn joined(catalogs: &[Self], are_one_dataset: impl Fn(usize, usize) -> bool) -> Result<Self> {
         require!(!catalogs.is_empty(), "there is no catalog to join");
-        let label_kind = joined_kind(&catalogs)?;
-        let (classes, new_ids) = joined_classes(&catalogs)?;
+        let label_kind = joined_kind(catalogs)?;
+        let (classes, new_ids) = joined_classes(catalogs, are_one_dataset)?;
 
         let mut parts: Vec<Part> = Vec::new();
         let mut selection = Vec::new();
@@ -80,52 +86,42 @@ fn joined_kind(catalogs: &[Catalog]) -> Result<LabelKind> {
 }
 
 /// The classes of all, and for each catalog the new id of each of its own.
-fn joined_classes(catalogs: &[Catalog]) -> Result<(Classes, Vec<Vec<u32>>)> {
-    let with_classes = (0..catalogs.len()).filter(|&origin| !catalogs[origin].classes().is_empty());
-    let (numbered, named): (Vec<usize>, Vec<usize>) =
-        with_classes.partition(|&origin| catalogs[origin].classes.is_numbered);
-    if let (Some(numbered), Some(named)) = (numbered.first(), named.first()) {
+fn joined_classes(
+    catalogs: &[Catalog],
+    are_one_dataset: impl Fn(usize, usize) -> bool,
+) -> Result<(Classes, Vec<Vec<u32>>)> {
+    let mut with_classes = (0..catalogs.len()).filter(|&origin| !catalogs[origin].classes().is_empty());
+    let numbered = with_classes.clone().find(|&origin| catalogs[origin].classes.is_numbered);
+    if let Some(numbered) = numbered
+        && let Some(other) = with_classes.find(|&other| !are_one_dataset(numbered, other))
+    {
         return Err(Error::argument(format!(
-            "catalog {named} has class names, but catalog {numbered} has only numbers, so they cannot be joined by name: \
-             give it names with `with_classes`, or as `classes` in datasets.toml"
+            "catalog {numbered} has only numbers for classes, so nothing tells which of them catalog {other} has too: \
+             give each its names with `with_classes`, or as `classes` in datasets.toml"
         )));
     }
-    if numbered.len() > 1 {
-        log::warn!(
-            "the catalogs' classes are only numbers, so one number is taken for one class in all of them: \
-             if they differ, give each catalog its names with `with_classes`, or as `classes` in datasets.toml"
-        );
-    }
     let mut names = Vec::new();
-    let mut new_ids = Vec::new();
-    for catalog in catalogs {
-        new_ids.push(add_names(&mut names, catalog.classes())?);
-    }
-    Ok((Classes { names, is_numbered: !numbered.is_empty() }, new_ids))
+    let new_ids = catalogs.iter().map(|catalog| add_names(&mut names, catalog.classes())).collect::<Result<_>>()?;
+    Ok((Classes { names: names.into(), is_numbered: numbered.is_some() }, new_ids))
 }
 
 /// Adds the names that are new, and gives the id of each. Two classes of one catalog stay two, however alike they are.
-fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Vec<u32>> {
-    let earlier = joined.clone();
-    let lookup = ClassLookup::new(&earlier).map_err(Error::argument)?;
-    let mut taken: HashSet<u32> = names.iter().filter_map(|name| lookup.exact(name)).collect();
-    let mut respelt = Vec::new();
-    let mut ids = Vec::with_capacity(names.len());
-    for name in names {
-        if let Some(id) = lookup.exact(name) {
-            ids.push(id);
-        } else if let Some(id) = lookup.find(name, false).filter(|&id| taken.insert(id)) {
-            respelt.push((name, &earlier[id as usize]));
-            ids.push(id);
-        } else {
-            ids.push(joined.len() as u32);
+pub(crate) fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Vec<u32>> {
+    if joined.starts_with(names) {
+        return Ok((0..names.len() as u32).collect());
+    }
+    let lookup = ClassLookup::new(joined);
+    let earlier: HashSet<String> = joined.iter().cloned().collect();
+    let mut taken = HashSet::new();
+    for name in names.iter().filter(|name| earlier.contains(*name)) {
+        let is_single = lookup.find(name, false).is_some_and(|id| taken.insert(id));
+        require!(is_single, "two classes of one catalog are named {}, so they cannot be joined by name", quoted(name));
+    }
+    let id_of = |name: &String| {
+        lookup.find(name, false).filter(|&id| earlier.contains(name) || taken.insert(id)).unwrap_or_else(|| {
             joined.push(name.clone());
-        }
-    }
-    if let Some((name, usual)) = respelt.first() {
-        let more =
-            if respelt.len() > 1 { format!(" (and {} more such pairs)", respelt.len() - 1) } else { String::new() };
-        log::warn!("{} and {}{more} are spelt differently, but are joined as one class", quoted(usual), quoted(name));
-    }
-    Ok(ids)
+            joined.len() as u32 - 1
+        })
+    };
+    Ok(names.iter().map(id_of).collect())
 }

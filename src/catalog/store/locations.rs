@@ -118,10 +118,17 @@ impl LocationsBuilder {
         self.locations.len()
     }
 
-    /// The path or URL of a row that [`push_file`](Self::push_file) added.
+    /// The path or URL of a row that [`push_file`](Self::push_file) added. Empty for a source that has neither.
     pub fn path(&self, row: usize) -> Vec<u8> {
         let Locations { folders, folder_of, names, .. } = &self.locations;
-        [folders.get(folder_of[row] as usize), names.get(row)].concat()
+        match folder_of[row] {
+            NO_FOLDER => Vec::new(),
+            folder => [folders.get(folder as usize), names.get(row)].concat(),
+        }
+    }
+
+    pub fn source(&self, row: usize) -> Source {
+        self.locations.source(row)
     }
 
     pub fn add_root(&mut self, root: &Location) {

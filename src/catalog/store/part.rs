@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::classes::Classes;
 use super::labels::Labels;
 use super::rows::{Rows, StoredBox, StoredSegment};
-use crate::catalog::entry::Entry;
+use crate::catalog::entry::{ClassNames, Entry};
 use crate::catalog::label::{LabeledBox, LabeledSegment};
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl Part {
         own.chain(inner.flat_map(|label| self.labels.inner(label).classes()).copied())
     }
 
-    pub fn entry(&self, row: usize) -> Entry {
+    pub fn entry(&self, row: usize, classes: &Classes) -> Entry {
         let rows = &self.rows;
         let boxes = rows.details.boxes.get(row);
         let labeled_box = |stored: &StoredBox| LabeledBox::new(stored.corners, self.labels.inner(stored.label).clone());
@@ -56,6 +57,7 @@ impl Part {
             videos: rows.videos.of_row(row),
             origin: self.origin(row),
             copy_size: rows.copy_size(row),
+            class_names: ClassNames(self.classes_of(row).next().map(|_| classes.names.clone())),
         }
     }
 }

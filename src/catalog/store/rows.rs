@@ -8,6 +8,7 @@ use super::lists::Lists;
 use super::locations::Locations;
 use super::videos::NamedVideos;
 use crate::catalog::spelling::folded;
+use crate::source::ImageSeries;
 
 pub(crate) struct Rows {
     pub locations: Locations,
@@ -29,6 +30,16 @@ pub(crate) struct Details {
     pub origins: Vec<u32>,
     /// Zeros stand for none.
     pub copy_sizes: Vec<[u32; 2]>,
+    pub corrections: Corrections,
+}
+
+/// How the rows differ from what version 0.1 read from the same files, whose resume states must still resume.
+#[derive(Default)]
+pub(crate) struct Corrections {
+    /// It read more rows or fewer, or put some in other splits.
+    pub has_other_rows: bool,
+    /// It gave every row this series.
+    pub stated_series: Option<ImageSeries>,
 }
 
 pub(crate) struct StoredBox {

@@ -69,8 +69,8 @@ fn label_in<'a>(object: &[Member<'a>]) -> Option<&'a str> {
 }
 
 fn label(value: Option<&str>) -> Result<String, String> {
-    let Some(value) = value.filter(|&value| value != "null") else { return Ok(String::new()) };
-    let text = json::string(value).unwrap_or(value.into());
+    let Some(value) = value.filter(|&value| !json::is_null(value)) else { return Ok(String::new()) };
+    let text = json::unquoted(value);
     Ok(CellReader::default().label(text.trim(), None)?.into_owned())
 }
 

@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 
 use super::file::{BYTE_ORDER_MARK, normalized};
-use super::json::cell_text;
 use super::lines::unquoted;
 use crate::catalog::json;
 use crate::catalog::store::FieldValue;
@@ -30,20 +29,16 @@ impl<'a> Cell<'a> {
         self.value = FieldValue::Untyped { text: written, has_decimal_comma: false };
     }
 
-    /// From the text of a JSON value. `None` for a string that is not Unicode.
-    pub fn of_json(written: &'a str) -> Option<Self> {
-        if written == "null" {
-            return Some(Self::new(FieldValue::Absent));
-        }
-        if !written.starts_with('"') {
-            return Some(Self::new(FieldValue::Json(written)));
-        }
-        let cell = Self::new(FieldValue::Text(json::string(written)?));
+    /// From the text of a JSON value.
+    pub fn of_json(written: &'a str) -> Self {
+        let Some(string) = written.starts_with('"').then(|| json::unquoted(written)) else {
+            return Self::new(if json::is_null(written) { FieldValue::Absent } else { FieldValue::Json(written) });
+        };
+        let cell = Self::new(FieldValue::Text(string));
         if !written.is_ascii() && written.contains(BYTE_ORDER_MARK) {
-            let unmarked = json::string(&written.replace(BYTE_ORDER_MARK, ""))?.into_owned();
-            cell.text.get_or_init(|| unmarked);
+            cell.text.get_or_init(|| json::unquoted(&written.replace(BYTE_ORDER_MARK, "")).into_owned());
         }
-        Some(cell)
+        cell
     }
 
     /// Without what editors add: quotes and spaces around delimited text, byte-order marks and carriage returns.
@@ -55,11 +50,7 @@ impl<'a> Cell<'a> {
             FieldValue::Absent => "",
             FieldValue::Text(text) => text,
             FieldValue::Untyped { text, .. } => self.cleaned(text, unquoted),
-            FieldValue::Json(text) if text.starts_with(['[', '{']) => self.cleaned(text, str::trim),
-            // Fingerprints hold times as serde_json reads them.
-            FieldValue::Json(text) => {
-                self.text.get_or_init(|| serde_json::from_str(text).map_or_else(|_| (*text).to_owned(), cell_text))
-            }
+            FieldValue::Json(text) => self.cleaned(text, str::trim),
             FieldValue::Field(field) if field.as_f64().is_some_and(f64::is_nan) => "",
             FieldValue::Field(field) => field.as_str().unwrap_or_else(|| self.text.get_or_init(|| field.to_string())),
         }

@@ -3,11 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_json::Value;
-
-use super::json::cell_text;
 use super::labels::{self, SAY_THE_KIND};
 use super::lines::unquoted;
+use crate::catalog::json;
 use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
 use crate::catalog::paths::{is_litter, is_url};
@@ -156,13 +154,14 @@ fn is_integer(text: &str) -> bool {
 /// The items of a list as JSON, Python or NumPy prints it.
 fn bracketed(cell: &str) -> Result<Vec<String>, String> {
     let malformed = || format!("the label {} is not a list of names or numbers", quoted(cell));
-    if let Ok(values) = serde_json::from_str::<Vec<Value>>(cell) {
-        let item = |value: Value| (value.is_string() || value.is_number()).then(|| cell_text(value).trim().to_owned());
+    if let Some(values) = json::items(cell) {
+        let is_plain = |value: &&str| !value.starts_with(['[', '{']) && !json::is_null(value);
+        let item = |value| is_plain(&value).then(|| json::unquoted(value).trim().to_owned());
         return values.into_iter().map(item).collect::<Option<_>>().ok_or_else(malformed);
     }
     let mut items = Vec::new();
     let mut rest = cell[1..cell.len() - 1].trim();
-    let separator = if rest.split_whitespace().all(is_digits) { ' ' } else { ',' };
+    let separator = if rest.split_whitespace().all(|word| labels::number(word).is_some()) { ' ' } else { ',' };
     while let Some(first) = rest.chars().next() {
         let end = match first {
             '\'' | '"' => 2 + rest[1..].find(first).ok_or_else(malformed)?,

@@ -1,47 +1,57 @@
 //! Files that give the class names.
 
-use serde_json::Value;
+use std::collections::HashSet;
 
 use super::cells::is_digits;
 use super::columns::position;
 use super::file::{TextFile, with_small_text};
-use super::json::{cell_text, is_json};
 use super::label_map::{self, is_label_map};
 use super::lines::{numbered_lines, unquoted};
+use super::objects::is_json;
 use super::records::TableLayout;
+use crate::catalog::json;
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::Location;
 use crate::catalog::store::MOST_CLASSES;
 use crate::error::{Error, Result};
 
-/// The names by id, where the file's numbers start at `first_id`. An id that it skips is named by its digits.
-///
-/// The file has a name or `id name` on each line, or is a table with ids and names, or is JSON: an
-/// array of names, or an object from names to ids or from ids to names. It may also be a label map.
-pub(crate) fn read(file: &Location, first_id: usize) -> Result<Vec<String>> {
-    with_small_text(file, |text| parse(text, first_id))
-}
+/// What may stand between an id and its name, besides spaces.
+const MARKS: [char; 6] = [',', ';', '\t', '|', ':', '='];
+const ID_WORDS: [&str; 8] = ["id", "ids", "index", "idx", "no", "nr", "number", "value"];
+const NAME_WORDS: [&str; 10] =
+    ["name", "names", "key", "class", "classes", "label", "labels", "category", "categories", "action"];
+const WRITE_JSON: &str = r#"write the names as a JSON array, such as ["cat", "dog"]"#;
 
-pub(crate) fn parse(text: &str, first_id: usize) -> Result<Vec<String>> {
-    let mut names = NamesById { by_id: Vec::new(), first_id };
-    match TableLayout::detect(text, None, |header, _| usize::from(id_and_name(header).is_some())) {
-        _ if is_json(text) => names.add_json(text).map_err(Error::data)?,
-        _ if is_label_map(text) => names.add_label_map(text)?,
-        Some(layout) => layout.for_each(TextFile::of_text(text), |record| {
-            let (id, name) = id_and_name(record.header).unzip();
-            names.add(record.cell(id), record.cell(name))
-        })?,
-        None => names.add_lines(text)?,
-    }
-    if names.by_id.is_empty() {
-        return Err(Error::data("the file lists no classes"));
-    }
-    Ok(names.by_id.into_iter().enumerate().map(|(id, name)| name.unwrap_or_else(|| id.to_string())).collect())
+/// A line's number and its text.
+type Line<'a> = (usize, &'a str);
+/// An id and a name.
+type Pair<'a> = (&'a str, &'a str);
+
+/// The names by id, where the file's numbers start at `first_id`. An id that it skips is named by its digits.
+pub(crate) fn read(file: &Location, first_id: usize) -> Result<Vec<String>> {
+    with_small_text(file, |text| {
+        let mut names = NamesById { by_id: Vec::new(), first_id };
+        let is_wide_table = |header: &[String], separator| separator != b' ' && id_and_name(header).is_some();
+        match TableLayout::detect(text, None, |header, separator| usize::from(is_wide_table(header, separator))) {
+            _ if is_json(text) => names.add_json(text).map_err(Error::data)?,
+            _ if is_label_map(text) => names.add_label_map(text)?,
+            Some(layout) => layout.for_each(TextFile::of_text(text), |record| {
+                let (id, name) = id_and_name(record.header).unzip();
+                names.add(record.cell(id), record.cell(name))
+            })?,
+            None => names.add_lines(&without_comments(text)?)?,
+        }
+        if names.by_id.is_empty() {
+            return Err(Error::data("the file lists no classes"));
+        }
+        Ok(names.by_id.into_iter().enumerate().map(|(id, name)| name.unwrap_or_else(|| id.to_string())).collect())
+    })
 }
 
 fn id_and_name(header: &[String]) -> Option<(usize, usize)> {
     let find = |names: &[&str]| names.iter().find_map(|name| position(header, name));
-    find(&["id", "index", "class_id"]).zip(find(&["name", "key", "class_name", "class", "label"]))
+    let id = find(&["id", "index", "class_id", "label_id", "category_id"]);
+    id.zip(find(&["name", "key", "class_name", "label_name", "category_name", "class", "label"]))
 }
 
 struct NamesById {
@@ -61,21 +71,19 @@ impl NamesById {
         }
     }
 
+    /// An array of names, or an object from names to ids or from ids to names.
     fn add_json(&mut self, text: &str) -> Result<(), String> {
-        match serde_json::from_str(text).map_err(|error| error.to_string())? {
-            Value::Array(names) if names.iter().all(Value::is_string) => {
-                self.by_id = names.into_iter().map(|name| Some(cell_text(name))).collect();
-                Ok(())
-            }
-            Value::Object(object) => {
-                let pairs: Vec<_> = object.into_iter().map(|(key, value)| (key, cell_text(value))).collect();
-                let values_are_ids = pairs.iter().all(|(_, value)| is_digits(value));
-                pairs.iter().try_for_each(
-                    |(key, value)| if values_are_ids { self.add(value, key) } else { self.add(key, value) },
-                )
-            }
-            _ => Err("this is neither an array of class names nor an object of names and ids".into()),
+        json::check(text)?;
+        if let Some(members) = json::members(text) {
+            let values_are_ids = members.iter().all(|(_, value)| is_digits(&json::unquoted(value)));
+            return members.iter().try_for_each(|(key, value)| match json::unquoted(value) {
+                id if values_are_ids => self.add(&id, key),
+                name => self.add(key, &name),
+            });
         }
+        let names = json::items(text).unwrap_or_default().into_iter().map(json::string);
+        self.by_id = names.map(|name| name.map(Into::into)).collect();
+        if self.by_id.contains(&None) { Err(WRITE_JSON.into()) } else { Ok(()) }
     }
 
     /// AVA's map for evaluation leaves out rare actions. Digits for their names would be one below their numbers.
@@ -87,18 +95,75 @@ impl NamesById {
         Ok(())
     }
 
-    fn add_lines(&mut self, text: &str) -> Result<()> {
-        let numbered: Option<Vec<_>> = numbered_lines(text)
-            .map(|(line, content)| {
-                Some((line, content.split_once([' ', '\t', ',', ';']).filter(|(id, _)| is_digits(id))?))
-            })
-            .collect();
-        let Some(numbered) = numbered else {
-            self.by_id = numbered_lines(text).map(|(_, name)| Some(unquoted(name).to_owned())).collect();
-            return Ok(());
-        };
-        numbered
-            .into_iter()
-            .try_for_each(|(line, (id, name))| self.add(id, unquoted(name)).map_err(|message| at_line(line, message)))
+    /// Each line has an id and a name, in one order, or else each is a name. The first may be a header.
+    fn add_lines(&mut self, lines: &[Line]) -> Result<()> {
+        let Some((&(first_line, first), rest)) = lines.split_first() else { return Ok(()) };
+        let header_words = header_words(first);
+        let shares_mark =
+            rest.first().is_some_and(|(_, next)| MARKS.iter().any(|&it| first.contains(it) && next.contains(it)));
+        let may_be_header = !rest.is_empty() && (header_words > 0 || shares_mark);
+        for body in [lines, rest].into_iter().take(1 + usize::from(may_be_header)) {
+            if let Some(pairs) = pairs(body)? {
+                let add = |(&(line, _), (id, name))| self.add(id, name).map_err(|cause| at_line(line, cause));
+                return body.iter().zip(pairs).try_for_each(add);
+            }
+        }
+        if header_words == 1 && !rest.is_empty() {
+            let doubt = format!("{} may be a header or a class: delete the line, or {WRITE_JSON}", quoted(first));
+            return Err(at_line(first_line, doubt));
+        }
+        let body = if header_words > 1 { rest } else { lines };
+        self.by_id = body.iter().map(|(_, name)| Some(unquoted(name).to_owned())).collect();
+        Ok(())
+    }
+}
+
+/// A name may start with `#` too, as a hashtag does.
+fn without_comments(text: &str) -> Result<Vec<Line<'_>>> {
+    let is_comment = |line: &str| line == "#" || ["# ", "#\t", "##", "//", "```"].iter().any(|it| line.starts_with(it));
+    let lines: Vec<Line> = numbered_lines(text).filter(|(_, line)| !is_comment(line)).collect();
+    let are_hashtags = lines.iter().all(|(_, line)| line.starts_with('#'));
+    match lines.iter().find(|(_, line)| line.starts_with('#') && !are_hashtags) {
+        Some(&(number, line)) => Err(at_line(
+            number,
+            format!("{} may be a comment or a class: put a space after the `#`, or {WRITE_JSON}", quoted(line)),
+        )),
+        None => Ok(lines),
+    }
+}
+
+/// How many words a line has, if all are such as head a column. Otherwise 0.
+fn header_words(line: &str) -> usize {
+    let line = line.to_lowercase();
+    let words: Vec<&str> = line.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if words.iter().all(|word| ID_WORDS.contains(word) || NAME_WORDS.contains(word)) { words.len() } else { 0 }
+}
+
+/// `None` unless all the lines start with an id, or all end in one.
+fn pairs<'a>(lines: &[Line<'a>]) -> Result<Option<Vec<Pair<'a>>>> {
+    let is_gap = |character: char| character == ' ' || MARKS.contains(&character);
+    let pair = |id: &'a str, name: &'a str| {
+        let id = unquoted(id).trim_end_matches(['.', ')']);
+        is_digits(id).then(|| (id, unquoted(name.trim_matches(is_gap))))
+    };
+    let texts = || lines.iter().map(|(_, line)| line.trim_end_matches(is_gap));
+    let id_first = texts().map(|line| line.split_once(is_gap).and_then(|(id, name)| pair(id, name)));
+    if let Some(pairs) = id_first.collect() {
+        return Ok(Some(pairs));
+    }
+    let id_last = texts().map(|line| line.rsplit_once(is_gap).and_then(|(name, id)| pair(id, name)));
+    let Some(pairs) = id_last.collect::<Option<Vec<Pair>>>() else { return Ok(None) };
+    // The number may belong to the name, as in `level 1` and `level 2`, or `Boeing 747` and `Airbus 320`.
+    let has_marks =
+        texts().all(|line| line.trim_end_matches(|it: char| it.is_ascii_digit() || it == ' ').ends_with(MARKS));
+    let (ids, names): (HashSet<&str>, HashSet<&str>) = pairs.iter().copied().unzip();
+    let has_no_gaps = ids.iter().all(|id| id.parse().is_ok_and(|id: usize| id <= pairs.len()));
+    match has_marks {
+        false if names.len() == 1 || ids.len() < pairs.len() => Ok(None),
+        false if !has_no_gaps => {
+            let doubt = "the number on each line may be an id or a part of the name";
+            Err(at_line(lines[0].0, format!("{doubt}: put a comma before ids, or {WRITE_JSON}")))
+        }
+        _ => Ok(Some(pairs)),
     }
 }

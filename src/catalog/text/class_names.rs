@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::catalog::message::{listed, quoted};
+use crate::catalog::message::{GIVE_CLASSES, listed, quoted};
 use crate::catalog::paths::{SplitRole, split_role};
 use crate::catalog::spelling::{class_key, is_same_text, spaced};
 use crate::catalog::summary::Remarks;
@@ -66,14 +66,8 @@ impl<'a> NameSurvey<'a> {
         if PLACEHOLDERS.contains(&spaced_name.as_str()) {
             return Err(format!("{} is not a class: leave the label empty for none", quoted(name)));
         }
-        match self.by_spaced_name.insert(spaced_name, name).filter(|other| !is_same_text(name, other)) {
-            None => Ok(()),
-            Some(other) => Err(format!(
-                "{} and {} look like one class: spell them alike, or give the class names",
-                quoted(name),
-                quoted(other)
-            )),
-        }
+        let other = self.by_spaced_name.insert(spaced_name, name).filter(|other| !is_same_text(name, other));
+        other.map_or(Ok(()), |other| Err(look_alike(&[name, other])))
     }
 
     /// A class for each spelling.
@@ -82,36 +76,26 @@ impl<'a> NameSurvey<'a> {
     }
 
     /// One class for a name that each split spells in its own way.
-    pub fn join_spellings(self, remarks: &mut Remarks) -> ClassNames<'a> {
+    pub fn join_spellings(self, remarks: &mut Remarks) -> Result<ClassNames<'a>, String> {
         let mut groups: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for &name in self.occurrences.keys() {
             groups.entry(class_key(name)).or_default().push(name);
         }
         let mut usual_spelling = HashMap::new();
-        let mut joined = Vec::new();
-        let mut kept_apart = Vec::new();
         for mut spellings in groups.into_values().filter(|spellings| spellings.len() > 1) {
             spellings.sort_unstable_by_key(|&name| (self.precedence(name), name));
-            if !self.are_meant_to_differ(&spellings) {
+            if !self.are_side_by_side(&spellings) {
                 usual_spelling.extend(spellings[1..].iter().map(|&other| (other, spellings[0])));
-                joined.push(spellings);
-            } else {
-                kept_apart.push(spellings);
+                remarks.note(format!("{} are one class", listed(&spellings)));
+            } else if !spellings.iter().all(|name| self.precedence(name) == 0) {
+                return Err(look_alike(&spellings));
             }
         }
-        if !joined.is_empty() {
-            let names = first_of(&joined);
-            remarks.warn(format!("{names} are spelt differently, but are read as one class"));
-        }
-        if !kept_apart.is_empty() {
-            let names = first_of(&kept_apart);
-            remarks.warn(format!("{names} look like one class, but one split has both, so they are kept apart"));
-        }
-        self.numbered(&usual_spelling)
+        Ok(self.numbered(&usual_spelling))
     }
 
     /// Whether one class list has two of these spellings, or one split has two that a reader can tell apart.
-    fn are_meant_to_differ(&self, spellings: &[&str]) -> bool {
+    fn are_side_by_side(&self, spellings: &[&str]) -> bool {
         let mut first_spelling = HashMap::new();
         for &name in spellings {
             for occurrence in &self.occurrences[name] {
@@ -157,9 +141,6 @@ impl<'a> NameSurvey<'a> {
     }
 }
 
-fn first_of(groups: &[Vec<&str>]) -> String {
-    match groups.len() - 1 {
-        0 => listed(&groups[0]),
-        more => format!("{} (and {more} more such sets)", listed(&groups[0])),
-    }
+fn look_alike(spellings: &[&str]) -> String {
+    format!("{} look like one class: spell them alike, or {GIVE_CLASSES}", listed(spellings))
 }

@@ -1,4 +1,4 @@
-//! Which column of a table holds what.
+//! The names of columns: those that the user gives, and the usual ones for each role.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::catalog::label::LabelKind;
-use crate::catalog::message::{listed, quoted};
+use crate::catalog::message::listed;
 
 /// The columns that the user named. An empty name means that there is no such column.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -79,7 +79,7 @@ impl NamedVideoColumns {
 }
 
 /// The usual names for a role, as [`plain`] writes them. A name in an earlier group wins.
-type UsualNames = &'static [&'static [&'static str]];
+pub(crate) type UsualNames = &'static [&'static [&'static str]];
 
 const PATH: UsualNames = &[
     &["path", "filepath", "videopath", "clippath"],
@@ -95,9 +95,9 @@ const LABEL: UsualNames = &[
     &["category", "action", "target"],
     SCORE,
 ];
-const START: UsualNames =
+pub(crate) const START: UsualNames =
     &[&["start", "startsec", "startseconds", "starts", "starttime", "starttimestamp", "timestart", "begin"]];
-const END: UsualNames = &[&[
+pub(crate) const END: UsualNames = &[&[
     "end",
     "endsec",
     "endseconds",
@@ -110,7 +110,7 @@ const END: UsualNames = &[&[
     "stoptime",
     "stoptimestamp",
 ]];
-const SPLIT: UsualNames = &[&["split"], &["subset", "set", "partition"]];
+pub(crate) const SPLIT: UsualNames = &[&["split"], &["subset", "set", "partition"]];
 /// Columns that lists often have, and that play no role.
 const PASSED_OVER: &[&str] =
     &["frames", "numframes", "nframes", "totalframes", "framecount", "offset", "duration", "length", "fps"];
@@ -138,58 +138,16 @@ pub(crate) fn is_passed_over(name: &str) -> bool {
     PASSED_OVER.contains(&plain(name).as_str())
 }
 
-/// Whether a column that has none of the usual names may still hold classes, such as `actions` or `verb_class`.
-pub(crate) fn may_hold_classes(name: &str) -> bool {
-    const ENDINGS: &[&str] = &["label", "labels", "class", "classes", "category", "categories", "actions", "tags"];
+/// Whether the name can mean nothing but the label, as `action` and `score` can.
+pub(crate) fn is_plain_label(name: &str) -> bool {
     let name = plain(name);
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
-/// Whether a column may hold boxes or labelled segments, or give a moment.
-pub(crate) fn may_hold_annotations(name: &str) -> bool {
-    ["boxes", "bboxes", "relativeboxes", "segments", "moment"].contains(&plain(name).as_str())
+    LABEL[..3].iter().any(|group| group.contains(&name.as_str()))
 }
 
 /// `left` for Hugging Face's `left_file_name`.
 pub(crate) fn video_named_by(column: &str) -> Option<&str> {
     let (name, ending) = column.split_at_checked(column.len().checked_sub("_file_name".len())?)?;
     (!name.is_empty() && ending.eq_ignore_ascii_case("_file_name")).then_some(name)
-}
-
-/// The position of each role's column in a header.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Columns {
-    pub path: Option<usize>,
-    pub label: Option<usize>,
-    pub start: Option<usize>,
-    pub end: Option<usize>,
-    pub split: Option<usize>,
-    pub boxes: Option<usize>,
-    pub relative_boxes: Option<usize>,
-    pub segments: Option<usize>,
-    pub moment: Option<usize>,
-}
-
-impl Columns {
-    /// Each role that has a column, with that column.
-    pub fn roles(self) -> impl Iterator<Item = (&'static str, usize)> {
-        let roles = [
-            ("path", self.path),
-            ("label", self.label),
-            ("start", self.start),
-            ("end", self.end),
-            ("split", self.split),
-            ("boxes", self.boxes),
-            ("relative boxes", self.relative_boxes),
-            ("segments", self.segments),
-            ("moment", self.moment),
-        ];
-        roles.into_iter().filter_map(|(role, column)| Some((role, column?)))
-    }
-
-    pub fn uses(self, column: usize) -> bool {
-        self.roles().any(|(_, used)| used == column)
-    }
 }
 
 impl ColumnNames {
@@ -205,18 +163,9 @@ impl ColumnNames {
         roles.chain(offsets).map(Cow::from).chain(paths).filter(|name| !name.is_empty())
     }
 
-    /// The columns that were named to be kept, or left out.
-    pub fn given_fields(&self) -> impl Iterator<Item = &str> {
-        self.fields.iter().flatten().chain(&self.ignore).map(String::as_str)
-    }
-
     /// Whether a column that plays no role becomes a field.
     pub fn keeps(&self, name: &str) -> bool {
         (self.fields.is_none() || self.asks_for(name)) && !self.ignores(name)
-    }
-
-    pub fn keeps_none(&self) -> bool {
-        self.fields.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Whether a column is to be a field even if it plays a role.
@@ -246,33 +195,6 @@ impl ColumnNames {
     pub fn find_label(&self, header: &[String]) -> Result<Option<usize>, String> {
         find("label", &self.label, LABEL, header)
     }
-
-    /// The other roles beside a column of paths.
-    pub fn find(&self, header: &[String], path: usize) -> Result<Columns, String> {
-        // Next to a YouTube id, these are times in the original, from which the file was cut.
-        let is_cut_already = position(header, "youtube_id").is_some() && position(header, "time_start").is_some();
-        let usual_time = |usual: UsualNames| if is_cut_already { &[] } else { usual };
-        let columns = Columns {
-            path: Some(path),
-            label: self.find_label(header)?,
-            start: find("start", &self.start, usual_time(START), header)?,
-            end: find("end", &self.end, usual_time(END), header)?,
-            split: find("split", &self.split, SPLIT, header)?,
-            boxes: find("boxes", &self.boxes, &[], header)?,
-            relative_boxes: find("relative_boxes", &self.relative_boxes, &[], header)?,
-            segments: find("segments", &self.segments, &[], header)?,
-            moment: find("moment", &self.moment, &[], header)?,
-        };
-        let is_other_unit = |name: &&String| ["startframe", "startms", "starttimems"].contains(&plain(name).as_str());
-        match header.iter().find(is_other_unit) {
-            Some(name) if columns.start.is_none() && self.start.is_none() => Err(format!(
-                "the column {} is not in seconds: add `start` and `end` columns that are, \
-                 or give \"\" as the start column to use whole videos",
-                quoted(name)
-            )),
-            _ => Ok(columns),
-        }
-    }
 }
 
 /// Hugging Face's `*_file_name`.
@@ -280,7 +202,12 @@ fn is_file_name(plain_name: &str) -> bool {
     plain_name.ends_with("filename")
 }
 
-fn find(role: &str, given: &Option<String>, usual: UsualNames, header: &[String]) -> Result<Option<usize>, String> {
+pub(crate) fn find(
+    role: &str,
+    given: &Option<String>,
+    usual: UsualNames,
+    header: &[String],
+) -> Result<Option<usize>, String> {
     match given.as_deref() {
         Some("") => Ok(None),
         Some(name) => Ok(position(header, name)),

@@ -19,7 +19,7 @@ pub(super) fn for_each_class(text: &str, mut visit: impl FnMut(&str, &str) -> Re
     while tokens.next().is_some() {
         let block_start = text.len() - tokens.0.len();
         let visited = block(&mut tokens).ok_or(LAYOUT.to_owned()).and_then(|(id, name)| visit(&id, &name));
-        visited.map_err(|message| at_line(line_of(text.as_bytes(), block_start), message))?;
+        visited.map_err(|message| at_line(line_of(text, block_start), message))?;
     }
     Ok(())
 }

@@ -58,6 +58,8 @@ pub(crate) struct WrittenLabels {
     /// The texts that boxes and labelled segments have, each with the first row that has it.
     inner: Vec<(usize, String)>,
     inner_numbers: HashMap<String, u32>,
+    /// The length of the vectors, if the labels were written with a 0 or a 1 for each class.
+    vector_length: usize,
 }
 
 impl WrittenLabels {
@@ -79,6 +81,31 @@ impl WrittenLabels {
     /// In the next file, a text may stand for another class.
     pub fn begin_file(&mut self) {
         self.inner_numbers.clear();
+    }
+
+    /// Turns vectors with a 0 or a 1 for each class into the ids of their ones. Gives their length, if all rows are so.
+    pub fn read_vectors(&mut self, kind: Option<LabelKind>) -> Result<Option<usize>, String> {
+        let Some(length) = self.multi_hot_length() else { return Ok(None) };
+        let mut texts = Strings::default();
+        for (_, text) in self.rows() {
+            let ones = values(text).enumerate().filter(|(_, value)| bit(value) == Some(true));
+            let ids: Vec<String> = ones.map(|(id, _)| id.to_string()).collect();
+            let is_single = text.is_empty() || (kind == Some(LabelKind::Class) && ids.len() <= 1);
+            texts.push(if is_single { ids.concat() } else { several(ids) }.as_bytes())?;
+        }
+        self.texts = texts;
+        self.vector_length = length;
+        Ok(Some(length))
+    }
+
+    /// Read as ids, such lists would repeat a class, or give every row the same two.
+    fn multi_hot_length(&self) -> Option<usize> {
+        let vectors = || self.rows().map(|(_, text)| text).filter(|text| !text.is_empty());
+        let length = values(vectors().next()?).count();
+        let fits = |text| values(text).count() == length && values(text).all(|value| bit(value).is_some());
+        let fits_lists = self.class_lists.iter().all(|list| list.names.len() == length);
+        (length > 1 && fits_lists && vectors().all(fits) && vectors().any(|text| !values(text).eq(["0", "1"])))
+            .then_some(length)
     }
 
     pub fn read(
@@ -111,7 +138,7 @@ impl WrittenLabels {
     }
 
     fn read_ids(&self, kind: LabelKind, names: Option<&[String]>) -> Result<(Labels, Classes), LabelError> {
-        let mut class_count = 0;
+        let mut class_count = self.vector_length as u32;
         let labels = self.labels(kind, |_, value| {
             let id = class_number(value)?;
             if let Some(names) = names.filter(|_| id != UNLABELLED) {
@@ -143,7 +170,10 @@ impl WrittenLabels {
         }
         // The user's names are matched later, and may tell apart what looks alike.
         let has_users_names = hints.has_classes && self.class_lists.is_empty();
-        Ok(if has_users_names { survey.keep_spellings() } else { survey.join_spellings(remarks) })
+        if has_users_names {
+            return Ok(survey.keep_spellings());
+        }
+        survey.join_spellings(remarks).map_err(|message| LabelError { row: None, message })
     }
 
     /// The longest class list, if all the others are beginnings of it.
@@ -321,6 +351,14 @@ impl<'a> LabelForms<'a> {
 
 fn values(text: &str) -> impl Iterator<Item = &str> {
     text.split(SEVERAL).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn bit(value: &str) -> Option<bool> {
+    match value {
+        "0" | "0." | "0.0" | "false" | "False" => Some(false),
+        "1" | "1." | "1.0" | "true" | "True" => Some(true),
+        _ => None,
+    }
 }
 
 fn name_at(names: &[String], id: usize) -> Result<&str, String> {

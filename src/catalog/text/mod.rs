@@ -9,7 +9,6 @@ pub(crate) mod class_file;
 mod class_names;
 pub(crate) mod columns;
 pub(crate) mod file;
-pub(crate) mod json;
 mod label_map;
 pub(crate) mod labels;
 pub(crate) mod lines;

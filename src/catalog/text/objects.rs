@@ -1,13 +1,29 @@
 //! JSON objects, one after another or in an array.
 
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
-
-use super::file::TextFile;
-use super::json::{LONGEST_OBJECT, skip_filler};
+use super::file::{LONGEST_ROW, TextFile, too_long};
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::at_line;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
+
+/// A bracket alone does not tell, because a file's name may start with one.
+pub(crate) fn is_json(text: &str) -> bool {
+    let text = skip_filler(text);
+    let in_array = text.strip_prefix('[').map(skip_filler);
+    let in_object = in_array.unwrap_or(text).strip_prefix('{').map(skip_filler);
+    in_object.or(in_array).is_some_and(|inside| inside.starts_with(['"', '\'', ']', '}']))
+}
+
+/// Skips what may lie between objects: commas, comments and code fences.
+fn skip_filler(mut text: &str) -> &str {
+    loop {
+        text = text
+            .trim_start_matches(|character: char| matches!(character, ',' | '\u{feff}') || character.is_whitespace());
+        if !["//", "#", "```"].iter().any(|start| text.starts_with(start)) {
+            return text;
+        }
+        text = text.split_once(['\n', '\r']).map_or("", |(_, rest)| rest);
+    }
+}
 
 /// Visits each object, with the line where it starts.
 pub(super) fn for_each(mut file: TextFile, mut visit: impl FnMut(usize, Vec<Member>) -> Result<()>) -> Result<()> {
@@ -17,66 +33,36 @@ pub(super) fn for_each(mut file: TextFile, mut visit: impl FnMut(usize, Vec<Memb
     loop {
         let text = file.window();
         let mut lines = file.line_counter();
-        let (line, rest) = loop {
+        let (line, rest, fault) = loop {
             used = text.len() - text[used..].trim_ascii_start().len();
             let rest = skip_filler(&text[used..]);
             let line = lines.line_at(text, text.len() - rest.len());
-            match json::leading_object(within_limit(rest)) {
-                Some((members, after)) => {
-                    used = text.len() - rest.len() + within_limit(rest).len() - after.len();
+            match json::leading_object(rest) {
+                Ok((_, length)) if length > LONGEST_ROW => return Err(too_long("JSON object", line)),
+                Ok((members, length)) => {
+                    used = text.len() - rest.len() + length;
                     visit(line, members)?;
                 }
-                None => break (line, rest),
+                Err(fault) => break (line, rest, fault),
             }
         };
         // What is left may only be cut short by the window.
-        if file.has_more() && text.len() - used <= LONGEST_OBJECT {
+        if file.has_more() && text.len() - used <= LONGEST_ROW {
             file.advance(std::mem::take(&mut used))?;
             continue;
         }
         let is_closed = rest.strip_prefix(']').is_some_and(|after| skip_filler(after).is_empty());
         return match (is_array, rest.is_empty()) {
-            _ if file.has_more() => Err(fault(rest, line)),
-            (true, _) if is_closed => Ok(()),
-            (false, true) => Ok(()),
+            _ if fault.index > LONGEST_ROW => Err(too_long("JSON object", line)),
+            _ if rest.starts_with('{') => {
+                let cause =
+                    fault.error_type.to_string().replace("unexpected end of hex escape", "half a surrogate pair");
+                Err(at_line(line, format!("the JSON object that starts here is malformed: {cause}")))
+            }
+            (true, _) if is_closed && !file.has_more() => Ok(()),
+            (false, true) if !file.has_more() => Ok(()),
             (true, true) => Err(at_line(line, "the file ends before the array does")),
-            _ => Err(fault(rest, line)),
+            _ => Err(at_line(line, "this is not a JSON object")),
         };
     }
-}
-
-fn within_limit(text: &str) -> &str {
-    let end = (0..=text.len().min(LONGEST_OBJECT)).rfind(|&end| text.is_char_boundary(end));
-    &text[..end.unwrap_or(0)]
-}
-
-/// Why there is no object at the start of a text.
-fn fault(text: &str, line: usize) -> Error {
-    if !text.starts_with('{') {
-        return at_line(line, "this is not a JSON object");
-    }
-    match Deserializer::from_str(within_limit(text)).into_iter::<IgnoredAny>().next() {
-        Some(Err(error)) if error.is_eof() && text.len() > LONGEST_OBJECT => {
-            let limit = LONGEST_OBJECT >> 20;
-            let message =
-                format!("line {line}: the JSON object that starts here is over {limit} MiB, the limit for one row");
-            Error::new(ErrorKind::LimitExceeded, message)
-        }
-        Some(Err(error)) => {
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            // Python writes these for missing and endless numbers.
-            let faulty_line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-            let at_fault = faulty_line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-            let is_python_number = at_fault.starts_with("NaN") || at_fault.starts_with("Infinity");
-            malformed(line, if is_python_number { "JSON has no NaN or Infinity, so write null" } else { cause })
-        }
-        _ => malformed(line, NOT_UNICODE),
-    }
-}
-
-pub(super) const NOT_UNICODE: &str = "a string in it has half of a surrogate pair";
-
-pub(super) fn malformed(line: usize, cause: &str) -> Error {
-    at_line(line, format!("the JSON object that starts here is malformed: {cause}"))
 }

@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 pub(crate) use super::cell::Cell;
-use super::file::{BYTE_ORDER_MARK, LONGEST_LINE, TextFile, line_of};
-use super::json::is_json;
+use super::file::{BYTE_ORDER_MARK, LONGEST_ROW, TextFile, line_of, too_long};
 use super::lines::{first_line, split_path, unquoted};
-use super::objects;
+use super::objects::{self, is_json};
 use crate::catalog::message::at_line;
 use crate::catalog::paths::end_of_video_name;
 use crate::catalog::store::FieldValue;
@@ -83,7 +82,7 @@ impl TableLayout {
     /// The line and the cells of the header, if all records share one.
     pub fn header(self, text: &str) -> Option<(usize, Vec<String>)> {
         let Self::Delimited { separator, header } = self else { return None };
-        Some((line_of(text.as_bytes(), header), header_cells(first_line(&text[header..]).0, separator)))
+        Some((line_of(text, header), header_cells(first_line(&text[header..]).0, separator)))
     }
 
     pub fn has_semicolons(self) -> bool {
@@ -104,7 +103,7 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-fn header_cells(line: &str, separator: u8) -> Vec<String> {
+pub(crate) fn header_cells(line: &str, separator: u8) -> Vec<String> {
     let line = line.replace(BYTE_ORDER_MARK, "");
     let record = reader(&line, separator).records().next().and_then(Result::ok).unwrap_or_default();
     let mut names: Vec<String> = record.iter().map(|name| unquoted(name).to_owned()).collect();
@@ -116,14 +115,14 @@ fn header_cells(line: &str, separator: u8) -> Vec<String> {
 }
 
 fn for_each_row(
-    mut file: TextFile,
+    file: TextFile,
     separator: u8,
     start: usize,
     mut visit: impl FnMut(&Record) -> Result<()>,
 ) -> Result<()> {
     let (header_text, body) = first_line(&file.window()[start..]);
     let header = header_cells(header_text, separator);
-    let mut used = file.window().len() - body.len();
+    let body_start = file.window().len() - body.len();
     let mut header_is_new = true;
     let mut visit_row = |line: usize, cells: &[Cell]| {
         let filled = cells.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1);
@@ -142,24 +141,34 @@ fn for_each_row(
         }
         visit(&Record { line, header: &header, header_is_new: std::mem::take(&mut header_is_new), cells })
     };
+    for_each_row_from(file, body_start, separator, header.len(), &mut visit_row)
+}
+
+/// Visits the rows from an offset in the first window on. Where spaces separate the cells, there are `width` of them.
+pub(crate) fn for_each_row_from(
+    mut file: TextFile,
+    mut offset: usize,
+    separator: u8,
+    width: usize,
+    visit: &mut RowVisitor,
+) -> Result<()> {
     loop {
-        used = match separator {
-            b' ' => visit_spaced_rows(&file, used, header.len(), &mut visit_row)?,
-            _ => visit_delimited_rows(&file, used, separator, &mut visit_row)?,
+        offset = match separator {
+            b' ' => visit_spaced_rows(&file, offset, width, visit)?,
+            _ => visit_delimited_rows(&file, offset, separator, visit)?,
         };
         if !file.has_more() {
             return Ok(());
         }
-        file.advance(std::mem::take(&mut used))?;
+        file.advance(std::mem::take(&mut offset))?;
     }
 }
 
 /// Takes a row's line and its cells.
-type RowVisitor<'a> = dyn FnMut(usize, &[Cell]) -> Result<()> + 'a;
+pub(crate) type RowVisitor<'a> = dyn FnMut(usize, &[Cell]) -> Result<()> + 'a;
 
 /// Visits the whole rows in a file's window from an offset on, and gives the offset where they end.
-fn visit_delimited_rows(file: &TextFile, offset: usize, separator: u8, visit: &mut RowVisitor) -> Result<usize> {
-    const UNCLOSED: &str = "a quote is opened and never closed";
+fn visit_delimited_rows(file: &TextFile, mut offset: usize, separator: u8, visit: &mut RowVisitor) -> Result<usize> {
     let text = file.window();
     let mut lines = file.line_counter();
     let mut reader = reader(&text[offset..], separator);
@@ -168,16 +177,26 @@ fn visit_delimited_rows(file: &TextFile, offset: usize, separator: u8, visit: &m
         let rest = text[offset + reader.position().byte() as usize..].trim_start_matches(['\n', '\r']);
         let start = text.len() - rest.len();
         let line = lines.line_at(text, start);
+        // Files that were joined end to end have a byte-order mark at each seam, which would hide a quote.
+        if rest.starts_with(BYTE_ORDER_MARK) {
+            offset = start + BYTE_ORDER_MARK.len();
+            reader = self::reader(&text[offset..], separator);
+            continue;
+        }
         if !reader.read_record(&mut record).map_err(|error| at_line(line, error))? {
             return Ok(text.len());
         }
         let end = offset + reader.position().byte() as usize;
-        if end == text.len() && file.has_more() {
-            return if rest.len() > LONGEST_LINE + 1 { Err(at_line(line, UNCLOSED)) } else { Ok(start) };
+        let is_too_long = end - start > LONGEST_ROW + 1;
+        if end == text.len() && file.has_more() && !is_too_long {
+            return Ok(start);
         }
         let has_line_break = memchr::memchr2(b'\n', b'\r', record.as_slice().as_bytes()).is_some();
         if has_line_break && memchr::memchr_iter(b'"', &text.as_bytes()[start..end]).count() % 2 == 1 {
-            return Err(at_line(line, UNCLOSED));
+            return Err(at_line(line, "a quote is opened and never closed"));
+        }
+        if is_too_long {
+            return Err(too_long("line", line));
         }
         let mut cells: Vec<Cell> = record.iter().map(|cell| Cell::delimited(cell, separator)).collect();
         for (column, written) in partly_quoted_cells(&text[start..end], separator) {
@@ -215,6 +234,9 @@ fn visit_spaced_rows(file: &TextFile, mut offset: usize, width: usize, visit: &m
     let mut lines = file.line_counter();
     while offset < text.len() {
         let (row, rest) = first_line(&text[offset..]);
+        if row.len() > LONGEST_ROW {
+            return Err(too_long("line", lines.line_at(text, offset)));
+        }
         if rest.is_empty() && file.has_more() {
             break;
         }
@@ -230,7 +252,7 @@ fn spaced_cells(row: &str, width: usize) -> Vec<&str> {
     if row.trim_start().starts_with("# ") {
         return Vec::new();
     }
-    let (path, mut rest) = split_path(row.trim());
+    let (path, mut rest) = split_path(row.trim_start_matches(BYTE_ORDER_MARK).trim());
     let mut cells = vec![path];
     while cells.len() < width {
         rest = rest.trim_start();
@@ -253,8 +275,7 @@ fn for_each_object(file: TextFile, mut visit: impl FnMut(&Record) -> Result<()>)
             members.reverse();
             header = members.iter().map(|(key, _)| key.replace(BYTE_ORDER_MARK, "")).collect();
         }
-        let cells: Option<Vec<Cell>> = members.iter().map(|&(_, value)| Cell::of_json(value)).collect();
-        let cells = cells.ok_or_else(|| objects::malformed(line, objects::NOT_UNICODE))?;
+        let cells: Vec<Cell> = members.iter().map(|&(_, value)| Cell::of_json(value)).collect();
         visit(&Record { line, header: &header, header_is_new, cells: &cells })
     })
 }

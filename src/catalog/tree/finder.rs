@@ -1,11 +1,11 @@
-//! Finds a known dataset's videos by their stems, because its copies differ in folders and extensions.
+//! Finds videos by their stems, because a dataset's copies differ in folders and extensions.
 
 use std::collections::HashMap;
 
-use super::walk::FileTree;
+use super::walk::{FileTree, frames_folder};
 use crate::catalog::draft::{Draft, Row};
-use crate::catalog::paths::{Location, is_video, split_extension, split_folder};
-use crate::catalog::summary::Remarks;
+use crate::catalog::message::{quoted, quoted_bytes};
+use crate::catalog::paths::{Location, is_video, split_extension, split_folder, stem};
 use crate::error::Result;
 
 pub(crate) struct VideoFinder {
@@ -19,30 +19,19 @@ pub(crate) struct VideoFinder {
 
 impl VideoFinder {
     /// Finds nothing unless `root` is a local folder.
-    pub fn below(root: &Location, remarks: &mut Remarks) -> Result<Self> {
-        Self::search(root, false, remarks)
-    }
-
-    /// As [`below`](Self::below), for a copy of the dataset whose frames have been extracted.
-    pub fn of_frame_folders(root: &Location, remarks: &mut Remarks) -> Result<Self> {
-        Self::search(root, true, remarks)
-    }
-
-    fn search(root: &Location, has_frame_folders: bool, remarks: &mut Remarks) -> Result<Self> {
+    pub fn below(root: &Location, has_frame_folders: bool) -> Result<Self> {
         let mut finder =
             Self { root: root.clone(), by_stem: HashMap::new(), has_unlisted_paths: false, has_frame_folders };
         if !root.is_folder() {
             return Ok(finder);
         }
-        let mut tree = if has_frame_folders {
-            FileTree::of_frame_folders(root, |_| false)?
-        } else {
-            FileTree::below(root, is_video)?
-        };
+        let mut tree = FileTree::below(root, |path| !has_frame_folders && is_video(path))?;
         let has_originals = tree.files.iter().any(|file| tree.prepared_folder_of(file).is_none());
-        tree.retain_prepared(|_| !has_originals, remarks)?;
-        finder.has_unlisted_paths = !tree.revisits.is_empty();
-        for path in tree.files {
+        tree.retain_prepared(|_| !has_originals && !has_frame_folders)?;
+        finder.has_unlisted_paths = !tree.aliases.is_empty();
+        let folders =
+            tree.frames.iter().filter(|_| has_frame_folders).map(|frame| frames_folder(&frame.first).to_vec());
+        for path in tree.files.into_iter().chain(folders) {
             let name = if has_frame_folders { split_folder(&path).1 } else { stem(&path) };
             finder.by_stem.entry(name.to_vec()).or_default().push(path);
         }
@@ -52,6 +41,31 @@ impl VideoFinder {
     /// Where the video with this usual path is, if it is here.
     pub fn locate(&self, usual: &str) -> Option<Location> {
         Some(self.root.join(self.find(usual)?))
+    }
+
+    /// The video whose path ends in this id, but for an extension.
+    pub fn only_one_named(&self, id: &str) -> Result<Option<&[u8]>, String> {
+        // pandas writes an id that is a number as `1001.0`.
+        let names = [id, id.strip_suffix(".0").unwrap_or(id)].map(|id| split_folder(id.as_bytes()));
+        let Some((folder, found)) = names.iter().find_map(|(folder, name)| Some((*folder, self.by_stem.get(*name)?)))
+        else {
+            return Ok(None);
+        };
+        let is_at_path = |path: &&Vec<u8>| split_folder(path).0 == folder;
+        let lies_deeper = |path: &&Vec<u8>| split_folder(path).0.ends_with(folder);
+        let mut matches: Vec<&Vec<u8>> = found.iter().filter(is_at_path).collect();
+        if matches.is_empty() {
+            matches.extend(found.iter().filter(lies_deeper));
+        }
+        match matches[..] {
+            [first, second, ..] => Err(format!(
+                "{} may be {} or {}: write its path",
+                quoted(id),
+                quoted_bytes(first),
+                quoted_bytes(second)
+            )),
+            _ => Ok(matches.first().map(|path| path.as_slice())),
+        }
     }
 
     /// The best match for a video's usual path.
@@ -69,8 +83,4 @@ impl VideoFinder {
         let absent = if self.has_frame_folders { split_extension(usual.as_bytes()).0 } else { usual.as_bytes() };
         draft.push_file(&self.root, self.find(usual).unwrap_or(absent), row)
     }
-}
-
-fn stem(path: &[u8]) -> &[u8] {
-    split_extension(split_folder(path).1).0
 }

@@ -1,18 +1,20 @@
 //! Which split each file of a tree is in, by Hugging Face's rules.
 //!
-//! The first rule that matches decides: `data/SPLIT-00000-of-00001.*`, keywords in folder names at
+//! The first rule that matches decides: `SPLIT-00000-of-00001.*`, keywords in folder names at
 //! any depth, keywords in file names. Hugging Face drops the files that the rule does not match, so
 //! a class called `training dog` would be all that is left of Kinetics. Here, a rule that leaves
 //! files over holds only if two names differ in nothing but their split, as `train_a` and `test_a` do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 
-use crate::catalog::message::quoted_bytes;
+use crate::catalog::message::{listed, quoted_bytes};
 use crate::catalog::paths::{
-    besides_split, folders_of, is_bare_split, keyword_role, split_extension, split_folder, split_in_name,
-    split_of_numbered_shard,
+    Location, SplitRole, besides_split, enclosing_folders, folders_of, is_bare_split, keyword_role,
+    numbered_shard_name, split_extension, split_folder, split_in_name, split_role,
 };
 use crate::catalog::summary::Remarks;
+use crate::error::{Error, Result};
 
 /// A file's split, and the folder that names it.
 struct SplitMatch {
@@ -28,6 +30,7 @@ pub(crate) struct SplitLayout {
     matches: Vec<Option<SplitMatch>>,
     names: Vec<String>,
     has_folders: bool,
+    has_own_names: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -98,9 +101,9 @@ impl NameRule {
 
 impl SplitLayout {
     pub fn find(paths: &[&[u8]], remarks: &mut Remarks) -> Self {
-        if paths.iter().any(|path| split_of_numbered_shard(path).is_some()) {
+        if let Some(layout) = Self::of_numbered_shards(paths) {
             remarks.note("splits from file names");
-            return Self::collect(paths.iter().map(|path| Some((split_of_numbered_shard(path)?.to_owned(), None))));
+            return layout;
         }
         // In `train_test_data/train` beside `train_test_data/test`, the outer name tells nothing apart.
         let below_shared = NameRule::Folders { from_depth: shared_depth(paths) };
@@ -113,8 +116,74 @@ impl SplitLayout {
             remarks.note("splits from file names");
             return layout;
         }
-        remark_on_unused_keywords(paths, remarks);
         Self::default()
+    }
+
+    /// The splits in names such as `SPLIT-00000-of-00003.parquet`. In `data/` any name is a split's. Elsewhere the
+    /// names must tell the files apart where no folder does, or have a role, since `part` and `shard` are common.
+    pub fn of_numbered_shards(paths: &[&[u8]]) -> Option<Self> {
+        let numbered = || paths.iter().filter_map(|path| Some((split_folder(path).0, numbered_shard_name(path)?)));
+        let names: BTreeSet<&[u8]> = numbered().map(|(_, name)| name.as_bytes()).collect();
+        let is_in_data = numbered().any(|(folder, _)| folder == b"data/");
+        let has_split_folder = numbered().any(|(folder, _)| folders_of(folder).any(|it| keyword_role(it).is_some()));
+        if !(is_in_data
+            || names.iter().any(|name| split_role(name).is_some())
+            || (names.len() > 1 && !has_split_folder))
+        {
+            return None;
+        }
+        // `k400_train` beside `k400_val` are `train` and `val`.
+        let other_words: BTreeSet<_> =
+            names.iter().map(|name| keyword_role(name).map(|_| besides_split(name))).collect();
+        let keywords: BTreeSet<_> = names.iter().map(|name| split_in_name(name)).collect();
+        let go_by_keywords =
+            !is_in_data && other_words.len() == 1 && !other_words.contains(&None) && keywords.len() == names.len();
+        let split_of = |name: &str| if go_by_keywords { split_in_name(name.as_bytes()) } else { Some(name.to_owned()) };
+        let layout = Self::collect(paths.iter().map(|path| Some((split_of(numbered_shard_name(path)?)?, None))));
+        Some(Self { has_own_names: !is_in_data && !go_by_keywords, ..layout })
+    }
+
+    /// Fails where some folders are named as splits and others beside them, which may be splits too, are not.
+    ///
+    /// Only a path that `lacks_split` otherwise is in doubt. A folder that `may_be_class` is one, unless it holds
+    /// folders as a split does and the user has not given the classes.
+    pub fn check(
+        &self,
+        paths: &[&[u8]],
+        lacks_split: impl Fn(usize) -> bool,
+        may_be_class: impl Fn(usize) -> bool,
+        has_classes: bool,
+    ) -> Result<()> {
+        let looks_like_split = |index: usize| {
+            let found = NameRule::Folders { from_depth: 0 }.names_on(paths[index]).next()?;
+            let holds_folders = folders_of(paths[index]).count() > found.depth? + 1;
+            let is_class = may_be_class(index) && (has_classes || !holds_folders);
+            let is_plain = is_bare_split(found.name)
+                || ["set", "videos", "data", "clips"].iter().any(|it| it.as_bytes() == besides_split(found.name));
+            found.depth.filter(|_| self.count() == 0 && is_plain && !is_class)
+        };
+        let split_folder_of =
+            |index: usize| enclosing_folders(paths[index]).nth(self.depth(index).or_else(|| looks_like_split(index))?);
+        let split_folders: HashSet<&[u8]> = (0..paths.len()).filter_map(split_folder_of).collect();
+        let parents: HashSet<&[u8]> = split_folders.iter().map(|folder| parent_folder(folder)).collect();
+        let strays =
+            (0..paths.len()).filter(|&index| !parents.is_empty() && self.name(index).is_empty() && lacks_split(index));
+        let beside_splits =
+            strays.filter_map(|index| enclosing_folders(paths[index]).find(|it| parents.contains(parent_folder(it))));
+        let siblings: BTreeSet<&[u8]> = beside_splits.filter(|folder| !split_folders.contains(folder)).collect();
+        let Some(split) = split_folders.iter().min().filter(|_| !siblings.is_empty()) else { return Ok(()) };
+        let name = |folder: &[u8]| String::from_utf8_lossy(&folder[..folder.len() - 1]).into_owned();
+        Err(Error::data(format!(
+            "{} is named as a split, but not {}: move those, or give each split's `path` in datasets.toml, \
+             or its `classes` if these are no splits",
+            quoted_bytes(&split[..split.len() - 1]),
+            listed(&siblings.into_iter().map(name).collect::<Vec<_>>())
+        )))
+    }
+
+    /// Whether the splits have names that keywords alone would not give them.
+    pub fn has_own_names(&self) -> bool {
+        self.has_own_names
     }
 
     /// Only top folders that are bare keywords count. This suits a folder that the user has made one split of.
@@ -155,7 +224,8 @@ impl SplitLayout {
         Self::collect(names.map(|found| Some((split_in_name(found?.name)?, found?.depth))))
     }
 
-    fn collect(splits: impl Iterator<Item = Option<(String, Option<usize>)>>) -> Self {
+    /// From the name of each path's split, and the depth of the folder that holds it.
+    pub fn collect(splits: impl Iterator<Item = Option<(String, Option<usize>)>>) -> Self {
         let mut layout = Self::default();
         let mut indices = HashMap::new();
         for split in splits {
@@ -173,22 +243,26 @@ impl SplitLayout {
     }
 }
 
-/// Says that a name in which Hugging Face would see a split is taken as an ordinary one.
-fn remark_on_unused_keywords(paths: &[&[u8]], remarks: &mut Remarks) {
-    let remark =
-        |name| format!("{} is not taken for a split, since the names beside it are not splits", quoted_bytes(name));
-    let in_folders =
-        || paths.iter().filter_map(|path| Some((path, NameRule::Folders { from_depth: 0 }.names_on(path).next()?)));
-    // A class rarely has folders inside it, and a split nearly always does.
-    let holds_folders =
-        |(path, found): &(&&[u8], SplitName)| found.depth.is_some_and(|depth| folders_of(path).count() > depth + 1);
-    if let Some((_, found)) = in_folders().find(holds_folders) {
-        remarks.warn(remark(found.name) + ": if it is one, give each split's `path` in datasets.toml");
-    } else if let Some((_, found)) = in_folders().next() {
-        remarks.note(remark(found.name));
-    } else if let Some(found) = paths.iter().find_map(|path| NameRule::FileNames.names_on(path).next()) {
-        remarks.note(remark(found.name));
-    }
+/// Where the training split is, if the path leads to a held-out one beside it, and the name of that held-out one.
+pub(crate) fn training_beside(location: &Location) -> Option<(Location, String)> {
+    let path = std::path::absolute(location.local()?).ok()?;
+    // A folder may wrap the classes, as in `val/videos`.
+    path.ancestors().take(2).find_map(|held_out| {
+        let name = held_out.file_name()?.as_encoded_bytes();
+        keyword_role(name).filter(|&role| role != SplitRole::Training)?;
+        let is_training = |other: &[u8]| {
+            keyword_role(other) == Some(SplitRole::Training) && besides_split(other) == besides_split(name)
+        };
+        let siblings = held_out.parent()?.read_dir().ok()?.map_while(Result::ok).map(|entry| entry.path());
+        let mut found = siblings.filter(|it| it.file_name().is_some_and(|name| is_training(name.as_encoded_bytes())));
+        let only = found.next().filter(|_| found.next().is_none())?;
+        let training: PathBuf = only.iter().chain(path.strip_prefix(held_out).ok()?).collect();
+        training.exists().then(|| Some((Location::new(training), split_in_name(name)?)))?
+    })
+}
+
+fn parent_folder(folder: &[u8]) -> &[u8] {
+    split_folder(&folder[..folder.len() - 1]).0
 }
 
 /// How many folders all the paths start with.

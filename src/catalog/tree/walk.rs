@@ -7,9 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::copies::{PrepareTraces, refuse_unfinished_copy};
-use crate::catalog::message::{counted, quoted_bytes};
-use crate::catalog::paths::{Location, as_path, folders_of, is_bare_split, is_litter};
-use crate::catalog::summary::Remarks;
+use crate::catalog::message::quoted_bytes;
+use crate::catalog::paths::{Location, as_path, folders_of, is_bare_split, is_image, is_litter, split_folder, stem};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The files below a folder. All paths are relative to it, and those of folders end in a slash.
@@ -18,31 +17,28 @@ pub(crate) struct FileTree {
     pub files: Vec<Vec<u8>>,
     /// Sorted, and none inside another. The root is not among them.
     pub prepared_folders: Vec<PreparedFolder>,
-    pub revisits: Revisits,
+    /// The innermost folders that have numbered images, sorted as the files are.
+    pub frames: Vec<FrameFolder>,
+    /// Each path that was not followed, with the one under which its folder was read.
+    pub aliases: Vec<[Vec<u8>; 2]>,
+}
+
+pub(crate) struct FrameFolder {
+    /// One image is enough, where there may be millions.
+    pub first: Vec<u8>,
+    pub has_several: bool,
+}
+
+/// The folder of an image, without a final slash. It is empty for the root.
+pub(crate) fn frames_folder(image: &[u8]) -> &[u8] {
+    let folder = split_folder(image).0;
+    folder.strip_suffix(b"/").unwrap_or(folder)
 }
 
 pub(crate) struct PreparedFolder {
     pub path: Vec<u8>,
     /// Why the folder cannot be read, if `prepare` did not finish there.
     pub finished: Result<()>,
-}
-
-/// The paths that were not followed, because they lead to a folder that was read under another.
-#[derive(Default)]
-pub(crate) struct Revisits(Vec<Vec<u8>>);
-
-impl Revisits {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn warn(&self, remarks: &mut Remarks) {
-        if let Some(first) = self.0.first() {
-            let links = counted(self.0.len(), "link leads", "links lead");
-            let first = quoted_bytes(first);
-            remarks.warn(format!("{links} to a folder that is read already, such as {first}; each folder counts once"));
-        }
-    }
 }
 
 impl FileTree {
@@ -62,23 +58,44 @@ impl FileTree {
             waiting: BinaryHeap::from([Reverse(top)]),
             first_paths: HashMap::new(),
             split_aliases: HashSet::new(),
-            tree: Self { files: Vec::new(), prepared_folders: Vec::new(), revisits: Revisits::default() },
+            tree: Self { files: Vec::new(), prepared_folders: Vec::new(), frames: Vec::new(), aliases: Vec::new() },
         };
         while let Some(Reverse(visit)) = walk.waiting.pop() {
             if walk.claim(&visit) {
                 walk.read_folder(&visit, &mut is_wanted)?;
             } else {
-                walk.tree.revisits.0.push(visit.path);
+                walk.tree.aliases.push([visit.path, walk.first_paths[&visit.real_path].clone()]);
             }
         }
         let mut tree = walk.tree;
-        tree.sort_files();
+        tree.files.sort_unstable_by(|a, b| folder_by_folder(a, b));
+        tree.frames.sort_unstable_by(|a, b| folder_by_folder(split_folder(&a.first).0, split_folder(&b.first).0));
+        tree.frames.dedup_by(|inner, outer| {
+            let is_inside = inner.first.starts_with(split_folder(&outer.first).0);
+            if is_inside {
+                std::mem::swap(inner, outer);
+            }
+            is_inside
+        });
         tree.prepared_folders.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(tree)
     }
 
-    pub(super) fn sort_files(&mut self) {
-        self.files.sort_unstable_by(|a, b| folder_by_folder(a, b));
+    /// Fails if one folder has two names side by side, since either may be its class or its split.
+    pub fn refuse_twin_folders(&self) -> Result<()> {
+        let parent = |folder: &[u8]| split_folder(frames_folder(folder)).0.to_vec();
+        let has_files = |folder: &[u8]| {
+            self.files.iter().chain(self.frames.iter().map(|it| &it.first)).any(|it| it.starts_with(folder))
+        };
+        match self.aliases.iter().find(|[alias, first]| parent(alias) == parent(first) && has_files(first)) {
+            Some(paths) => {
+                let [alias, first] = paths.each_ref().map(|path| quoted_bytes(path));
+                Err(Error::data(format!(
+                    "{alias} and {first} lead to one folder: remove a link, or list the videos in a table"
+                )))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The prepared folder that a file is in.
@@ -87,23 +104,16 @@ impl FileTree {
         self.prepared_folders[..after].last().filter(|folder| file.starts_with(&folder.path))
     }
 
-    /// Leaves out the prepared folders that `keep` does not want, and says so. Those that stay must be finished.
-    pub fn retain_prepared(&mut self, mut keep: impl FnMut(&[u8]) -> bool, remarks: &mut Remarks) -> Result<()> {
-        let mut kept = Vec::new();
+    /// Leaves out the prepared folders that `keep` does not want. Those that stay must be finished.
+    pub fn retain_prepared(&mut self, mut keep: impl FnMut(&[u8]) -> bool) -> Result<()> {
         for folder in std::mem::take(&mut self.prepared_folders) {
             if keep(&folder.path) {
                 folder.finished.clone()?;
-                kept.push(folder);
-                continue;
+                self.prepared_folders.push(folder);
+            } else {
+                self.files.retain(|file| !file.starts_with(&folder.path));
             }
-            self.files.retain(|file| !file.starts_with(&folder.path));
-            let advice = match folder.finished {
-                Ok(()) => "open that folder to read them",
-                Err(_) => "they are unfinished: `prepare` did not finish there, so run it again",
-            };
-            remarks.warn(format!("the prepared copies in {} are left out; {advice}", quoted_bytes(&folder.path)));
         }
-        self.prepared_folders = kept;
         Ok(())
     }
 }
@@ -144,6 +154,7 @@ impl Walk<'_> {
         let folder = if visit.depth == 0 { self.root.to_owned() } else { self.root.join(as_path(&visit.path)) };
         let mut traces = PrepareTraces::default();
         let mut subfolders = Vec::new();
+        let mut frames: Option<FrameFolder> = None;
         for entry in fs::read_dir(&folder).map_err(|cause| unreadable(&folder, cause))? {
             let entry = entry.map_err(|cause| unreadable(&folder, cause))?;
             let name = entry.file_name();
@@ -154,6 +165,13 @@ impl Walk<'_> {
             let path = [&visit.path, name.as_encoded_bytes()].concat();
             match EntryKind::of(&entry).map_err(|cause| unreadable(&entry.path(), cause))? {
                 EntryKind::File if is_wanted(&path) => self.tree.files.push(path),
+                // `poster.jpg` does not make its folder a video.
+                EntryKind::File if is_image(&path) && stem(&path).iter().any(u8::is_ascii_digit) => {
+                    frames = Some(match frames {
+                        Some(earlier) => FrameFolder { first: earlier.first.min(path), has_several: true },
+                        None => FrameFolder { first: path, has_several: false },
+                    });
+                }
                 EntryKind::Folder => subfolders.push((path, visit.real_path.join(name), visit.links)),
                 // A link to a folder above the root would bring in all that lies beside the dataset.
                 EntryKind::LinkToFolder(target) if !self.real_root.starts_with(&target) => {
@@ -175,6 +193,7 @@ impl Walk<'_> {
             outer.finished = outer.finished.clone().and(traces.check_finished(&folder));
         }
         let is_in_copies = visit.is_in_copies || starts_copies;
+        self.tree.frames.extend(frames.filter(|_| !is_in_copies));
         for (mut path, real_path, links) in subfolders {
             path.push(b'/');
             self.waiting.push(Reverse(FolderVisit { is_in_copies, links, depth: visit.depth + 1, path, real_path }));

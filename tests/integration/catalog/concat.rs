@@ -6,7 +6,7 @@ use tch_video::{Catalog, Entry, Label, LabeledBox, LabeledSegment};
 
 use super::annotations::annotations;
 use super::shards::tar;
-use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
+use super::{Tree, assert_refused, assert_rows, open_text};
 use crate::support::random;
 
 fn list(text: &str) -> Catalog {
@@ -64,8 +64,9 @@ fn every_entry_means_what_it_meant_and_knows_its_origin() {
 fn kinds_of_label_and_spellings_are_joined_or_refused() {
     let [names, numbers, scores] = ["a.mp4 push_up", "b.mp4 1", "c.mp4 0.5"].map(list);
     let lists = list("d.mp4 ['sit', 'Push-Up']");
-    assert_warned(|| Catalog::concat([&names, &lists]), &["a.mp4 [0]", "d.mp4 [0, 1]"], &["joined as one class"]);
-    assert_warned(|| Catalog::concat([&numbers, &list("e.mp4 2")]), &["b.mp4 1=1", "e.mp4 2=2"], &["only numbers"]);
+    assert_rows(Catalog::concat([&names, &lists]), &["a.mp4 [0]", "d.mp4 [0, 1]"]);
+    assert_refused(Catalog::concat([&numbers, &list("e.mp4 2")]), &["only numbers", "with_classes"]);
+    assert_rows(Catalog::concat([&numbers, &numbers.filter(|_| true)]), &["b.mp4 1=1", "b.mp4 1=1"]);
     assert_rows(Catalog::concat([&list("e.mp4"), &scores]), &["e.mp4", "c.mp4 0.5"]);
     assert_refused(Catalog::concat([&names, &numbers]), &["catalog 1 has only numbers", "with_classes"]);
     assert_refused(Catalog::concat([&names, &scores]), &["catalog 1 has scores"]);
@@ -88,8 +89,17 @@ fn a_dataset_can_be_the_concatenation_of_others() {
     };
     let both = "mix.concat = ['b', 'a']\nmix.splits.val.loader.batch_size = 2";
     assert_rows(load(both, "train"), &["c.mp4 0=jump @train", "a.mp4 1=fight @train"]);
-    assert_warned(|| load(both, "val"), &["b.mp4 2=hug @val"], &["`b` has no split `val`"]);
+    assert_rows(load(both, "val"), &["b.mp4 2=hug @val"]);
     assert_eq!(origins(&load(both, "").unwrap()), [0, 1, 1]);
+    let unsplit = "c.path = 'b.txt'\nmix.concat = ['a', 'c']";
+    assert_refused(load(unsplit, "train"), &["`c` has no split `train`"]);
+    let named_otherwise = "c.splits.validation.path = 'b.txt'\nmix.concat = ['a', 'c']";
+    assert_refused(load(named_otherwise, "val"), &["`c` has no split `val`"]);
+    tree.write("n.csv", "path,label,split\na.mp4,0,train\nb.mp4,1,val\n");
+    assert_rows(
+        load("n.path = 'n.csv'\nmix.concat = ['n:val', 'n:train']", ""),
+        &["b.mp4 1=1 @val", "a.mp4 0=0 @train"],
+    );
     assert_rows(load("mix.concat = ['a:val', 'b']", ""), &["b.mp4 1=hug @val", "c.mp4 2=jump @train"]);
 
     for (more, cause) in [

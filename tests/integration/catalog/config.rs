@@ -51,18 +51,6 @@ fn class_ids_agree_across_the_files_of_splits() {
 }
 
 #[test]
-fn class_files_take_several_forms() {
-    let tree = Tree::with(&[]);
-    tree.write("l.txt", "a.mp4 1\n");
-    let forms = ["cat\nbig dog\n", "1 big dog\n0 cat", "id,name\n0,cat\n1,big dog", r#"["cat", "big dog"]"#];
-    for form in forms.into_iter().chain([r#"{"big dog": 1, "cat": "0"}"#, r#"{"0": "cat", "1": "big dog"}"#]) {
-        tree.write("classes", form);
-        let catalog = load(&tree, "[datasets.d]\npath = 'l.txt'\nclasses = 'classes'", "").unwrap();
-        assert_eq!(catalog.classes(), ["cat", "big dog"], "{form}");
-    }
-}
-
-#[test]
 fn a_tilde_is_the_home_folder() {
     let tree = Tree::with(&[]);
     tree.write("l.txt", "a.mp4\n");

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use tch_video::{Catalog, ErrorKind};
 
-use super::{Tree, assert_refused, assert_rows, assert_warned};
+use super::{Tree, assert_refused, assert_rows};
 
 /// Writes a folder as the first version of `prepare` did. Each row is a file and its class id.
 fn prepare(tree: &Tree, folder: &str, classes: &[&str], rows: &[(&str, usize)]) {
@@ -29,11 +29,13 @@ fn a_prepared_split_joins_the_originals_of_the_others() {
         "val/ant/3.mp4 0=ant @val",
         "val/dog/4.mp4 2=dog @val",
     ];
-    assert_warned(|| Catalog::open(tree.path("")), &expected, &[]);
+    assert_rows(Catalog::open(tree.path("")), &expected);
 
     prepare(&tree, "copies", &["cat"], &[("1.mp4", 0)]);
-    prepare(&tree, "validation_small", &["cat"], &[("1.mp4", 0)]);
-    assert_warned(|| Catalog::open(tree.path("")), &expected, &["prepared copies in `copies/`", "`validation_small/`"]);
+    assert_refused(Catalog::open(tree.path("")), &["`copies/` holds prepared copies of other videos"]);
+    prepare(&tree, "copies", &["ant"], &[("val/ant/3.mp4", 0)]);
+    prepare(&tree, "validation_small", &["dog"], &[("4.mp4", 0)]);
+    assert_rows(Catalog::open(tree.path("")), &expected);
 
     tree.write("train/classes.json", r#"["dog", "cat"]"#);
     expected = [
@@ -100,5 +102,5 @@ fn an_unfinished_folder_does_not_open() {
 #[test]
 fn originals_open_beside_their_unfinished_copies_so_that_prepare_can_run_again() {
     let tree = Tree::with(&["cat/1.mp4", "copies/cat/1.mp4", "copies/.tch-video-unfinished"]);
-    assert_warned(|| Catalog::open(tree.path("")), &["cat/1.mp4 0=cat"], &["`prepare` did not finish"]);
+    assert_rows(Catalog::open(tree.path("")), &["cat/1.mp4 0=cat"]);
 }

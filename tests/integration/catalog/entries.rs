@@ -36,7 +36,7 @@ fn class_names_label_numbers_and_reorder_names() {
     let numbered = open_text("l.txt", "a.mp4 1").unwrap();
     assert_rows(numbered.with_classes(["cat", "dog", "eel"]), &["a.mp4 1=dog"]);
     assert_refused(numbered.with_classes(["cat"]), &["a.mp4", "start at 0"]);
-    assert_refused(numbered.with_classes(["cat", "cat"]), &["twice"]);
+    assert_rows(numbered.with_classes(["cat", "cat"]), &["a.mp4 1=cat"]);
 
     let named = open_text("l.txt", "a.mp4 air_guitar\nb.mp4 dog").unwrap();
     assert_rows(named.with_classes(["dog", "Air guitar"]), &["a.mp4 1=Air guitar", "b.mp4 0=dog"]);

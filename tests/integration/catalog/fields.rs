@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tch_video::{Catalog, Entry, Field, Result, TableOptions};
 
 use super::shards::tar;
-use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
-use crate::support::{logged, random};
+use super::{Tree, assert_refused, assert_rows, open_text};
+use crate::support::random;
 
 #[track_caller]
 pub fn fields(catalog: Result<Catalog>) -> Value {
@@ -178,11 +178,12 @@ fn columns_can_be_chosen_or_left_out() {
         Catalog::from_toml(tree.write("d.toml", format!("[datasets.d]\npath = 't.csv'\ncolumns.{columns}")), "d", "")
     };
     assert_eq!(fields(described("fields = []")), json!([{}]));
-    assert_warned(|| described("ignore = ['scroe']"), &["a.mp4 0=cat"], &["no column `scroe`"]);
+    assert_refused(described("fields = ['scroe']"), &["no column `scroe`"]);
 
-    let (twice, warnings) = logged(|| open_text("t.csv", "path,x,x\na.mp4,1,https://me:HUSH@example.org/\n"));
-    assert_eq!(twice.unwrap().field_names(), ["x", "x.3"]);
-    assert!(warnings.concat().contains("credentials") && !warnings.concat().contains("HUSH"), "{warnings:?}");
+    let twice = open_text("t.csv", "path,x,x\na.mp4,1,https://me:HUSH@example.org/\n").unwrap();
+    assert_eq!(twice.field_names(), ["x", "x.3"]);
+    let entry = twice.get(0).unwrap();
+    assert!(entry.field("x.3").unwrap().to_string().contains("HUSH") && !format!("{entry:?}").contains("HUSH"));
 }
 
 #[test]
@@ -217,9 +218,11 @@ fn a_shards_text_and_json_are_fields() {
     ]);
     assert_eq!(fields(open_text("s.tar", tar(&members))), expected);
     let broken = tar(&[("a.cls", "0"), ("a.json", "{"), ("a.mp4", "")]);
-    assert_warned(|| open_text("s.tar", broken), &["s/a.mp4 0=0"], &["`.json` members are malformed"]);
-
     let tree = Tree::with(&[]);
+    let broken = tree.write("broken.tar", broken);
+    assert_refused(Catalog::open(&broken), &["`a.json`", "ignore `json`"]);
+    assert_rows(Catalog::open_with(&broken, &TableOptions::new().ignore_columns(["json"])), &["broken/a.mp4 0=0"]);
+
     tree.write("s.tar", tar(&members));
     let file = tree.write("d.toml", "[datasets.d]\npath = 's.tar'\ncolumns.fields = ['fps', 'title']");
     assert_eq!(fields(Catalog::from_toml(file, "d", "")), json!([{ "fps": 25 }, { "title": "42" }]));

@@ -1,7 +1,9 @@
 use std::os::unix::fs::symlink;
 
-use tch_video::{Catalog, ErrorKind};
+use serde_json::json;
+use tch_video::{Catalog, ErrorKind, TableOptions};
 
+use super::fields::fields;
 use super::{Tree, assert_refused, assert_rows};
 
 fn open(files: &[&str]) -> tch_video::Result<Catalog> {
@@ -78,9 +80,39 @@ fn a_videofolder_is_described_by_its_metadata() {
     tree.write("test/metadata.jsonl", r#"{"rgb_file_name": "b.mp4", "label": "cat"}"#);
     assert_rows(Catalog::open(tree.path("")), &["test/b.mp4 0=cat @test", "train/a.mp4 1=dog @train"]);
     tree.write("metadata.csv", "file_name,text\ntrain/a.mp4,hello\n");
-    assert_rows(Catalog::open(tree.path("")), &["train/a.mp4 @train"]);
+    assert_rows(Catalog::open(tree.path("")), &["train/a.mp4 @train", "test/b.mp4 0=cat @test"]);
+    assert_rows(Catalog::open(tree.path("metadata.csv")), &["train/a.mp4"]);
 
     let tree = Tree::with(&["a.mp4"]);
     tree.write("metadata.parquet", b"PAR1\x15\0");
     assert_refused(Catalog::open(tree.path("")), &["metadata.parquet", "convert it"]);
+}
+
+#[test]
+fn a_text_file_beside_a_video_is_its_caption() {
+    let tree = Tree::with(&["cat/a.mp4", "cat/b.v2.webm", "dog/a.mp4", "dog/c.mp4", "notes.txt"]);
+    tree.write("cat/a.txt", "\u{feff}A cat.\r\nIt yawns.\r\n");
+    tree.write("cat/b.v2.txt", "42");
+    tree.write("dog/c.mp4.txt", b"\xff\xfeh\0\xe9\0");
+    let expected = json!([{ "caption": "A cat.\nIt yawns." }, { "caption": "42" }, {}, { "caption": "hé" }]);
+    assert_eq!(fields(Catalog::open(tree.path(""))), expected);
+
+    tree.write("dog/a.txt", b"caf\xe9");
+    assert_refused(Catalog::open(tree.path("")), &["dog/a.txt", "UTF-8"]);
+    let without = TableOptions::new().ignore_columns(["caption"]);
+    assert_eq!(fields(Catalog::open_with(tree.path(""), &without)), json!([{}, {}, {}, {}]));
+}
+
+#[test]
+fn a_stray_video_does_not_hide_folders_of_frames() {
+    let frames = ["cat/a/1.jpg", "cat/a/2.jpg", "dog/b/1.jpg", "dog/b/2.jpg"];
+    assert_refused(open(&[&frames[..], &["demo.mp4"]].concat()), &["`cat/a/1.jpg` and `demo.mp4`", "frame_folders"]);
+    assert_refused(open(&["a/1.jpg", "a/2.jpg", "demo.mp4"]), &["frame_folders"]);
+
+    let videos = ["cat/a1.mp4", "dog/b1.mp4"];
+    let extracted = ["cat/a1/1.jpg", "cat/a1/2.jpg", "frames/b1/1.jpg", "frames/b1/2.jpg"];
+    let thumbnails = ["cat/t/a1.jpg", "cat/t/a2.jpg", "dog/t/b1.jpg", "dog/t/b2.jpg"];
+    for pictures in [&extracted[..], &thumbnails, &["cat/1.jpg", "cat/2.jpg", "docs/fig1.png", "docs/fig2.png"]] {
+        assert_rows(open(&[&videos[..], pictures].concat()), &["cat/a1.mp4 0=cat", "dog/b1.mp4 1=dog"]);
+    }
 }

@@ -3,7 +3,7 @@
 use tch_video::{Catalog, Entry, ImageSeries, Source, TableOptions};
 
 use super::localization::{in_format, recipe};
-use super::{Tree, assert_refused, assert_rows, assert_warned, rows};
+use super::{Tree, assert_refused, assert_rows, rows};
 
 fn series(catalog: &Catalog) -> Vec<Option<ImageSeries>> {
     catalog.iter().map(|entry| entry.source().image_series().cloned()).collect()
@@ -21,14 +21,14 @@ fn class_folders_may_hold_folders_of_frames() {
     let expected = ["train/run/v_1.2 0=run @train", "train/sit/b 1=sit @train", "val/run/c 0=run @val"];
     let tree = Tree::with(&files);
     tree.write("val/art/poster.jpg", "");
-    assert_warned(|| Catalog::open(tree.path("")), &expected, &["each folder of numbered images"]);
-    assert_warned(|| Catalog::open(tree.path("train/sit/b")), &["b"], &[]);
+    assert_rows(Catalog::open(tree.path("")), &expected);
+    assert_rows(Catalog::open(tree.path("train/sit/b")), &["b"]);
     assert_refused(Catalog::open(tree.path("val/art")), &["no videos"]);
 
     tree.write("train/run/original.mp4", "");
-    assert_rows(Catalog::open(tree.path("")), &["train/run/original.mp4 0=run @train"]);
+    assert_refused(Catalog::open(tree.path("")), &["say what to read"]);
     let slow = ImageSeries::new().fps(12.0);
-    assert_warned(|| Catalog::from_frame_folders(tree.path(""), slow.clone()), &expected, &[]);
+    assert_rows(Catalog::from_frame_folders(tree.path(""), slow.clone()), &expected);
     let file = tree.write("d.toml", "[datasets.d]\nformat = 'frame_folders'\npath = '.'\nimages.fps = 12");
     let catalog = Catalog::from_toml(file, "d", "").unwrap();
     assert_eq!((series(&catalog), catalog.missing()), (vec![Some(slow); 3], vec![]));
@@ -70,7 +70,7 @@ fn mmaction2_lists_give_ranges_of_file_numbers() {
     assert_eq!(rows(&catalog), ["run/clip 1a [4] @train", "run/2 [4, 17] @train"]);
     assert_eq!(
         series(&catalog),
-        [1..121, 1..96].map(|numbers| Some(ImageSeries::new().pattern("img_*.jpg").numbers(numbers)))
+        [0..120, 0..95].map(|frames| Some(ImageSeries::new().pattern("img_*.jpg").frames(frames)))
     );
 
     let stated = "images = { fps = 25, pattern = 'f*.png', first_number = 0 }";
@@ -112,4 +112,18 @@ fn a_known_dataset_may_have_its_frames_extracted() {
     tree.write("ava.csv", "v.1,902\nw,903\n");
     let text = "[datasets.d]\nformat = 'ava'\npath = 'ava.csv'\nvideos = 'frames'\nimages.fps = 30";
     assert_rows(Catalog::from_toml(tree.write("d.toml", text), "d", ""), &["part 1/v.1 []", "w []"]);
+}
+
+#[test]
+fn the_published_frames_of_epic_kitchens_have_two_rates() {
+    let text = "participant_id,video_id,start_timestamp,stop_timestamp\nP01,P01_11,0,1\nP01,P01_102,0,1\n";
+    for (stated, rates) in [
+        ("images = {}", [60.0, 50.0]),
+        ("images.fps = 60", [60.0, 50.0]),
+        ("images.fps = 50", [60.0, 50.0]),
+        ("images.fps = 24", [24.0; 2]),
+    ] {
+        let catalog = in_format("epic_kitchens", stated, text).unwrap();
+        assert_eq!(series(&catalog), rates.map(|fps| Some(ImageSeries::new().fps(fps))), "{stated}");
+    }
 }

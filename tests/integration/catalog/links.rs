@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use rand::RngExt;
 use tch_video::Catalog;
 
-use super::{Tree, assert_rows, assert_warned, rows};
+use super::{Tree, assert_refused, assert_rows, rows};
 
 #[test]
 fn links_between_class_folders_add_no_rows() {
@@ -29,12 +29,14 @@ fn links_between_class_folders_add_no_rows() {
 }
 
 #[test]
-fn a_folder_is_listed_under_its_own_name_and_repeats_are_reported() {
+fn one_folder_under_two_class_names_is_refused() {
     let tree = Tree::with(&["data/z/1.mp4", "store/2.mp4"]);
     symlink("z", tree.path("data/a")).unwrap();
     symlink("../store", tree.path("data/b")).unwrap();
     symlink("../store", tree.path("data/c")).unwrap();
-    assert_warned(|| Catalog::open(tree.path("data")), &["b/2.mp4 0=b", "z/1.mp4 1=z"], &["2 links lead"]);
+    assert_refused(Catalog::open(tree.path("data")), &["`a/` and `z/` lead to one folder"]);
+    std::fs::remove_file(tree.path("data/a")).unwrap();
+    assert_refused(Catalog::open(tree.path("data")), &["`c/` and `b/`"]);
 }
 
 #[test]

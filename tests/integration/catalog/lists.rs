@@ -1,6 +1,6 @@
 use tch_video::{Catalog, TableOptions};
 
-use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
+use super::{Tree, assert_refused, assert_rows, open_text};
 
 fn list(text: &str) -> tch_video::Result<Catalog> {
     open_text("list.txt", text)
@@ -38,6 +38,7 @@ fn doubtful_lines_are_named() {
         ("a.mp4 1\nTotal 1", ["line 2", "names no video"]),
         ("imgs 5 127\n", ["line 1", "folders of frames"]),
         ("a.mp4 1 0 10\nb.mp4 2 5 9\n", ["line 1", "path label start end"]),
+        ("a.mp4 1\nb.mp4 2 5 9\n", ["line 2", "a class and a segment"]),
         ("a.mp4 1 0.5 2.5\n", ["line 1", "add a header"]),
         ("a.mp4,1,0,10\n", ["line 1", "add a header"]),
         ("7,a.mp4,1\n", ["line 1", "add a header"]),
@@ -97,11 +98,11 @@ fn a_count_of_frames_does_not_pass_for_a_class() {
     let tree = Tree::with(&["a.mp4/img_00001.jpg"]);
     assert_refused(Catalog::open(tree.write("l.txt", "a.mp4 3 0\n")), &["line 1", "folders of frames"]);
     let text = "a.mp4 30 0\nb.mp4 45 1\n";
-    assert_warned(|| list(text), &["a.mp4 [0, 30]", "b.mp4 [1, 45]"], &["`path frames label`"]);
-    assert_warned(|| list(&format!("path frames label\n{text}")), &["a.mp4 0=0", "b.mp4 1=1"], &[]);
+    assert_refused(list(text), &["line 1", "`path frames label`", "label_kind"]);
+    assert_rows(list(&format!("path frames label\n{text}")), &["a.mp4 0=0", "b.mp4 1=1"]);
     let file = tree.write("m.txt", "b.mp4 0 3\n");
-    assert_warned(|| Catalog::from_table(file, &TableOptions::new().multi_label()), &["b.mp4 [0, 3]"], &[]);
-    assert_warned(|| list("Video length\na.mp4 0 3\nb.mp4 1\n"), &["a.mp4 [0, 3]", "b.mp4 [1]"], &[]);
+    assert_rows(Catalog::from_table(file, &TableOptions::new().multi_label()), &["b.mp4 [0, 3]"]);
+    assert_rows(list("Video length\na.mp4 0 3\nb.mp4 1\n"), &["a.mp4 [0, 3]", "b.mp4 [1]"]);
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn activitynet_and_thumos_give_labelled_segments() {
     let ((catalog, _tree), lines) = logged(|| recipe("activitynet", "", &files));
     assert_eq!(rows(&catalog), ["val/v_b.webm [0, 1] @validation", "a.mp4 [1] @training", "v_c.mp4 @testing"]);
     assert_eq!(annotations(&catalog), ["3.5-20.1 Zumba; 0-30 Archery", "0-1 Zumba", ""]);
-    assert!(lines.concat().contains("do not end after they start"), "{lines:?}");
+    assert!(lines.concat().contains("cover no time"), "{lines:?}");
     assert_eq!(fields(Ok(catalog)), json!([{ "duration": 61.2 }, {}, {}]));
 
     let with_ids = r#"{"database": {"video_test_01": {"subset": "Test", "annotations": [

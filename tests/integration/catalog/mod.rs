@@ -1,6 +1,8 @@
 //! Catalogs, on trees of empty files.
 
 mod annotations;
+mod class_files;
+mod class_ids;
 mod concat;
 mod config;
 mod copies;
@@ -8,11 +10,14 @@ mod entries;
 mod fields;
 mod folders;
 mod frames;
+#[cfg(feature = "parquet")]
+mod hub;
 mod limits;
 mod links;
 mod lists;
 mod localization;
 mod recipes;
+mod resuming;
 mod shards;
 mod spellings;
 mod splits;
@@ -80,14 +85,4 @@ fn assert_refused(catalog: Result<Catalog>, fragments: &[&str]) {
         Err(error) => error.to_string(),
     };
     assert!(fragments.iter().all(|fragment| message.contains(fragment)), "expected {fragments:?} in: {message}");
-}
-
-/// Checks the rows, and that there is one warning for each fragment and no other.
-#[track_caller]
-fn assert_warned(open: impl FnOnce() -> Result<Catalog>, expected: &[&str], fragments: &[&str]) {
-    let (catalog, mut lines) = crate::support::logged(open);
-    assert_rows(catalog, expected);
-    lines.retain(|line| line.starts_with("WARN"));
-    let all_match = lines.iter().zip(fragments).all(|(line, fragment)| line.contains(fragment));
-    assert!(all_match && lines.len() == fragments.len(), "expected {fragments:?} in {lines:?}");
 }

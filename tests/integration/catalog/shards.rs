@@ -1,6 +1,8 @@
-use tch_video::{Catalog, ErrorKind};
+use serde_json::json;
+use tch_video::{Catalog, ErrorKind, TableOptions};
 
-use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
+use super::fields::fields;
+use super::{Tree, assert_refused, assert_rows, open_text};
 
 pub fn tar(members: &[(&str, &str)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
@@ -75,7 +77,7 @@ fn a_label_is_any_field_that_holds_a_class() {
         ("a.meta.json", r#"{"label": 2}"#),
     ] {
         let members = [("a.boxes.json", "[[1, 2]]"), ("a.mp4", ""), ("a.txt", "a caption"), (name, contents)];
-        assert_warned(|| open_text("s.tar", tar(&members)), &["s/a.mp4 2=2"], &[]);
+        assert_rows(open_text("s.tar", tar(&members)), &["s/a.mp4 2=2"]);
     }
     assert_refused(open_text("s.tar", tar(&[("a.mp4", ""), ("b.mp4", ""), ("a.label.cls", "1")])), &["--sort"]);
 }
@@ -84,7 +86,7 @@ fn a_label_is_any_field_that_holds_a_class() {
 fn of_several_class_fields_the_user_names_one() {
     let tree = Tree::with(&[]);
     let shard = tree.write("s.tar", tar(&[("a.mp4", ""), ("a.noun.cls", "1"), ("a.verb.cls", "2")]));
-    assert_warned(|| Catalog::open(shard), &["s/a.mp4"], &["`noun.cls`, `verb.cls` could each be the label"]);
+    assert_refused(Catalog::open(shard), &["`noun`, `verb` could each be the label"]);
     let file = tree.write("d.toml", "[datasets.d]\npath = 's.tar'\ncolumns.label = 'verb'");
     assert_rows(Catalog::from_toml(file, "d", ""), &["s/a.mp4 2=2"]);
 }
@@ -113,8 +115,8 @@ fn names_with_dots_keep_their_own_labels() {
         "s/pair.left.mp4 3=3",
         "s/pair.right.mp4 4=4",
     ];
-    assert_warned(|| open_text("s.tar", tar(&members)), &expected, &[]);
-    assert_warned(|| open_text("s.tar", tar(&[("v.1.mp4", ""), ("v.2.cls", "1")])), &["s/v.1.mp4"], &["dots"]);
+    assert_rows(open_text("s.tar", tar(&members)), &expected);
+    assert_refused(open_text("s.tar", tar(&[("v.1.mp4", ""), ("v.2.cls", "1")])), &["`v.2.cls`", "dots"]);
     assert_refused(open_text("s.tar", tar(&[("v.1.json", "1"), ("w.mp4", ""), ("v.1.mp4", "")])), &["--sort"]);
 }
 
@@ -146,4 +148,17 @@ fn a_shard_that_is_replaced_gives_no_other_videos_frames() {
         }
         open(&Catalog::open(&shard).unwrap(), 0).unwrap();
     }
+}
+
+#[test]
+fn a_samples_keys_get_their_roles_as_columns_do_but_for_times() {
+    let tree = Tree::with(&[]);
+    let json = r#"{"split": "val", "start": 5, "end": 9, "motion": NaN, "label": 1}"#;
+    let shard = tree.write("s.tar", tar(&[("a.action.json", "[0.5]"), ("a.json", json), ("a.mp4", "")]));
+    assert_rows(Catalog::open(&shard), &["s/a.mp4 1=1 @val"]);
+    assert_eq!(fields(Catalog::open(&shard)), json!([{ "action": [0.5], "split": "val", "start": 5, "end": 9 }]));
+    let cut = TableOptions::new().segment_columns("start", "end");
+    assert_rows(Catalog::open_with(&shard, &cut), &["s/a.mp4 1=1 5.0..9.0 @val"]);
+    assert_eq!(Catalog::open(tree.path("*.tar")).unwrap().len(), 1);
+    assert_eq!(Catalog::open(tree.path("t*.tar")).unwrap_err().kind(), ErrorKind::NotFound);
 }

@@ -39,13 +39,12 @@ fn folders_and_shards_say_where_labels_came_from() {
     assert_eq!(
         summary(|| Catalog::from_folder(tree.path("v"))),
         "2 videos, 2 classes, 0 rows without a label; no splits; \
-         `train` is not taken for a split, since the names beside it are not splits; \
          classes from folders such as `bus`, not from those inside them, such as `day 1`"
     );
     let shard = tree.write("s.tar", tar(&[("a.mp4", ""), ("a.json", r#"{"class": 1}"#), ("b.mp4", "")]));
     assert_eq!(
         summary(|| Catalog::from_shards(&shard)),
-        "2 videos, 2 classes, 1 row without a label; no splits; labels from the key `class` of `.json` members"
+        "2 videos, 2 classes, 1 row without a label; no splits; columns: label `class`"
     );
 }
 

@@ -1,6 +1,7 @@
+use rand::RngExt;
 use tch_video::{Catalog, Result, TableOptions};
 
-use super::{Tree, assert_refused, assert_rows, assert_warned, open_text};
+use super::{Tree, assert_refused, assert_rows, open_text};
 
 fn csv(text: &str) -> Result<Catalog> {
     open_text("clips.csv", text)
@@ -110,24 +111,76 @@ fn charades_is_labelled_by_its_actions_and_not_its_quality() {
 }
 
 #[test]
-fn a_column_that_may_have_been_meant_as_the_label_is_named() {
-    assert_warned(|| csv("path,quality,actions\na.mp4,4,run\n"), &["a.mp4 4.0"], &["if `actions` is meant"]);
-    assert_warned(|| csv("path,verb_class\na.mp4,4\n"), &["a.mp4"], &["if `verb_class` is meant"]);
-    assert_warned(|| csv("path,label,tags\na.mp4,4,x\n"), &["a.mp4 4=4"], &[]);
+fn a_score_is_not_taken_over_a_column_of_classes() {
+    assert_refused(csv("path,quality,actions\na.mp4,4,run\n"), &["`quality`, `actions` could each be the label"]);
+    assert_rows(with(TableOptions::new().scores(), "path,quality,actions\na.mp4,4,run\n"), &["a.mp4 4.0"]);
+    assert_rows(csv("path,verb_class\na.mp4,4\n"), &["a.mp4"]);
+    assert_rows(csv("path,label,verb_class\na.mp4,4,x\n"), &["a.mp4 4=4"]);
+}
+
+#[test]
+fn a_vector_of_zeros_and_ones_names_the_classes_of_its_ones() {
+    let mut random = crate::support::random(3);
+    for _ in 0..100 {
+        let length = random.random_range(3..9);
+        let vectors: Vec<Vec<bool>> = (0..4).map(|_| (0..length).map(|_| random.random_bool(0.3)).collect()).collect();
+        let styles = [
+            (["0", "1"], ", "),
+            (["0.0", "1.0"], ","),
+            (["0.", "1."], " "),
+            (["False", "True"], ", "),
+            (["false", "true"], ","),
+        ];
+        let (words, gap) = styles[random.random_range(0..styles.len())];
+        let row = |vector: &Vec<bool>| {
+            format!("a.mp4,\"[{}]\"\n", Vec::from_iter(vector.iter().map(|&it| words[usize::from(it)])).join(gap))
+        };
+        let catalog = csv(&format!("path,labels\n{}", vectors.iter().map(row).collect::<String>())).unwrap();
+        assert_eq!(catalog.classes().len(), length);
+        for (entry, vector) in catalog.iter().zip(vectors) {
+            assert_eq!(entry.label().classes(), Vec::from_iter((0..length).filter(|&id| vector[id])));
+        }
+    }
+    assert_rows(open_text("l.txt", "a.mp4 0 1\nb.mp4 1 0\n"), &["a.mp4 [1]", "b.mp4 [0]"]);
+    assert_rows(csv("path,class\na.mp4,0 0 1\nb.mp4,\n"), &["a.mp4 2=2", "b.mp4"]);
+    assert_rows(csv("path,labels\na.mp4,0 1\nb.mp4,1\n"), &["a.mp4 [0, 1]", "b.mp4 [1]"]);
+    assert_refused(with(TableOptions::new().classes(["a", "b"]), "path,labels\na.mp4,0 1 0\n"), &["3 classes, but 2"]);
+}
+
+#[test]
+fn an_id_finds_its_video_whatever_its_extension_and_folder() {
+    let tree = Tree::with(&["a.webm", "deep/b.MP4", "1001.mp4", "v_1.5x.mkv", "x/twin.mp4", "y/twin.mp4"]);
+    let open = |ids: &str| Catalog::open(tree.write("t.csv", format!("video,n\n{}", ids.replace(' ', ",1\n"))));
+    let catalog = open("gone a b 1001.0 v_1.5x y/twin ").unwrap();
+    assert_eq!(catalog.missing(), [0]);
+    assert_rows(Ok(catalog), &["gone.mp4", "a.webm", "deep/b.MP4", "1001.mp4", "v_1.5x.mkv", "y/twin.mp4"]);
+    assert_refused(open("a twin "), &["line 3", "`x/twin.mp4` or `y/twin.mp4`"]);
+    assert_refused(open("a.webm gone "), &["line 3", "`gone` has no extension"]);
 }
 
 #[test]
 fn a_label_in_two_unicode_forms_is_one_class() {
     let text = "path,label\na.mp4,caf\u{e9}\nb.mp4,cafe\u{301}\nc.mp4,tea\n";
-    assert_warned(|| csv(text), &["a.mp4 0=cafe\u{301}", "b.mp4 0=cafe\u{301}", "c.mp4 1=tea"], &["one class"]);
+    assert_rows(csv(text), &["a.mp4 0=cafe\u{301}", "b.mp4 0=cafe\u{301}", "c.mp4 1=tea"]);
 }
 
 #[test]
-fn pythons_numbers_that_are_not_json_are_named() {
-    for number in ["NaN", "Infinity", "-Infinity"] {
-        let text = format!(r#"{{"path": "a.mp4", "score": {number}}}"#);
-        assert_refused(open_text("clips.jsonl", text), &["line 1", "no NaN or Infinity"]);
-    }
+fn pythons_nan_is_null_and_its_infinity_no_score() {
+    let row = |number| open_text("clips.jsonl", format!(r#"{{"path": "a.mp4", "score": {number}}}"#));
+    assert_rows(row("NaN"), &["a.mp4"]);
+    assert_refused(row("-Infinity"), &["line 1", "`-Infinity` is not a number"]);
+}
+
+#[test]
+fn a_time_in_json_keeps_every_bit() {
+    let catalog = open_text("t.jsonl", r#"{"path": "a.mp4", "start": 0.23333333333333334, "end": 1}"#).unwrap();
+    assert_eq!(catalog.get(0).unwrap().segment(), Some(7.0 / 30.0..1.0));
+}
+
+#[test]
+fn tables_that_were_joined_end_to_end_are_one() {
+    let part = |name| format!("\u{feff}\"path\",label\r\n\"{name}\",1\r\n");
+    assert_rows(csv(&(part("a,b.mp4") + &part("c.mp4"))), &["a,b.mp4 1=1", "c.mp4 1=1"]);
 }
 
 #[test]

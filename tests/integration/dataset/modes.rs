@@ -70,6 +70,8 @@ fn a_loader_table_sets_the_mode_and_its_drop_last_spares_evaluation() {
         let batches = load(small(Catalog::from_toml(&file, "a", split).unwrap()));
         assert_eq!(batches.iter().map(|batch| batch.clips.len()).sum::<usize>(), clips, "{split}");
     }
+    let untested = Catalog::from_toml(&file, "a", "").unwrap().filter(|entry| entry.split() != Some("test"));
+    assert_eq!(small(untested).resolved_mode().unwrap(), Mode::Training);
 }
 
 #[test]

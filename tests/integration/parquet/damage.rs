@@ -83,3 +83,26 @@ fn altered_bytes_give_a_catalog_or_an_error_that_names_the_file() {
     }
     assert!(refused > rounds / 10);
 }
+
+#[test]
+fn a_page_that_does_not_fit_its_checksum_fails_alone() {
+    let whole = fs::read(file("embedded-checksums.parquet")).unwrap();
+    let with_bit_flipped_in = |part: &[u8]| {
+        let mut bytes = whole.clone();
+        bytes[whole.windows(part.len()).position(|it| it == part).unwrap() + part.len() - 1] ^= 1;
+        bytes
+    };
+    let error = open(&with_bit_flipped_in(b"first of six"), &TableOptions::new(), |_| Ok(())).unwrap_err();
+    assert!(error.message().contains("checksum"), "{error}");
+
+    let read = |catalog: Catalog| {
+        let results = catalog.iter().map(|entry| EncodedVideo::open(entry.source()).map(drop));
+        let failures: Vec<String> = results.filter_map(|result| Some(result.err()?.to_string())).collect();
+        assert!(
+            failures.len() == 1 && failures[0].contains("parquet/3") && failures[0].contains("checksum"),
+            "{failures:?}"
+        );
+        Ok(())
+    };
+    open(&with_bit_flipped_in(&fs::read(file("videos/c.mp4")).unwrap()), &TableOptions::new(), read).unwrap();
+}

@@ -42,7 +42,7 @@ fn write(path: &Path, columns: &[(&str, Vec<Option<Vec<u8>>>)], properties: Writ
 
 #[test]
 fn each_row_is_its_video_however_pyarrow_stores_it() {
-    for variant in ["default", "pages", "plain", "version-2", "zstd", "delta", "partly"] {
+    for variant in ["default", "pages", "plain", "version-2", "zstd", "delta", "partly", "checksums"] {
         let catalog = Catalog::open(file(&format!("embedded-{variant}.parquet"))).unwrap();
         assert_eq!(catalog.len(), 6);
         for (row, entry) in catalog.iter().enumerate().rev() {

@@ -110,7 +110,7 @@ fn wrong_columns_and_values_are_named() {
     let refusal = |name, options| Catalog::from_table(file(name), &options).unwrap_err().to_string();
     let cases = [
         (refusal("clips.parquet", TableOptions::new().label_column("kind")), "no column `kind`"),
-        (refusal("clips.parquet", TableOptions::new().path_column("caption")), "row 1: `007` has no extension"),
+        (refusal("clips.parquet", TableOptions::new().path_column("split")), "row 1: `train` has no extension"),
         (refusal("clips.parquet", TableOptions::new().segment_columns("end", "start")), "row 1: the segment runs"),
         (refusal("clips-brotli.parquet", TableOptions::new()), "Brotli"),
         (refusal("embedded-default.parquet", TableOptions::new().path_column("film")), "no column `film`"),

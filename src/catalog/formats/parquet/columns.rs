@@ -27,6 +27,8 @@ pub(crate) enum Meaning {
     Half,
     /// A count of parts, of which this many make one: a decimal, or a time of day in seconds.
     Fraction(f64),
+    /// A count of parts, of which this many make a second.
+    Duration(f64),
     /// A count of parts of a second since 1970, of which this many make one.
     Instant(i64),
     Date,

@@ -2,7 +2,8 @@
 
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::columns::{self, Column};
+use super::arrow::duration_units;
+use super::columns::{self, Column, Meaning};
 use super::input::{Input, damaged};
 use super::values::ColumnCursor;
 use crate::catalog::field::Field;
@@ -26,7 +27,12 @@ impl ParquetFile {
         let input = Input::new(source.open()?);
         let metadata = read_footer(&input).map_err(|error| error.in_file(&source))?;
         let columns = columns::of_schema(metadata.file_metadata().schema_descr());
-        Ok(Self { source, columns, input, metadata })
+        let mut file = Self { source, columns, input, metadata };
+        let units = file.written_note("ARROW:schema").and_then(|note| duration_units(note, file.columns.len()));
+        for (column, unit) in file.columns.iter_mut().zip(units.unwrap_or_default()) {
+            column.meaning = unit.map_or(column.meaning, Meaning::Duration);
+        }
+        Ok(file)
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -50,8 +56,11 @@ impl ParquetFile {
 
     /// What the writer noted in the footer under this key, as JSON.
     pub fn note(&self, key: &str) -> Option<serde_json::Value> {
-        let notes = self.metadata.file_metadata().key_value_metadata()?;
-        serde_json::from_str(notes.iter().find(|note| note.key == key)?.value.as_ref()?).ok()
+        serde_json::from_str(self.written_note(key)?).ok()
+    }
+
+    fn written_note(&self, key: &str) -> Option<&str> {
+        self.metadata.file_metadata().key_value_metadata()?.iter().find(|note| note.key == key)?.value.as_deref()
     }
 
     /// Visits each row's number, from 0, and its values in these columns. No other column is read.

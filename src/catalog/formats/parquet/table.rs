@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use percent_encoding::percent_decode_str;
+
 use super::columns::{Column, Meaning};
 use super::embedded::LastPage;
 use super::file::{ParquetFile, at_row};
@@ -9,41 +11,47 @@ use super::hub::HubFeatures;
 use super::video_columns::{BytesColumn, VideoCells, member_name};
 use crate::catalog::draft::Draft;
 use crate::catalog::field::Field;
+use crate::catalog::formats::data_files::DataFiles;
 use crate::catalog::formats::table_rows::{Table, TableRows};
+use crate::catalog::formats::table_videos::VideoColumns;
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::split_extension;
+use crate::catalog::paths::{Location, folders_of, partition, split_extension};
 use crate::catalog::store::FieldValue;
 use crate::catalog::text::cells;
 use crate::catalog::text::records::{Cell, Record};
 use crate::error::{Error, Result};
 use crate::source::Source;
 
-pub(in crate::catalog::formats) fn read_table(draft: &mut Draft, table: &Table) -> Result<()> {
-    read_shard(draft, table, table.file.file_name(), &LastPage::default(), false)
+/// The files are parts of one table, so some may be empty.
+pub(in crate::catalog::formats) fn read(draft: &mut Draft, files: &DataFiles) -> Result<()> {
+    let first_row = draft.len();
+    let last_page = LastPage::default();
+    files.read_each(draft, |draft, table, path| read_part(draft, table, path, &last_page))?;
+    if draft.len() == first_row {
+        return Err(Error::data("the file lists no videos").in_file(files.locations[0].source()));
+    }
+    Ok(())
 }
 
-pub(in crate::catalog::formats) fn has_path_column(table: &Table) -> Result<bool> {
-    let file = ParquetFile::open(table.file.source())?;
-    Ok(table.path_column(&names_of(&value_columns(&file))) != Ok(None))
+pub(in crate::catalog::formats) fn read_table(draft: &mut Draft, table: Table) -> Result<()> {
+    let file = table.file.clone();
+    read_part(draft, table, file.file_name(), &LastPage::default()).map_err(|error| error.in_file(file.source()))
 }
 
-/// The relative paths of embedded videos start with `relative_path`. One shard of several `may_be_empty`.
-pub(super) fn read_shard(
-    draft: &mut Draft,
-    table: &Table,
-    relative_path: &[u8],
-    last_page: &LastPage,
-    may_be_empty: bool,
-) -> Result<()> {
+/// Whether the table has a column of videos or of their paths. One that cannot be read may have.
+pub(in crate::catalog::formats) fn names_videos(file: &Location, options: &TableOptions) -> bool {
+    let Ok(file) = ParquetFile::open(file.source()) else { return true };
+    let embedded = BytesColumn::choose(&file, &HubFeatures::of(&file), &options.columns, true);
+    options.columns.find_path(&names_of(&value_columns(&file))) != Ok(None) || !embedded.is_ok_and(|it| it.is_empty())
+}
+
+/// The relative paths of embedded videos start with `relative_path`.
+fn read_part(draft: &mut Draft, mut table: Table, relative_path: &[u8], last_page: &LastPage) -> Result<()> {
     let file = ParquetFile::open(table.file.source())?;
-    if may_be_empty && file.metadata.file_metadata().num_rows() == 0 {
+    if file.metadata.file_metadata().num_rows() == 0 {
         return Ok(());
     }
-    let read = Layout::of(&file, table, relative_path, last_page).and_then(|layout| {
-        let table = Table::new(table.file.clone(), table.videos, &layout.options)?;
-        layout.read(draft, &file, &table)
-    });
-    read.map_err(|error| error.in_file(&file.source))
+    Layout::of(draft, &file, &mut table, relative_path, last_page)?.read(draft, &file, &table)
 }
 
 /// All but bytes, and the index that pandas adds.
@@ -63,61 +71,77 @@ struct Layout {
     columns: Vec<Option<Column>>,
     /// The entries' own first. The header starts with their names.
     videos: Vec<VideoCells>,
-    /// The user's, with what the file says about its columns.
-    options: TableOptions,
-    class_names: Option<Vec<String>>,
+    /// The values that the file's folders give all its rows. The header ends with their names.
+    partitions: Vec<String>,
     /// The file's relative path, without its extension.
     stem: Vec<u8>,
 }
 
 impl Layout {
-    fn of(file: &ParquetFile, table: &Table, relative_path: &[u8], last_page: &LastPage) -> Result<Self> {
+    /// Adds what the file declares about its columns to the table.
+    fn of(
+        draft: &mut Draft,
+        file: &ParquetFile,
+        table: &mut Table,
+        relative_path: &[u8],
+        last_page: &LastPage,
+    ) -> Result<Self> {
         let hub = HubFeatures::of(file);
-        let mut options = table.options.clone();
+        let names = &table.options.columns;
         let mut others = value_columns(file);
-        let text_paths = table.path_column(&names_of(&others));
-        let videos = BytesColumn::choose(file, &hub, &options.columns, text_paths != Ok(None))?;
+        let text_paths = names.find_path(&names_of(&others));
+        let videos = BytesColumn::choose(file, &hub, names, text_paths != Ok(None))?;
         let text_paths = text_paths.ok().flatten().map(|column| others[column]);
         others.retain(|other| videos.iter().all(|video| video.path.is_none_or(|path| path.leaf != other.leaf)));
 
-        let header: Vec<String> = videos.iter().map(|video| video.name.clone()).chain(names_of(&others)).collect();
-        if let Some(own) = videos.first() {
-            options.columns.path = Some(own.name.clone());
+        let mut header: Vec<String> = videos.iter().map(|video| video.name.clone()).chain(names_of(&others)).collect();
+        let mut partitions = Vec::new();
+        for (name, value) in folders_of(relative_path).filter_map(partition) {
+            let [name, value] = [name, value].map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+            if !header.contains(&name) {
+                draft.corrections().has_other_rows = true;
+                header.push(name);
+                partitions.push(if value == "__HIVE_DEFAULT_PARTITION__" { String::new() } else { value });
+            }
         }
-        if options.columns.label.is_none() && options.columns.find_label(&header) == Ok(None) {
-            let with_classes: Vec<&String> = header.iter().filter(|name| hub.class_names(name).is_some()).collect();
-            options.columns.label = if let [only] = with_classes[..] { Some(only.clone()) } else { None };
-        }
-        let table = Table::new(table.file.clone(), table.videos, &options)?;
-        let roles = table.find_columns(&header, None).map_err(Error::data)?;
-        let is_used = table.used_columns(&header).map_err(Error::data)?;
+        table.declared.path = (!videos.is_empty()).then_some(0);
+        table
+            .declared
+            .classes
+            .splice(..0, header.iter().filter_map(|name| Some((name.clone(), hub.class_names(name)?))));
+        let roles = table.roles(&header).map_err(Error::data)?;
+        let named_videos = VideoColumns::find(&header, roles.path, names);
 
         let mut columns: Vec<Option<Column>> = videos.iter().map(|video| video.path.or(text_paths).cloned()).collect();
         for (position, other) in (videos.len()..).zip(others) {
-            let is_decimal = other.meaning == Meaning::Single && roles.uses(position);
-            let meaning = if is_decimal { Meaning::SingleAsWritten } else { other.meaning };
-            columns.push(is_used[position].then(|| Column { meaning, ..other.clone() }));
+            let has_role = roles.uses(position);
+            let was_misread = matches!(other.meaning, Meaning::Duration(_))
+                || (roles.split == Some(position) && table.declared.class_names(&other.name).is_some());
+            draft.corrections().has_other_rows |= has_role && was_misread;
+            let meaning =
+                if other.meaning == Meaning::Single && has_role { Meaning::SingleAsWritten } else { other.meaning };
+            let is_used = has_role || named_videos.uses(position) || names.keeps(&other.name);
+            columns.push(is_used.then(|| Column { meaning, ..other.clone() }));
         }
         Ok(Self {
-            class_names: roles.label.and_then(|label| hub.class_names(&header[label])),
             videos: videos.iter().map(|video| video.open(file, last_page)).collect::<Result<_>>()?,
             stem: split_extension(relative_path).0.to_vec(),
             header,
             columns,
-            options,
+            partitions,
         })
     }
 
     fn read(&self, draft: &mut Draft, file: &ParquetFile, table: &Table) -> Result<()> {
         if self.videos.iter().any(|cells| cells.videos.has_large_opaque_pages()) {
-            draft.remarks.warn(
-                "the videos are compressed again, so reading one unpacks all in its page: if loading is slow, \
-                 write the files with Snappy or without compression",
+            log::warn!(
+                "{}: the videos are compressed again, so reading one unpacks all in its page: if loading is slow, \
+                 write the file with Snappy or without compression",
+                file.source.name().escape_debug()
             );
         }
         draft.begin_rows(file.source.clone());
-        let first_row = draft.len();
-        let mut rows = TableRows::new(table, false);
+        let mut rows = TableRows::new(draft, table, false);
         file.for_each_row(&self.columns.iter().flatten().collect::<Vec<_>>(), |row, values| {
             let mut values = values.iter();
             let mut value_of = |column: &Option<Column>| column.as_ref().and_then(|_| values.next()?.as_ref());
@@ -131,12 +155,15 @@ impl Layout {
                 let value = value.filter(|_| position == 0 || position >= self.videos.len());
                 cells.push(Cell::new(value.map_or(FieldValue::Absent, |it| FieldValue::Field(Cow::Borrowed(it)))));
             }
+            cells.extend(self.partitions.iter().map(|value| Cell::delimited(value, b',')));
             let record = Record { line: row + 1, header: &self.header, header_is_new: row == 0, cells: &cells };
             let count_before = draft.len();
             let pushed = match self.videos.first() {
                 Some(own) if !own.is_elsewhere(file, row, paths[0])? => {
                     let (source, relative_path) = self.embedded(file, 0, row, paths[0]);
-                    rows.push_with(draft, &record, |draft, row| draft.push_source(&source, &relative_path, row))
+                    rows.push_with(draft, &record, &table.declared, |draft, row| {
+                        draft.push_source(&source, &relative_path, row)
+                    })
                 }
                 _ => rows.push(draft, &record),
             };
@@ -146,9 +173,6 @@ impl Layout {
             }
             Ok(())
         })?;
-        if let Some(names) = &self.class_names {
-            draft.add_class_list(first_row..draft.len(), names.clone());
-        }
         rows.finish(draft)
     }
 

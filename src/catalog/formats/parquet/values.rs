@@ -131,7 +131,7 @@ impl Levels {
 fn whole(value: i64, meaning: Meaning) -> Field {
     match meaning {
         Meaning::Unsigned => value.cast_unsigned().into(),
-        Meaning::Fraction(parts) if parts != 1.0 => (value as f64 / parts).into(),
+        Meaning::Fraction(parts) | Meaning::Duration(parts) if parts != 1.0 => (value as f64 / parts).into(),
         Meaning::Instant(parts) => {
             let nanoseconds = value.rem_euclid(parts) * (1_000_000_000 / parts);
             let instant = DateTime::from_timestamp(value.div_euclid(parts), nanoseconds as u32);

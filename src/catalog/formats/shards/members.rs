@@ -32,7 +32,7 @@ impl TarMember {
     pub fn text(&self, storage: &dyn Storage, longest: u64) -> Result<String> {
         let len = self.bytes.end - self.bytes.start;
         if len > longest {
-            let too_large = self.invalid(format!("it is too large to be a label: the limit is {} MiB", longest >> 20));
+            let too_large = self.invalid(format!("it is too large for a field: the limit is {} MiB", longest >> 20));
             return Err(Error::new(ErrorKind::LimitExceeded, too_large.message()));
         }
         let mut bytes = vec![0; len as usize];

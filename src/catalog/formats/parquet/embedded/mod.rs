@@ -14,7 +14,7 @@ use parquet::column::reader::ColumnReader;
 use parquet::data_type::ByteArray;
 use parquet::file::metadata::ColumnChunkMetaData;
 
-use self::page::{PageContents, PageHeader};
+use self::page::{PageContents, PagePlace};
 use super::columns::Column;
 use super::file::ParquetFile;
 use super::input::{Input, damaged};
@@ -49,7 +49,7 @@ struct Pages {
 }
 
 struct LazyPage {
-    header: PageHeader,
+    place: PagePlace,
     /// Counted from the start of the chunk.
     rows: Range<usize>,
     contents: OnceLock<PageContents>,
@@ -106,14 +106,14 @@ impl EmbeddedVideos {
         let (contents, position) = match chunk.contents_of(page, file)? {
             PageContents::Keys(keys) => {
                 let Some(key) = keys[in_page] else { return Ok(None) };
-                let dictionary = pages.dictionary.as_ref().filter(|it| (key as usize) < it.rows.len());
-                let dictionary = dictionary.ok_or_else(|| damaged("a key is not in its dictionary"))?;
+                let dictionary = pages.dictionary.as_ref().ok_or_else(|| damaged("a dictionary is missing"))?;
                 (chunk.contents_of(dictionary, file)?, key as usize)
             }
             contents => (contents, in_page),
         };
         if let PageContents::Values { body, ranges } = contents {
-            let Some(bytes) = ranges[position].clone() else { return Ok(None) };
+            let range = ranges.get(position).ok_or_else(|| damaged("a key is not in its dictionary"))?;
+            let Some(bytes) = range.clone() else { return Ok(None) };
             return Ok(Some(Arc::new(Slice::new(body.open(file), bytes)?)));
         }
         let whole = self.unpack(chunk, page, file)?;
@@ -155,25 +155,22 @@ fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 impl Chunk {
     fn list_pages(&self, file: &Arc<dyn Storage>) -> Result<Pages> {
         let mut pages = Pages { dictionary: None, data: Vec::new() };
-        let mut rows_so_far = 0;
-        for header in page::headers(&Input::new(file.clone()), &self.metadata, self.rows.len())? {
-            let count = header.page.num_values() as usize;
-            if count > self.rows.len() {
-                return Err(damaged("a page has more values than its row group"));
-            }
-            let lazy = |header, rows| LazyPage { header, rows, contents: OnceLock::new(), whole: Mutex::default() };
-            if header.page.is_dictionary_page() {
-                pages.dictionary = Some(lazy(header, 0..count));
-            } else {
-                pages.data.push(lazy(header, rows_so_far..rows_so_far + count));
-                rows_so_far += count;
+        let mut rows_so_far = 0_usize;
+        for place in page::places(&Input::new(file.clone()), &self.metadata, self.rows.len())? {
+            let count = place.row_count;
+            let rows = rows_so_far..rows_so_far.saturating_add(count.unwrap_or(0));
+            rows_so_far = rows.end;
+            let page = LazyPage { place, rows, contents: OnceLock::new(), whole: Mutex::default() };
+            match count {
+                Some(_) => pages.data.push(page),
+                None => pages.dictionary = Some(page),
             }
         }
         if rows_so_far == self.rows.len() { Ok(pages) } else { Err(damaged("its pages and its footer disagree")) }
     }
 
     fn contents_of<'a>(&self, page: &'a LazyPage, file: &Arc<dyn Storage>) -> Result<&'a PageContents> {
-        once(&page.contents, || page.header.contents(file, &self.metadata))
+        once(&page.contents, || page.place.contents(file, &self.metadata, self.rows.len()))
     }
 
     fn read_rows(&self, file: &Arc<dyn Storage>, rows: Range<usize>) -> Result<WholePage> {

@@ -16,32 +16,39 @@ use crate::error::Result;
 use crate::parallel::lock;
 use crate::source::Storage;
 
-/// A page of which only the header has been read.
-pub(super) struct PageHeader {
-    /// Its buffer is empty.
-    pub page: Page,
-    /// In the file.
-    body: Range<u64>,
+/// Where a page is.
+pub(super) struct PagePlace {
+    /// `None` for a dictionary.
+    pub row_count: Option<usize>,
+    /// In the file, with the header.
+    bytes: Range<u64>,
 }
 
-/// The crate does not show its parser of page headers. So it is told that nothing is compressed, and given no bodies.
-pub(super) fn headers(input: &Input, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Vec<PageHeader>> {
+/// Reads the pages' headers alone.
+pub(super) fn places(input: &Input, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Vec<PagePlace>> {
     input.check(chunk)?;
     input.call(|| {
-        let as_stored = chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
-        let reader = Arc::new(WithoutBodies { input: input.clone(), last_body: Mutex::default() });
-        let mut pages = SerializedPageReader::new(reader.clone(), &as_stored, rows, None)?;
-        let mut headers = Vec::new();
-        while let Some(page) = pages.get_next_page()? {
-            headers.push(PageHeader { page, body: lock(&reader.last_body).clone() });
+        let reader = Arc::new(WithoutBodies { input: input.clone(), reads_bodies: false, last_read: Mutex::default() });
+        let mut pages = SerializedPageReader::new(reader.clone(), chunk, rows, None)?;
+        let (start, length) = chunk.byte_range();
+        let mut places: Vec<PagePlace> = Vec::new();
+        while let Some(page) = pages.peek_next_page()? {
+            let bytes = lock(&reader.last_read).start..start + length;
+            if let Some(previous) = places.last_mut() {
+                previous.bytes.end = bytes.start;
+            }
+            places.push(PagePlace { row_count: page.num_levels, bytes });
+            pages.skip_next_page()?;
         }
-        Ok(headers)
+        Ok(places)
     })
 }
 
+/// The crate does not show its parser of page headers. So it is told that nothing is compressed, and given no bodies.
 struct WithoutBodies {
     input: Input,
-    last_body: Mutex<Range<u64>>,
+    reads_bodies: bool,
+    last_read: Mutex<Range<u64>>,
 }
 
 impl Length for WithoutBodies {
@@ -54,12 +61,13 @@ impl ChunkReader for WithoutBodies {
     type T = <Input as ChunkReader>::T;
 
     fn get_read(&self, start: u64) -> ParquetResult<Self::T> {
+        *lock(&self.last_read) = start..start;
         self.input.get_read(start)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> ParquetResult<Bytes> {
-        *lock(&self.last_body) = start..start + length as u64;
-        Ok(Bytes::new())
+        *lock(&self.last_read) = start..start + length as u64;
+        if self.reads_bodies { self.input.get_bytes(start, length) } else { Ok(Bytes::new()) }
     }
 }
 
@@ -90,19 +98,36 @@ impl Body {
     }
 }
 
-impl PageHeader {
-    /// The column must be in no list.
-    pub fn contents(&self, file: &Arc<dyn Storage>, chunk: &ColumnChunkMetaData) -> Result<PageContents> {
-        let has_keys = match self.page.encoding() {
-            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => self.page.is_data_page(),
+impl PagePlace {
+    /// The header, and where the body is. A page that has a checksum fails without its body, and is then read whole.
+    fn header(&self, input: &Input, chunk: &ColumnChunkMetaData) -> Result<(Page, Range<u64>)> {
+        let read = |reads_bodies| {
+            let alone = chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED);
+            let alone = alone.set_dictionary_page_offset(None).set_data_page_offset(self.bytes.start as i64);
+            let alone = alone.set_total_compressed_size((self.bytes.end - self.bytes.start) as i64).build()?;
+            let reader = Arc::new(WithoutBodies { input: input.clone(), reads_bodies, last_read: Mutex::default() });
+            let page = SerializedPageReader::new(reader.clone(), &alone, 0, None)?.get_next_page()?;
+            Ok(page.map(|page| (page, lock(&reader.last_read).clone())))
+        };
+        input.call(|| read(false).or_else(|_| read(true)))?.ok_or_else(|| damaged("a page is missing"))
+    }
+
+    /// The column must be in no list, and its row group has `rows`.
+    pub fn contents(&self, file: &Arc<dyn Storage>, chunk: &ColumnChunkMetaData, rows: usize) -> Result<PageContents> {
+        let (page, body) = self.header(&Input::new(file.clone()), chunk)?;
+        if page.num_values() as usize > rows {
+            return Err(damaged("a page has more values than its row group"));
+        }
+        let has_keys = match page.encoding() {
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => page.is_data_page(),
             Encoding::PLAIN => false,
             _ => return Ok(PageContents::Opaque),
         };
-        let mut stored = Cursor { storage: &**file, rest: self.body.clone() };
+        let mut stored = Cursor { storage: &**file, rest: body };
         // In version 2 of the format, the levels come before the part that is compressed.
         let mut levels = None;
         let mut codec = chunk.compression();
-        if let Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } = self.page {
+        if let Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } = page {
             stored.skip(rep_levels_byte_len.into())?;
             levels = Some(stored.take(def_levels_byte_len.into())?);
             codec = if is_compressed && !stored.rest.is_empty() { codec } else { Compression::UNCOMPRESSED };
@@ -118,7 +143,7 @@ impl PageHeader {
         let mut cursor = Cursor { storage: &*storage, rest };
 
         let full_level = chunk.column_descr().max_def_level() as u32;
-        if let Page::DataPage { def_level_encoding, .. } = self.page
+        if let Page::DataPage { def_level_encoding, .. } = page
             && full_level > 0
         {
             if def_level_encoding != Encoding::RLE {
@@ -127,7 +152,7 @@ impl PageHeader {
             let len = cursor.length()?;
             levels = Some(cursor.take(len)?);
         }
-        let count = self.page.num_values() as usize;
+        let count = page.num_values() as usize;
         let has_value: Vec<bool> = match levels.filter(|_| full_level > 0) {
             Some(levels) => {
                 let levels = unpack_runs(&levels, u32::BITS - full_level.leading_zeros(), count)?;

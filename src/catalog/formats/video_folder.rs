@@ -1,0 +1,210 @@
+//! Videos whose folders give their classes and splits, or whose metadata files do, as in Hugging Face's videofolder.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+use super::contents::{Contents, METADATA_FILES};
+use super::data_files::arrange;
+use super::parquet;
+use super::table::{Lookalikes, read_table};
+use super::table_rows::Table;
+use crate::catalog::draft::{Draft, Row};
+use crate::catalog::message::quoted_bytes;
+use crate::catalog::options::TableOptions;
+use crate::catalog::paths::{
+    Location, enclosing_folders, is_absolute, is_parquet, split_extension, split_folder, without_query,
+};
+use crate::catalog::store::FieldValue;
+use crate::catalog::text::class_file;
+use crate::catalog::text::file::with_small_text;
+use crate::catalog::tree::{Card, ClassFolders, PreparedVersion, SplitLayout};
+use crate::error::{Error, Result};
+use crate::parallel;
+
+const CLASS_FILE: &str = "classes.json";
+const CAPTION: &str = "caption";
+
+pub(super) struct VideoFolder<'a> {
+    pub root: &'a Location,
+    pub options: &'a TableOptions,
+    pub card: Option<&'a Card>,
+    pub contents: &'a Contents,
+}
+
+impl VideoFolder<'_> {
+    /// `videos` are files, or folders of frames.
+    pub fn read<'v>(
+        &self,
+        draft: &mut Draft,
+        videos: impl Iterator<Item = &'v [u8]>,
+        ignores_metadata: bool,
+    ) -> Result<()> {
+        let videos: Vec<&[u8]> = videos.collect();
+        let described = if ignores_metadata { BTreeSet::new() } else { self.described_folders(&videos) };
+        match videos[..] {
+            [] if described.is_empty() => return Err(Error::data("there are no videos in this folder")),
+            [b""] if described.is_empty() => {
+                let name = self.root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| split_folder(folder).1);
+                return draft.push_file(&self.root.enclosing_folder(), name, Row::default()).map_err(Error::data);
+            }
+            _ => {}
+        }
+        let first_row = draft.len();
+        let listed = self.read_described(draft, &described)?;
+        let is_unlisted =
+            |video: &&[u8]| !described.contains(&b""[..]) && !enclosing_folders(video).any(|it| described.contains(it));
+        let listed_paths: Vec<&[u8]> = listed.iter().map(Vec::as_slice).collect();
+        let unlisted: Vec<&[u8]> = videos.into_iter().filter(is_unlisted).collect();
+        let (paths, splits) = arrange(draft, &listed_paths, unlisted, self.card);
+        let unlisted = listed.len()..paths.len();
+
+        if self.card.is_none_or(|card| !card.names_splits()) && !draft.has_imposed_split() {
+            let lacks_split = |index: usize| unlisted.contains(&index) || draft.split_of(first_row + index).is_none();
+            let may_be_class = |index: usize| unlisted.contains(&index);
+            splits.check(&paths, lacks_split, may_be_class, draft.classes.is_some())?;
+        }
+        // A prepared folder, which is listed as a whole, keeps the splits that it was given.
+        let is_open = |&index: &usize| !paths[index].ends_with(b"/") || draft.split_of(first_row + index).is_none();
+        let open: Vec<usize> = (0..listed.len()).filter(is_open).collect();
+        let declared = open.iter().map(|&index| (first_row + index, splits.name(index)));
+        draft.declare_splits(declared, self.options.columns.split.is_some())?;
+        draft.begin_file(self.root.source());
+        self.push_videos(draft, &paths, &splits, unlisted)
+    }
+
+    /// The folders whose metadata files are about videos of the dataset, outermost first.
+    fn described_folders(&self, videos: &[&[u8]]) -> BTreeSet<&[u8]> {
+        let mut folders: BTreeSet<&[u8]> = self.contents.metadata.iter().map(|file| split_folder(file).0).collect();
+        let enclosing = videos.iter().flat_map(|video| enclosing_folders(video));
+        let with_videos: HashSet<&[u8]> = enclosing.filter(|folder| folders.contains(folder)).collect();
+        folders.retain(|folder| folder.is_empty() || videos.is_empty() || with_videos.contains(folder));
+        folders
+    }
+
+    /// Adds the rows of each metadata file, and gives their paths. Of two rows for one video, the outer file's counts.
+    fn read_described(&self, draft: &mut Draft, described: &BTreeSet<&[u8]>) -> Result<Vec<Vec<u8>>> {
+        let class_file = self.root.join(CLASS_FILE);
+        if described.contains(&b""[..]) && draft.classes.is_none() && class_file.is_file() {
+            draft.classes = Some(class_file::read(&class_file, 0)?);
+        }
+        let mut paths: Vec<Vec<u8>> = Vec::new();
+        let mut outer: HashSet<Vec<u8>> = HashSet::new();
+        let mut rest = described.iter().peekable();
+        while let Some(&folder) = rest.next() {
+            let location = self.root.join(folder);
+            let Some(file) = METADATA_FILES.iter().map(|name| location.join(name)).find(Location::is_file) else {
+                continue;
+            };
+            let path_of = |video: &[u8]| [folder, path_below(&location, video)].concat();
+            let has_all_rows = self.card.is_none_or(|card| card.has(&path_of(file.bytes())));
+            let wants = |video: &Location| {
+                let path = path_of(video.bytes());
+                !outer.contains(&path) && self.card.is_none_or(|card| has_all_rows || card.has(&path))
+            };
+            let wants_all = has_all_rows && outer.is_empty();
+            let rows = read_metadata(draft, &location, file.clone(), self.options, (!wants_all).then_some(&wants))?;
+            let is_nested = [&b""[..]]
+                .into_iter()
+                .chain(enclosing_folders(folder))
+                .any(|it| it != folder && described.contains(it));
+            draft.corrections().has_other_rows |= is_nested && !rows.is_empty();
+            // The names inside a prepared folder are those of the originals, and say nothing about splits.
+            let is_prepared = PreparedVersion::of(&location)?.is_some();
+            let first = paths.len();
+            for row in rows {
+                let path = if is_prepared { folder.to_vec() } else { path_of(&draft.path_of(row)) };
+                let is_in_card = self.card.is_none_or(|card| card.has(&path));
+                paths.push(if is_in_card { path } else { path_of(file.bytes()) });
+            }
+            if rest.peek().is_some_and(|next| next.starts_with(folder)) {
+                outer.extend(paths[first..].iter().cloned());
+            }
+        }
+        Ok(paths)
+    }
+
+    fn push_videos(
+        &self,
+        draft: &mut Draft,
+        paths: &[&[u8]],
+        splits: &SplitLayout,
+        videos: Range<usize>,
+    ) -> Result<()> {
+        const AT_ONCE: usize = 4096;
+        // One split alone cannot tell a class from a folder that wraps the classes.
+        let classes = if draft.has_imposed_split() {
+            ClassFolders::outermost(paths, splits, videos.clone())
+        } else {
+            ClassFolders::find(paths, splits, videos.clone())
+        };
+        classes.describe(&mut draft.remarks);
+        for start in videos.clone().step_by(AT_ONCE) {
+            let chunk = &paths[start..videos.end.min(start + AT_ONCE)];
+            for (index, caption) in (start..).zip(self.captions(chunk)) {
+                let class = classes.class(index).map(class_name).unwrap_or_default();
+                draft.labels_are_names |= !class.is_empty();
+                draft.has_class_folders |= !class.is_empty();
+                let row = Row { label: &class, split: splits.name(index), ..Row::default() };
+                draft.push_file(self.root, paths[index], row).map_err(Error::data)?;
+                if let Some(caption) = caption? {
+                    let id = draft.field_id(CAPTION);
+                    draft.add_field(id, &FieldValue::Text(caption.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The text of `a.txt` for `a.mp4`, without the line break that ends a file.
+    fn captions(&self, videos: &[&[u8]]) -> Vec<Result<Option<String>>> {
+        let captions = &self.contents.captions;
+        if captions.is_empty() || !self.options.columns.keeps(CAPTION) {
+            return vec![Ok(None); videos.len()];
+        }
+        parallel::map(videos.len(), parallel::STORAGE_THREADS, |index| {
+            let starts = [videos[index], split_extension(videos[index]).0];
+            let names = starts.into_iter().flat_map(|start| [b".txt", b".TXT"].map(|ending| [start, ending].concat()));
+            let read = |name: Vec<u8>| {
+                with_small_text(&self.root.join(name), |text| Ok(text.trim_end_matches('\n').to_owned()))
+            };
+            names.into_iter().find(|name| captions.contains(name)).map(read).transpose()
+        })
+    }
+}
+
+/// Adds the rows of a metadata file, with the classes that `prepare` wrote beside it.
+pub(super) fn read_metadata(
+    draft: &mut Draft,
+    folder: &Location,
+    metadata: Location,
+    options: &TableOptions,
+    wants: Option<&dyn Fn(&Location) -> bool>,
+) -> Result<Range<usize>> {
+    let first_row = draft.len();
+    draft.remarks.note(format!("rows from {}", quoted_bytes(metadata.file_name())));
+    let mut table = Table { wants, ..Table::new(metadata, folder, options)? };
+    table.declared.has_splits = !table.is_prepared;
+    if is_parquet(table.file.file_name()) {
+        parquet::read_table(draft, table)?;
+    } else {
+        read_table(draft, &table, Lookalikes::Refused)?;
+    }
+    let rows = first_row..draft.len();
+    if PreparedVersion::of(folder)?.is_some() && folder.join(CLASS_FILE).is_file() {
+        draft.add_class_list(rows.clone(), class_file::read(&folder.join(CLASS_FILE), 0)?);
+    }
+    Ok(rows)
+}
+
+/// The path from a folder to a file in it, or else the file's name.
+fn path_below<'a>(folder: &Location, file: &'a [u8]) -> &'a [u8] {
+    file.strip_prefix(folder.bytes()).filter(|path| !is_absolute(path)).unwrap_or(split_folder(without_query(file)).1)
+}
+
+/// Escapes what is not printable text, so that different folders stay different classes.
+fn class_name(folder: &[u8]) -> String {
+    match str::from_utf8(folder) {
+        Ok(name) if !name.contains(char::is_control) => name.to_owned(),
+        _ => folder.escape_ascii().to_string(),
+    }
+}
