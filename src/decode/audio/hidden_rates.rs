@@ -98,6 +98,7 @@ fn runs_of(packets: &[Timed]) -> Vec<Run> {
 fn in_another_unit(packets: &[Timed], stated_rate: f64, video_end: f64) -> Vec<Range<f64>> {
     /// By how much a recording's sound may end before or after its picture.
     const SLACK_SECONDS: f64 = 0.3;
+    const SHORTEST_PART_SECONDS: f64 = 0.5;
     let runs = runs_of(packets);
     let (mut crowded_parts, mut rescaled) = (Vec::new(), Vec::new());
     let mut factor = 1.0;
@@ -109,9 +110,15 @@ fn in_another_unit(packets: &[Timed], stated_rate: f64, video_end: f64) -> Vec<R
             factor = 1.0;
             continue;
         }
-        let closing = nearest_stretch_factor(joint / run.start, stated_rate);
-        if (run.start * closing - joint).abs() < SLACK_SECONDS {
-            factor = closing;
+        let by_start = nearest_stretch_factor(joint / run.start, stated_rate);
+        let by_end = nearest_stretch_factor(video_end / run.end, stated_rate);
+        // After sound that ended early, a higher rate still shows in a track that outlasts the video.
+        let fits_by_end = (run.end * by_end - video_end).abs() < SLACK_SECONDS && run.start * by_end > joint;
+        let follows_part = joint > SHORTEST_PART_SECONDS;
+        if follows_part && by_end < 1.0 && fits_by_end {
+            factor = by_end;
+        } else if follows_part && (run.start * by_start - joint).abs() < SLACK_SECONDS {
+            factor = by_start;
         }
         if factor != 1.0 {
             rescaled.push(joint.min(earlier.end)..run.end * factor.max(1.0));
@@ -119,7 +126,7 @@ fn in_another_unit(packets: &[Timed], stated_rate: f64, video_end: f64) -> Vec<R
     }
     // A gap or an overlap can have such a length by chance. Then the track ends with the video as it is.
     let end = runs.last().map_or(0.0, |run| run.end);
-    if factor == 1.0 || (end * factor - video_end).abs() < (end - video_end).abs() {
+    if factor == 1.0 || (end * factor - video_end).abs() < (end - video_end).abs().min(3.0 * SLACK_SECONDS) {
         crowded_parts.append(&mut rescaled);
     }
     crowded_parts

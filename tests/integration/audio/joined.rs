@@ -151,6 +151,14 @@ fn a_part_whose_rate_the_file_does_not_state_is_silent_and_marked() {
 }
 
 #[test]
+fn a_higher_rate_is_marked_after_sound_that_ends_early() {
+    let folder = tempfile::tempdir().unwrap();
+    let sources = ["sine=440:r=32000:d=0.7".to_owned(), format!("sine=440:r=48000:d={PART_SECONDS}")];
+    let mut video = EncodedVideo::open(joined(folder.path(), "mp4", "aac", &sources).1).unwrap();
+    assert!(!video.get_clip(0.0, 0.6).unwrap().audio_damaged && video.get_clip(1.9, 2.2).unwrap().audio_damaged);
+}
+
+#[test]
 fn a_gap_as_long_as_a_change_of_rate_would_leave_is_only_a_gap() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("gap.mp4");
