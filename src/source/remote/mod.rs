@@ -4,6 +4,7 @@ mod address;
 mod cache;
 mod client;
 mod download;
+mod environment;
 mod failure;
 mod response;
 mod retry;

@@ -4,7 +4,6 @@
 //! a failure, and put the server's answer, which can quote the credentials, into its errors.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use object_store::aws::{AwsAuthorizer, AwsCredentialProvider};
 use object_store::client::{HttpRequest, HttpRequestBody};
@@ -14,6 +13,7 @@ use reqwest::{Certificate, Client};
 use url::Url;
 
 use super::client::ClientSettings;
+use super::environment::{duration, is_on, url_variable, variable};
 use super::failure::{Failure, malformed};
 use super::s3_credentials;
 use crate::error::{Error, ErrorKind, Result, require};
@@ -26,25 +26,6 @@ pub(super) struct Store {
     is_virtual_hosted: bool,
     requester_pays: bool,
     credentials: Option<AwsCredentialProvider>,
-}
-
-pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-pub(super) fn url_variable(name: &str) -> Result<Option<Url>> {
-    let parse = |text: String| Url::parse(&text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-    let malformed = || Error::argument(format!("{name} must be an http:// or https:// URL"));
-    variable(name).map(|text| parse(text).ok_or_else(malformed)).transpose()
-}
-
-fn is_on(name: &str) -> bool {
-    variable(name).is_some_and(|value| ["1", "true", "on", "yes", "requester"].contains(&&*value.to_lowercase()))
-}
-
-fn duration(name: &str) -> Result<Option<Duration>> {
-    let duration = variable(name).map(|text| humantime::parse_duration(&text)).transpose();
-    duration.map_err(|_| Error::argument(format!("{name} must be a time with its unit, such as 10s")))
 }
 
 impl Store {

@@ -7,7 +7,7 @@ use object_store::{ClientOptions, RetryConfig};
 use reqwest::Client;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 
-use super::s3::{url_variable, variable};
+use super::environment::{url_variable, variable};
 use crate::error::{Error, Result, require};
 
 /// In order of precedence: the variable that chooses a source, and the others that it reads.
