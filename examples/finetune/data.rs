@@ -62,8 +62,8 @@ pub fn for_training(videos: Catalog, options: &Options, device: Device) -> Resul
 
 /// One crop of each video for every epoch, and several clips in three crops for the end.
 pub fn for_validation(videos: Catalog, options: &Options, device: Device) -> Result<[ClipDataset; 2]> {
-    // Videos held out of a training split would otherwise inherit the last two from datasets.toml.
-    let builder = loader(videos, options, device).mode(Mode::Evaluation).class_balanced(false).drop_last(false);
+    // Videos held out of a training split would otherwise inherit the balancing from datasets.toml.
+    let builder = loader(videos, options, device).mode(Mode::Evaluation).class_balanced(false);
     let scaled = Transform::new().short_side(options.size).normalize(options.normalization());
     let clips = if options.val_clips == 1 { Sampler::center() } else { Sampler::evenly(options.val_clips) };
     Ok([
