@@ -32,7 +32,7 @@ struct Person {
     /// Counted from 0.
     actions: Vec<usize>,
     /// A person's id, or a detector's score. NaN if the row has neither.
-    last_cell: Field,
+    last_cell: f64,
 }
 
 /// An entry is a keyframe. Rows with the same box become one box with several classes.
@@ -46,9 +46,9 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     with_text_file(&file, |text| {
         draft.begin_file(file.source());
         let keyframes = keyframes(text, delimiter, class_count)?;
-        let mut last_cells = keyframes.iter().flat_map(|keyframe| &keyframe.people).map(|person| &person.last_cell);
+        let mut last_cells = keyframes.iter().flat_map(|keyframe| &keyframe.people).map(|person| person.last_cell);
         // pandas writes ids as `7.0`.
-        let has_scores = last_cells.any(|cell| cell.as_f64().is_some_and(|number| number.fract() > 0.0));
+        let has_scores = last_cells.any(|cell| cell.fract() > 0.0);
         let field =
             Some(if has_scores { "scores" } else { "person_ids" }).filter(|name| input.options.columns.keeps(name));
         keyframes.iter().try_for_each(|keyframe| push(draft, &videos, keyframe, input.video_start, field))
@@ -131,10 +131,7 @@ fn person(line: usize, cells: &[&str], numbers: &mut CellReader) -> Option<Perso
         None | Some(Ok(-1.0)) => Vec::new(),
         Some(action) => vec![action.ok().filter(|it| it.fract() == 0.0 && *it >= 1.0)? as usize - 1],
     };
-    let last_cell = match rest.get(1) {
-        None => Field::Float(f64::NAN),
-        Some(cell) => cell.parse().map(Field::Integer).or_else(|_| numbers.number(cell).map(Field::Float)).ok()?,
-    };
+    let last_cell = rest.get(1).map_or(Ok(f64::NAN), |cell| numbers.number(cell)).ok()?;
     Some(Person { line, corners: [left, top, right, bottom], actions, last_cell })
 }
 
@@ -157,8 +154,11 @@ fn push(
         let label = label_of(std::slice::from_ref(person));
         draft.add_box(person.corners, true, &label).map_err(|message| at_line(person.line, message))?;
     }
-    if let Some(name) = field.filter(|_| people.iter().any(|it| it.last_cell.as_f64().is_some_and(f64::is_finite))) {
-        let values = Field::Array(people.iter().map(|person| person.last_cell.clone()).collect());
+    if let Some(name) = field.filter(|_| people.iter().any(|it| it.last_cell.is_finite())) {
+        let value = |cell: f64| {
+            if name == "scores" || cell.is_nan() { Field::Float(cell) } else { Field::Integer(cell as i64) }
+        };
+        let values = Field::Array(people.iter().map(|person| value(person.last_cell)).collect());
         let id = draft.field_id(name);
         draft.add_field(id, &FieldValue::Field(Cow::Owned(values)));
     }

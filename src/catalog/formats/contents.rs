@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{
-    Location, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video, keyword_role, split_folder,
-    stem,
+    Location, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video, keyword_role,
+    numbered_shard_name, split_folder, stem,
 };
+use crate::catalog::summary::Remarks;
 use crate::catalog::tree::{Card, FileTree, FrameFolder, SplitLayout, frames_folder};
 use crate::error::{Error, Result};
 
@@ -49,9 +50,10 @@ impl Contents {
         chosen: Option<Reading>,
     ) -> Result<Self> {
         let is_entry = |path: &[u8]| is_video(path) || (has_images && is_image(path));
-        // Only a README can tell that a file of text is the dataset's table.
-        let is_text_table = |path: &[u8]| {
-            has_extension(path, &["csv", "tsv", "jsonl", "json"]) && card.as_ref().is_some_and(|it| it.has(path))
+        // Only the README, or a split's name, tells that a file of text is the dataset's table.
+        let is_text_table = |path: &[u8]| match &card {
+            Some(card) if card.has(path) => has_extension(path, &["csv", "tsv", "jsonl", "json"]),
+            _ => has_extension(path, &["csv", "tsv", "jsonl", "json", "txt"]) && keyword_role(stem(path)).is_some(),
         };
         let is_of_use = |path: &[u8]| {
             is_entry(path)
@@ -72,8 +74,8 @@ impl Contents {
                 it if is_metadata(it) => contents.metadata.push(path),
                 it if is_parquet(it) => contents.tables.push(path),
                 it if has_extension(it, &["tar"]) => contents.shards.push(path),
-                it if has_extension(it, &["txt"]) => drop(contents.captions.insert(path)),
-                _ => text_tables.push(path),
+                it if is_text_table(it) => text_tables.push(path),
+                _ => drop(contents.captions.insert(path)),
             }
         }
         // video2dataset writes a table beside each shard, which repeats the samples' fields.
@@ -81,40 +83,57 @@ impl Contents {
         contents.tables.retain(|table| !shard_names.contains(&(split_folder(table).0, stem(table))));
 
         let had_entries = contents.entry_count();
-        if let Some(declared) = card {
-            if contents.paths().any(|path| declared.has(path)) {
-                contents.narrow(|path| declared.has(path));
-            } else if !text_tables.is_empty() {
-                contents = Self { tables: text_tables, is_declared: true, ..Self::default() };
-            } else if !contents.metadata.iter().any(|path| declared.has(path)) {
-                *card = None;
-            }
+        contents.captions.extend(text_tables.iter().filter(|it| has_extension(it, &["txt"])).cloned());
+        if card.as_ref().is_some_and(|card| !contents.narrow_to_card(card, &text_tables)) {
+            *card = None;
         }
-        let tables: Vec<&[u8]> = contents.tables.iter().map(Vec::as_slice).collect();
-        if matches!(chosen, None | Some(Reading::Tables))
-            && !card.as_ref().is_some_and(Card::names_splits)
-            && let Some(layout) = SplitLayout::of_numbered_shards(&tables)
-        {
-            let numbered = (0..tables.len()).filter(|&index| !layout.name(index).is_empty());
-            let numbered: HashSet<Vec<u8>> = numbered.map(|index| tables[index].to_vec()).collect();
-            contents.narrow(|path| numbered.contains(path));
+        if matches!(chosen, None | Some(Reading::Tables)) && !card.as_ref().is_some_and(Card::names_splits) {
+            contents.follow_names_of_tables(text_tables);
         }
         draft.corrections().has_other_rows |= contents.entry_count() != had_entries;
         Ok(contents)
     }
 
+    /// Whether the README names any of the files.
+    fn narrow_to_card(&mut self, card: &Card, text_tables: &[Vec<u8>]) -> bool {
+        if !self.paths().any(|path| card.has(path)) {
+            if !text_tables.iter().any(|path| card.has(path)) {
+                return self.metadata.iter().any(|path| card.has(path));
+            }
+            self.tables = text_tables.to_vec();
+            self.metadata.clear();
+        }
+        self.narrow(|path| card.has(path));
+        true
+    }
+
+    /// Numbered Parquet files are the dataset. `train.csv` and `test.csv` count where nothing else gives splits.
+    fn follow_names_of_tables(&mut self, text_tables: Vec<Vec<u8>>) {
+        let split_count = |paths: &[&[u8]]| SplitLayout::find(paths, &mut Remarks::default()).count();
+        if SplitLayout::of_numbered_shards(&slices(&self.tables)).is_some() {
+            self.narrow(|path| is_parquet(path) && numbered_shard_name(path).is_some());
+        } else if self.tables.len() + self.shards.len() + self.metadata.len() == 0
+            && split_count(&slices(&text_tables)) > 1
+            && split_count(&slices(self.paths())) == 0
+        {
+            self.tables = text_tables;
+        }
+    }
+
     /// The one reading that the files allow. `names_videos` tells that of a table.
     pub fn reading(&self, names_videos: impl Fn(&[u8]) -> bool) -> Result<Reading> {
-        let has_files = !self.videos.is_empty() || !self.shards.is_empty();
         let is_described = self.metadata.iter().any(|path| !path.contains(&b'/'));
-        let table = self
-            .tables
-            .first()
-            .filter(|it| self.is_declared && !has_files || self.entry_count() == self.tables.len() || names_videos(it));
+        let table = self.tables.first().filter(|it| self.entry_count() == self.tables.len() || names_videos(it));
         let frames = self.frames_of_their_own();
         let (reading, rival) = match (self.videos.first(), self.shards.first(), table) {
             (None, ..) if is_described && !self.is_declared => return Ok(Reading::Frames),
             (Some(_), ..) if is_described => return Ok(Reading::Videos),
+            // Its labels may not be those of the class folders.
+            (Some(video), None, Some(table))
+                if !is_parquet(table) && self.videos.iter().any(|it| split_folder(it).0 != split_folder(video).0) =>
+            {
+                return Err(two_readings(table, video));
+            }
             // The table may name the videos or the frames beside it.
             (_, None, Some(_)) => return Ok(Reading::Tables),
             (_, Some(shard), Some(table)) => return Err(two_readings(shard, table)),
@@ -164,6 +183,10 @@ impl Contents {
     }
 }
 
+pub(super) fn slices<'a>(paths: impl IntoIterator<Item = &'a Vec<u8>>) -> Vec<&'a [u8]> {
+    paths.into_iter().map(Vec::as_slice).collect()
+}
+
 fn is_metadata(path: &[u8]) -> bool {
     METADATA_FILES.iter().any(|name| name.as_bytes() == split_folder(path).1)
 }
@@ -172,8 +195,8 @@ pub(super) fn two_readings(first: &[u8], second: &[u8]) -> Error {
     let kind = |path: &[u8]| match path {
         _ if is_video(path) => "video files, with `format = \"video_files\"` or `Catalog::from_video_files`",
         _ if is_image(path) => "folders of frames, with `format = \"frame_folders\"` or `Catalog::from_frame_folders`",
-        _ if is_parquet(path) => "tables, with `format = \"parquet\"` or `Catalog::from_table`",
-        _ => "tar shards, with `format = \"shards\"` or `Catalog::from_shards`",
+        _ if has_extension(path, &["tar"]) => "tar shards, with `format = \"shards\"` or `Catalog::from_shards`",
+        _ => "tables, with `format = \"table\"` or `Catalog::from_table`",
     };
     Error::data(format!(
         "this folder has {} and {}, so say what to read: {}; or {}",
@@ -194,8 +217,9 @@ fn leave_out_copies(tree: &mut FileTree, draft: &mut Draft) -> Result<()> {
         .files
         .iter()
         .filter(|file| is_video(file) || is_image(file) || is_parquet(file) || has_extension(file, &["tar"]));
-    let (copies, originals): (Vec<&Vec<u8>>, Vec<&Vec<u8>>) =
-        videos.chain(tree.frames.iter().map(|it| &it.first)).partition(|file| tree.prepared_folder_of(file).is_some());
+    let (copies, originals): (Vec<&Vec<u8>>, Vec<&Vec<u8>>) = videos
+        .chain(tree.frames.iter().filter(|it| it.has_several).map(|it| &it.first))
+        .partition(|file| tree.prepared_folder_of(file).is_some());
     let mut roles: HashSet<_> = originals.iter().map(|file| role_of(file)).collect();
     let originals_are_splits = !roles.contains(&None);
     // A copy's path has the name of its original, or of its shard or its folder of frames.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
+use super::contents::slices;
 use super::input::FormatInput;
 use super::roles::Declared;
 use super::table_rows::Table;
@@ -62,7 +63,7 @@ impl<'a> DataFiles<'a> {
         if paths.is_empty() {
             return Err(Error::data("this folder has no files of that format"));
         }
-        let (paths, splits) = arrange(draft, &[], paths.iter().map(Vec::as_slice).collect(), card);
+        let (paths, splits) = arrange(draft, &[], slices(paths), card);
         if card.is_none() {
             check_one_subset(&paths, &splits)?;
             if !draft.has_imposed_split() {
@@ -120,21 +121,16 @@ pub(super) fn arrange<'p>(
     card: Option<&Card>,
 ) -> (Vec<&'p [u8]>, SplitLayout) {
     let mut paths = [rows, &files].concat();
-    let by_names = match draft.has_imposed_split() {
+    let mut splits = match draft.has_imposed_split() {
         true => SplitLayout::of_numbered_shards(&paths).unwrap_or_else(|| SplitLayout::of_top_folders(&paths)),
         false => SplitLayout::find(&paths, &mut draft.remarks),
     };
-    let mut splits = by_names;
     if let Some(card) = card.filter(|card| card.names_splits()) {
         draft.remarks.note("splits from README.md");
-        // A folder of frames stands for the images in it.
-        let splits_of = |path: &[u8]| match card.has(path) {
-            true => Vec::from_iter(card.splits_of(path)),
-            false => card
-                .splits_of(&[path, b"/0.jpg"].concat())
-                .chain(card.splits_of(&[path, b"/0.png"].concat()))
-                .take(1)
-                .collect(),
+        let splits_of = |path: &[u8]| {
+            // A folder of frames stands for the images in it.
+            let mut paths = ["", "/0.jpg", "/0.png"].into_iter().map(|ending| [path, ending.as_bytes()].concat());
+            paths.find(|it| card.has(it)).map_or(Vec::new(), |path| card.splits_of(&path).collect())
         };
         let of_rows = rows.iter().map(|&path| (path, splits_of(path).first().copied()));
         let of_files = files.iter().flat_map(|&path| splits_of(path).into_iter().map(move |split| (path, Some(split))));

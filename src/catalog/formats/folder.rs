@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::contents::{Contents, METADATA_FILES, Reading, two_readings};
+use super::contents::{Contents, METADATA_FILES, Reading, slices, two_readings};
 use super::data_files::DataFiles;
 use super::input::FormatInput;
 use super::table::{self, Lookalikes, read_table};
@@ -60,8 +60,10 @@ fn read_folder(
     let first_row = draft.len();
     let folder = VideoFolder { root, options, card, contents: &contents };
     match reading {
-        Reading::Videos | Reading::BareVideos => folder.read(draft, contents.videos.iter().map(Vec::as_slice), is_bare),
-        Reading::Frames => folder.read(draft, contents.frames.iter().map(|it| frames_folder(&it.first)), false),
+        Reading::Videos | Reading::BareVideos => folder.read(draft, slices(&contents.videos), is_bare),
+        Reading::Frames => {
+            folder.read(draft, contents.frames.iter().map(|it| frames_folder(&it.first)).collect(), false)
+        }
         Reading::Shards => {
             let files = DataFiles::below(draft, root, &contents.shards, card, input)?;
             shards::read(draft, &files, has_images)

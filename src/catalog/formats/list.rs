@@ -61,8 +61,9 @@ struct LineTally {
     /// mmaction2 also writes `folder frames label`, and VideoMAE `path frames label`.
     with_several_numbers: usize,
     first_with_several: Option<usize>,
-    /// As in a vector with a 0 or a 1 for each class.
-    with_only_bits: usize,
+    /// A video has several frames, and classes are usually listed in rising order.
+    with_first_above_one: usize,
+    has_falling_numbers: bool,
 }
 
 impl LineTally {
@@ -78,7 +79,9 @@ impl LineTally {
         if words.clone().all(is_digits) {
             self.with_several_numbers += 1;
             self.first_with_several.get_or_insert(line);
-            self.with_only_bits += usize::from(words.clone().all(|word| labels::bit(word).is_some()));
+            let numbers = words.clone().filter_map(labels::number);
+            self.with_first_above_one += usize::from(numbers.clone().next() > Some(1.0));
+            self.has_falling_numbers |= !numbers.is_sorted();
             if self.with_several_numbers <= PATHS_LOOKED_AT && location().is_folder() {
                 let advice = "if all the numbers are classes, add the header `path label`";
                 return Err(format!(
@@ -96,7 +99,7 @@ impl LineTally {
         let Some(line) = self.first_with_several.filter(|_| draft.label_kind.is_none()) else { return Ok(()) };
         let doubt = if self.with_segment_numbers >= self.with_several_numbers {
             format!("the numbers may be three classes, or a class and a segment: {ADD_A_HEADER}")
-        } else if self.with_several_numbers == self.videos && self.with_only_bits < self.videos {
+        } else if self.with_first_above_one == self.videos && self.has_falling_numbers {
             "every line has several numbers, and the first may count frames: add the header `path frames label`".into()
         } else {
             return Ok(());

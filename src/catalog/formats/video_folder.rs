@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::contents::{Contents, METADATA_FILES};
+use super::contents::{Contents, METADATA_FILES, slices};
 use super::data_files::arrange;
 use super::parquet;
 use super::table::{Lookalikes, read_table};
@@ -33,13 +33,7 @@ pub(super) struct VideoFolder<'a> {
 
 impl VideoFolder<'_> {
     /// `videos` are files, or folders of frames.
-    pub fn read<'v>(
-        &self,
-        draft: &mut Draft,
-        videos: impl Iterator<Item = &'v [u8]>,
-        ignores_metadata: bool,
-    ) -> Result<()> {
-        let videos: Vec<&[u8]> = videos.collect();
+    pub fn read(&self, draft: &mut Draft, videos: Vec<&[u8]>, ignores_metadata: bool) -> Result<()> {
         let described = if ignores_metadata { BTreeSet::new() } else { self.described_folders(&videos) };
         match videos[..] {
             [] if described.is_empty() => return Err(Error::data("there are no videos in this folder")),
@@ -53,9 +47,8 @@ impl VideoFolder<'_> {
         let listed = self.read_described(draft, &described)?;
         let is_unlisted =
             |video: &&[u8]| !described.contains(&b""[..]) && !enclosing_folders(video).any(|it| described.contains(it));
-        let listed_paths: Vec<&[u8]> = listed.iter().map(Vec::as_slice).collect();
         let unlisted: Vec<&[u8]> = videos.into_iter().filter(is_unlisted).collect();
-        let (paths, splits) = arrange(draft, &listed_paths, unlisted, self.card);
+        let (paths, splits) = arrange(draft, &slices(&listed), unlisted, self.card);
         let unlisted = listed.len()..paths.len();
 
         if self.card.is_none_or(|card| !card.names_splits()) && !draft.has_imposed_split() {

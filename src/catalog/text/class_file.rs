@@ -61,7 +61,7 @@ struct NamesById {
 
 impl NamesById {
     fn add(&mut self, id: &str, name: &str) -> Result<(), String> {
-        let index = id.parse::<usize>().ok().and_then(|id| id.checked_sub(self.first_id));
+        let index = id.trim_end_matches(".0").parse::<usize>().ok().and_then(|id| id.checked_sub(self.first_id));
         let index =
             index.filter(|&index| index < MOST_CLASSES).ok_or_else(|| format!("{} is not a class id", quoted(id)))?;
         self.by_id.resize(self.by_id.len().max(index + 1), None);

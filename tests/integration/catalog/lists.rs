@@ -100,7 +100,8 @@ fn a_count_of_frames_does_not_pass_for_a_class() {
     let text = "a.mp4 30 0\nb.mp4 45 1\n";
     assert_refused(list(text), &["line 1", "`path frames label`", "label_kind"]);
     assert_rows(list(&format!("path frames label\n{text}")), &["a.mp4 0=0", "b.mp4 1=1"]);
-    let file = tree.write("m.txt", "b.mp4 0 3\n");
+    assert_rows(list("a.mp4 2 3\nb.mp4 4 7\n"), &["a.mp4 [2, 3]", "b.mp4 [4, 7]"]);
+    let file = tree.write("m.txt", "b.mp4 3 0\n");
     assert_rows(Catalog::from_table(file, &TableOptions::new().multi_label()), &["b.mp4 [0, 3]"]);
     assert_rows(list("Video length\na.mp4 0 3\nb.mp4 1\n"), &["a.mp4 [0, 3]", "b.mp4 [1]"]);
 }

@@ -225,3 +225,18 @@ fn names_that_are_meant_to_differ_stay_apart() {
     let both = TableOptions::new().classes(["a b", "a_b"]);
     assert_rows(Catalog::open_with(tree.path(""), &both), &["a b/1.mp4 0=a b", "a_b/2.mp4 1=a_b"]);
 }
+
+#[test]
+fn tables_that_are_named_as_splits_give_the_videos_beside_them_their_splits() {
+    let tree = Tree::with(&["videos/a.mp4", "videos/b.mp4", "videos/unlisted.mp4"]);
+    tree.write("train.csv", "path,label\nvideos/a.mp4,dog\n");
+    tree.write("test.jsonl", r#"{"path": "videos/b.mp4", "label": "cat"}"#);
+    let expected = ["videos/b.mp4 0=cat @test", "videos/a.mp4 1=dog @train"];
+    assert_rows(Catalog::open(tree.path("")), &expected);
+    tree.write("others/c.mp4", "");
+    assert_refused(Catalog::open(tree.path("")), &["`test.jsonl` and `others/c.mp4`", "from_table"]);
+    assert_rows(Catalog::from_table(tree.path(""), &TableOptions::new()), &expected);
+
+    let tree = Tree::with(&["train/cat/a.mp4", "val/cat/b.mp4", "train.txt", "val.txt"]);
+    assert_rows(Catalog::open(tree.path("")), &["train/cat/a.mp4 0=cat @train", "val/cat/b.mp4 0=cat @val"]);
+}
