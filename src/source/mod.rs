@@ -115,7 +115,6 @@ impl Source {
     }
 
     /// The local file or folder that holds the video: itself, or its shard.
-    #[allow(dead_code, reason = "`prepare` is about to use it")]
     pub(crate) fn container_path(&self) -> Option<&Path> {
         match &self.location().0 {
             Origin::Member(member) => member.archive.path(),

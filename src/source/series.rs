@@ -81,7 +81,6 @@ impl ImageSeries {
     }
 
     /// The same for all the files, whatever their numbers.
-    #[allow(dead_code, reason = "`prepare` is about to use it")]
     pub(crate) fn without_numbers(self) -> Self {
         Self { numbers: None, follows_folder: false, ..self }
     }
