@@ -72,12 +72,7 @@ impl WriteOptions {
             (0.01..=100.0).contains(pixel_aspect),
             "the pixel aspect must be from 0.01 to 100, not {pixel_aspect}"
         );
-        if let Some(Normalization { mean, std }) = self.normalization {
-            require!(
-                mean.iter().all(|mean| mean.is_finite()) && std.iter().all(|std| std.is_normal()),
-                "the normalisation cannot be undone: its means must be finite, and its deviations too and not zero"
-            );
-        }
+        self.normalization.as_ref().map(Normalization::check).transpose()?;
         if let Some(AudioFormat { sample_rate, channels }) = self.audio {
             require!(
                 (1000..=768_000).contains(&sample_rate),

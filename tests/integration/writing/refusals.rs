@@ -1,6 +1,6 @@
 //! What cannot be written leaves no trace.
 
-use tch_video::ErrorKind;
+use tch_video::{ErrorKind, Normalization};
 
 use super::*;
 
@@ -18,6 +18,7 @@ fn bad_input_is_named_and_an_earlier_file_stays() {
         ("a.avi", frames(), None, plain(), ".mp4, .webm or .gif"),
         ("a.mp4", frames(), None, WriteOptions::new(f64::NAN), "frame rate"),
         ("a.gif", frames(), None, WriteOptions::new(60.0), "at most 50 frames"),
+        ("a.mp4", frames(), None, plain().denormalize(Normalization::new([114.75; 3], [57.375; 3])), "by 255"),
         ("a.mp4", frames(), None, plain().crf(0.0), "rate factor"),
         ("a.mp4", zeros(&[2, 8, 8, 3]), None, plain(), "WriteOptions::layout"),
         ("a.mp4", zeros(&[1, 3, 2, 8, 8]), None, plain(), "one by one"),
