@@ -18,8 +18,8 @@ impl Draft {
             let given: HashSet<&String> = given.iter().collect();
             self.labels.class_lists.retain(|list| list.names.iter().all(|name| given.contains(name)));
         }
-        if !self.labels_are_names
-            && let Some(length) = self.labels.read_vectors(self.label_kind).map_err(Error::data)?
+        let vectors = if self.labels_are_names { Ok(None) } else { self.labels.read_vectors(self.label_kind) };
+        if let Some(length) = vectors.map_err(|error| self.error_at(error.row.unwrap_or(0), error.message))?
             && let Some(count) = self.classes.as_ref().map(Vec::len).filter(|&count| count != length)
         {
             return Err(

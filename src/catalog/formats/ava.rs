@@ -64,7 +64,10 @@ fn first_row(text: &str, delimiter: Option<u8>) -> (usize, u8) {
         let (line, after) = first_line(rest);
         let is_row = |&&separator: &&u8| {
             let cells = header_cells(line, separator);
-            !line.starts_with("# ") && cells.get(1).is_some_and(|second| CellReader::new(true).number(second).is_ok())
+            let is_number = |cell: &String| CellReader::new(true).number(cell).is_ok();
+            // A row whose second is malformed is no title.
+            !line.starts_with("# ")
+                && (cells.get(1).is_some_and(is_number) || cells.iter().filter(|it| is_number(it)).count() > 2)
         };
         if let Some(&separator) = separators.iter().find(is_row) {
             return (text.len() - rest.len(), separator);

@@ -1,19 +1,21 @@
 //! What a folder holds, and which of that is the dataset.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::catalog::draft::Draft;
-use crate::catalog::message::quoted_bytes;
+use crate::catalog::message::{quoted, quoted_bytes};
 use crate::catalog::paths::{
-    Location, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video, keyword_role,
-    numbered_shard_name, split_folder, stem,
+    Location, besides_split, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video,
+    keyword_role, numbered_shard_name, split_folder, split_in_name, stem,
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::tree::{Card, FileTree, FrameFolder, SplitLayout, frames_folder};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 
 /// The first that a folder has is read.
 pub(super) const METADATA_FILES: [&str; 3] = ["metadata.csv", "metadata.jsonl", "metadata.parquet"];
+
+pub(super) const VIDEO_FILES: &str = "video files, with `format = \"video_files\"` or `Catalog::from_video_files`";
 
 /// What a folder's entries are made from.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,8 +38,10 @@ pub(super) struct Contents {
     pub tables: Vec<Vec<u8>>,
     pub metadata: Vec<Vec<u8>>,
     pub captions: HashSet<Vec<u8>>,
-    /// The README, or the names of the tables, say that these are the dataset's files.
-    pub is_declared: bool,
+    /// The README, or their names, say that the tables are the dataset.
+    pub has_declared_tables: bool,
+    /// Compressed tars, which may be shards that cannot be read.
+    archives: Vec<Vec<u8>>,
 }
 
 impl Contents {
@@ -58,6 +62,7 @@ impl Contents {
         let is_of_use = |path: &[u8]| {
             is_entry(path)
                 || has_extension(path, &["tar", "txt"])
+                || is_archive(path)
                 || is_metadata(path)
                 || is_parquet(path)
                 || is_text_table(path)
@@ -73,6 +78,8 @@ impl Contents {
                 it if is_entry(it) => contents.videos.push(path),
                 it if is_metadata(it) => contents.metadata.push(path),
                 it if is_parquet(it) => contents.tables.push(path),
+                it if is_archive(it) => contents.archives.push(path),
+                it if it.ends_with(b".pth.tar") => {}
                 it if has_extension(it, &["tar"]) => contents.shards.push(path),
                 it if is_text_table(it) => text_tables.push(path),
                 _ => drop(contents.captions.insert(path)),
@@ -84,11 +91,11 @@ impl Contents {
 
         let had_entries = contents.entry_count();
         contents.captions.extend(text_tables.iter().filter(|it| has_extension(it, &["txt"])).cloned());
-        if card.as_ref().is_some_and(|card| !contents.narrow_to_card(card, &text_tables)) {
-            *card = None;
+        if let Some(unused) = card.take_if(|card| !contents.narrow_to_card(card, &text_tables)) {
+            require!(unused.is_only_subset, "README.md names no file here for the subset {}", quoted(&unused.name));
         }
         if matches!(chosen, None | Some(Reading::Tables)) && !card.as_ref().is_some_and(Card::names_splits) {
-            contents.follow_names_of_tables(text_tables);
+            contents.follow_names_of_tables(text_tables)?;
         }
         draft.corrections().has_other_rows |= contents.entry_count() != had_entries;
         Ok(contents)
@@ -103,48 +110,91 @@ impl Contents {
             self.tables = text_tables.to_vec();
             self.metadata.clear();
         }
-        self.narrow(|path| card.has(path));
+        for paths in [&mut self.videos, &mut self.shards, &mut self.tables, &mut self.archives] {
+            paths.retain(|path| card.has(path));
+        }
+        self.frames.retain(|frames| card.has(&frames.first));
+        self.has_declared_tables = self.entry_count() == self.tables.len();
         true
     }
 
-    /// Numbered Parquet files are the dataset. `train.csv` and `test.csv` count where nothing else gives splits.
-    fn follow_names_of_tables(&mut self, text_tables: Vec<Vec<u8>>) {
-        let split_count = |paths: &[&[u8]]| SplitLayout::find(paths, &mut Remarks::default()).count();
+    /// Numbered Parquet files are the dataset. So are `train.csv` and `test.csv`, where nothing else gives splits.
+    fn follow_names_of_tables(&mut self, text_tables: Vec<Vec<u8>>) -> Result<()> {
+        let is_named = |path: &Vec<u8>| keyword_role(stem(path)).is_some();
         if SplitLayout::of_numbered_shards(&slices(&self.tables)).is_some() {
-            self.narrow(|path| is_parquet(path) && numbered_shard_name(path).is_some());
-        } else if self.tables.len() + self.shards.len() + self.metadata.len() == 0
-            && split_count(&slices(&text_tables)) > 1
-            && split_count(&slices(self.paths())) == 0
-        {
-            self.tables = text_tables;
+            self.tables.retain(|path| numbered_shard_name(path).is_some() || is_named(path));
+            self.has_declared_tables = true;
+            return Ok(());
         }
+        let is_alone = self.entry_count() == self.tables.len() && !self.tables.is_empty();
+        if is_alone || !self.shards.is_empty() || !self.metadata.is_empty() || self.has_split_videos() {
+            return Ok(());
+        }
+        let stems: HashSet<&[u8]> = self.videos.iter().filter(|_| !text_tables.is_empty()).map(|it| stem(it)).collect();
+        let mut named: Vec<Vec<u8>> = self
+            .tables
+            .iter()
+            .chain(&text_tables)
+            .filter(|it| is_named(it) && !stems.contains(stem(it)))
+            .cloned()
+            .collect();
+        // Logs and results have such names too, but seldom one for each split.
+        let mut roles: HashMap<Vec<u8>, HashSet<_>> = HashMap::new();
+        for path in &named {
+            roles.entry(besides_split(stem(path))).or_default().insert(keyword_role(stem(path)));
+        }
+        named.retain(|path| roles[&besides_split(stem(path))].len() > 1);
+        let mut first_of_split = HashMap::new();
+        for path in &named {
+            if let Some(first) = first_of_split.insert(split_in_name(stem(path)), path) {
+                let (first, second) = (quoted_bytes(first), quoted_bytes(path));
+                let advice = format!("give each split's `path` in datasets.toml, or read the {VIDEO_FILES}");
+                return Err(Error::data(format!("{first} and {second} may each be one split's table: {advice}")));
+            }
+        }
+        if !named.is_empty() {
+            self.tables = named;
+            self.has_declared_tables = true;
+        }
+        Ok(())
+    }
+
+    fn has_split_videos(&self) -> bool {
+        let videos = self.videos.iter().chain(self.frames.iter().map(|it| &it.first));
+        SplitLayout::find(&slices(videos), &mut Remarks::default()).count() > 0
     }
 
     /// The one reading that the files allow. `names_videos` tells that of a table.
     pub fn reading(&self, names_videos: impl Fn(&[u8]) -> bool) -> Result<Reading> {
-        let is_described = self.metadata.iter().any(|path| !path.contains(&b'/'));
-        let table = self.tables.first().filter(|it| self.entry_count() == self.tables.len() || names_videos(it));
-        let frames = self.frames_of_their_own();
-        let (reading, rival) = match (self.videos.first(), self.shards.first(), table) {
-            (None, ..) if is_described && !self.is_declared => return Ok(Reading::Frames),
-            (Some(_), ..) if is_described => return Ok(Reading::Videos),
-            // Its labels may not be those of the class folders.
-            (Some(video), None, Some(table))
-                if !is_parquet(table) && self.videos.iter().any(|it| split_folder(it).0 != split_folder(video).0) =>
-            {
-                return Err(two_readings(table, video));
+        if self.has_declared_tables && !self.tables.is_empty() {
+            return Ok(Reading::Tables);
+        }
+        if self.metadata.iter().any(|path| !path.contains(&b'/')) {
+            return Ok(if self.videos.is_empty() { Reading::Frames } else { Reading::Videos });
+        }
+        let is_alone = self.entry_count() == self.tables.len();
+        let table = self.tables.first().filter(|it| is_alone || (!self.has_split_videos() && names_videos(it)));
+        let is_one_folder = |first: &[u8]| self.videos.iter().all(|it| split_folder(it).0 == split_folder(first).0);
+        let (reading, files) = match (self.videos.first(), self.shards.first(), table) {
+            (None, None, Some(_)) => return Ok(Reading::Tables),
+            // Its folder says nothing about the videos, and the table may say all.
+            (Some(video), None, Some(_)) if self.tables.len() == 1 && is_one_folder(video) => {
+                return Ok(Reading::Tables);
             }
-            // The table may name the videos or the frames beside it.
-            (_, None, Some(_)) => return Ok(Reading::Tables),
-            (_, Some(shard), Some(table)) => return Err(two_readings(shard, table)),
-            (Some(video), Some(shard), _) => return Err(two_readings(shard, video)),
-            (Some(video), ..) => (Reading::Videos, video),
-            (_, Some(shard), _) => (Reading::Shards, shard),
+            (_, Some(first), Some(second)) | (Some(second), Some(first), _) | (Some(second), _, Some(first)) => {
+                return Err(two_readings(first, second));
+            }
+            (Some(_), ..) => (Reading::Videos, &self.videos),
+            (_, Some(_), _) => (Reading::Shards, &self.shards),
             (None, None, None) => return Ok(Reading::Frames),
         };
-        // One folder of pictures among many videos illustrates them.
-        if frames.len() >= (self.videos.len() + self.shards.len()).min(2) {
-            return Err(two_readings(&frames[0].first, rival));
+        // One folder of pictures among many videos illustrates them, and archives are what they were unpacked from.
+        let frames = self.frames_of_their_own();
+        if frames.len() >= files.len().min(2) {
+            return Err(two_readings(&frames[0].first, &files[0]));
+        }
+        if self.archives.len() > files.len() {
+            return Err(two_readings(&self.archives[0], &files[0]));
         }
         Ok(reading)
     }
@@ -155,13 +205,12 @@ impl Contents {
         let stems: HashSet<&[u8]> = videos().map(|video| stem(video)).collect();
         let with_videos: HashSet<&[u8]> = videos().flat_map(|video| enclosing_folders(video)).collect();
         let is_own = |frames: &&FrameFolder| {
-            let folder = split_folder(&frames.first).0;
-            let names =
-                [split_folder(frames_folder(&frames.first)).1, stem(frames_folder(&frames.first)), stem(&frames.first)];
-            frames.has_several
-                && !folder.is_empty()
-                && !with_videos.contains(folder)
-                && !names.iter().any(|it| stems.contains(it))
+            let folder = frames_folder(&frames.first);
+            let image = stem(&frames.first);
+            let is_extracted = stems.contains(split_folder(folder).1) || stems.contains(stem(folder));
+            let is_thumbnail = stems.contains(image) && !image.iter().all(u8::is_ascii_digit);
+            let is_beside_videos = folder.is_empty() || with_videos.contains(split_folder(&frames.first).0);
+            frames.has_several && !(is_extracted || is_thumbnail || is_beside_videos)
         };
         self.frames.iter().filter(is_own).collect()
     }
@@ -173,18 +222,14 @@ impl Contents {
     fn entry_count(&self) -> usize {
         self.videos.len() + self.frames.len() + self.shards.len() + self.tables.len()
     }
-
-    fn narrow(&mut self, keep: impl Fn(&[u8]) -> bool) {
-        for paths in [&mut self.videos, &mut self.shards, &mut self.tables] {
-            paths.retain(|path| keep(path));
-        }
-        self.frames.retain(|frames| keep(&frames.first));
-        self.is_declared = !self.tables.is_empty() || !self.shards.is_empty();
-    }
 }
 
 pub(super) fn slices<'a>(paths: impl IntoIterator<Item = &'a Vec<u8>>) -> Vec<&'a [u8]> {
     paths.into_iter().map(Vec::as_slice).collect()
+}
+
+fn is_archive(path: &[u8]) -> bool {
+    path.ends_with(b".tar.gz") || path.ends_with(b".tgz")
 }
 
 fn is_metadata(path: &[u8]) -> bool {
@@ -193,9 +238,11 @@ fn is_metadata(path: &[u8]) -> bool {
 
 pub(super) fn two_readings(first: &[u8], second: &[u8]) -> Error {
     let kind = |path: &[u8]| match path {
-        _ if is_video(path) => "video files, with `format = \"video_files\"` or `Catalog::from_video_files`",
+        _ if is_video(path) => VIDEO_FILES,
         _ if is_image(path) => "folders of frames, with `format = \"frame_folders\"` or `Catalog::from_frame_folders`",
-        _ if has_extension(path, &["tar"]) => "tar shards, with `format = \"shards\"` or `Catalog::from_shards`",
+        _ if has_extension(path, &["tar"]) || is_archive(path) => {
+            "tar shards, with `format = \"shards\"` or `Catalog::from_shards`"
+        }
         _ => "tables, with `format = \"table\"` or `Catalog::from_table`",
     };
     Error::data(format!(

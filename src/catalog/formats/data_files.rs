@@ -1,7 +1,9 @@
 //! The shards or tables that make up a dataset, and the splits that they are in.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::contents::slices;
 use super::input::FormatInput;
@@ -11,10 +13,10 @@ use crate::catalog::draft::Draft;
 use crate::catalog::message::listed;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, braces, folders_of, is_parquet, numbered_shard_name, partition, split_folder, without_query,
+    Location, braces, folders_of, is_parquet, numbered_shard_name, partition, split_folder, wildcards, without_query,
 };
 use crate::catalog::summary::Remarks;
-use crate::catalog::tree::{Card, SplitLayout};
+use crate::catalog::tree::{Card, SplitLayout, VideosById};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct DataFiles<'a> {
@@ -27,6 +29,7 @@ pub(super) struct DataFiles<'a> {
     /// Where the paths in a table start.
     videos: Location,
     declared: Declared,
+    by_id: Rc<OnceCell<VideosById>>,
 }
 
 impl<'a> DataFiles<'a> {
@@ -50,6 +53,7 @@ impl<'a> DataFiles<'a> {
             splits: splits.unwrap_or_default(),
             videos,
             declared: Declared::default(),
+            by_id: Rc::default(),
         })
     }
 
@@ -70,26 +74,25 @@ impl<'a> DataFiles<'a> {
                 splits.check(&paths, |_| true, |_| false, false)?;
             }
         }
+        let classes = card.map(|it| it.classes.clone()).unwrap_or_default();
         Ok(Self {
             locations: paths.iter().map(|path| root.join(path)).collect(),
             options: &input.options,
             paths: paths.into_iter().map(<[u8]>::to_vec).collect(),
             splits,
             videos: videos_root(input, root),
-            declared: Declared {
-                classes: card.map(|it| it.classes.clone()).unwrap_or_default(),
-                ..Declared::default()
-            },
+            declared: Declared { classes, may_omit_folders: true, ..Declared::default() },
+            by_id: Rc::default(),
         })
     }
 
-    pub fn has_splits(&self) -> bool {
-        self.splits.count() > 0
-    }
-
     pub fn table(&self, index: usize) -> Result<Table<'_>> {
-        let declared = Declared { has_splits: self.has_splits(), ..self.declared.clone() };
-        Ok(Table { declared, ..Table::new(self.locations[index].clone(), &self.videos, self.options)? })
+        let declared = Declared { has_splits: self.splits.count() > 0, ..self.declared.clone() };
+        Ok(Table {
+            declared,
+            by_id: self.by_id.clone(),
+            ..Table::new(self.locations[index].clone(), &self.videos, self.options)?
+        })
     }
 
     /// Has `read` add the rows of each file, which comes with its path, and then puts them in their splits.
@@ -179,14 +182,9 @@ fn expand(input: &FormatInput) -> Result<Vec<Location>> {
     let mut files = Vec::new();
     for name in braces::expand(pattern).map_err(Error::argument)? {
         let file = input.root.join(name);
-        let Some(path) = file.local().and_then(|path| path.to_str()).filter(|path| path.contains('*')) else {
-            files.push(file);
-            continue;
-        };
-        let pattern = path.split('*').map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        for found in glob::glob_with(&pattern, options).map_err(|error| Error::argument(error.msg))? {
-            files.push(Location::new(found.map_err(|error| Error::io("read a folder", error.into()))?));
+        match file.local().filter(|_| file.bytes().contains(&b'*')) {
+            Some(path) => files.extend(wildcards::expand(path)?.into_iter().map(Location::new)),
+            None => files.push(file),
         }
     }
     if files.is_empty() { Err(Error::new(ErrorKind::NotFound, "no file fits this pattern")) } else { Ok(files) }

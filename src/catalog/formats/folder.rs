@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::contents::{Contents, METADATA_FILES, Reading, slices, two_readings};
+use super::contents::{Contents, METADATA_FILES, Reading, VIDEO_FILES, slices, two_readings};
 use super::data_files::DataFiles;
 use super::input::FormatInput;
 use super::table::{self, Lookalikes, read_table};
@@ -68,18 +68,7 @@ fn read_folder(
             let files = DataFiles::below(draft, root, &contents.shards, card, input)?;
             shards::read(draft, &files, has_images)
         }
-        Reading::Tables => {
-            let files = DataFiles::below(draft, root, &contents.tables, card, input)?;
-            if contents.tables.iter().all(|table| is_parquet(table)) {
-                parquet::read(draft, &files)?;
-            } else {
-                files.read_each(draft, |draft, table, _| read_table(draft, &table, Lookalikes::Refused))?;
-            }
-            match chosen.is_some() || contents.videos.is_empty() {
-                true => Ok(()),
-                false => check_videos_are_listed(draft, first_row, root, &contents, files.has_splits()),
-            }
-        }
+        Reading::Tables => read_folder_of_tables(draft, root, input, &contents, card, chosen.is_some()),
     }?;
     // As the hub does, where a README lists files and nothing gives them splits.
     if card.is_some() && !draft.has_imposed_split() && (first_row..draft.len()).all(|row| draft.split_of(row).is_none())
@@ -89,23 +78,36 @@ fn read_folder(
     Ok(())
 }
 
-/// Tables that are named as splits are the dataset, unless they seem to be about other videos. Any others are only
-/// if they leave no video out.
-fn check_videos_are_listed(
+/// Unless the user has chosen them or they are declared, tables are the dataset only if they leave no video out.
+fn read_folder_of_tables(
     draft: &mut Draft,
-    first_row: usize,
     root: &Location,
+    input: &FormatInput,
     contents: &Contents,
-    has_splits: bool,
+    card: Option<&Card>,
+    is_chosen: bool,
 ) -> Result<()> {
+    let first_row = draft.len();
+    let files = DataFiles::below(draft, root, &contents.tables, card, input)?;
+    let read = match contents.tables.iter().any(|table| is_parquet(table)) {
+        true => parquet::read(draft, &files),
+        false => files.read_each(draft, |draft, table, _| read_table(draft, &table, Lookalikes::Refused)),
+    };
+    if is_chosen || contents.videos.is_empty() {
+        return read;
+    }
+    read.map_err(|error| {
+        let message = format!("{} (or read the {VIDEO_FILES})", error.message());
+        Error::new(error.kind(), message).in_file(error.file().unwrap_or(&root.source().name()))
+    })?;
     draft.corrections().has_other_rows = true;
-    let listed: HashSet<Vec<u8>> =
-        (first_row..draft.len()).map(|row| draft.path_of(row)).filter(|it| !it.is_empty()).collect();
-    let unlisted: Vec<&Vec<u8>> = contents.videos.iter().filter(|it| !listed.contains(root.join(it).bytes())).collect();
-    let is_about_others = !listed.is_empty() && unlisted.len() == contents.videos.len();
-    match unlisted.first() {
-        Some(video) if !has_splits || is_about_others => Err(two_readings(&contents.tables[0], video)),
-        _ => Ok(()),
+    if contents.has_declared_tables {
+        return Ok(());
+    }
+    let listed: HashSet<Vec<u8>> = (first_row..draft.len()).map(|row| draft.path_of(row)).collect();
+    match contents.videos.iter().find(|it| !listed.contains(root.join(it).bytes())) {
+        Some(video) => Err(two_readings(&contents.tables[0], video)),
+        None => Ok(()),
     }
 }
 

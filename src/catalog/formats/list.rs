@@ -90,7 +90,7 @@ impl LineTally {
             }
         }
         let times = (words.nth(1).and_then(labels::number), words.next().and_then(labels::number), words.next());
-        self.with_segment_numbers += usize::from(matches!(times, (Some(start), Some(end), None) if start < end));
+        self.with_segment_numbers += usize::from(matches!(times, (Some(start), Some(end), None) if start <= end));
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub(super) struct Declared {
     pub plain_fields: Vec<String>,
     /// Each video is a clip of its own, so times refer to what it was cut from.
     pub is_trimmed: bool,
+    /// Nothing says where the paths start, so they may be only the names of videos that lie deeper.
+    pub may_omit_folders: bool,
     /// Files or folders may overrule the column of splits, which is therefore kept as a field.
     pub has_splits: bool,
 }

@@ -1,6 +1,7 @@
 //! Turns the records of a table into rows, whatever kind of file they come from.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -11,12 +12,12 @@ use super::{charades, prepared};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, has_any_extension, is_image, is_url, is_video, without_query};
+use crate::catalog::paths::{Location, has_any_extension, is_image, is_url, is_video, split_extension, without_query};
 use crate::catalog::text::annotations;
 use crate::catalog::text::cells::{self, CellReader};
 use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
 use crate::catalog::text::records::Record;
-use crate::catalog::tree::{PreparedVersion, VideoFinder};
+use crate::catalog::tree::{PreparedVersion, VideosById};
 use crate::error::{Error, Result};
 
 /// A file with named columns.
@@ -31,12 +32,22 @@ pub(super) struct Table<'a> {
     pub wants: Option<&'a dyn Fn(&Location) -> bool>,
     /// `prepare` wrote it, so its paths are exactly the files' names.
     pub is_prepared: bool,
+    /// Listed when a row needs it, once for all the tables of a dataset.
+    pub by_id: Rc<OnceCell<VideosById>>,
 }
 
 impl<'a> Table<'a> {
     pub fn new(file: Location, videos: &'a Location, options: &'a TableOptions) -> Result<Self> {
         let is_prepared = file.file_name() == b"metadata.jsonl" && PreparedVersion::of(&file.parent())?.is_some();
-        Ok(Self { file, videos, options, declared: Declared::default(), wants: None, is_prepared })
+        Ok(Self {
+            file,
+            videos,
+            options,
+            declared: Declared::default(),
+            wants: None,
+            is_prepared,
+            by_id: Rc::default(),
+        })
     }
 
     /// Hugging Face's metadata files may have several `X_file_name`, and nothing that makes one the main video.
@@ -45,6 +56,14 @@ impl<'a> Table<'a> {
             return Vec::new();
         }
         (0..header.len()).filter(|&column| video_named_by(&header[column]).is_some()).collect()
+    }
+
+    fn find(&self, id: &[u8]) -> Result<Option<&[u8]>, String> {
+        if let Some(videos) = self.by_id.get() {
+            return videos.find(id);
+        }
+        let videos = VideosById::below(self.videos, self.options.images.is_some()).map_err(|it| it.to_string())?;
+        self.by_id.get_or_init(|| videos).find(id)
     }
 
     /// The roles, as far as they are known without a record.
@@ -85,7 +104,8 @@ pub(super) struct TableRows<'a> {
 /// The paths that are only a video's name, without its extension or its folders.
 #[derive(Default)]
 struct VideoIds {
-    finder: Option<VideoFinder>,
+    /// Whether paths that have an extension are such names too. The first tells.
+    omit_folders: Option<bool>,
     is_any_found: bool,
     /// Its row, and the id.
     first_unknown: Option<(usize, String)>,
@@ -287,6 +307,13 @@ impl<'a> TableRows<'a> {
         }
         let Some(path) = cells::path(record.cell(self.binding.roles.path))? else { return Ok(None) };
         let exists = || self.table.videos.join(&*path).local().is_some_and(|path| path.exists());
+        if self.table.declared.may_omit_folders
+            && is_video(path.as_bytes())
+            && *self.ids.omit_folders.get_or_insert_with(|| !is_url(path.as_bytes()) && !exists())
+            && let Some(found) = self.table.find(split_extension(path.as_bytes()).0)?
+        {
+            return Ok(Some(found.to_vec().into()));
+        }
         if is_video(path.as_bytes()) || is_image(path.as_bytes()) || is_url(path.as_bytes()) || exists() {
             return Ok(Some(match path {
                 Cow::Borrowed(path) => path.as_bytes().into(),
@@ -298,16 +325,11 @@ impl<'a> TableRows<'a> {
 
     /// An id that no video has is a missing video, as long as some other id is found.
     fn path_of_id(&mut self, draft: &mut Draft, id: &str) -> Result<Vec<u8>, String> {
-        let has_frames = self.table.options.images.is_some();
-        let finder = match &mut self.ids.finder {
-            Some(finder) => finder,
-            unmade => unmade.insert(VideoFinder::below(self.table.videos, has_frames).map_err(|it| it.to_string())?),
-        };
-        if let Some(path) = finder.only_one_named(id)? {
+        if let Some(path) = self.table.find(id.as_bytes())? {
             self.ids.is_any_found = true;
             return Ok(path.to_vec());
         }
-        if has_frames || has_any_extension(id) {
+        if self.table.options.images.is_some() || has_any_extension(id) {
             return Ok(id.into());
         }
         self.ids.first_unknown.get_or_insert_with(|| (draft.len(), id.to_owned()));

@@ -4,6 +4,7 @@ pub(crate) mod braces;
 mod location;
 mod names;
 mod split_names;
+pub(crate) mod wildcards;
 
 pub(crate) use self::location::*;
 pub(crate) use self::names::*;

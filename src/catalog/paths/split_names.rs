@@ -8,8 +8,8 @@ pub(crate) enum SplitRole {
     Test,
 }
 
-/// Hugging Face's keywords, and Kinetics' `validate`.
-const KEYWORDS: [(&str, SplitRole); 11] = [
+/// Hugging Face's keywords, Kinetics' `validate`, and two more.
+const KEYWORDS: [(&str, SplitRole); 13] = [
     ("train", SplitRole::Training),
     ("training", SplitRole::Training),
     ("val", SplitRole::Validation),
@@ -21,14 +21,32 @@ const KEYWORDS: [(&str, SplitRole); 11] = [
     ("testing", SplitRole::Test),
     ("eval", SplitRole::Test),
     ("evaluation", SplitRole::Test),
+    ("holdout", SplitRole::Test),
+    ("heldout", SplitRole::Test),
 ];
+/// What follows a keyword in the name of a folder, with or without a separator.
+const NOUNS: [&str; 4] = ["set", "videos", "data", "clips"];
 
 fn keyword(word: &[u8]) -> Option<(&'static str, SplitRole)> {
     KEYWORDS.into_iter().find(|(keyword, _)| keyword.as_bytes().eq_ignore_ascii_case(word))
 }
 
 fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
-    name.split(|byte| matches!(byte, b'-' | b'.' | b'_' | b' ' | b'0'..=b'9')).filter(|word| !word.is_empty())
+    let joined_keyword = |word: &[u8]| {
+        let starts_noun = |noun: &str| {
+            let (start, end) = word.split_at(word.len().checked_sub(noun.len())?);
+            keyword(start).filter(|_| end.eq_ignore_ascii_case(noun.as_bytes())).map(|_| start.len())
+        };
+        NOUNS.into_iter().find_map(starts_noun).unwrap_or(0)
+    };
+    name.split(|byte| matches!(byte, b'-' | b'.' | b'_' | b' ' | b'0'..=b'9'))
+        .flat_map(move |word| <[&[u8]; 2]>::from(word.split_at(joined_keyword(word))))
+        .filter(|word| !word.is_empty())
+}
+
+/// Whether the name is a keyword, alone or with a noun as in `train_set`.
+pub(crate) fn is_plain_split(name: &[u8]) -> bool {
+    is_bare_split(name) || (keyword_role(name).is_some() && NOUNS.iter().any(|it| it.as_bytes() == besides_split(name)))
 }
 
 /// Whether the name is a keyword and nothing more.
@@ -43,10 +61,10 @@ pub(crate) fn keyword_role(name: &[u8]) -> Option<SplitRole> {
 
 /// What a split is for. A name that is known to be a split's needs no keyword that stands alone: `testmini` will do.
 pub(crate) fn split_role(name: &[u8]) -> Option<SplitRole> {
-    const AFFIXES: [&[u8]; 9] = [b"mini", b"small", b"full", b"set", b"std", b"pre", b"val", b"dev", b"test"];
+    const AFFIXES: [&[u8]; 8] = [b"mini", b"small", b"full", b"std", b"pre", b"val", b"dev", b"test"];
     let role_of = |word: &[u8]| {
         let stems = AFFIXES.iter().flat_map(|affix| [word.strip_suffix(*affix), word.strip_prefix(*affix)]).flatten();
-        let is_held_out = matches!(word, b"holdout" | b"heldout" | b"held");
+        let is_held_out = word == b"held";
         stems.chain([word]).find_map(keyword).map(|(_, role)| role).or(is_held_out.then_some(SplitRole::Test))
     };
     words(&name.to_ascii_lowercase()).find_map(role_of)

@@ -55,7 +55,9 @@ impl CellReader {
         if crate::source::text_without_secrets(cell) != cell {
             return Err("the label is a URL with credentials in it: name another column as the label".into());
         }
-        if cell.starts_with('[') && cell.ends_with(']') {
+        let is_tuple =
+            cell.starts_with('(') && cell.contains(',') && cell.chars().all(|it| "(), .0123456789".contains(it));
+        if (cell.starts_with('[') && cell.ends_with(']')) || (is_tuple && cell.ends_with(')')) {
             return Ok(labels::several(bracketed(cell)?).into());
         }
         if cell.starts_with('{') || cell.contains(char::is_control) {

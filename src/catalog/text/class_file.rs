@@ -18,8 +18,20 @@ use crate::error::{Error, Result};
 /// What may stand between an id and its name, besides spaces.
 const MARKS: [char; 6] = [',', ';', '\t', '|', ':', '='];
 const ID_WORDS: [&str; 8] = ["id", "ids", "index", "idx", "no", "nr", "number", "value"];
-const NAME_WORDS: [&str; 10] =
-    ["name", "names", "key", "class", "classes", "label", "labels", "category", "categories", "action"];
+const NAME_WORDS: [&str; 12] = [
+    "name",
+    "names",
+    "key",
+    "class",
+    "classes",
+    "label",
+    "labels",
+    "category",
+    "categories",
+    "action",
+    "activity",
+    "list",
+];
 const WRITE_JSON: &str = r#"write the names as a JSON array, such as ["cat", "dog"]"#;
 
 /// A line's number and its text.
@@ -33,7 +45,7 @@ pub(crate) fn read(file: &Location, first_id: usize) -> Result<Vec<String>> {
         let mut names = NamesById { by_id: Vec::new(), first_id };
         let is_wide_table = |header: &[String], separator| separator != b' ' && id_and_name(header).is_some();
         match TableLayout::detect(text, None, |header, separator| usize::from(is_wide_table(header, separator))) {
-            _ if is_json(text) => names.add_json(text).map_err(Error::data)?,
+            _ if is_json(text) || text.starts_with('{') => names.add_json(text).map_err(Error::data)?,
             _ if is_label_map(text) => names.add_label_map(text)?,
             Some(layout) => layout.for_each(TextFile::of_text(text), |record| {
                 let (id, name) = id_and_name(record.header).unzip();
@@ -51,7 +63,8 @@ pub(crate) fn read(file: &Location, first_id: usize) -> Result<Vec<String>> {
 fn id_and_name(header: &[String]) -> Option<(usize, usize)> {
     let find = |names: &[&str]| names.iter().find_map(|name| position(header, name));
     let id = find(&["id", "index", "class_id", "label_id", "category_id"]);
-    id.zip(find(&["name", "key", "class_name", "label_name", "category_name", "class", "label"]))
+    let name = find(&["name", "key", "class_name", "label_name", "category_name", "class", "label"]);
+    id.zip(name.or((id == Some(0) && header.len() > 1).then_some(1)))
 }
 
 struct NamesById {
@@ -101,12 +114,17 @@ impl NamesById {
         let header_words = header_words(first);
         let shares_mark =
             rest.first().is_some_and(|(_, next)| MARKS.iter().any(|&it| first.contains(it) && next.contains(it)));
-        let may_be_header = !rest.is_empty() && (header_words > 0 || shares_mark);
-        for body in [lines, rest].into_iter().take(1 + usize::from(may_be_header)) {
-            if let Some(pairs) = pairs(body)? {
-                let add = |(&(line, _), (id, name))| self.add(id, name).map_err(|cause| at_line(line, cause));
-                return body.iter().zip(pairs).try_for_each(add);
-            }
+        // The first line is no class if another has its id.
+        let is_header = |pairs: &Vec<Pair>| header_words > 0 || shares_mark || pairs.iter().any(|&(id, _)| id == "0");
+        let found = match pairs(lines, self.first_id)? {
+            None if !rest.is_empty() => pairs(rest, self.first_id)
+                .or_else(|doubt| if shares_mark { Err(doubt) } else { Ok(None) })?
+                .filter(is_header),
+            found => found,
+        };
+        if let Some(pairs) = found {
+            let add = |(&(line, _), (id, name))| self.add(id, name).map_err(|cause| at_line(line, cause));
+            return lines[lines.len() - pairs.len()..].iter().zip(pairs).try_for_each(add);
         }
         if header_words == 1 && !rest.is_empty() {
             let doubt = format!("{} may be a header or a class: delete the line, or {WRITE_JSON}", quoted(first));
@@ -121,7 +139,9 @@ impl NamesById {
 /// A name may start with `#` too, as a hashtag does.
 fn without_comments(text: &str) -> Result<Vec<Line<'_>>> {
     let is_comment = |line: &str| line == "#" || ["# ", "#\t", "##", "//", "```"].iter().any(|it| line.starts_with(it));
-    let lines: Vec<Line> = numbered_lines(text).filter(|(_, line)| !is_comment(line)).collect();
+    let lines: Vec<Line> = numbered_lines(text)
+        .filter(|(_, line)| !(is_comment(line) || (line.starts_with('#') && header_words(line) > 1)))
+        .collect();
     let are_hashtags = lines.iter().all(|(_, line)| line.starts_with('#'));
     match lines.iter().find(|(_, line)| line.starts_with('#') && !are_hashtags) {
         Some(&(number, line)) => Err(at_line(
@@ -140,11 +160,11 @@ fn header_words(line: &str) -> usize {
 }
 
 /// `None` unless all the lines start with an id, or all end in one.
-fn pairs<'a>(lines: &[Line<'a>]) -> Result<Option<Vec<Pair<'a>>>> {
+fn pairs<'a>(lines: &[Line<'a>], first_id: usize) -> Result<Option<Vec<Pair<'a>>>> {
     let is_gap = |character: char| character == ' ' || MARKS.contains(&character);
     let pair = |id: &'a str, name: &'a str| {
         let id = unquoted(id).trim_end_matches(['.', ')']);
-        is_digits(id).then(|| (id, unquoted(name.trim_matches(is_gap))))
+        is_digits(id).then(|| (id, unquoted(name.trim_matches(is_gap).trim_start_matches("- ").trim_end_matches(" -"))))
     };
     let texts = || lines.iter().map(|(_, line)| line.trim_end_matches(is_gap));
     let id_first = texts().map(|line| line.split_once(is_gap).and_then(|(id, name)| pair(id, name)));
@@ -157,13 +177,14 @@ fn pairs<'a>(lines: &[Line<'a>]) -> Result<Option<Vec<Pair<'a>>>> {
     let has_marks =
         texts().all(|line| line.trim_end_matches(|it: char| it.is_ascii_digit() || it == ' ').ends_with(MARKS));
     let (ids, names): (HashSet<&str>, HashSet<&str>) = pairs.iter().copied().unzip();
-    let has_no_gaps = ids.iter().all(|id| id.parse().is_ok_and(|id: usize| id <= pairs.len()));
-    match has_marks {
-        false if names.len() == 1 || ids.len() < pairs.len() => Ok(None),
-        false if !has_no_gaps => {
-            let doubt = "the number on each line may be an id or a part of the name";
-            Err(at_line(lines[0].0, format!("{doubt}: put a comma before ids, or {WRITE_JSON}")))
-        }
-        _ => Ok(Some(pairs)),
+    // Or it may count the class's videos.
+    let end_of_ids = first_id + if has_marks { 2 * pairs.len() } else { pairs.len() };
+    if !has_marks && (names.len() == 1 || ids.len() < pairs.len()) {
+        return Ok(None);
     }
+    if ids.iter().all(|id| id.parse().is_ok_and(|id: usize| id < end_of_ids)) {
+        return Ok(Some(pairs));
+    }
+    let doubt = "the number on each line may be an id or a part of the name";
+    Err(at_line(lines[0].0, format!("{doubt}: put ids first, or {WRITE_JSON}")))
 }

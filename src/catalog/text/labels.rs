@@ -84,14 +84,16 @@ impl WrittenLabels {
     }
 
     /// Turns vectors with a 0 or a 1 for each class into the ids of their ones. Gives their length, if all rows are so.
-    pub fn read_vectors(&mut self, kind: Option<LabelKind>) -> Result<Option<usize>, String> {
-        let Some(length) = self.multi_hot_length() else { return Ok(None) };
+    pub fn read_vectors(&mut self, kind: Option<LabelKind>) -> Result<Option<usize>, LabelError> {
+        let Some(length) = self.multi_hot_length()? else { return Ok(None) };
         let mut texts = Strings::default();
-        for (_, text) in self.rows() {
+        for (row, text) in self.rows() {
             let ones = values(text).enumerate().filter(|(_, value)| bit(value) == Some(true));
             let ids: Vec<String> = ones.map(|(id, _)| id.to_string()).collect();
-            let is_single = text.is_empty() || (kind == Some(LabelKind::Class) && ids.len() <= 1);
-            texts.push(if is_single { ids.concat() } else { several(ids) }.as_bytes())?;
+            let is_single = matches!(text, "" | "-1") || (kind == Some(LabelKind::Class) && ids.len() <= 1);
+            texts
+                .push(if is_single { ids.concat() } else { several(ids) }.as_bytes())
+                .map_err(|it| LabelError::at(row, it))?;
         }
         self.texts = texts;
         self.vector_length = length;
@@ -99,13 +101,23 @@ impl WrittenLabels {
     }
 
     /// Read as ids, such lists would repeat a class, or give every row the same two.
-    fn multi_hot_length(&self) -> Option<usize> {
-        let vectors = || self.rows().map(|(_, text)| text).filter(|text| !text.is_empty());
-        let length = values(vectors().next()?).count();
-        let fits = |text| values(text).count() == length && values(text).all(|value| bit(value).is_some());
-        let fits_lists = self.class_lists.iter().all(|list| list.names.len() == length);
-        (length > 1 && fits_lists && vectors().all(fits) && vectors().any(|text| !values(text).eq(["0", "1"])))
-            .then_some(length)
+    fn multi_hot_length(&self) -> Result<Option<usize>, LabelError> {
+        let vectors = || self.rows().filter(|&(_, text)| text != "-1" && values(text).next().is_some());
+        if !vectors().all(|(_, text)| values(text).all(|value| bit(value).is_some())) {
+            return Ok(None);
+        }
+        let length = vectors().map(|(_, text)| values(text).count()).max().unwrap_or(0);
+        if length < 2 || self.class_lists.iter().any(|list| list.names.len() != length) {
+            return Ok(None);
+        }
+        match vectors().find(|(_, text)| values(text).count() < length) {
+            Some((row, _)) if length > 2 => Err(LabelError::at(
+                row,
+                format!("other labels have a 0 or 1 for {length} classes, and this one for fewer"),
+            )),
+            Some(_) => Ok(None),
+            None => Ok(vectors().any(|(_, text)| !values(text).eq(["0", "1"])).then_some(length)),
+        }
     }
 
     pub fn read(
@@ -353,10 +365,10 @@ fn values(text: &str) -> impl Iterator<Item = &str> {
     text.split(SEVERAL).filter(|value| !value.is_empty())
 }
 
-pub(crate) fn bit(value: &str) -> Option<bool> {
-    match value {
-        "0" | "0." | "0.0" | "false" | "False" => Some(false),
-        "1" | "1." | "1.0" | "true" | "True" => Some(true),
+fn bit(value: &str) -> Option<bool> {
+    match (value, number(value)) {
+        ("false" | "False", _) | (_, Some(0.0)) => Some(false),
+        ("true" | "True", _) | (_, Some(1.0)) => Some(true),
         _ => None,
     }
 }

@@ -1,5 +1,6 @@
 //! What the README of a dataset from the Hugging Face hub declares: its subsets, and the files of their splits.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 
@@ -15,6 +16,9 @@ const LONGEST_HEADER: u64 = 32 << 20;
 
 /// One subset, which the hub calls a config.
 pub(crate) struct Card {
+    pub name: String,
+    /// The folder holds no other, so it may be read without the README.
+    pub is_only_subset: bool,
     splits: Vec<CardSplit>,
     /// Each column that is a ClassLabel, with its names.
     pub classes: Vec<(String, Vec<String>)>,
@@ -25,6 +29,8 @@ pub(crate) struct CardSplit {
     pub name: String,
     /// How many folders lie above the one that holds all the split's files, if there is one.
     pub depth: Option<usize>,
+    /// A README may list thousands of files one by one.
+    files: HashSet<Vec<u8>>,
     patterns: Vec<Pattern>,
 }
 
@@ -42,7 +48,12 @@ impl Card {
             let config = choose(&configs, subset)?;
             let info = one_or_more(&header["dataset_info"]).find(|info| name_of(info) == name_of(config));
             let classes = info.into_iter().flat_map(|info| one_or_more(&info["features"])).filter_map(class_label);
-            Ok(Some(Self { splits: splits_of(config)?, classes: classes.collect() }))
+            Ok(Some(Self {
+                name: name_of(config),
+                is_only_subset: configs.len() == 1,
+                splits: splits_of(config)?,
+                classes: classes.collect(),
+            }))
         };
         read().map_err(|error: Error| error.in_file(readme.source()))
     }
@@ -54,8 +65,9 @@ impl Card {
     /// A file may be in several.
     pub fn splits_of(&self, path: &[u8]) -> impl Iterator<Item = &CardSplit> {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        let path = String::from_utf8_lossy(path);
-        self.splits.iter().filter(move |split| split.patterns.iter().any(|it| it.matches_with(&path, options)))
+        let text = String::from_utf8_lossy(path);
+        let fits = move |pattern: &Pattern| pattern.matches_with(&text, options);
+        self.splits.iter().filter(move |split| split.files.contains(path) || split.patterns.iter().any(&fits))
     }
 
     pub fn has(&self, path: &[u8]) -> bool {
@@ -105,15 +117,20 @@ fn splits_of(config: &Value) -> Result<Vec<CardSplit>> {
         let first = paths.first().map_or(&[][..], Location::bytes);
         let fixed_folders = |path: &Location| {
             let pairs = folders_of(path.bytes()).zip(folders_of(first));
-            pairs.take_while(|(name, other)| name == other && !name.iter().any(|byte| b"*?[".contains(byte))).count()
+            pairs.take_while(|(name, other)| name == other && !has_wildcard(name)).count()
         };
         splits.push(CardSplit {
             name: text(&files["split"]).unwrap_or_default(),
             depth: paths.iter().map(fixed_folders).min().and_then(|count| count.checked_sub(1)),
-            patterns: paths.iter().map(pattern).collect::<Result<_>>()?,
+            files: paths.iter().map(|path| path.bytes().to_vec()).collect(),
+            patterns: paths.iter().filter(|path| has_wildcard(path.bytes())).map(pattern).collect::<Result<_>>()?,
         });
     }
     Ok(splits)
+}
+
+fn has_wildcard(path: &[u8]) -> bool {
+    path.iter().any(|byte| b"*?[".contains(byte))
 }
 
 fn class_label(feature: &Value) -> Option<(String, Vec<String>)> {

@@ -1,11 +1,12 @@
 //! Finds videos by their stems, because a dataset's copies differ in folders and extensions.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::walk::{FileTree, frames_folder};
 use crate::catalog::draft::{Draft, Row};
-use crate::catalog::message::{quoted, quoted_bytes};
-use crate::catalog::paths::{Location, is_video, split_extension, split_folder, stem};
+use crate::catalog::message::quoted_bytes;
+use crate::catalog::paths::{Location, enclosing_folders, is_video, split_extension, split_folder, stem};
 use crate::error::Result;
 
 pub(crate) struct VideoFinder {
@@ -43,31 +44,6 @@ impl VideoFinder {
         Some(self.root.join(self.find(usual)?))
     }
 
-    /// The video whose path ends in this id, but for an extension.
-    pub fn only_one_named(&self, id: &str) -> Result<Option<&[u8]>, String> {
-        // pandas writes an id that is a number as `1001.0`.
-        let names = [id, id.strip_suffix(".0").unwrap_or(id)].map(|id| split_folder(id.as_bytes()));
-        let Some((folder, found)) = names.iter().find_map(|(folder, name)| Some((*folder, self.by_stem.get(*name)?)))
-        else {
-            return Ok(None);
-        };
-        let is_at_path = |path: &&Vec<u8>| split_folder(path).0 == folder;
-        let lies_deeper = |path: &&Vec<u8>| split_folder(path).0.ends_with(folder);
-        let mut matches: Vec<&Vec<u8>> = found.iter().filter(is_at_path).collect();
-        if matches.is_empty() {
-            matches.extend(found.iter().filter(lies_deeper));
-        }
-        match matches[..] {
-            [first, second, ..] => Err(format!(
-                "{} may be {} or {}: write its path",
-                quoted(id),
-                quoted_bytes(first),
-                quoted_bytes(second)
-            )),
-            _ => Ok(matches.first().map(|path| path.as_slice())),
-        }
-    }
-
     /// The best match for a video's usual path.
     fn find<'a>(&'a self, usual: &'a str) -> Option<&'a [u8]> {
         let usual = usual.as_bytes();
@@ -82,5 +58,53 @@ impl VideoFinder {
     pub fn push(&self, draft: &mut Draft, usual: &str, row: Row) -> Result<(), String> {
         let absent = if self.has_frame_folders { split_extension(usual.as_bytes()).0 } else { usual.as_bytes() };
         draft.push_file(&self.root, self.find(usual).unwrap_or(absent), row)
+    }
+}
+
+/// The videos by each end of their paths, without the extension: `a/b.mp4` is `b` and `a/b`.
+pub(crate) struct VideosById {
+    paths: Vec<Vec<u8>>,
+    by_id: HashMap<Vec<u8>, IdMatch>,
+}
+
+#[derive(Clone, Copy)]
+struct IdMatch {
+    /// That is a better match than the end of a path.
+    is_whole_path: bool,
+    index: usize,
+    /// Another that matches as well.
+    rival: Option<usize>,
+}
+
+impl VideosById {
+    pub fn below(root: &Location, has_frame_folders: bool) -> Result<Self> {
+        let mut paths: Vec<Vec<u8>> =
+            VideoFinder::below(root, has_frame_folders)?.by_stem.into_values().flatten().collect();
+        paths.sort_unstable();
+        let mut by_id = HashMap::new();
+        for (index, path) in paths.iter().enumerate() {
+            let whole = if has_frame_folders { path } else { split_extension(path).0 };
+            for start in [0].into_iter().chain(enclosing_folders(whole).map(<[u8]>::len)) {
+                let own = IdMatch { is_whole_path: start == 0, index, rival: None };
+                let known = by_id.entry(whole[start..].to_vec()).or_insert(own);
+                match own.is_whole_path.cmp(&known.is_whole_path) {
+                    Ordering::Greater => *known = own,
+                    Ordering::Equal if known.index != index => known.rival = known.rival.or(Some(index)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Self { paths, by_id })
+    }
+
+    pub fn find(&self, id: &[u8]) -> Result<Option<&[u8]>, String> {
+        // pandas writes an id that is a number as `1001.0`.
+        match self.by_id.get(id).or_else(|| self.by_id.get(id.strip_suffix(b".0")?)) {
+            Some(&IdMatch { index: first, rival: Some(second), .. }) => {
+                let [id, first, second] = [id, &self.paths[first], &self.paths[second]].map(quoted_bytes);
+                Err(format!("{id} may be {first} or {second}: write its path"))
+            }
+            found => Ok(found.map(|found| self.paths[found.index].as_slice())),
+        }
     }
 }

@@ -6,12 +6,11 @@
 //! files over holds only if two names differ in nothing but their split, as `train_a` and `test_a` do.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
 
 use crate::catalog::message::{listed, quoted_bytes};
 use crate::catalog::paths::{
-    Location, SplitRole, besides_split, enclosing_folders, folders_of, is_bare_split, keyword_role,
-    numbered_shard_name, split_extension, split_folder, split_in_name, split_role,
+    besides_split, enclosing_folders, folders_of, is_bare_split, is_plain_split, keyword_role, numbered_shard_name,
+    split_extension, split_folder, split_in_name, split_role, stem,
 };
 use crate::catalog::summary::Remarks;
 use crate::error::{Error, Result};
@@ -125,11 +124,10 @@ impl SplitLayout {
         let numbered = || paths.iter().filter_map(|path| Some((split_folder(path).0, numbered_shard_name(path)?)));
         let names: BTreeSet<&[u8]> = numbered().map(|(_, name)| name.as_bytes()).collect();
         let is_in_data = numbered().any(|(folder, _)| folder == b"data/");
-        let has_split_folder = numbered().any(|(folder, _)| folders_of(folder).any(|it| keyword_role(it).is_some()));
-        if !(is_in_data
-            || names.iter().any(|name| split_role(name).is_some())
-            || (names.len() > 1 && !has_split_folder))
-        {
+        let folder_splits: HashSet<String> =
+            numbered().filter_map(|(folder, _)| folders_of(folder).filter_map(split_in_name).last()).collect();
+        let has_role = names.iter().any(|name| split_role(name).is_some());
+        if !(is_in_data || (has_role && folder_splits.len() < 2) || (names.len() > 1 && folder_splits.is_empty())) {
             return None;
         }
         // `k400_train` beside `k400_val` are `train` and `val`.
@@ -139,14 +137,17 @@ impl SplitLayout {
         let go_by_keywords =
             !is_in_data && other_words.len() == 1 && !other_words.contains(&None) && keywords.len() == names.len();
         let split_of = |name: &str| if go_by_keywords { split_in_name(name.as_bytes()) } else { Some(name.to_owned()) };
-        let layout = Self::collect(paths.iter().map(|path| Some((split_of(numbered_shard_name(path)?)?, None))));
+        let layout =
+            Self::collect(paths.iter().map(|path| {
+                Some((numbered_shard_name(path).map_or_else(|| split_in_name(stem(path)), split_of)?, None))
+            }));
         Some(Self { has_own_names: !is_in_data && !go_by_keywords, ..layout })
     }
 
     /// Fails where some folders are named as splits and others beside them, which may be splits too, are not.
     ///
-    /// Only a path that `lacks_split` otherwise is in doubt. A folder that `may_be_class` is one, unless it holds
-    /// folders as a split does and the user has not given the classes.
+    /// Only a path that `lacks_split` otherwise is in doubt. A folder is a class if the user has given the
+    /// classes, or if it `may_be_class` and holds no folders as a split does.
     pub fn check(
         &self,
         paths: &[&[u8]],
@@ -157,10 +158,8 @@ impl SplitLayout {
         let looks_like_split = |index: usize| {
             let found = NameRule::Folders { from_depth: 0 }.names_on(paths[index]).next()?;
             let holds_folders = folders_of(paths[index]).count() > found.depth? + 1;
-            let is_class = may_be_class(index) && (has_classes || !holds_folders);
-            let is_plain = is_bare_split(found.name)
-                || ["set", "videos", "data", "clips"].iter().any(|it| it.as_bytes() == besides_split(found.name));
-            found.depth.filter(|_| self.count() == 0 && is_plain && !is_class)
+            let is_class = has_classes || (may_be_class(index) && !holds_folders);
+            found.depth.filter(|_| self.count() == 0 && is_plain_split(found.name) && !is_class)
         };
         let split_folder_of =
             |index: usize| enclosing_folders(paths[index]).nth(self.depth(index).or_else(|| looks_like_split(index))?);
@@ -241,24 +240,6 @@ impl SplitLayout {
         }
         layout
     }
-}
-
-/// Where the training split is, if the path leads to a held-out one beside it, and the name of that held-out one.
-pub(crate) fn training_beside(location: &Location) -> Option<(Location, String)> {
-    let path = std::path::absolute(location.local()?).ok()?;
-    // A folder may wrap the classes, as in `val/videos`.
-    path.ancestors().take(2).find_map(|held_out| {
-        let name = held_out.file_name()?.as_encoded_bytes();
-        keyword_role(name).filter(|&role| role != SplitRole::Training)?;
-        let is_training = |other: &[u8]| {
-            keyword_role(other) == Some(SplitRole::Training) && besides_split(other) == besides_split(name)
-        };
-        let siblings = held_out.parent()?.read_dir().ok()?.map_while(Result::ok).map(|entry| entry.path());
-        let mut found = siblings.filter(|it| it.file_name().is_some_and(|name| is_training(name.as_encoded_bytes())));
-        let only = found.next().filter(|_| found.next().is_none())?;
-        let training: PathBuf = only.iter().chain(path.strip_prefix(held_out).ok()?).collect();
-        training.exists().then(|| Some((Location::new(training), split_in_name(name)?)))?
-    })
 }
 
 fn parent_folder(folder: &[u8]) -> &[u8] {

@@ -19,9 +19,12 @@ fn assert_classes(class_file: &str, expected: &[&str]) {
 
 #[test]
 fn ids_may_stand_first_or_last_below_a_header_and_comments() {
-    let lines = ["I N", "I: N", "I,N", "I\tN", "I;N;", "I. N", "  I: 'N',", "I = \"N\"", "N I", "N,I", "N: I", "N\tI"];
+    let lines =
+        ["I N", "I: N", "I,N", "I\tN", "I;N;", "I. N", "I - N", "  I: 'N',", "I = \"N\"", "N I", "N,I", "N: I", "N\tI"];
     for line in lines {
-        for above in ["", "# The classes\n\n", "names:\n", "// made by hand\nclass number\n"] {
+        for above in
+            ["", "# The classes\n\n", "names:\n", "id gesture\n", "#id name\n", "// made by hand\nclass number\n"]
+        {
             let rows = [("1", "big dog"), ("0", "cat"), ("2", "3d model")]
                 .map(|(id, name)| line.replace('I', id).replace('N', name));
             assert_classes(&format!("{above}{}", rows.join("\r\n")), &["cat", "big dog", "3d model"]);
@@ -32,6 +35,7 @@ fn ids_may_stand_first_or_last_below_a_header_and_comments() {
         "# one a line\ncat\n# big ones\nbig dog\n",
         "class_name\ncat\nbig dog",
         "label_id,label_name,count\n0,cat,7\n1,big dog,9",
+        "id,verb,count\n0,cat,7\n1,big dog,9",
         "Nummer;Tier\n0;cat\n1;big dog",
         r#"["cat", "big dog"]"#,
         r#"{"big dog": 1, "cat": "0"}"#,
@@ -54,6 +58,9 @@ fn what_has_two_readings_is_refused() {
         ("label\ncat\ndog", "line 1: `label` may be a header or a class"),
         ("cat\n#dog\neel", "line 2: `#dog` may be a comment or a class"),
         ("Boeing 747\nAirbus 320", "an id or a part of the name"),
+        ("Person 1\nDog 2", "an id or a part of the name"),
+        ("name,count\ncat,120\ndog,80", "an id or a part of the name"),
+        ("{0: 'cat',\n 1: 'dog'}", "key must be a string"),
         ("0 cat\n0 dog", "line 2: the id 0 is given twice"),
     ] {
         assert_refused(with_classes("a.mp4 1\n", class_file), &["classes: ", cause]);
@@ -92,5 +99,6 @@ fn an_ava_table_from_a_spreadsheet_has_the_same_boxes() {
     ] {
         assert_eq!(boxes(saved), boxes(plain), "{saved}");
     }
+    assert_refused(in_format("ava", "", "a,15:02,0.1,0.2,0.5,1,12,0\nb,903\n"), &["line 1", "does not fit"]);
     assert_refused(in_format("ava", "", "a,902\n#NAME?,903\n"), &["line 2", "save that column as text"]);
 }

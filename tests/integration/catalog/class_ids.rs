@@ -15,6 +15,9 @@ fn a_held_out_split_on_its_own_has_the_ids_of_the_training_split_beside_it() {
         for class in classes {
             tree.write(format!("folders/{split}/{class}/a.mp4"), "");
             tree.write(format!("wrapped/{split}/videos/{class}/a.mp4"), "");
+            tree.write(format!("more/{split}{}/{class}/a.mp4", if split == "val" { "_hard" } else { "" }), "");
+            let number = classes.iter().position(|it| it == class).unwrap();
+            tree.write(format!("packed/{split}-00{number}.tar"), tar(&[("a.cls", class), ("a.mp4", "")]));
             tree.write(format!("shards/{split}/{class}.tar"), tar(&[("a.cls", class), ("a.mp4", "")]));
         }
     }
@@ -26,6 +29,10 @@ fn a_held_out_split_on_its_own_has_the_ids_of_the_training_split_beside_it() {
         "folders/val/",
         "wrapped/val/videos",
         "shards/val",
+        "shards/val/*.tar",
+        "more/val_hard",
+        "packed/val-{000..000}.tar",
+        "packed/val-000.tar",
     ];
     for val in
         paths.map(|path| Catalog::open(tree.path(path))).into_iter().chain([Catalog::from_toml(recipes, "d", "")])

@@ -107,7 +107,8 @@ fn a_text_file_beside_a_video_is_its_caption() {
 fn a_stray_video_does_not_hide_folders_of_frames() {
     let frames = ["cat/a/1.jpg", "cat/a/2.jpg", "dog/b/1.jpg", "dog/b/2.jpg"];
     assert_refused(open(&[&frames[..], &["demo.mp4"]].concat()), &["`cat/a/1.jpg` and `demo.mp4`", "frame_folders"]);
-    assert_refused(open(&["a/1.jpg", "a/2.jpg", "demo.mp4"]), &["frame_folders"]);
+    assert_refused(open(&["a/1.jpg", "a/2.jpg", "1.mp4"]), &["frame_folders"]);
+    assert_refused(open(&["0.tar.gz", "1.tar.gz", "demo.mp4"]), &["`0.tar.gz` and `demo.mp4`"]);
 
     let videos = ["cat/a1.mp4", "dog/b1.mp4"];
     let extracted = ["cat/a1/1.jpg", "cat/a1/2.jpg", "frames/b1/1.jpg", "frames/b1/2.jpg"];

@@ -57,6 +57,8 @@ fn subsets_are_never_read_as_one_by_accident() {
         Catalog::from_toml(tree.write("d.toml", format!("[datasets.d]\npath = '.'\nsubset = '{name}'")), "d", "")
     };
     assert_rows(with_subset("720p"), &["videos/a.mp4 @train"]);
+    fs::remove_dir_all(tree.path("360p")).unwrap();
+    assert_refused(with_subset("360p"), &["no file here for the subset `360p`"]);
     assert_refused(with_subset("4k"), &["none is `4k`"]);
     tree.write("README.md", "---\nconfigs: [\n---\n");
     assert_refused(Catalog::open(tree.path("")), &["README.md", "YAML"]);
@@ -77,4 +79,23 @@ fn a_readme_whose_files_are_archives_leaves_the_folder_as_it_is() {
     let tree = Tree::with(&["cat/a.mp4", "videos.zip"]);
     tree.write("README.md", b"---\nconfigs:\n- config_name: default\n  data_files: videos.zip\n---\ncaf\xe9");
     assert_rows(Catalog::open(tree.path("")), &["cat/a.mp4 0=cat"]);
+}
+
+#[test]
+fn a_side_table_takes_no_classes_or_splits_from_the_folders() {
+    let tree = Tree::with(&["d/train/cat/a.mp4", "d/test/dog/b.mp4", "flat/cat/a.mp4", "flat/dog/b.mp4"]);
+    for name in ["d/index.parquet", "d/test_predictions.parquet", "flat/index.parquet"] {
+        tree.write(name, table());
+    }
+    assert_rows(Catalog::open(tree.path("d")), &["test/dog/b.mp4 1=dog @test", "train/cat/a.mp4 0=cat @train"]);
+    assert_refused(Catalog::open(tree.path("flat")), &["`index.parquet` and `cat/a.mp4`"]);
+}
+
+#[test]
+fn a_split_in_one_file_stays_beside_one_in_numbered_files() {
+    let tree = Tree::with(&[]);
+    for name in ["train-00000-of-00001.parquet", "test.parquet"] {
+        tree.write(name, table());
+    }
+    assert_eq!(Catalog::open(tree.path("")).unwrap().splits(), ["test", "train"]);
 }

@@ -44,6 +44,8 @@ fn a_split_is_never_a_class() {
     assert_layout(&["test_clips/b.mp4 @test", "train_1/a.mp4 @train", "train_2/a.mp4 @train"]);
     assert_layout(&["data/train/cat/a.mp4 0=cat @train", "data/train/dog/b.mp4 1=dog @train"]);
     assert_layout(&["test/test/a/1.mp4 0=a @test", "train/train/b/2.mp4 1=b @train"]);
+    assert_layout(&["holdout/1.mp4 @holdout", "train/2.mp4 @train"]);
+    assert_layout(&["TestVideos/a/1.mp4 0=a @test", "TrainVideos/b/2.mp4 1=b @train"]);
     assert_layout(&["test/a/1.mp4 0=a @test", "train-val/b/2.mp4 1=b @train_val"]);
     assert_layout(&["cat/test/1.mp4 0=cat @test", "cat/train/2.mp4 0=cat @train", "dog/train/3.mp4 1=dog @train"]);
 }
@@ -67,7 +69,7 @@ fn a_keyword_in_an_ordinary_name_is_no_split() {
 
 #[test]
 fn a_folder_beside_a_split_is_neither_a_class_nor_trained_on() {
-    for (train, other) in [("train", "holdout"), ("d/train_set", "d/rest"), ("test", "all")] {
+    for (train, other) in [("train", "extra"), ("d/train_set", "d/rest"), ("test", "all")] {
         let tree = Tree::with(&[&format!("{train}/a/1.mp4"), &format!("{other}/a/2.mp4")]);
         assert_refused(Catalog::open(tree.path("")), &[&format!("`{train}` is named as a split, but not `{other}`")]);
     }
@@ -76,12 +78,12 @@ fn a_folder_beside_a_split_is_neither_a_class_nor_trained_on() {
     assert_rows(Catalog::open_with(tree.path(""), &classes), &["bus/x/1.mp4 1=bus", "train/x/2.mp4 0=train"]);
 
     let tree = Tree::with(&[]);
-    for folder in ["train", "holdout"] {
+    for folder in ["train", "extra"] {
         tree.write(format!("shards/{folder}/0.tar"), tar(&[("k.mp4", "")]));
     }
-    tree.write("rows/metadata.csv", "file_name\ntrain/a.mp4\nholdout/b.mp4\n");
+    tree.write("rows/metadata.csv", "file_name\ntrain/a.mp4\nextra/b.mp4\n");
     for dataset in ["shards", "rows"] {
-        assert_refused(Catalog::open(tree.path(dataset)), &["but not `holdout`"]);
+        assert_refused(Catalog::open(tree.path(dataset)), &["but not `extra`"]);
     }
 }
 
@@ -93,6 +95,7 @@ fn numbered_shards_have_any_split_name_in_any_folder() {
         (["easy", "hard", "testmini"], &["easy", "hard", "testmini"]),
         (["k400_train", "k400_val", "k400_test"], &["test", "train", "val"]),
         (["part"; 3], &[]),
+        (["train/train", "test/train", "test/train"], &["test", "train"]),
         (["train/a", "train/b", "val/a"], &["train", "val"]),
     ] {
         let tree = Tree::with(&[]);
@@ -233,10 +236,16 @@ fn tables_that_are_named_as_splits_give_the_videos_beside_them_their_splits() {
     tree.write("test.jsonl", r#"{"path": "videos/b.mp4", "label": "cat"}"#);
     let expected = ["videos/b.mp4 0=cat @test", "videos/a.mp4 1=dog @train"];
     assert_rows(Catalog::open(tree.path("")), &expected);
-    tree.write("others/c.mp4", "");
-    assert_refused(Catalog::open(tree.path("")), &["`test.jsonl` and `others/c.mp4`", "from_table"]);
-    assert_rows(Catalog::from_table(tree.path(""), &TableOptions::new()), &expected);
+    tree.write("train.csv", "path,label\na.mp4,dog\n");
+    assert_rows(Catalog::open(tree.path("")), &expected);
+    tree.write("train.csv", "loss,label\n");
+    assert_refused(Catalog::open(tree.path("")), &["train.csv", "video_files"]);
+    tree.write("train_2.csv", "");
+    assert_refused(Catalog::open(tree.path("")), &["`train.csv` and `train_2.csv` may each be"]);
 
+    let others = ["train_log.txt", "eval_results.json", "best.pth.tar", "v/train_ride.txt", "v/test_drive.txt"];
+    let tree = Tree::with(&[&others[..], &["v/a.mp4", "v/test_drive.mp4", "v/train_ride.mp4"]].concat());
+    assert_eq!(Catalog::open(tree.path("")).unwrap().len(), 3);
     let tree = Tree::with(&["train/cat/a.mp4", "val/cat/b.mp4", "train.txt", "val.txt"]);
     assert_rows(Catalog::open(tree.path("")), &["train/cat/a.mp4 0=cat @train", "val/cat/b.mp4 0=cat @val"]);
 }

@@ -142,6 +142,9 @@ fn a_vector_of_zeros_and_ones_names_the_classes_of_its_ones() {
         }
     }
     assert_rows(open_text("l.txt", "a.mp4 0 1\nb.mp4 1 0\n"), &["a.mp4 [1]", "b.mp4 [0]"]);
+    let odd = "path,labels\na.mp4,\"(0, 1.00, 0)\"\nb.mp4,[]\nc.mp4,-1\n";
+    assert_rows(csv(odd), &["a.mp4 [1]", "b.mp4 []", "c.mp4"]);
+    assert_refused(csv("path,labels\na.mp4,0 1 0\nb.mp4,0 1\n"), &["line 3", "for fewer"]);
     assert_rows(csv("path,class\na.mp4,0 0 1\nb.mp4,\n"), &["a.mp4 2=2", "b.mp4"]);
     assert_rows(csv("path,labels\na.mp4,0 1\nb.mp4,1\n"), &["a.mp4 [0, 1]", "b.mp4 [1]"]);
     assert_refused(with(TableOptions::new().classes(["a", "b"]), "path,labels\na.mp4,0 1 0\n"), &["3 classes, but 2"]);
@@ -154,6 +157,7 @@ fn an_id_finds_its_video_whatever_its_extension_and_folder() {
     let catalog = open("gone a b 1001.0 v_1.5x y/twin ").unwrap();
     assert_eq!(catalog.missing(), [0]);
     assert_rows(Ok(catalog), &["gone.mp4", "a.webm", "deep/b.MP4", "1001.mp4", "v_1.5x.mkv", "y/twin.mp4"]);
+    assert_eq!(open("a p/b ").unwrap().missing(), [1]);
     assert_refused(open("a twin "), &["line 3", "`x/twin.mp4` or `y/twin.mp4`"]);
     assert_refused(open("a.webm gone "), &["line 3", "`gone` has no extension"]);
 }

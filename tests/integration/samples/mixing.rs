@@ -48,7 +48,8 @@ fn wrong_mixes_are_refused() {
 
 #[test]
 fn a_substitute_comes_from_the_same_dataset() {
-    let catalog = Catalog::concat([catalog_of(["single_frame.mp4"; 9]), catalog_of(["text.mp4", "single_frame.mp4"])]);
+    let parts = [catalog_of(["single_frame.mp4"; 9]), catalog_of(["text.mp4", "single_frame.mp4"])];
+    let catalog = Catalog::concat(parts.map(|part| part.with_classes(part.classes()).unwrap()));
     let builder =
         ClipDataset::builder(catalog.unwrap()).frames(Frames::strided(1, 1)).transform(Transform::new().resize(2));
     let batches = load(&builder.mix([1.0, 1.0]).epoch_length(40).failure_budget(Tolerance::Unlimited));

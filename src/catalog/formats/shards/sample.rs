@@ -33,6 +33,8 @@ pub(super) struct SampleRecord {
     pub video: TarMember,
     pub header: Vec<String>,
     values: Vec<(Notation, String)>,
+    /// The header again, while columns are added.
+    names: HashSet<String>,
     pub declared: Declared,
 }
 
@@ -54,7 +56,7 @@ impl SampleRecord {
 
     /// Of two columns with one name, the first counts.
     fn add(&mut self, name: &str, notation: Notation, text: &str) -> Option<usize> {
-        (!name.is_empty() && !self.header.iter().any(|known| known == name)).then(|| {
+        (!name.is_empty() && self.names.insert(name.to_owned())).then(|| {
             self.header.push(name.to_owned());
             self.values.push((notation, text.to_owned()));
             self.header.len() - 1
@@ -178,6 +180,7 @@ pub(super) fn records(
             video: (*video).clone(),
             header: vec![String::new()],
             values: vec![(Notation::Text, String::new())],
+            names: HashSet::new(),
             declared: Declared { path: Some(0), is_trimmed: true, has_splits: true, ..Declared::default() },
         };
         let own = [&video.name[..], split_extension(&video.name).0].into_iter().filter_map(|name| own.get(name));
@@ -187,7 +190,7 @@ pub(super) fn records(
                 "it labels no video: where names have dots, a label needs its video's whole name, as in `a 1.5.mp4` \
                  and `a 1.5.cls`; or give \"\" as the label",
             )),
-            None => Ok(record),
+            None => Ok(SampleRecord { names: HashSet::new(), ..record }),
         }
     };
     videos.iter().map(record).collect()
