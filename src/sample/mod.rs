@@ -12,7 +12,9 @@ use std::ops::Range;
 
 pub use anchors::AnchorWindows;
 pub use bucket::Bucket;
-pub(crate) use episode::{Episode, EpisodeRow};
+#[cfg(feature = "parquet")]
+pub(crate) use episode::Episode;
+pub(crate) use episode::EpisodeRow;
 pub use frames::{Frames, ShortVideo};
 pub(crate) use pick::{Picked, Within};
 pub(crate) use published::Spreading;

@@ -47,6 +47,7 @@ impl VideoColumns {
         Self(columns)
     }
 
+    #[cfg(feature = "parquet")]
     pub fn uses(&self, column: usize) -> bool {
         self.0.iter().any(|video| video.path == column || video.offset_column == Some(column))
     }
