@@ -47,7 +47,7 @@ impl Seed {
 }
 
 /// Uses only the generator's raw output, since rand's distributions may change between its releases.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Draws(ChaCha8Rng);
 
 impl Draws {

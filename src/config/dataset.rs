@@ -145,9 +145,7 @@ impl DatasetTable {
         require!(draft.len() > 0, "its files list no videos");
 
         let mut dataset = draft.finish()?;
-        let mut tables = self.loader_tables(folder)?;
-        tables.dataset = dataset.catalog.settings().overlaid(&tables.dataset);
-        dataset.catalog = dataset.catalog.with_loader_tables(tables);
+        dataset.catalog = dataset.catalog.with_loader_tables(self.loader_tables(folder)?);
         Ok(dataset)
     }
 

@@ -21,7 +21,7 @@ use super::readers::Readers;
 use super::request::Requests;
 use super::slips;
 use super::substitute::Substitutes;
-use super::views::{ViewRule, ViewSettings};
+use super::views::{ViewRule, ViewSettings, with_catalog_facts};
 use crate::buffer::Recycler;
 use crate::catalog::Catalog;
 use crate::draws::Seed;
@@ -48,7 +48,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let is_training = mode == Mode::Training;
     let may_substitute = is_training && (settings.mode.is_some() || matches!(videos, Videos::Catalog(_)));
     let asks_for_mixup = settings.mixup.is_some();
-    let settings = LoaderSettings { mode: Some(mode), ..settings }.with_preset_applied();
+    let settings = LoaderSettings { mode: Some(mode), ..settings }.with_preset_applied()?;
     let buckets = settings.buckets.clone().unwrap_or_default();
     let batch_sizes = batch_sizes(&settings, &buckets)?;
     let workers = settings.workers.unwrap_or_else(cores);
@@ -65,8 +65,10 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     }
 
     let shuffles = settings.shuffle.unwrap_or(is_training && matches!(videos, Videos::Catalog(_)));
+    let is_weighted = weights.is_some() || settings.is_weighted();
+    let (catalog, requests) = catalog_and_requests(videos, !shuffles && !is_weighted)?;
+    let settings = with_catalog_facts(settings, &catalog)?;
     let ordering = OrderSettings { settings: &settings, weights, shuffles };
-    let (catalog, requests) = catalog_and_requests(videos, !shuffles && !ordering.is_weighted())?;
     let frames = settings.frames.clone().unwrap_or_else(|| default_frames(requests.is_some(), &buckets));
     let transform = settings.transform.clone().unwrap_or_default();
     let mut planner = planner(catalog.clone(), requests, &settings, &frames, &transform)?;

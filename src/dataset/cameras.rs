@@ -54,6 +54,17 @@ pub(super) fn check_is_part(own: &Camera, Range { start, end }: Range<f64>) -> R
     Err(Error::new(ErrorKind::TooShort, message))
 }
 
+/// Fails for a box that lies wholly outside the picture, as those do that were drawn on a larger copy of the video.
+pub(super) fn check_boxes_within(own: &Camera, mut boxes: impl Iterator<Item = [f64; 4]>) -> Result<()> {
+    let [width, height] = own.index.size.map(|side| side as f64);
+    let is_outside = |&[left, top, right, bottom]: &[f64; 4]| left > width || top > height || right.min(bottom) < 0.0;
+    let Some(corners) = boxes.find(is_outside) else { return Ok(()) };
+    Err(Error::data(format!(
+        "its box {corners:?} lies outside its upright picture of {width}x{height}: if the boxes were drawn at another \
+         size, give them as relative boxes"
+    )))
+}
+
 /// As [`common_extent`], where the moment stands for one frame and the segment for an episode among others.
 pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, moment: f64) -> Result<Extent<'_>> {
     // Joining episodes into one file leaves their frames a few ticks from the stated times.

@@ -8,7 +8,7 @@ use super::loader::Loader;
 use super::resume::PlanIdentity;
 use crate::sample::Frames;
 use crate::schedule::ScheduleSettings;
-use crate::settings::{Mode, View};
+use crate::settings::View;
 use crate::tolerance::Tolerance;
 use crate::transform::Transform;
 use crate::workers::Pool;
@@ -43,8 +43,6 @@ pub(super) struct DatasetCore {
 
 impl DatasetCore {
     pub fn identity(&self) -> &PlanIdentity {
-        let planner = &self.loader.planner;
-        let is_evaluation = planner.mode == Mode::Evaluation;
-        self.identity.get_or_init(|| PlanIdentity::new(&self.schedule, self.seed, &planner.catalog, is_evaluation))
+        self.identity.get_or_init(|| PlanIdentity::new(&self.schedule, self.seed, &self.loader.planner))
     }
 }

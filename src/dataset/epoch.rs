@@ -148,10 +148,10 @@ impl Epoch {
             self.stats.elapsed = self.handed_over.elapsed();
             self.progress.batches_done += 1;
             self.progress.failed_clips += failed_clips;
-            self.load_ahead(feed)?;
             if batch.is_some() {
                 return Ok(batch);
             }
+            self.load_ahead(feed)?;
         }
     }
 
@@ -201,7 +201,8 @@ impl Iterator for Epoch {
     fn next(&mut self) -> Option<Self::Item> {
         let step = self.feed.take()?.and_then(|mut feed| {
             let batch = self.next_batch(&mut feed)?;
-            self.feed = batch.is_some().then_some(Ok(feed));
+            // The state counts this batch, so an error in loading ahead must not take its place.
+            self.feed = batch.is_some().then(|| self.load_ahead(&mut feed).map(|()| feed));
             Ok(batch)
         });
         step.transpose()

@@ -14,15 +14,10 @@ pub(super) struct OrderSettings<'a> {
 }
 
 impl OrderSettings<'_> {
-    pub fn is_weighted(&self) -> bool {
-        let LoaderSettings { class_balanced, mix, epoch_length, .. } = self.settings;
-        *class_balanced == Some(true) || self.weights.is_some() || mix.is_some() || epoch_length.is_some()
-    }
-
     pub fn order(self, planner: &Planner, rank: Rank) -> Result<Order> {
         let keeps_videos_on_rank = self.settings.keep_videos_on_rank == Some(true);
         let shards = planner.catalog.shards();
-        Ok(if self.is_weighted() {
+        Ok(if self.weights.is_some() || self.settings.is_weighted() {
             let weights = self.video_weights(planner)?;
             require!(
                 planner.mode == Mode::Training,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::box_fields::BoxFields;
-use super::cameras::{Camera, check_is_part, common_extent, episode_extent};
+use super::cameras::{Camera, check_boxes_within, check_is_part, common_extent, episode_extent};
 use super::request::{RequestDetails, Requests};
 use super::views::{Output, ViewRule};
 use crate::catalog::{Catalog, quoted};
@@ -162,6 +162,7 @@ impl Planner {
     pub fn plan(&self, id: &SampleId, view: usize, cameras: &[Camera]) -> Result<ClipPlan> {
         let rule = &self.shapes[id.bucket][view];
         let camera = &cameras[rule.camera];
+        check_boxes_within(&cameras[0], self.catalog.pixel_boxes(id.entry))?;
         let request = self.requests.as_ref().map(|requests| &requests.details[id.entry]);
         let (picked, end_sec) = match self.catalog.episode_row(id.entry).zip(rule.frames.offsets()) {
             Some((row, offsets)) => {
@@ -334,16 +335,22 @@ impl Planner {
         frame_count: usize,
     ) -> Result<Look> {
         let views = &self.shapes[id.bucket];
-        let ViewRule { transform, choices_of, .. } = &views[view];
-        let mut transform = transform.for_frame_count(frame_count);
-        if let Some(crop) = request.and_then(|request| request.crop.clone()) {
-            transform.steps.insert(0, crop);
-        }
+        let transform_of = |view: usize| {
+            let mut transform = views[view].transform.for_frame_count(frame_count);
+            if let Some(crop) = request.and_then(|request| request.crop.clone()) {
+                transform.steps.insert(0, crop);
+            }
+            transform
+        };
+        let (transform, leader) = (transform_of(view), views[view].choices_of);
         // Equal draws give the same crop only on a picture of the same size.
-        let Camera { index, source, .. } = &cameras[views[*choices_of].camera];
-        let mut draws = id.draws_of_view(*choices_of, Purpose::Transform, id.part);
-        Look::new(&transform, index.size, index.pixel_aspect, id.crop, &mut draws)
-            .map_err(|error| error.in_file(source))
+        let Camera { index, source, .. } = &cameras[views[leader].camera];
+        let draws = &mut id.draws_of_view(leader, Purpose::Transform, id.part);
+        let look = match leader == view {
+            true => Look::new(&transform, index.size, index.pixel_aspect, id.crop, draws),
+            false => Look::following(&transform_of(leader), &transform, index.size, index.pixel_aspect, id.crop, draws),
+        };
+        look.map_err(|error| error.in_file(source))
     }
 }
 

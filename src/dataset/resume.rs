@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::plan::Planner;
 use crate::catalog::Catalog;
 use crate::error::{Result, require};
 use crate::schedule::{Order, SampleCounts, ScheduleSettings};
+use crate::settings::Mode;
 
 const VERSION: u32 = 1;
 const FINGERPRINT: &str = "the catalog's fingerprint";
@@ -71,7 +73,8 @@ pub(super) struct PlanIdentity {
 }
 
 impl PlanIdentity {
-    pub fn new(schedule: &ScheduleSettings, seed: u64, catalog: &Catalog, is_evaluation: bool) -> Self {
+    pub fn new(schedule: &ScheduleSettings, seed: u64, planner: &Planner) -> Self {
+        let Planner { catalog, video_names, mode, .. } = planner;
         let mut order = match &schedule.order {
             Order::Listed => "listed".to_owned(),
             Order::Shuffled => "shuffled".to_owned(),
@@ -87,6 +90,9 @@ impl PlanIdentity {
             let bytes: Vec<u8> = counts.iter().flat_map(|count| count.to_le_bytes()).collect();
             order += &format!("; the fingerprint of the videos' clip counts: {:016x}", xxh3_64(&bytes));
         }
+        if !video_names.is_empty() {
+            order += &format!("; the shown videos' fingerprint: {:016x}", catalog.fingerprint_of_videos(video_names));
+        }
         if catalog.has_corrected_rows() {
             order += CORRECTED_ROWS;
         }
@@ -98,7 +104,7 @@ impl PlanIdentity {
             batch_size: schedule.batch_size,
             shuffle_buffer: schedule.spread,
             world_size: schedule.rank.world_size(),
-            evaluation_rank: is_evaluation.then_some(schedule.rank.index()),
+            evaluation_rank: (*mode == Mode::Evaluation).then_some(schedule.rank.index()),
         }
     }
 

@@ -6,7 +6,7 @@ use super::request::Requests;
 use crate::catalog::{Catalog, listed, quoted};
 use crate::error::{Error, Result, require};
 use crate::sample::{Bucket, Frames, Picked};
-use crate::settings::View;
+use crate::settings::{LoaderSettings, View};
 use crate::transform::{Color, Filter, PixelFormat, Transform};
 
 pub(super) const MOST_VIEWS: usize = 256;
@@ -53,6 +53,32 @@ pub(super) struct ViewRule {
     pub has_own_moment: bool,
     /// The view whose random choices it takes; mostly itself.
     pub choices_of: usize,
+}
+
+/// The settings, with what the catalog knows of its cameras and fields wherever they are silent.
+pub(super) fn with_catalog_facts(mut settings: LoaderSettings, catalog: &Catalog) -> Result<LoaderSettings> {
+    let mut dataset_has_frames = settings.frames.is_some() || settings.buckets.iter().flatten().next().is_some();
+    if let Some(sample) = catalog.robot_sample() {
+        settings.collate_fields.get_or_insert_with(|| sample.numeric_fields.clone());
+        if settings.views.is_none() {
+            settings.views = Some(sample.cameras.iter().map(|(name, _)| View::new(name)).collect());
+            dataset_has_frames = false;
+        }
+    }
+    let Some(views) = &mut settings.views else { return Ok(settings) };
+    let mut video_names = catalog.video_names();
+    // A camera that none of these entries has must not become another one.
+    video_names.extend(catalog.robot_sample().iter().flat_map(|sample| &sample.cameras).map(|(name, _)| &**name));
+    for view in views {
+        if view.video.is_none() && video_names.contains(&&*view.name) {
+            view.video = Some(view.name.clone());
+        }
+        let takes_window = view.frames.is_none() && !dataset_has_frames && !view.own_moment;
+        if let Some(camera) = view.video.as_ref().filter(|_| takes_window) {
+            view.frames = catalog.camera_window(camera)?.cloned();
+        }
+    }
+    Ok(settings)
 }
 
 /// What views are made from.
@@ -111,6 +137,7 @@ impl ViewSettings<'_> {
             };
             let transform =
                 view.transform.as_ref().unwrap_or(leader.map_or(self.transform, |leader| transforms[leader]));
+            leader.map(|leader| transform.check_follows(transforms[leader])).transpose().map_err(in_view)?;
             transforms.push(transform);
             let frames = view.frames.as_ref().unwrap_or(self.frames);
             let camera = video_names.iter().position(|name| Some(name) == view.video.as_ref());

@@ -198,7 +198,8 @@ impl Preparation {
         self.settings.validate()?;
         require!((1..=1024).contains(&self.workers), "there must be from 1 to 1024 workers, not {}", self.workers);
         require!(
-            self.may_drop_views || catalog.settings().views.as_ref().is_none_or(Vec::is_empty),
+            self.may_drop_views
+                || catalog.settings().views.as_ref().map_or(catalog.robot_sample().is_none(), Vec::is_empty),
             "the dataset has views, and its copy would load without them: to accept that, use `without_views` \
              (--without-views), and give `views` and `collate_fields` again when you load the copy"
         );

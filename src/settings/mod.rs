@@ -18,7 +18,7 @@ use self::transform::transform;
 use crate::augment::{Masking, MixUp};
 use crate::clip_cache::ClipCache;
 use crate::downmix::Downmix;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::sample::{Bucket, Frames, Sampler};
 use crate::size::ByteSize;
 use crate::tolerance::Tolerance;
@@ -113,8 +113,14 @@ settings! {
 
 impl LoaderSettings {
     /// With what the preset says for the mode, wherever these settings are silent.
-    pub fn with_preset_applied(self) -> Self {
-        let Some(preset) = self.preset else { return self };
+    pub fn with_preset_applied(self) -> Result<Self> {
+        let Some(preset) = self.preset else { return Ok(self) };
+        require!(
+            !self.transform.as_ref().is_some_and(Transform::gives_float_levels),
+            "your transform replaces that of the preset {preset:?}, and does not normalise: add normalize({}), or \
+             dtype(Kind::Uint8) for the levels from 0 to 255",
+            preset.normalization().0
+        );
         let is_training = self.mode.unwrap_or_default() == Mode::Training;
         let (frames, sampler, transform) = if is_training { preset.for_training() } else { preset.for_evaluation() };
         let mut recipe =
@@ -124,7 +130,12 @@ impl LoaderSettings {
             recipe.mixup = Some(MixUp::default());
             recipe.label_smoothing = Some(0.1);
         }
-        recipe.overlaid(&self)
+        Ok(recipe.overlaid(&self))
+    }
+
+    /// Whether they have videos drawn with replacement.
+    pub fn is_weighted(&self) -> bool {
+        self.class_balanced == Some(true) || self.mix.is_some() || self.epoch_length.is_some()
     }
 
     /// Replaces each path, as it was written, by what `resolve` makes of it.

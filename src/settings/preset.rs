@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::sample::{Frames, Sampler, Spreading};
-use crate::transform::{Filter, IMAGENET, KINETICS, Transform};
+use crate::transform::{Filter, IMAGENET, KINETICS, Normalization, Transform};
 
 /// A published recipe for Kinetics, for [`preset`](crate::ClipDatasetBuilder::preset). Each has settings for training
 /// and for evaluation, and picks frames as its source does.
@@ -67,8 +67,15 @@ impl Preset {
 
     /// All four resize with torch's or OpenCV's plain bilinear filter.
     fn finish(self, geometry: Transform) -> Transform {
-        let normalization = if matches!(self, Self::SlowFast | Self::X3d) { KINETICS } else { IMAGENET };
-        geometry.filter(Filter::BilinearNoAntialias).normalize(normalization)
+        geometry.filter(Filter::BilinearNoAntialias).normalize(self.normalization().1)
+    }
+
+    /// With the name of its constant.
+    pub(super) fn normalization(self) -> (&'static str, Normalization) {
+        match self {
+            Self::SlowFast | Self::X3d => ("KINETICS", KINETICS),
+            Self::VideoMae | Self::Tsn => ("IMAGENET", IMAGENET),
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::transform::Transform;
 /// One of the clips that make up a sample, for [`views`](crate::ClipDatasetBuilder::views).
 ///
 /// By default it shows the same moment of the same video as the first view, with the dataset's frames and transform,
-/// and makes its own random choices.
+/// and makes its own random choices. If it is named like one of the entries' [videos](crate::Entry::with_video), it shows
+/// that one. A robot's camera comes with its window, unless the view or the dataset sets frames.
 ///
 /// ```
 /// use tch_video::{Frames, Transform, View};
@@ -66,7 +67,8 @@ impl View {
     }
 
     /// Takes the crop, the flip and all other random choices of an earlier view, and by default its transform.
-    /// A video of another size is first scaled to the size of that view's.
+    /// A video of another size is first scaled to the size of that view's. A transform of its own needs the same random
+    /// crops, scales and flips, and the same `rand_augment`.
     pub fn same_choices_as(mut self, view: impl Into<String>) -> Self {
         self.same_choices_as = Some(view.into());
         self

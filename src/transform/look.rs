@@ -1,5 +1,6 @@
 //! A transform with its random choices made: what one clip looks like.
 
+use super::following::Choices;
 use super::operation::Augmented;
 use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
 use crate::draws::{Draws, Purpose, Seed};
@@ -31,7 +32,40 @@ impl Look {
         crop: usize,
         draws: &mut Draws,
     ) -> Result<Self> {
-        let mut look = Self {
+        let mut look = Self::whole(transform, source_size);
+        for step in &transform.steps {
+            look.apply(step, pixel_aspect, crop, draws)?;
+        }
+        look.augment(transform, draws)
+    }
+
+    /// As [`new`](Self::new), with the choices that `leader` makes of these draws, whatever other steps lie between.
+    pub fn following(
+        leader: &Transform,
+        transform: &Transform,
+        source_size: [usize; 2],
+        pixel_aspect: f64,
+        crop: usize,
+        draws: &mut Draws,
+    ) -> Result<Self> {
+        let (mut leading, mut choices) = (Self::whole(leader, source_size), Choices::default());
+        let mut leading_draws = draws.clone();
+        for step in &leader.steps {
+            choices.note(step, &leading_draws);
+            leading.apply(step, pixel_aspect, crop, &mut leading_draws)?;
+        }
+        let mut look = Self::whole(transform, source_size);
+        for step in &transform.steps {
+            if let Some(chosen) = choices.take(step) {
+                *draws = chosen;
+            }
+            look.apply(step, pixel_aspect, crop, draws)?;
+        }
+        look.augment(transform, if leader.augmentations.is_empty() { draws } else { &mut leading_draws })
+    }
+
+    fn whole(transform: &Transform, source_size: [usize; 2]) -> Self {
+        Self {
             source_size,
             axes: source_size.map(Axis::whole),
             filter: transform.filter.unwrap_or_default(),
@@ -39,15 +73,15 @@ impl Look {
             jitter: None,
             normalization: transform.normalization,
             augmented: Augmented::default(),
-        };
-        for step in &transform.steps {
-            look.apply(step, pixel_aspect, crop, draws)?;
         }
-        // Last, so that adding one leaves the other steps their draws.
+    }
+
+    /// Last, so that adding one leaves the other steps their draws.
+    fn augment(mut self, transform: &Transform, draws: &mut Draws) -> Result<Self> {
         for augmentation in &transform.augmentations {
-            augmentation.draw(look.size(), draws, &mut look.augmented)?;
+            augmentation.draw(self.size(), draws, &mut self.augmented)?;
         }
-        Ok(look)
+        Ok(self)
     }
 
     /// The look of a transform that makes no random choice.

@@ -4,6 +4,7 @@ mod affine;
 mod augmentation;
 mod axis;
 mod budget;
+mod following;
 mod format;
 mod geometry;
 mod look;
@@ -249,6 +250,11 @@ impl Transform {
         self.steps
             .iter()
             .any(|step| matches!(step, Step::PixelBudget { budget, .. } if budget.depends_on_frame_count()))
+    }
+
+    /// Whether pixels come as floats from 0 to 255.
+    pub(crate) fn gives_float_levels(&self) -> bool {
+        self.normalization.is_none() && self.dtype != Some(Kind::Uint8)
     }
 
     /// How many samples each clip gives.

@@ -180,6 +180,44 @@ fn a_selection_keeps_the_windows_of_whole_episodes() {
     assert_samples(every_fourth, &items("v3.0", "windows"), &CAMERAS);
 }
 
+fn frames_of(builder: ClipDatasetBuilder, view: &str) -> Result<Vec<(String, Vec<usize>)>> {
+    let of_batch = |batch: Result<Batch>| {
+        let clip = batch?.view(view)?.clips[0].clone();
+        Ok((clip.source.name(), clip.indices))
+    };
+    builder.mode(Mode::Evaluation).build()?.epoch(0).map(of_batch).collect()
+}
+
+#[test]
+fn a_view_that_is_named_like_a_camera_has_that_camera_and_its_window() {
+    let builder = ClipDataset::builder(with_windows(stored("v3.0")).unwrap());
+    for camera in CAMERAS {
+        let own = builder.clone().views([View::new(camera).transform(Transform::new().resize(8))]);
+        assert_eq!(frames_of(own.clone(), camera).unwrap(), frames_of(builder.clone(), camera).unwrap());
+        assert!(frames_of(own.frames(Frames::strided(5, 1)), camera).unwrap().iter().all(|it| it.1.len() == 5));
+    }
+}
+
+#[test]
+fn joined_datasets_keep_their_windows_or_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let recipes = folder.path().join("datasets.toml");
+    let member = |name: &str, steps: &[i32]| {
+        let (path, camera, window) = (stored("v3.0"), CAMERAS[0], seconds(steps));
+        format!("[datasets.{name}]\npath = {path:?}\ndelta_timestamps = {{ {camera:?} = {window:?} }}\n")
+    };
+    let joined = "[datasets.alike]\nconcat = [\"a\", \"b\"]\n[datasets.unlike]\nconcat = [\"a\", \"c\"]\n";
+    fs::write(&recipes, member("a", &[-1, 0]) + &member("b", &[-1, 0]) + &member("c", &[-4, 0]) + joined).unwrap();
+    let open = |name| Catalog::from_toml(&recipes, name, "").unwrap();
+    let frames = |catalog| frames_of(ClipDataset::builder(catalog), CAMERAS[0]);
+
+    assert_eq!(frames(open("alike")).unwrap(), [frames(open("a")).unwrap(), frames(open("b")).unwrap()].concat());
+    let batch = ClipDataset::builder(open("alike")).build().unwrap().epoch(0).next().unwrap().unwrap();
+    assert_eq!(batch.tensor("frame_index").unwrap().size(), [1]);
+    assert!(frames(open("unlike")).unwrap_err().message().contains("different windows"));
+    assert_eq!(frames(open("unlike").filter(|entry| entry.origin() == 1)).unwrap(), frames(open("c")).unwrap());
+}
+
 #[test]
 fn a_recipe_gives_windows_and_splits() {
     let copy = with_info("v3.0", |info| info["splits"] = json!({"train": "0:1", "val": "1:5"}));

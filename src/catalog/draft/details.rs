@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Draft, check_length, check_times};
 use crate::catalog::paths::Location;
-use crate::catalog::store::{ComputedFields, FieldId, FieldValue, StoredBox, StoredSegment, VideoSet};
+use crate::catalog::store::{ComputedFields, FieldId, FieldValue, RobotSample, StoredBox, StoredSegment, VideoSet};
 use crate::source::Source;
 
 impl Draft {
@@ -21,6 +21,12 @@ impl Draft {
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn add_computed_fields(&mut self, rows: Range<usize>, fields: Arc<dyn ComputedFields>) {
         self.details.fields.add_computed(rows, fields);
+    }
+
+    /// The first holds: where `datasets.toml` gives each split a folder, the wanted one is read first.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    pub fn set_robot_sample(&mut self, sample: RobotSample) {
+        self.details.robot_sample.get_or_insert(sample);
     }
 
     /// `label` is written as a row's is.

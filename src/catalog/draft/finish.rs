@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Draft;
 use crate::catalog::label::Label;
 use crate::catalog::message::{GIVE_CLASSES, listed, quoted};
-use crate::catalog::store::{Catalog, Details, LabelError, Labels, LoaderTables, Rows, add_names};
+use crate::catalog::store::{Catalog, Details, LabelError, Labels, Rows, add_names};
 use crate::catalog::summary::ReadDataset;
 use crate::catalog::text::labels::LabelHints;
 use crate::error::{Error, Result, require};
@@ -44,8 +44,7 @@ impl Draft {
         check_segment_labels(&self.details, &labels).map_err(locate_unread)?;
 
         let rows = Rows { locations, segments: self.segments, splits: self.splits, details: self.details, videos };
-        let tables = LoaderTables { dataset: self.settings, ..LoaderTables::default() };
-        let mut catalog = Catalog::new(rows, labels, classes).with_loader_tables(tables);
+        let mut catalog = Catalog::new(rows, labels, classes);
         let names = match self.training_classes {
             Some(training) => shared_classes(training, catalog.classes()).map_err(in_first_file)?,
             None => self.classes,

@@ -15,7 +15,6 @@ use super::store::{Corrections, Details, LocationsBuilder, NamedVideos, Shard, S
 use super::summary::Remarks;
 use super::text::labels::{ClassList, WrittenLabels};
 use crate::error::Error;
-use crate::settings::LoaderSettings;
 use crate::source::{ImageSeries, Source};
 
 /// In bytes, for a path or a URL with its signature.
@@ -48,8 +47,6 @@ pub(crate) struct Draft {
     /// Some labels are the names of folders.
     pub has_class_folders: bool,
     pub remarks: Remarks,
-    /// What the format suggests for loading. The tables in `datasets.toml` are laid over it.
-    pub settings: LoaderSettings,
     locations: LocationsBuilder,
     labels: WrittenLabels,
     segments: Vec<Range<f64>>,

@@ -215,7 +215,7 @@ impl Catalog {
     /// A path for each of an entry's named videos. It is the same in every selection of the dataset.
     pub(crate) fn relative_video_paths(&self, index: usize) -> Vec<PathBuf> {
         let (part, row) = self.locate(index);
-        part.rows.videos.relative_paths(row)
+        part.rows.videos.described(row).map(|(_, path, _)| path).collect()
     }
 
     pub(crate) fn origin(&self, index: usize) -> usize {
@@ -240,6 +240,12 @@ impl Catalog {
 
     pub(crate) fn has_boxes(&self) -> bool {
         self.located().any(|(part, row)| !part.rows.details.boxes.get(row).is_empty())
+    }
+
+    /// The corners of those of an entry's boxes that are in pixels.
+    pub(crate) fn pixel_boxes(&self, index: usize) -> impl Iterator<Item = [f64; 4]> {
+        let (part, row) = self.locate(index);
+        part.rows.details.boxes.get(row).iter().filter(|stored| !stored.is_relative).map(|stored| stored.corners)
     }
 
     /// The left, top, right and bottom edge of each box that is in pixels.
@@ -370,6 +376,10 @@ impl Catalog {
             let indices = entries_before(part.start)..entries_before(part.end());
             (part, indices.map(move |index| self.row(index) - part.start))
         })
+    }
+
+    pub(super) fn parts_with_entries(&self) -> impl Iterator<Item = &Part> {
+        self.by_part().filter_map(|(part, mut rows)| rows.next().map(|_| part))
     }
 
     fn select(&self, mut keep: impl FnMut(&Part, usize) -> bool) -> Self {

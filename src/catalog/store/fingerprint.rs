@@ -11,6 +11,23 @@ impl Catalog {
         self.fingerprint_of(|seconds| seconds, false)
     }
 
+    /// A hash of the relative paths and offsets of the named videos that have one of these names.
+    pub(crate) fn fingerprint_of_videos(&self, names: &[String]) -> u64 {
+        let mut hasher = Xxh3::new();
+        for (part, row) in self.located() {
+            for (name, path, offset_sec) in part.rows.videos.described(row) {
+                if names.iter().any(|shown| shown == name) {
+                    for text in [name.as_bytes(), path.as_os_str().as_encoded_bytes()] {
+                        hasher.update(&(text.len() as u64).to_le_bytes());
+                        hasher.update(text);
+                    }
+                    hasher.update(&offset_sec.to_le_bytes());
+                }
+            }
+        }
+        hasher.digest()
+    }
+
     /// Whether version 0.1 read the same files as these rows, with this fingerprint. It read long numbers in JSON as
     /// serde_json does, which can be one bit off, and gave all folders of frames the stated rate.
     pub(crate) fn had_fingerprint(&self, fingerprint: u64) -> bool {

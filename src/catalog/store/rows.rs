@@ -8,6 +8,7 @@ use super::lists::Lists;
 use super::locations::Locations;
 use super::videos::NamedVideos;
 use crate::catalog::spelling::folded;
+use crate::sample::Frames;
 use crate::source::ImageSeries;
 
 pub(crate) struct Rows {
@@ -30,7 +31,14 @@ pub(crate) struct Details {
     pub origins: Vec<u32>,
     /// Zeros stand for none.
     pub copy_sizes: Vec<[u32; 2]>,
+    pub robot_sample: Option<RobotSample>,
     pub corrections: Corrections,
+}
+
+pub(crate) struct RobotSample {
+    /// Each camera's name, and its frames around a row's moment.
+    pub cameras: Vec<(String, Frames)>,
+    pub numeric_fields: Vec<String>,
 }
 
 /// How the rows differ from what version 0.1 read from the same files, whose resume states must still resume.

@@ -91,9 +91,11 @@ impl NamedVideos {
         self.stored(row).iter().map(named).collect()
     }
 
-    /// Below the common ancestor of all the named videos.
-    pub fn relative_paths(&self, row: usize) -> Vec<PathBuf> {
-        self.stored(row).iter().map(|video| self.locations.relative_path(video.location as usize)).collect()
+    /// The name, the path below the common ancestor of all the named videos, and the offset of each.
+    pub fn described(&self, row: usize) -> impl Iterator<Item = (&str, PathBuf, f64)> {
+        self.stored(row).iter().map(|video| {
+            (&*self.names[video.name as usize], self.locations.relative_path(video.location as usize), video.offset_sec)
+        })
     }
 
     /// The names that any of these rows has.

@@ -107,3 +107,11 @@ fn a_datasets_toml_with_such_a_normalisation_still_opens() {
     let builder = ClipDataset::builder(Catalog::from_toml(&file, "a", "").unwrap());
     assert_only_first_are_refused("by 255", 1, [builder.clone(), builder.transform(Transform::new())]);
 }
+
+#[test]
+fn a_preset_does_not_lose_its_normalisation_to_a_transform() {
+    let with = |transform| of([entry()]).preset(tch_video::Preset::SlowFast).transform(transform);
+    let crop = || Transform::new().center_crop(32);
+    let builders = [with(crop()), with(crop().normalize(tch_video::KINETICS)), with(crop().dtype(Kind::Uint8))];
+    assert_only_first_are_refused("normalize(KINETICS)", 1, builders);
+}

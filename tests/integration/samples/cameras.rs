@@ -88,3 +88,23 @@ fn requests_take_the_frames_nearest_to_timestamps_or_fail() {
     let too_early = request(0.011).with_video("side", corpus("vp9.webm"), -1.0);
     assert_refused(ClipDataset::from_requests([too_early]).views([View::new("side").video("side")]), "vp9.webm");
 }
+
+#[test]
+fn a_view_that_is_named_like_a_video_shows_it() {
+    for batch in load(&two_cameras(corpus("vp9.webm"), 0.8).views([View::new("front"), View::new("side")])) {
+        let expected: Vec<usize> = shown(&batch, "front").iter().map(|frame| frame + 20).collect();
+        assert_eq!(shown(&batch, "side"), expected);
+    }
+}
+
+#[test]
+fn a_state_is_refused_where_a_shown_camera_is_another() {
+    let build = |other, offset_sec| two_cameras(corpus(other), offset_sec).build().unwrap();
+    let state = build("vp9.webm", 0.0).epoch(0).state();
+    assert_eq!(build("vp9.webm", 0.0).resume(&state).unwrap().count(), 2);
+    for other in [build("no_audio.mp4", 0.0), build("vp9.webm", 0.5)] {
+        assert!(other.resume(&state).unwrap_err().message().contains("shown videos"));
+    }
+    let unshown = |other| two_cameras(corpus(other), 0.0).views([View::new("front")]).build().unwrap();
+    assert_eq!(unshown("no_audio.mp4").resume(&unshown("vp9.webm").epoch(0).state()).unwrap().count(), 2);
+}

@@ -231,3 +231,14 @@ fn the_ava_recipe_evaluates_the_people_at_the_edges() {
     assert_eq!(batch.video.size(), [1, 3, 32, 256, 426]);
     assert_eq!(values(batch.tensor("person_ids").unwrap()), [7.0, 8.0, 9.0]);
 }
+
+#[test]
+fn a_box_outside_the_picture_fails_and_one_that_sticks_out_does_not() {
+    let with_box = |corners| {
+        of_entries([Entry::new(corpus(PLAIN)).with_boxes([tch_video::LabeledBox::new(corners, Label::Class(0))])])
+    };
+    for corners in [[170.0, 10.0, 200.0, 50.0], [10.0, 100.0, 50.0, 150.0], [-30.0, 10.0, -5.0, 50.0]] {
+        assert_refused(with_box(corners), "outside its upright picture of 160x96");
+    }
+    assert_eq!(load(&with_box([120.0, 48.0, 200.0, 150.0]))[0].clips[0].boxes[0].corners, [30.0, 12.0, 40.0, 24.0]);
+}

@@ -104,3 +104,41 @@ fn wrong_views_are_refused_by_name() {
     assert_refused(with(vec![View::new("a").video("wrist")]), "no entry has named videos");
     assert_refused(with(vec![View::new("tiny").frames(Frames::strided(0, 1))]), "tiny");
 }
+
+fn follower(leading: Transform, following: Transform) -> ClipDatasetBuilder {
+    let views = [View::new("a").transform(leading), View::new("b").transform(following).same_choices_as("a")];
+    of_entries(plain_entries(8)).frames(Frames::strided(1, 1)).views(views).batch_size(8)
+}
+
+#[test]
+fn a_follower_has_its_leaders_geometry_wherever_other_steps_stand() {
+    let steps: [fn(Transform) -> Transform; 3] =
+        [|it| it.random_short_side(60..=96), |it| it.random_resized_crop(24), |it| it.random_flip(0.5)];
+    let with_others_at = |place: usize| {
+        let others = |it: Transform| it.color_jitter(0.4, 0.4, 0.4).random_flip(0.0);
+        let add = |it, (number, step): (usize, &fn(Transform) -> Transform)| {
+            step(if number == place { others(it) } else { it })
+        };
+        steps.iter().enumerate().fold(Transform::new(), add).rand_augment("rand-m7-n4-mstd0.5-inc1")
+    };
+    for (leading, following) in (0..4).flat_map(|leading| (0..4).map(move |following| (leading, following))) {
+        let batch = &load(&follower(with_others_at(leading), with_others_at(following)))[0];
+        let other = batch.view("b").unwrap();
+        assert!(batch.clips.iter().any(|clip| clip.geometry != batch.clips[0].geometry));
+        assert!(batch.clips.iter().zip(&other.clips).all(|(a, b)| a.geometry == b.geometry), "{leading}, {following}");
+        assert_eq!(batch.video.equal(&other.video), (leading == 3) == (following == 3), "{leading}, {following}");
+    }
+}
+
+#[test]
+fn a_follower_that_cannot_lie_on_its_leader_is_refused() {
+    let crop = |size| Transform::new().random_resized_crop(size);
+    assert_refused(follower(crop(24).random_flip(0.5), crop(24)), "the same ones");
+    assert_refused(follower(crop(24), Transform::new().random_crop(24)), "the same ones");
+    assert_refused(follower(crop(24).rand_augment("rand-m7-n4"), crop(24)), "rand_augment");
+    assert_refused(follower(crop(24), crop(24).rand_augment("rand-m7-n4")), "rand_augment");
+    let batch = &load(&follower(crop(24).random_blur(0.5, 0.1..=2.0), crop(12)))[0];
+    for (a, b) in batch.clips.iter().zip(&batch.view("b").unwrap().clips) {
+        assert!(a.geometry.crop().iter().zip(b.geometry.crop()).all(|(a, b)| (a - b).abs() < 1e-9));
+    }
+}

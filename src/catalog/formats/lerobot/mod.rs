@@ -16,9 +16,9 @@ use self::meta::{INFO_FILE, Meta};
 use super::input::FormatInput;
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{counted, listed, quoted};
+use crate::catalog::store::RobotSample;
 use crate::error::{Error, Result, require};
 use crate::sample::Frames;
-use crate::settings::View;
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let root = input.location().into_folder();
@@ -46,11 +46,9 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     draft.begin_rows(root.source());
     reader.read(draft, &episodes)?;
 
-    let views = views(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
+    let cameras = camera_windows(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
     let fields = EpisodeFields::new(reader.rows, &windows, keeps);
-    // Where `datasets.toml` gives each split a folder, the wanted one is read first.
-    draft.settings.collate_fields.get_or_insert_with(|| fields.numeric_names());
-    draft.settings.views.get_or_insert(views);
+    draft.set_robot_sample(RobotSample { cameras, numeric_fields: fields.numeric_names() });
     draft.add_computed_fields(first_row..draft.len(), Arc::new(fields));
 
     let version = if info.version == Version::Two { "v2" } else { "v3" };
@@ -63,7 +61,12 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
 }
 
 /// Fails if a window is for anything that the rows do not have.
-fn views(cameras: &[Camera], rows: &EpisodeRows, windows: &Windows, fps: f64) -> Result<Vec<View>> {
+fn camera_windows(
+    cameras: &[Camera],
+    rows: &EpisodeRows,
+    windows: &Windows,
+    fps: f64,
+) -> Result<Vec<(String, Frames)>> {
     let footage = || rows.episodes.iter().flat_map(|(_, episode)| &episode.footage);
     let cameras: Vec<&Camera> = cameras.iter().filter(|it| footage().any(|(name, _)| *name == it.name)).collect();
     let has_views = cameras.iter().any(|camera| !camera.is_depth || windows.contains_key(&*camera.name));
@@ -85,9 +88,9 @@ fn views(cameras: &[Camera], rows: &EpisodeRows, windows: &Windows, fps: f64) ->
             listed(&known)
         );
     }
-    let view = |Camera { name, .. }: &Camera| {
+    let window = |Camera { name, .. }: &Camera| {
         let steps = windows.get(&**name).map_or(&[0][..], Vec::as_slice);
-        View::new(&**name).video(&**name).frames(Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps)))
+        (name.to_string(), Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps)))
     };
-    Ok(cameras.into_iter().filter(|it| !it.is_depth || windows.contains_key(&*it.name)).map(view).collect())
+    Ok(cameras.into_iter().filter(|it| !it.is_depth || windows.contains_key(&*it.name)).map(window).collect())
 }

@@ -1,0 +1,29 @@
+//! What a robot's dataset says that its samples consist of. It stays with the rows through `filter` and `concat`.
+
+use super::catalog::Catalog;
+use super::rows::RobotSample;
+use crate::catalog::message::quoted;
+use crate::error::{Result, require};
+use crate::sample::Frames;
+
+impl Catalog {
+    /// That of the dataset which the first entry is from.
+    pub(crate) fn robot_sample(&self) -> Option<&RobotSample> {
+        self.parts_with_entries().next()?.rows.details.robot_sample.as_ref()
+    }
+
+    /// Fails if joined datasets disagree on it.
+    pub(crate) fn camera_window(&self, camera: &str) -> Result<Option<&Frames>> {
+        let samples = self.parts_with_entries().filter_map(|part| part.rows.details.robot_sample.as_ref());
+        let cameras = samples.flat_map(|sample| &sample.cameras);
+        let mut windows = cameras.filter(|(name, _)| name == camera).map(|(_, window)| window);
+        let first = windows.next();
+        require!(
+            windows.all(|window| Some(window) == first),
+            "the joined datasets have different windows for the camera {}: give them the same `delta_timestamps`, or \
+             give its view `frames`",
+            quoted(camera)
+        );
+        Ok(first)
+    }
+}
