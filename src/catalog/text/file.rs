@@ -15,8 +15,12 @@ pub(super) const LONGEST_ROW: usize = 16 << 20;
 const LARGEST_FILE: u64 = 8 << 30;
 /// In bytes, for files that are parsed whole: class files, captions and `datasets.toml`.
 const LARGEST_SMALL_FILE: u64 = 32 << 20;
-/// In bytes. The first piece has room for a header and the titles above it.
-const PIECE: u64 = 4 << 20;
+/// In bytes. The first window has room for a header and the titles above it.
+const SHORTEST_START: usize = 2 << 20;
+/// In bytes. With larger ones, the allocator holds on to some 20 MB more.
+const PIECE: u64 = 512 << 10;
+/// In bytes. Each costs a request.
+const REMOTE_PIECE: u64 = 4 << 20;
 pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 const SAVE_AS_TEXT: &str = "save the file as UTF-8 text: a workbook as CSV, and an archive unpacked";
 
@@ -49,6 +53,7 @@ struct Unread {
     storage: Arc<dyn Storage>,
     offset: u64,
     decoder: Decoder,
+    piece: Vec<u8>,
 }
 
 impl TextFile {
@@ -62,9 +67,12 @@ impl TextFile {
             let message = format!("the file is over {} MiB, the limit for its kind", largest >> 20);
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
-        let unread = Unread { storage, offset: 0, decoder: UTF_8.new_decoder() };
+        let piece = vec![0; storage.len().min(if file.source().is_remote() { REMOTE_PIECE } else { PIECE }) as usize];
+        let unread = Unread { storage, offset: 0, decoder: UTF_8.new_decoder(), piece };
         let mut file = Self { unread: Some(unread), ..Self::of_text("") };
-        file.advance(0)?;
+        while file.has_more() && file.window.len() < SHORTEST_START {
+            file.advance(0)?;
+        }
         Ok(file)
     }
 
@@ -88,14 +96,13 @@ impl TextFile {
         self.lines.offset = 0;
         self.window.drain(..used);
         let Some(mut unread) = self.unread.take() else { return Ok(()) };
-        let mut piece = vec![0; PIECE.min(unread.storage.len() - unread.offset) as usize];
-        let count = unread.storage.read_fully(unread.offset, &mut piece)?;
+        let count = unread.storage.read_fully(unread.offset, &mut unread.piece)?;
         unread.offset += count as u64;
         let is_last = count == 0 || unread.offset >= unread.storage.len();
         let start = self.window.len();
         self.window.reserve(2 * count + 8);
         let (result, _) =
-            unread.decoder.decode_to_string_without_replacement(&piece[..count], &mut self.window, is_last);
+            unread.decoder.decode_to_string_without_replacement(&unread.piece[..count], &mut self.window, is_last);
         self.refuse_control(b'\0', start)?;
         if result != DecoderResult::InputEmpty {
             let cause = format!("this is not {}: {SAVE_AS_TEXT}", unread.decoder.encoding().name());

@@ -200,3 +200,9 @@ fn a_url_with_credentials_never_becomes_a_class_name() {
     }
     assert_eq!(open("https://example.org/actions?v=2#Run").unwrap().classes(), ["https://example.org/actions?v=2#Run"]);
 }
+
+#[test]
+fn a_header_that_is_longer_than_one_read_is_taken_whole() {
+    let text = format!("path,{},label\na.mp4,x,run\n", "note".repeat(200_000));
+    assert_rows(csv(&text), &["a.mp4 0=run"]);
+}
