@@ -27,6 +27,7 @@ mod prepare;
 mod preview;
 mod reading;
 mod real_videos;
+mod recorded;
 #[cfg(feature = "remote")]
 mod remote;
 mod samples;
