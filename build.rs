@@ -7,7 +7,7 @@
 use std::env;
 use std::path::PathBuf;
 
-const ADOPT: &str = "src/buffer/adopt.cpp";
+const ADOPT: &str = "src/base/buffer/adopt.cpp";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

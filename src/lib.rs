@@ -19,91 +19,60 @@
 //! - `parquet`: Parquet tables, videos stored in them, and LeRobot datasets.
 //! - `cli`: the `tch-video` command.
 
-// In layers: a module uses only those in its own group or above.
+// In layers: a module uses only those before it.
 
-mod atomic_file;
-mod downmix;
-mod error;
-mod hdr;
-mod interrupt;
-mod limits;
-mod machine;
-mod parallel;
-mod size;
-mod source;
-mod stats;
-mod time;
-mod tolerance;
+mod base;
 
-mod augment;
-mod bitstream;
+mod media;
+
 mod catalog;
-mod clip_cache;
+
 mod config;
-mod draws;
-mod index;
-mod plan;
-mod sample;
-mod schedule;
-mod settings;
-mod transform;
 
-mod av;
-mod buffer;
-mod pixels;
+mod loader;
 
-mod decode;
-mod encode;
-mod render;
-mod scan;
-mod video;
+mod tools;
 
-mod dataset;
-mod workers;
-
-mod accuracy;
-mod overlap;
-mod prepare;
-mod preview;
+mod torch;
 
 #[cfg(fuzzing)]
 #[doc(hidden)]
-pub mod fuzzing;
+pub use tools::fuzzing;
 
-pub use accuracy::Accuracy;
 /// For the command.
 #[doc(hidden)]
-pub use atomic_file::AtomicFile;
-pub use augment::{Masking, MixUp};
+pub use base::atomic_file::AtomicFile;
+pub use base::downmix::Downmix;
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::hdr::Hdr;
+pub use base::limits::Limits;
+pub use base::size::ByteSize;
+pub use base::source::{ImageSeries, Source};
+pub use base::stats::Stats;
+pub use base::tolerance::Tolerance;
 pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
 };
-pub use clip_cache::ClipCache;
-pub use dataset::{
+pub use config::ClipCache;
+pub use config::Rank;
+pub use config::{Mode, Preset, View};
+pub use loader::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
     Generator, Mask, ResumeState, Sample,
 };
-pub use downmix::Downmix;
-pub use encode::{VideoWriter, WriteOptions, write_video};
-pub use error::{Error, ErrorKind, Result};
-pub use hdr::Hdr;
-pub use limits::Limits;
-pub use overlap::Overlap;
-pub use prepare::{Preparation, PreparationReport, PreparedVideo};
-pub use preview::Preview;
-pub use sample::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
-pub use schedule::Rank;
-pub use settings::{Mode, Preset, View};
-pub use size::ByteSize;
-pub use source::{ImageSeries, Source};
-pub use stats::Stats;
-pub use tch;
-pub use tolerance::Tolerance;
-pub use transform::{
+pub use media::augment::{Masking, MixUp};
+pub use media::encode::{VideoWriter, WriteOptions, write_video};
+pub use media::sampling::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
+pub use media::transform::{
     Color, Filter, Geometry, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size,
     Transform, UNIT_RANGE,
 };
-pub use video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
+pub use media::video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
+pub use tch;
+pub use tools::overlap::Overlap;
+pub use tools::prepare::{Preparation, PreparationReport, PreparedVideo};
+pub use tools::preview::Preview;
+pub use torch::accuracy::Accuracy;
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]

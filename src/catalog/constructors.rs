@@ -9,8 +9,8 @@ use super::lerobot_options::LeRobotOptions;
 use super::options::TableOptions;
 use super::paths::Location;
 use super::store::Catalog;
-use crate::error::{Error, Result};
-use crate::source::ImageSeries;
+use crate::base::error::{Error, Result};
+use crate::base::source::ImageSeries;
 
 impl Catalog {
     /// The videos below a folder, in sorted order.

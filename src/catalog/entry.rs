@@ -9,7 +9,7 @@ use super::field::{Field, Fields};
 use super::label::{Label, LabeledBox, LabeledSegment};
 use super::paths;
 use super::spelling::folded;
-use crate::source::Source;
+use crate::base::source::Source;
 
 /// A further video of an entry, such as another camera or the reference of a distorted video.
 ///

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use crate::source::text_without_secrets;
+use crate::base::source::text_without_secrets;
 
 /// A value from a column of a table: text, a number or an array. It serialises as that value.
 ///

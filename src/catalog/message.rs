@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 const LONGEST_QUOTE: usize = 80;
 pub(crate) const GIVE_CLASSES: &str =

@@ -43,7 +43,7 @@ pub use self::options::TableOptions;
 pub(crate) use self::paths::{Location, SplitRole, has_extension, is_parquet, is_video, split_role};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
-pub(crate) use self::store::{LoaderTables, no_such_split};
+pub(crate) use self::store::no_such_split;
 pub(crate) use self::summary::{ReadDataset, Remarks};
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::label::LabelKind;
 use super::text::columns::{ColumnNames, Offset};
-use crate::error::{Result, require};
-use crate::source::{ImageSeries, Source};
+use crate::base::error::{Result, require};
+use crate::base::source::{ImageSeries, Source};
 
 /// How [`Catalog::from_table`](crate::Catalog::from_table) reads a table, and [`Catalog::open_with`](crate::Catalog::open_with)
 /// any dataset.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::label::{Label, LabelKind};
 use super::message::{counted, listed, quoted};
 use super::store::Catalog;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Where labels and splits came from. These end the summary's line, and nothing may rest on their being read.
 #[derive(Default)]

@@ -4,8 +4,7 @@ use std::fs;
 
 use super::paths::Location;
 use super::*;
-use crate::settings::LoaderSettings;
-use crate::source::Source;
+use crate::base::source::Source;
 
 fn table(root: &str, text: &str) -> Catalog {
     let folder = tempfile::tempdir().unwrap();
@@ -63,33 +62,6 @@ fn members_are_read_in_place_and_grouped_by_shard() {
     let count = catalog.get(3).unwrap().source().open().unwrap().read_fully(0, &mut contents).unwrap();
     assert_eq!(&contents[..count], b"d.mp4");
     assert_eq!(catalog.filter(|entry| !entry.relative_path().ends_with("a.mp4")).shards(), [0..1, 1..3]);
-}
-
-#[test]
-fn a_split_lays_its_loader_settings_over_the_datasets() {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("datasets.toml");
-    fs::write(folder.path().join("l.csv"), "path,split\na.mp4,train\nb.mp4,val\n").unwrap();
-    fs::write(&file, "[datasets.d]\npath='l.csv'\nloader={batch_size=4,seed=1}\nsplits.val.loader.seed=2").unwrap();
-    let shown = |catalog: Catalog| format!("{:?}", catalog.settings());
-    let expected = |text| format!("{:?}", toml::from_str::<LoaderSettings>(text).unwrap());
-    let all = Catalog::from_toml(&file, "d", "").unwrap();
-    assert_eq!(shown(all.split("train").unwrap()), expected("batch_size=4\nseed=1"));
-    assert_eq!(shown(all.split("val").unwrap()), expected("batch_size=4\nseed=2"));
-    assert_eq!(shown(Catalog::from_toml(&file, "d", "val").unwrap()), expected("batch_size=4\nseed=2"));
-}
-
-#[test]
-fn a_path_in_a_loader_table_starts_at_the_files_folder() {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("datasets.toml");
-    fs::write(folder.path().join("l.csv"), "path,split\na.mp4,train\nb.mp4,val\n").unwrap();
-    let cache = |path| format!("loader.clip_cache = {{ folder = '{path}', size = '1GB' }}");
-    fs::write(&file, format!("[datasets.d]\npath = 'l.csv'\n{}\nsplits.val.{}", cache("clips"), cache("~/clips")))
-        .unwrap();
-    let cache_of = |split| Catalog::from_toml(&file, "d", split).unwrap().settings().clip_cache.clone().unwrap().folder;
-    assert_eq!(cache_of("train"), folder.path().join("clips"));
-    assert_eq!(cache_of("val"), std::env::home_dir().unwrap().join("clips"));
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use super::{Draft, check_length, check_times};
+use crate::base::source::Source;
 use crate::catalog::paths::Location;
 use crate::catalog::store::{ComputedFields, FieldId, FieldValue, RobotSample, StoredBox, StoredSegment, VideoSet};
-use crate::source::Source;
 
 impl Draft {
     pub fn field_id(&mut self, name: &str) -> FieldId {

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::Draft;
+use crate::base::error::{Error, Result, require};
+use crate::base::source::Source;
 use crate::catalog::label::Label;
 use crate::catalog::message::{GIVE_CLASSES, listed, quoted};
 use crate::catalog::store::{Catalog, Details, LabelError, Labels, Rows, add_names};
 use crate::catalog::summary::ReadDataset;
 use crate::catalog::text::labels::LabelHints;
-use crate::error::{Error, Result, require};
-use crate::source::Source;
 
 impl Draft {
     pub fn finish(mut self) -> Result<ReadDataset> {

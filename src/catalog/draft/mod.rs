@@ -14,8 +14,8 @@ use super::paths::Location;
 use super::store::{Corrections, Details, LocationsBuilder, NamedVideos, Shard, SplitColumn};
 use super::summary::Remarks;
 use super::text::labels::{ClassList, WrittenLabels};
-use crate::error::Error;
-use crate::source::{ImageSeries, Source};
+use crate::base::error::Error;
+use crate::base::source::{ImageSeries, Source};
 
 /// In bytes, for a path or a URL with its signature.
 const LONGEST_PATH: usize = 64 << 10;

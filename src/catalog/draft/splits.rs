@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::Draft;
+use crate::base::error::Result;
 use crate::catalog::message::quoted;
 use crate::catalog::paths::{SplitRole, split_role};
 use crate::catalog::spelling::folded;
-use crate::error::Result;
 
 impl Draft {
     pub fn split_of(&self, row: usize) -> Option<&str> {

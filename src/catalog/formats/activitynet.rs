@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use super::input::FormatInput;
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::{listed, quoted};
@@ -11,7 +12,6 @@ use crate::catalog::store::{FieldValue, MOST_CLASSES};
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::labels;
 use crate::catalog::tree::VideoFinder;
-use crate::error::{Error, Result};
 
 const LAYOUT: &str =
     r#"{"database": {"ID": {"subset": "validation", "annotations": [{"segment": [3.5, 20], "label": "Archery"}]}}}"#;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::input::FormatInput;
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::field::Field;
 use crate::catalog::message::{at_line, quoted};
@@ -14,7 +15,6 @@ use crate::catalog::text::labels;
 use crate::catalog::text::lines::first_line;
 use crate::catalog::text::records::{Cell, for_each_row_from, header_cells};
 use crate::catalog::tree::VideoFinder;
-use crate::error::{Error, Result};
 
 const LAYOUT: &str = "AVA's rows are `video,second,x1,y1,x2,y2,action,person`, with boxes from 0 to 1";
 const ACTION_COUNT: usize = 80;

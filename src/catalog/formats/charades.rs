@@ -1,6 +1,7 @@
 //! Charades' tables, and their column `actions` in a table that has been given a path column.
 
 use super::input::FormatInput;
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
@@ -8,7 +9,6 @@ use crate::catalog::text::cells::is_digits;
 use crate::catalog::text::columns::{ColumnNames, kind_named, position};
 use crate::catalog::text::labels;
 use crate::catalog::text::records::Record;
-use crate::error::Result;
 
 const CLASS_COUNT: usize = 157;
 

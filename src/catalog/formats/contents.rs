@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{quoted, quoted_bytes};
 use crate::catalog::paths::{
@@ -10,7 +11,6 @@ use crate::catalog::paths::{
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::tree::{Card, FileTree, FrameFolder, SplitLayout, frames_folder};
-use crate::error::{Error, Result, require};
 
 /// The first that a folder has is read.
 pub(super) const METADATA_FILES: [&str; 3] = ["metadata.csv", "metadata.jsonl", "metadata.parquet"];

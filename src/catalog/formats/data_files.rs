@@ -9,6 +9,7 @@ use super::contents::slices;
 use super::input::FormatInput;
 use super::roles::Declared;
 use super::table_rows::Table;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::listed;
 use crate::catalog::options::TableOptions;
@@ -17,7 +18,6 @@ use crate::catalog::paths::{
 };
 use crate::catalog::summary::Remarks;
 use crate::catalog::tree::{Card, SplitLayout, VideosById};
-use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct DataFiles<'a> {
     /// At least one.

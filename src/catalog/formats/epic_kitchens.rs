@@ -1,12 +1,12 @@
 //! EPIC-KITCHENS-100's tables of action segments.
 
 use super::input::FormatInput;
+use crate::base::error::Result;
+use crate::base::source::ImageSeries;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::text::cells::CellReader;
 use crate::catalog::text::columns::position;
-use crate::error::Result;
-use crate::source::ImageSeries;
 
 const USUAL_LABEL: &str = "verb_class";
 /// Of the published frames: those of the first 55 hours, whose videos have numbers of two digits, and of the rest.

@@ -8,10 +8,10 @@ use super::input::FormatInput;
 use super::table::{self, Lookalikes, read_table};
 use super::video_folder::{VideoFolder, read_metadata};
 use super::{parquet, shards};
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::paths::{Location, folders_of, is_bare_split, is_parquet};
 use crate::catalog::tree::{Card, PreparedVersion, frames_folder, refuse_unfinished};
-use crate::error::{Error, Result};
 
 /// A table, or else the Parquet files below a folder or in a pattern.
 pub(super) fn read_tables(draft: &mut Draft, input: &FormatInput) -> Result<()> {

@@ -1,12 +1,12 @@
 //! HMDB51's folder of lists, one for each class and fold.
 
 use super::input::{FormatInput, for_each_line};
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::split_folder;
 use crate::catalog::text::labels;
 use crate::catalog::tree::FileTree;
-use crate::error::{Error, Result};
 
 /// Reads every `CLASS_test_splitFOLD.txt`. The number after a video's name is its split.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::table_fields::FieldColumns;
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed, quoted};
 use crate::catalog::options::TableOptions;
@@ -14,7 +15,6 @@ use crate::catalog::text::file::{with_text, with_text_file};
 use crate::catalog::text::lines::{numbered_lines, split_path};
 use crate::catalog::text::records::{Record, TableLayout};
 use crate::catalog::tree::VideoFinder;
-use crate::error::{Error, Result};
 
 /// One file, folder or pattern to read: a whole dataset, or one of its splits.
 #[derive(Clone)]

@@ -1,12 +1,12 @@
 //! The lists of Jester and of Something-Something v1, whose videos are folders of frames named by their ids.
 
 use super::input::FormatInput;
+use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::text::cells::{file_id, is_digits};
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, unquoted};
-use crate::error::{Error, Result, require};
 
 /// A line is `1001;Swiping Left`, or in the test split only the id. Class ids are the lines of the file of labels.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {

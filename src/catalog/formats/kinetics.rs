@@ -1,11 +1,11 @@
 //! Kinetics' tables, with the videos as the Common Visual Data Foundation (CVDF) hosts them.
 
 use super::input::FormatInput;
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::paths::Location;
 use crate::catalog::text::cells::CellReader;
 use crate::catalog::tree::VideoFinder;
-use crate::error::Result;
 
 /// Where CVDF's script unpacks the archive that replaces corrupt videos, and what the archive unpacks to by itself.
 const REPLACEMENT_FOLDERS: [&str; 2] = ["replacement/", "replacement_for_corrupted_k400/"];

@@ -1,13 +1,13 @@
 //! Lists without a header: a path on each line, then its labels.
 
 use super::lookalikes;
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::{self, Location, has_any_extension, is_video};
 use crate::catalog::text::cells::{self, CellReader, is_digits};
 use crate::catalog::text::labels::{self, SAY_THE_KIND};
 use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, split_path, split_path_at, unquoted};
-use crate::error::Result;
 
 const NAME_THE_FORMAT: &str = "for folders of frames with their counts, say `format = \"rawframes\"` in datasets.toml";
 const ADD_A_HEADER: &str = "add a header that names the columns, such as `path label start end`";

@@ -53,7 +53,7 @@ use super::paths::{Location, as_path, has_extension, is_image, is_parquet, is_vi
 use super::summary::ReadDataset;
 use super::text::file::with_small_text;
 use super::tree::training_beside;
-use crate::error::{Result, require};
+use crate::base::error::{Result, require};
 
 /// The values of `format` in `datasets.toml`.
 const FORMATS: &[&Format] = &[

@@ -3,6 +3,8 @@
 use std::fs;
 
 use super::input::FormatInput;
+use crate::base::error::{Error, Result};
+use crate::base::source::ImageSeries;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::Location;
@@ -10,8 +12,6 @@ use crate::catalog::text::cells::{self, CellReader};
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::labels;
 use crate::catalog::text::lines::{numbered_lines, unquoted};
-use crate::error::{Error, Result};
-use crate::source::ImageSeries;
 
 /// mmaction2 calls frames `img_00001.jpg`. Optical flow may lie beside them under other names.
 const USUAL_NAMES: [&str; 2] = ["img_", ".jpg"];

@@ -1,8 +1,8 @@
 //! Something-Something v2's JSON files.
 
 use super::input::FormatInput;
+use crate::base::error::{Result, require};
 use crate::catalog::draft::{Draft, Row};
-use crate::error::{Result, require};
 
 /// The class is the template without its brackets. The key `label` holds a sentence about one video.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {

@@ -3,13 +3,13 @@
 use super::input::FormatInput;
 use super::table_rows::{Table, TableRows};
 use super::{list, lookalikes};
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed};
 use crate::catalog::text::columns::{self, ColumnNames};
 use crate::catalog::text::file::{TextFile, with_text_file};
 use crate::catalog::text::records::TableLayout;
 use crate::catalog::tree::{refuse_unfinished, refuse_unfinished_copy};
-use crate::error::{Error, Result};
 
 /// Whether a list that resembles a known dataset's is read.
 #[derive(Clone, Copy, PartialEq)]

@@ -9,6 +9,7 @@ use super::roles::{Declared, Roles, no_such_column};
 use super::table_fields::FieldColumns;
 use super::table_videos::VideoColumns;
 use super::{charades, prepared};
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
@@ -18,7 +19,6 @@ use crate::catalog::text::cells::{self, CellReader};
 use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
 use crate::catalog::text::records::Record;
 use crate::catalog::tree::{PreparedVersion, VideosById};
-use crate::error::{Error, Result};
 
 /// A file with named columns.
 #[derive(Clone)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::activitynet;
 use super::input::FormatInput;
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::{Location, split_folder};
@@ -11,7 +12,6 @@ use crate::catalog::text::file::with_text;
 use crate::catalog::text::labels;
 use crate::catalog::text::lines::{is_separator, numbered_lines};
 use crate::catalog::tree::FileTree;
-use crate::error::{Error, Result};
 
 /// The end of a list's name, and its split as the JSON file calls it.
 const SPLITS: [(&str, &str); 2] = [("_val.txt", "validation"), ("_test.txt", "test")];

@@ -1,9 +1,9 @@
 //! UCF101's lists.
 
 use super::input::{FormatInput, for_each_line};
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted;
-use crate::error::Result;
 
 /// The class is the folder, because the test lists have no numbers.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {

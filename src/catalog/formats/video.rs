@@ -1,9 +1,9 @@
 //! A dataset of one video.
 
 use super::input::FormatInput;
+use crate::base::error::{Error, Result};
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::paths::Location;
-use crate::error::{Error, Result};
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let video = input.location();

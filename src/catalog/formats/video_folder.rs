@@ -8,6 +8,8 @@ use super::data_files::arrange;
 use super::parquet;
 use super::table::{Lookalikes, read_table};
 use super::table_rows::Table;
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::options::TableOptions;
@@ -18,8 +20,6 @@ use crate::catalog::store::FieldValue;
 use crate::catalog::text::class_file;
 use crate::catalog::text::file::with_small_text;
 use crate::catalog::tree::{Card, ClassFolders, PreparedVersion, SplitLayout};
-use crate::error::{Error, Result};
-use crate::parallel;
 
 const CLASS_FILE: &str = "classes.json";
 const CAPTION: &str = "caption";

@@ -1,9 +1,9 @@
 //! WebVid's tables of captions.
 
 use super::input::FormatInput;
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::text::cells;
-use crate::error::Result;
 
 /// The files lie where the dataset's script downloads them. There are millions, so they are not searched for.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {

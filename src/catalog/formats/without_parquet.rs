@@ -3,10 +3,10 @@
 use super::data_files::DataFiles;
 use super::input::FormatInput;
 use super::table_rows::Table;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::Location;
-use crate::error::{Error, ErrorKind, Result};
 
 pub(super) fn read(_: &mut Draft, files: &DataFiles) -> Result<()> {
     Err(refusal(&files.locations[0]))

@@ -1,6 +1,6 @@
 //! What the name of a file or a folder says about it.
 
-use crate::source::is_image_name;
+use crate::base::source::is_image_name;
 
 const VIDEO_EXTENSIONS: &[&str] = &[
     "mp4", "avi", "webm", "mkv", "mov", "m4v", "mpg", "mpeg", "mpe", "m2v", "ts", "mts", "m2ts", "flv", "f4v", "wmv",

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The files that fit, in sorted order and without hidden ones.
 pub(crate) fn expand(path: &Path) -> Result<Vec<PathBuf>> {

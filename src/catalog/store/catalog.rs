@@ -1,5 +1,6 @@
 //! A dataset's rows, or a selection of them.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::ops::Range;
@@ -10,15 +11,14 @@ use super::classes::Classes;
 use super::labels::{LabelColumn, LabelError, Labels};
 use super::part::Part;
 use super::rows::Rows;
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::base::source::Source;
 use crate::catalog::entry::{Entry, NamedVideo};
 use crate::catalog::field::Field;
 use crate::catalog::label::{Label, LabelKind};
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::spelling::folded;
-use crate::error::{Error, Result};
-use crate::parallel;
-use crate::settings::{LoaderSettings, Mode};
-use crate::source::Source;
 
 /// The videos of a dataset, with their labels, segments, splits and fields. Cloning is cheap.
 ///
@@ -46,22 +46,10 @@ pub struct Catalog {
     pub(super) selection: Option<Arc<[u32]>>,
     pub(super) label_kind: LabelKind,
     pub(super) origin_count: usize,
-    pub(super) settings: Arc<LoaderTables>,
-}
-
-/// A dataset's loader settings, and what each split changes in them.
-#[derive(Default)]
-pub(crate) struct LoaderTables {
-    pub dataset: LoaderSettings,
-    /// By the splits' folded names.
-    pub splits: BTreeMap<String, LoaderSettings>,
-}
-
-impl LoaderTables {
-    fn of_split(&self, name: &str) -> Self {
-        let dataset = self.splits.get(name).map_or_else(|| self.dataset.clone(), |split| self.dataset.overlaid(split));
-        Self { dataset, splits: BTreeMap::new() }
-    }
+    /// The `loader` tables that it was opened with. It only carries them, so it does not know their type.
+    pub(crate) loader_tables: Option<Arc<dyn Any + Send + Sync>>,
+    /// The folded name of the split that was taken since.
+    pub(crate) taken_split: Option<Arc<str>>,
 }
 
 impl Catalog {
@@ -91,7 +79,7 @@ impl Catalog {
         if split.is_empty() {
             return Err(no_such_split(name, &self.splits()));
         }
-        Ok(split.with_loader_tables(self.settings.of_split(&wanted)))
+        Ok(Self { taken_split: self.taken_split.clone().or(Some(wanted.into())), ..split })
     }
 
     /// The names of the splits that have entries, in lower case and sorted.
@@ -202,7 +190,7 @@ impl Catalog {
         part.rows.details.fields.get(row, name)
     }
 
-    pub(crate) fn episode_row(&self, index: usize) -> Option<crate::sample::EpisodeRow<'_>> {
+    pub(crate) fn episode_row(&self, index: usize) -> Option<crate::media::sampling::EpisodeRow<'_>> {
         let (part, row) = self.locate(index);
         part.rows.details.fields.episode_row(row)
     }
@@ -282,19 +270,6 @@ impl Catalog {
         runs
     }
 
-    pub(crate) fn settings(&self) -> &LoaderSettings {
-        &self.settings.dataset
-    }
-
-    /// The mode that a split's own `loader` table sets.
-    pub(crate) fn mode_of_split(&self, name: &str) -> Option<Mode> {
-        self.settings.splits.get(name)?.mode
-    }
-
-    pub(crate) fn with_loader_tables(self, tables: LoaderTables) -> Self {
-        Self { settings: Arc::new(tables), ..self }
-    }
-
     pub(crate) fn split_sizes(&self) -> Vec<(&str, usize)> {
         let mut sizes = BTreeMap::new();
         for (name, size) in self.by_part().flat_map(|(part, rows)| part.rows.splits.sizes(rows)) {
@@ -338,7 +313,8 @@ impl Catalog {
             selection: None,
             label_kind: LabelKind::None,
             origin_count,
-            settings: Arc::default(),
+            loader_tables: None,
+            taken_split: None,
         };
         catalog.with_found_label_kind()
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::classes::{ClassLookup, Classes};
 use super::part::Part;
+use crate::base::error::{Error, Result, require};
 use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
-use crate::error::{Error, Result, require};
 
 impl Catalog {
     /// The entries of several catalogs, one after another. [`Entry::origin`](crate::Entry::origin) tells whose each is.
@@ -65,7 +65,8 @@ impl Catalog {
             selection: Some(selection.into()),
             label_kind,
             origin_count: catalogs.len(),
-            settings: catalogs[0].settings.clone(),
+            loader_tables: catalogs[0].loader_tables.clone(),
+            taken_split: catalogs[0].taken_split.clone(),
         })
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::cell_type::CellType;
 use crate::catalog::field::{Field, Fields};
 use crate::catalog::json;
-use crate::sample::EpisodeRow;
+use crate::media::sampling::EpisodeRow;
 
 /// A value on its way into a catalog, in whatever form its reader has at hand.
 #[derive(Clone)]

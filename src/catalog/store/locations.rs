@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::strings::Strings;
+use crate::base::source::{ImageSeries, Source, Stamp};
 use crate::catalog::paths::{self, Location, split_extension, split_folder};
-use crate::source::{ImageSeries, Source, Stamp};
 
 /// The folder of a source that is neither a file nor a URL.
 const NO_FOLDER: u32 = u32::MAX;

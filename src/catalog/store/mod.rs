@@ -16,7 +16,7 @@ mod strings;
 mod videos;
 
 pub use self::catalog::Catalog;
-pub(crate) use self::catalog::{LoaderTables, no_such_split};
+pub(crate) use self::catalog::no_such_split;
 pub(crate) use self::classes::{Classes, MOST_CLASSES};
 pub(crate) use self::concat::add_names;
 pub(crate) use self::fields::{ComputedFields, FieldId, FieldValue};

@@ -2,9 +2,9 @@
 
 use super::catalog::Catalog;
 use super::rows::RobotSample;
+use crate::base::error::{Result, require};
 use crate::catalog::message::quoted;
-use crate::error::{Result, require};
-use crate::sample::Frames;
+use crate::media::sampling::Frames;
 
 impl Catalog {
     /// That of the dataset which the first entry is from.

@@ -7,9 +7,9 @@ use super::fields::FieldStore;
 use super::lists::Lists;
 use super::locations::Locations;
 use super::videos::NamedVideos;
+use crate::base::source::ImageSeries;
 use crate::catalog::spelling::folded;
-use crate::sample::Frames;
-use crate::source::ImageSeries;
+use crate::media::sampling::Frames;
 
 pub(crate) struct Rows {
     pub locations: Locations,

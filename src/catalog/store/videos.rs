@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::lists::Lists;
 use super::locations::{Locations, LocationsBuilder};
+use crate::base::source::ImageSeries;
 use crate::catalog::entry::NamedVideo;
 use crate::catalog::message::quoted;
-use crate::source::ImageSeries;
 
 /// The videos of a row. Many rows may share one set, as the moments of an episode do.
 #[derive(Clone, Copy)]

@@ -52,7 +52,7 @@ impl CellReader {
             return Ok(cell.into());
         }
         // Class names are printed and stored.
-        if crate::source::text_without_secrets(cell) != cell {
+        if crate::base::source::text_without_secrets(cell) != cell {
             return Err("the label is a URL with credentials in it: name another column as the label".into());
         }
         let is_tuple =

@@ -9,11 +9,11 @@ use super::label_map::{self, is_label_map};
 use super::lines::{numbered_lines, unquoted};
 use super::objects::is_json;
 use super::records::TableLayout;
+use crate::base::error::{Error, Result};
 use crate::catalog::json;
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::Location;
 use crate::catalog::store::MOST_CLASSES;
-use crate::error::{Error, Result};
 
 /// What may stand between an id and its name, besides spaces.
 const MARKS: [char; 6] = [',', ';', '\t', '|', ':', '='];

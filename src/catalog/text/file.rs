@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::Storage;
 use crate::catalog::message::at_line;
 use crate::catalog::paths::Location;
-use crate::error::{Error, ErrorKind, Result};
-use crate::source::Storage;
 
 /// In bytes. It leaves room for a row with a transcript, or with boxes for every frame.
 pub(super) const LONGEST_ROW: usize = 16 << 20;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::file::line_of;
+use crate::base::error::Result;
 use crate::catalog::message::at_line;
-use crate::error::Result;
 
 const LAYOUT: &str = "a label map has blocks such as `item { name: \"stand\" id: 12 }`";
 

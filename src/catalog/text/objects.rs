@@ -1,9 +1,9 @@
 //! JSON objects, one after another or in an array.
 
 use super::file::{LONGEST_ROW, TextFile, too_long};
+use crate::base::error::Result;
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::at_line;
-use crate::error::Result;
 
 /// A bracket alone does not tell, because a file's name may start with one.
 pub(crate) fn is_json(text: &str) -> bool {

@@ -6,10 +6,10 @@ pub(crate) use super::cell::Cell;
 use super::file::{BYTE_ORDER_MARK, LONGEST_ROW, TextFile, line_of, too_long};
 use super::lines::{first_line, split_path, unquoted};
 use super::objects::{self, is_json};
+use crate::base::error::Result;
 use crate::catalog::message::at_line;
 use crate::catalog::paths::end_of_video_name;
 use crate::catalog::store::FieldValue;
-use crate::error::Result;
 
 /// How a file with named columns is laid out.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,9 +7,9 @@ use std::io::Read;
 use glob::{MatchOptions, Pattern};
 use serde_yaml_ng::Value;
 
+use crate::base::error::{Error, Result, require};
 use crate::catalog::message::{listed, quoted, redacted};
 use crate::catalog::paths::{Location, folders_of};
-use crate::error::{Error, Result, require};
 
 /// In bytes. Only the YAML at the top is of use.
 const LONGEST_HEADER: u64 = 32 << 20;

@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::Location;
-use crate::error::{Error, ErrorKind, Result};
 
 /// The file that marks a folder of prepared copies.
 pub(crate) const PREPARED_MARKER: &str = ".tch-video-prepared";

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use super::walk::{FileTree, frames_folder};
+use crate::base::error::Result;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{Location, enclosing_folders, is_video, split_extension, split_folder, stem};
-use crate::error::Result;
 
 pub(crate) struct VideoFinder {
     root: Location,

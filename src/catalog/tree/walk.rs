@@ -7,9 +7,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::copies::{PrepareTraces, refuse_unfinished_copy};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{Location, as_path, folders_of, is_bare_split, is_image, is_litter, split_folder, stem};
-use crate::error::{Error, ErrorKind, Result};
 
 /// The files below a folder. All paths are relative to it, and those of folders end in a slash.
 pub(crate) struct FileTree {

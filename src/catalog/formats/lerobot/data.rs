@@ -9,11 +9,11 @@ use super::images;
 use super::info::Camera;
 use super::meta::{ListedEpisode, Meta, count, seconds};
 use super::series::Series;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 use crate::catalog::draft::{Draft, Row};
 use crate::catalog::formats::parquet::{Column, EmbeddedVideos, LastPage, Meaning, ParquetFile, at_row};
-use crate::error::{Error, Result};
-use crate::sample::Episode;
-use crate::source::Source;
+use crate::media::sampling::Episode;
 
 pub(super) struct DataReader<'a> {
     pub meta: &'a Meta<'a>,

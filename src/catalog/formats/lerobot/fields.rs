@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::series::Series;
+use crate::base::error::{Result, require};
 use crate::catalog::field::Field;
 use crate::catalog::message::quoted;
 use crate::catalog::store::ComputedFields;
-use crate::error::{Result, require};
-use crate::sample::{Episode, EpisodeRow};
+use crate::media::sampling::{Episode, EpisodeRow};
 
 /// By a feature's name, how many rows from the current one each place of its window lies.
 pub(super) type Windows = BTreeMap<String, Vec<i64>>;

@@ -4,9 +4,9 @@ use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::base::error::Result;
+use crate::base::source::{FrameFiles, ImageSeries, Images, Packing, Source, Stamp, Storage};
 use crate::catalog::formats::parquet::{EmbeddedVideos, ParquetFile};
-use crate::error::Result;
-use crate::source::{FrameFiles, ImageSeries, Images, Packing, Source, Stamp, Storage};
 
 /// `rows` are the episode's in this file.
 pub(super) fn source(

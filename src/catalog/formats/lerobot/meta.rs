@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::info::{Camera, Info, Version, fill};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::field::Field;
 use crate::catalog::formats::parquet::{Meaning, ParquetFile, at_row};
 use crate::catalog::message::{at_line, quoted, redacted};
 use crate::catalog::paths::Location;
 use crate::catalog::text::file::with_text;
 use crate::catalog::text::lines::numbered_lines;
-use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const INFO_FILE: &str = "meta/info.json";
 

@@ -14,11 +14,11 @@ use self::fields::{EpisodeFields, EpisodeRows, Windows};
 use self::info::{Camera, Info, Version};
 use self::meta::{INFO_FILE, Meta};
 use super::input::FormatInput;
+use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{counted, listed, quoted};
 use crate::catalog::store::RobotSample;
-use crate::error::{Error, Result, require};
-use crate::sample::Frames;
+use crate::media::sampling::Frames;
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let root = input.location().into_folder();

@@ -6,10 +6,10 @@ use super::arrow::duration_units;
 use super::columns::{self, Column, Meaning};
 use super::input::{Input, damaged};
 use super::values::ColumnCursor;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::{Source, Stamp, Storage};
 use crate::catalog::field::Field;
 use crate::catalog::message::{listed, quoted};
-use crate::error::{Error, ErrorKind, Result};
-use crate::source::{Source, Stamp, Storage};
 
 /// A few bytes can stand for any number of equal rows.
 const MOST_ROWS: u64 = 200_000_000;

@@ -12,10 +12,10 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
 
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel::lock;
+use crate::base::source::Storage;
 use crate::catalog::message::{quoted, redacted};
-use crate::error::{Error, ErrorKind, Result};
-use crate::parallel::lock;
-use crate::source::Storage;
 
 #[derive(Clone)]
 pub(super) struct Input {

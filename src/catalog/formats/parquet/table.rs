@@ -9,6 +9,8 @@ use super::embedded::LastPage;
 use super::file::{ParquetFile, at_row};
 use super::hub::HubFeatures;
 use super::video_columns::{BytesColumn, VideoCells, member_name};
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 use crate::catalog::draft::Draft;
 use crate::catalog::field::Field;
 use crate::catalog::formats::data_files::DataFiles;
@@ -19,8 +21,6 @@ use crate::catalog::paths::{Location, folders_of, partition, split_extension};
 use crate::catalog::store::FieldValue;
 use crate::catalog::text::cells;
 use crate::catalog::text::records::{Cell, Record};
-use crate::error::{Error, Result};
-use crate::source::Source;
 
 /// The files are parts of one table, so some may be empty.
 pub(in crate::catalog::formats) fn read(draft: &mut Draft, files: &DataFiles) -> Result<()> {

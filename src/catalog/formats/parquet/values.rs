@@ -8,9 +8,9 @@ use parquet::file::metadata::RowGroupMetaData;
 
 use super::columns::{Column, Meaning};
 use super::input::{Input, damaged};
+use crate::base::error::{Error, Result};
 use crate::catalog::field::Field;
 use crate::catalog::message::quoted;
-use crate::error::{Error, Result};
 
 const ROWS_AT_ONCE: usize = 1024;
 

@@ -6,11 +6,11 @@ use super::columns::{Column, Meaning};
 use super::embedded::{EmbeddedVideos, LastPage};
 use super::file::ParquetFile;
 use super::hub::HubFeatures;
+use crate::base::error::{Error, Result};
+use crate::base::source::Source;
 use crate::catalog::message::{listed, quoted};
 use crate::catalog::paths::split_folder;
 use crate::catalog::text::columns::{ColumnNames, how_to_name, plain, position};
-use crate::error::{Error, Result};
-use crate::source::Source;
 
 /// As [`plain`] writes them. The extensions are what WebDataset's members become.
 const USUAL_NAMES: &[&str] =

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::Storage;
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{has_extension, is_litter, is_video, split_folder};
-use crate::error::{Error, ErrorKind, Result};
-use crate::source::Storage;
 
 const BLOCK: u64 = 512;
 

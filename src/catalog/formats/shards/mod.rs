@@ -9,14 +9,14 @@ use self::members::{TarMember, for_each_member};
 use self::sample::{SampleRecord, is_surely_label};
 use super::data_files::DataFiles;
 use super::table_rows::TableRows;
+use crate::base::error::{Error, Result};
+use crate::base::parallel;
+use crate::base::source::Stamp;
 use crate::catalog::draft::Draft;
 use crate::catalog::paths::{Location, is_image, is_video, split_extension};
 use crate::catalog::store::Shard;
 use crate::catalog::text::columns::ColumnNames;
 use crate::catalog::text::records::Record;
-use crate::error::{Error, Result};
-use crate::parallel;
-use crate::source::Stamp;
 
 /// The shards are one table. With `has_images`, a sample without a video has its images as entries.
 pub(super) fn read(draft: &mut Draft, shards: &DataFiles, has_images: bool) -> Result<()> {

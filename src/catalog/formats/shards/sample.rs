@@ -8,14 +8,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::members::TarMember;
+use crate::base::error::Result;
+use crate::base::source::Storage;
 use crate::catalog::formats::roles::Declared;
 use crate::catalog::json;
 use crate::catalog::paths::split_extension;
 use crate::catalog::store::FieldValue;
 use crate::catalog::text::columns::{ColumnNames, is_plain_label, plain, position};
 use crate::catalog::text::records::Cell;
-use crate::error::Result;
-use crate::source::Storage;
 
 /// In bytes.
 const LONGEST_TEXT: u64 = 1 << 20;

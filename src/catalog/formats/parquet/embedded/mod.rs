@@ -18,9 +18,9 @@ use self::page::{PageContents, PagePlace};
 use super::columns::Column;
 use super::file::ParquetFile;
 use super::input::{Input, damaged};
-use crate::error::{Error, Result};
-use crate::parallel::lock;
-use crate::source::{Packing, Slice, Stamp, Storage};
+use crate::base::error::{Error, Result};
+use crate::base::parallel::lock;
+use crate::base::source::{Packing, Slice, Stamp, Storage};
 
 /// The values of a page that was unpacked whole. `None` stands for a null.
 type WholePage = Vec<Option<ByteArray>>;

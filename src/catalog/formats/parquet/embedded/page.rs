@@ -11,10 +11,10 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
 
 use super::snappy::{Blocks, Unpacked};
+use crate::base::error::Result;
+use crate::base::parallel::lock;
+use crate::base::source::Storage;
 use crate::catalog::formats::parquet::input::{Input, damaged};
-use crate::error::Result;
-use crate::parallel::lock;
-use crate::source::Storage;
 
 /// Where a page is.
 pub(super) struct PagePlace {

@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use crate::base::error::Result;
+use crate::base::parallel::lock;
+use crate::base::source::{Stamp, Storage};
 use crate::catalog::formats::parquet::input::damaged;
-use crate::error::Result;
-use crate::parallel::lock;
-use crate::source::{Stamp, Storage};
 
 const BLOCK: u64 = 1 << 16;
 

@@ -1,0 +1,18 @@
+//! What all the rest stands on: errors, time, sizes, limits, sources, random numbers, arrays and threads.
+
+pub(crate) mod atomic_file;
+pub(crate) mod buffer;
+pub(crate) mod downmix;
+pub(crate) mod draws;
+pub(crate) mod error;
+pub(crate) mod hdr;
+pub(crate) mod interrupt;
+pub(crate) mod limits;
+pub(crate) mod machine;
+pub(crate) mod parallel;
+pub(crate) mod size;
+pub(crate) mod source;
+pub(crate) mod stats;
+pub(crate) mod time;
+pub(crate) mod tolerance;
+pub(crate) mod workers;

@@ -1,0 +1,214 @@
+//! Long-lived worker threads. Each task has a channel of its own, so that results can be taken in order.
+//!
+//! A thread that blocks for good cannot be stopped. Its task is written off, and the pool starts new threads.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::interrupt::{Cancel, Scope};
+use crate::base::parallel::lock;
+
+/// How long past its deadline a task may take to notice, before it counts as stuck.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Starts its threads with the first task, and lets them go when the last clone is dropped.
+#[derive(Clone)]
+pub(crate) struct Pool(Arc<SharedPool>);
+
+struct SharedPool {
+    name: &'static str,
+    size: usize,
+    threads: Mutex<Option<rayon::ThreadPool>>,
+    /// Ours and not rayon's, so that waiting tasks can move to new threads.
+    queue: Arc<Mutex<Queue>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<(Arc<TaskContext>, Task)>,
+    running: Vec<Arc<TaskContext>>,
+}
+
+type Task = Box<dyn FnOnce(&TaskContext) + Send>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Priority {
+    InTurn,
+    /// Someone is waiting for it.
+    First,
+}
+
+/// What a running task shares with its pool.
+pub(crate) struct TaskContext {
+    cancel: Cancel,
+    stuck_after: Mutex<Option<Instant>>,
+    /// Tells the ticket that no result will come.
+    write_off: Sender<()>,
+}
+
+/// The claim to one task's result. Dropping it cancels the task.
+pub(crate) struct Ticket<T> {
+    pool: Pool,
+    context: Arc<TaskContext>,
+    result: Receiver<Result<T>>,
+    written_off: Receiver<()>,
+}
+
+impl Pool {
+    pub fn new(name: &'static str, size: usize) -> Self {
+        Self(Arc::new(SharedPool { name, size, threads: Mutex::default(), queue: Arc::default() }))
+    }
+
+    pub fn start<T: Send + 'static>(
+        &self,
+        priority: Priority,
+        work: impl FnOnce(&TaskContext) -> T + Send + 'static,
+    ) -> Result<Ticket<T>> {
+        // Room for the result, so that a worker never waits for the consumer.
+        let (sender, result) = crossbeam_channel::bounded(1);
+        let (write_off, written_off) = crossbeam_channel::bounded(1);
+        let context = Arc::new(TaskContext { cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
+        let task: Task = Box::new(move |context| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(context)));
+            // Nobody may be listening any more.
+            let _ = sender.send(outcome.map_err(|payload| Error::panicked("a worker", &*payload)));
+        });
+        match priority {
+            Priority::InTurn => lock(&self.0.queue).waiting.push_back((context.clone(), task)),
+            Priority::First => lock(&self.0.queue).waiting.push_front((context.clone(), task)),
+        }
+        let ticket = Ticket { pool: self.clone(), context, result, written_off };
+        self.wake(1)?;
+        Ok(ticket)
+    }
+
+    /// Has the threads take this many tasks from the queue.
+    fn wake(&self, tasks: usize) -> Result<()> {
+        let SharedPool { name, size, .. } = *self.0;
+        let mut threads = lock(&self.0.threads);
+        let threads = match &mut *threads {
+            Some(threads) => threads,
+            None => {
+                let builder = rayon::ThreadPoolBuilder::new().num_threads(size);
+                let built = builder.thread_name(move |number| format!("{name}-{number}")).build();
+                threads
+                    .insert(built.map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start threads: {cause}")))?)
+            }
+        };
+        for _ in 0..tasks {
+            let queue = self.0.queue.clone();
+            threads.spawn_fifo(move || run_next(&queue));
+        }
+        Ok(())
+    }
+
+    /// Writes off the running tasks for which `is_stuck` holds, and replaces their threads.
+    fn write_off(&self, is_stuck: impl Fn(&Arc<TaskContext>) -> bool) -> Result<()> {
+        let mut queue = lock(&self.0.queue);
+        let stuck: Vec<_> = queue.running.extract_if(.., |context| is_stuck(context)).collect();
+        if stuck.is_empty() {
+            return Ok(());
+        }
+        for context in stuck {
+            context.cancel.set();
+            let _ = context.write_off.try_send(());
+        }
+        // rayon cannot add a thread. The old ones end as they run out of work.
+        lock(&self.0.threads).take();
+        self.wake(queue.waiting.len())
+    }
+}
+
+fn run_next(queue: &Mutex<Queue>) {
+    let (context, task) = {
+        let mut queue = lock(queue);
+        let Some((context, task)) = queue.waiting.pop_front() else { return };
+        queue.running.push(context.clone());
+        (context, task)
+    };
+    task(&context);
+    lock(queue).running.retain(|other| !Arc::ptr_eq(other, &context));
+}
+
+impl TaskContext {
+    /// Runs `work`, which is interrupted after `limit`, and written off if it does not return soon after.
+    pub fn within<T>(&self, limit: Duration, work: impl FnOnce() -> T) -> T {
+        let _scope = Scope::enter(&self.cancel, Some(limit));
+        *lock(&self.stuck_after) = Instant::now().checked_add(limit.saturating_add(GRACE));
+        let value = work();
+        *lock(&self.stuck_after) = None;
+        value
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_set()
+    }
+
+    fn is_stuck(&self) -> bool {
+        lock(&self.stuck_after).is_some_and(|limit| Instant::now() > limit)
+    }
+}
+
+impl<T> Ticket<T> {
+    /// `None` if the task is stuck.
+    pub fn wait(&self) -> Result<Option<T>> {
+        loop {
+            let received = self.result.recv_timeout(Duration::from_millis(100));
+            if self.written_off.try_recv().is_ok() {
+                return Ok(None);
+            }
+            match received {
+                Ok(result) => return result.map(Some),
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+                // Any task may be the one that keeps this one from starting.
+                Err(RecvTimeoutError::Timeout) => self.pool.write_off(|context| context.is_stuck())?,
+            }
+        }
+    }
+
+    pub fn cancel(&self) {
+        self.context.cancel.set();
+        let mut queue = lock(&self.pool.0.queue);
+        let place = queue.waiting.iter().position(|(context, _)| Arc::ptr_eq(context, &self.context));
+        let unstarted = place.and_then(|place| queue.waiting.remove(place));
+        // The task may hold other tickets, so it is dropped without the lock.
+        drop(queue);
+        drop(unstarted);
+    }
+
+    /// Gives a cancelled task until then to let go of what it holds.
+    pub fn abandon(self, patience: Instant) {
+        if self.result.recv_deadline(patience).is_err_and(|error| error.is_timeout()) {
+            // If threads cannot be started now, the next task reports it.
+            let _ = self.pool.write_off(|context| Arc::ptr_eq(context, &self.context));
+        }
+    }
+}
+
+impl<T> Drop for Ticket<T> {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_that_is_abandoned_while_it_blocks_does_not_hold_up_the_next() {
+        let pool = Pool::new("test", 1);
+        let (release, blocked) = crossbeam_channel::bounded::<()>(0);
+        let stuck = pool.start(Priority::InTurn, move |_| blocked.iter().count()).unwrap();
+        release.send(()).unwrap();
+        let next = pool.start(Priority::InTurn, |_| 7).unwrap();
+        stuck.cancel();
+        stuck.abandon(Instant::now());
+        assert_eq!(next.wait().unwrap(), Some(7));
+    }
+}

@@ -1,0 +1,275 @@
+//! The settings of a dataset, before they are checked.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tch::Device;
+
+use super::hook::Hook;
+use super::request::ClipRequest;
+use super::sample::Sample;
+use crate::base::downmix::Downmix;
+use crate::base::limits::Limits;
+use crate::base::size::ByteSize;
+use crate::base::tolerance::Tolerance;
+use crate::catalog::Catalog;
+use crate::config::ClipCache;
+use crate::config::Rank;
+use crate::config::{Config, FixedAudio, Mode, Preset, View};
+use crate::media::augment::{Masking, MixUp};
+use crate::media::decode::ReadSettings;
+use crate::media::sampling::{Bucket, Frames, Sampler};
+use crate::media::transform::Transform;
+
+#[derive(Clone)]
+pub(super) enum Videos {
+    Catalog(Catalog),
+    Requests(Vec<ClipRequest>),
+}
+
+/// Sets up a [`ClipDataset`](crate::ClipDataset). What is set here overrides the `loader` tables of `datasets.toml`.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry, Mode, Sampler};
+/// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+/// let builder = ClipDataset::builder(videos).batch_size(4).workers(2);
+/// let training = builder.clone().build()?;
+/// let evaluation = builder.mode(Mode::Evaluation).sampler(Sampler::evenly(10)).build()?;
+/// assert_eq!((training.batch_count(), evaluation.batch_count()), (1, 3));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct ClipDatasetBuilder {
+    pub(super) videos: Videos,
+    pub(super) settings: Config,
+    pub(super) weights: Option<Vec<f64>>,
+    pub(super) rank: Rank,
+    pub(super) device: Device,
+    pub(super) hooks: Vec<Hook>,
+    pub(super) check_files: Option<bool>,
+    pub(super) read: ReadSettings,
+}
+
+/// Declares methods that each set the loader setting of their name.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty);)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $argument: $type) -> Self {
+            self.settings.$name = Some($argument);
+            self
+        }
+    )*};
+}
+
+impl ClipDatasetBuilder {
+    pub(super) fn new(videos: Videos, settings: Config) -> Self {
+        let (rank, read) = Default::default();
+        Self { videos, settings, weights: None, rank, device: Device::Cpu, hooks: Vec::new(), check_files: None, read }
+    }
+
+    setters! {
+        /// Takes what is not set otherwise from a published recipe, for training or for evaluation as the mode says.
+        preset(preset: Preset);
+        /// Training or evaluation. The default [follows the split](Self::resolved_mode).
+        mode(mode: Mode);
+        /// Which frames make up a clip. The default is `Frames::strided(16, 4)`, and all frames for requests.
+        frames(frames: Frames);
+        /// Where clips start. The default is one random clip a video in training, and the middle one in evaluation.
+        sampler(sampler: Sampler);
+        /// What is done to the pixels. The default is nothing, which needs videos of one size.
+        transform(transform: Transform);
+        /// Moves each clip back to the keyframe before it, if that is at most this many seconds away
+        /// (`f64::INFINITY` for any). This saves much decoding, and narrows the sampling.
+        align_keyframes(max_shift_sec: f64);
+        /// Clips in a batch. The default is 1.
+        batch_size(clips: usize);
+        /// In training, leaves out a last batch that is not full. The default is `false`.
+        drop_last(on: bool);
+        /// Visits videos in a new random order in each epoch. The default is `true` for a catalog in training.
+        shuffle(on: bool);
+        /// Deals the videos to the ranks once, and shuffles them only within each rank. The default is `false`.
+        /// With it, a machine's clip cache and page cache see the same videos in every epoch.
+        keep_videos_on_rank(on: bool);
+        /// Draws videos with replacement, so that every class is equally likely.
+        class_balanced(on: bool);
+        /// Draws this many videos in an epoch, over all ranks, with replacement. The default is as many as there are.
+        epoch_length(videos: usize);
+        /// Delivers each clip this many times from one decode, side by side, each with its own random transform.
+        /// The copies count towards the batch size. The default is 1.
+        repeated_augmentation(copies: usize);
+        /// In training, mixes each clip with the one in the mirrored row of its batch, and gives
+        /// [`Batch::soft_labels`](crate::Batch::soft_labels). The default is none.
+        mixup(mixup: MixUp);
+        /// In training, gives [`Batch::soft_labels`](crate::Batch::soft_labels) with this share spread over all classes.
+        label_smoothing(share: f64);
+        /// How far apart, in samples, one video's clips may be delivered when shuffling. The default puts about one
+        /// in each batch, up to 8 batches. With 0 they follow each other, but a batch or a rank's share can still
+        /// begin between them: for pairs, use [`views`](Self::views).
+        shuffle_buffer(clips: usize);
+        /// What all random choices depend on, beside the epoch. The default is 0. Give all ranks the same.
+        seed(seed: u64);
+        /// Threads that decode. The default is one for each core. The batches do not depend on it.
+        workers(threads: usize);
+        /// How the audio's channels become one. The default is their mean.
+        downmix(downmix: Downmix);
+        /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. The default is `true`.
+        tone_map(on: bool);
+        /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
+        /// and at least 3; with a clip cache, twice that.
+        prefetch(batches: usize);
+        /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
+        clip_cache(cache: ClipCache);
+        /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
+        clip_tolerance(tolerance: Tolerance);
+        /// How many of an epoch's clips may fail on this rank before it ends with an error. The default is 5%.
+        failure_budget(tolerance: Tolerance);
+    }
+
+    /// Makes each sample of several clips, which are sharded, shuffled and substituted as one. Those of one video
+    /// come from one pass. A batch is its first view, and [`Batch::view`](crate::Batch::view) gives each.
+    ///
+    /// ```
+    /// # use tch_video::{Catalog, ClipDataset, Entry, Transform, View};
+    /// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+    /// let dataset = ClipDataset::builder(videos)
+    ///     .transform(Transform::new().random_resized_crop(32))
+    ///     .views([View::new("query"), View::new("key")])
+    ///     .build()?;
+    /// let batch = dataset.epoch(0).next().unwrap()?;
+    /// let (query, key) = (batch.view("query")?, batch.view("key")?);
+    /// assert!(query.clips[0].indices == key.clips[0].indices && query.video != key.video);
+    /// # Ok::<(), tch_video::Error>(())
+    /// ```
+    pub fn views(mut self, views: impl IntoIterator<Item = View>) -> Self {
+        self.settings.views = Some(views.into_iter().collect());
+        self
+    }
+
+    /// Gives each video the nearest of these shapes that it can fill, and makes every batch of one shape. They take
+    /// the place of the batch size, the number of frames and a crop. Videos that fill none are left out, and count
+    /// against the failure budget.
+    ///
+    /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height` and length. If those
+    /// put it in the wrong bucket, its clips fail.
+    pub fn buckets(mut self, buckets: impl IntoIterator<Item = Bucket>) -> Self {
+        self.settings.buckets = Some(buckets.into_iter().collect());
+        self
+    }
+
+    /// Draws a [mask](crate::Batch::masks) by each of these rules, for every batch and view. The pixels stay whole.
+    pub fn masks(mut self, maskings: impl IntoIterator<Item = Masking>) -> Self {
+        self.settings.masks = Some(maskings.into_iter().collect());
+        self
+    }
+
+    /// Stacks these numeric fields into [`Batch::tensor`](crate::Batch::tensor): as `i64` if every entry has whole
+    /// numbers there, and else as `f32`, with NaN where one is missing. A field whose digits `f32` would lose, such as
+    /// a Unix time, is `f64`.
+    pub fn collate_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.collate_fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Names the fields that are arrays with an item for each of the entry's boxes. A clip keeps the items of its own
+    /// boxes, and collated they are `[K, ...]`, in step with [`Batch::boxes`](crate::Batch::boxes). AVA's `person_ids`
+    /// and `scores` need not be named. Until this is set, `build` refuses any other field that looks like one.
+    pub fn box_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.box_fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Draws from the catalogs that [`Catalog::concat`] joined in these proportions, whatever their sizes, and with
+    /// replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
+    pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.settings.mix = Some(weights.into_iter().collect());
+        self
+    }
+
+    /// Delivers this many seconds of mono audio with each clip, from the time of its first frame.
+    pub fn audio(mut self, seconds: f64, sample_rate: u32) -> Self {
+        self.settings.audio = Some(FixedAudio { seconds, sample_rate });
+        self
+    }
+
+    /// Turns off a clip cache that `datasets.toml` has set.
+    pub fn without_clip_cache(mut self) -> Self {
+        self.settings.clip_cache = None;
+        self
+    }
+
+    /// The most memory for the batches that are loaded ahead. It can slow the loader, and never changes a batch.
+    /// The next batch is loaded even if it alone takes more.
+    ///
+    /// The default is a quarter of the machine's memory or the container's limit, divided among the ranks there.
+    pub fn memory_budget(mut self, bytes: u64) -> Self {
+        self.settings.memory_budget = Some(ByteSize(bytes));
+        self
+    }
+
+    /// How long one clip may take, its hook included, before it counts as failed. The default is six minutes.
+    pub fn deadline(mut self, deadline: Duration) -> Self {
+        self.settings.deadline = Some(deadline.as_secs_f64());
+        self
+    }
+
+    /// Draws videos with replacement, in proportion to these weights, one for each entry.
+    pub fn weights(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.weights = Some(weights.into_iter().collect());
+        self
+    }
+
+    /// Loads only this rank's share of each epoch; see [`Rank::from_env`].
+    pub fn rank(mut self, rank: Rank) -> Self {
+        self.rank = rank;
+        self
+    }
+
+    /// Where batches are delivered. To a CUDA device they go from pinned memory, without blocking.
+    pub fn device(mut self, device: Device) -> Self {
+        self.device = device;
+        self
+    }
+
+    /// Runs your code on each [`Sample`], in the worker, after the transform and any hooks that were added before.
+    /// An error fails that clip.
+    ///
+    /// Clips are then copied into their batch, and not written straight into it.
+    pub fn hook(
+        mut self,
+        hook: impl Fn(&mut Sample) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Whether [`build`](Self::build) looks for missing files. By default it does, unless all ranks
+    /// together would look up more than a million.
+    pub fn check_files(mut self, on: bool) -> Self {
+        self.check_files = Some(on);
+        self
+    }
+
+    /// Bounds on frame size, frame count and the bytes of one batch.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.read.limits = limits;
+        self
+    }
+
+    /// Keeps indexes in this folder, so that each file is scanned only once. Processes can share it.
+    pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.read.cache_folder = Some(folder.into());
+        self
+    }
+}
+
+impl fmt::Debug for ClipDatasetBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClipDatasetBuilder")
+            .field("settings", &self.settings)
+            .field("rank", &self.rank)
+            .finish_non_exhaustive()
+    }
+}

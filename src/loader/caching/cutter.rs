@@ -1,0 +1,150 @@
+//! Writes a pass's frames into the cache as they are decoded, so that memory does not grow with the look-ahead.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::lookahead::{Wish, WishedContent, Wishes, Written};
+use super::record::{self, AUDIO_RECORD};
+use crate::base::error::Result;
+use crate::base::stats::timed;
+use crate::loader::cache_folder::{EntryWriter, PassClaim, Store};
+use crate::loader::execute::{self, Pass};
+use crate::media::index::VideoIndex;
+use crate::media::pixels::{Painter, Picture, Scratch, cut_whole};
+use crate::media::render::FrameSink;
+
+thread_local! {
+    /// One record at a time, whichever entry it is for.
+    static RECORD: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The entries that one pass writes.
+pub(super) struct Cutters<'a> {
+    claim: &'a PassClaim<'a>,
+    pixels: Vec<FrameCutter<'a>>,
+    audio: Vec<(Range<i64>, EntryWriter)>,
+}
+
+struct FrameCutter<'a> {
+    claim: &'a PassClaim<'a>,
+    frames: Vec<usize>,
+    /// `None` for whole frames.
+    painter: Option<Painter>,
+    /// `None` once it is given up.
+    entry: Option<EntryWriter>,
+    estimated_bytes: u64,
+    writing: Duration,
+}
+
+impl FrameSink for FrameCutter<'_> {
+    fn frames(&self) -> &[usize] {
+        &self.frames
+    }
+
+    fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
+        let Some(entry) = &mut self.entry else { return Ok(()) };
+        let is_written = RECORD.with_borrow_mut(|record| {
+            record::start(record, is_damaged);
+            match &mut self.painter {
+                Some(painter) => painter.cut(picture, record, scratch),
+                None => cut_whole(picture, record),
+            }
+            timed(&mut self.writing, || self.claim.append(entry, self.frames[position], record))
+        });
+        if !is_written {
+            self.entry = None;
+        }
+        if position + 1 == self.frames.len() {
+            self.painter = None;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Cutters<'a> {
+    /// Starts the wished entries that the cache lacks, as far as there is room.
+    pub fn start(claim: &'a PassClaim<'a>, store: &Store, wishes: Wishes, index: &VideoIndex) -> Self {
+        let mut cutters = Self { claim, pixels: Vec::new(), audio: Vec::new() };
+        for choice in wishes.choices {
+            let mut seen = HashSet::new();
+            let mut is_taken = false;
+            for Wish { key, content, bytes } in choice.into_iter().filter(|wish| seen.insert(wish.key)) {
+                let (records, correction) = match &content {
+                    WishedContent::Output(output) => (&output.frames[..], wishes.correction),
+                    WishedContent::WholeFrames(frames) => (&frames[..], wishes.correction),
+                    WishedContent::Audio(_) => (&[AUDIO_RECORD][..], 1.0),
+                };
+                if store.find(&key).is_some_and(|entry| records.iter().all(|&record| entry.has(record))) {
+                    is_taken = true;
+                    continue;
+                }
+                let reserved = (bytes as f64 * correction.max(1.0)) as u64;
+                let Some(entry) = claim.start(key, records.len(), reserved, &wishes.in_reach) else { break };
+                cutters.add(content, entry, bytes, index);
+                is_taken = true;
+            }
+            if is_taken {
+                break;
+            }
+        }
+        cutters
+    }
+
+    /// Runs the pass, for the samples and the entries alike.
+    pub fn run(mut self, pass: &mut Pass) -> Result<Written> {
+        let reader = pass.readers.reader(pass.video)?;
+        if reader.source().is_remote() {
+            let wanted_now = pass.clips.iter().flatten().flat_map(|clip| clip.plan.all_frames());
+            let frames = wanted_now.chain(self.pixels.iter().flat_map(|cutter| cutter.frames.iter().copied()));
+            execute::warm(pass.planning.planner, reader, frames, self.audio.iter().map(|(samples, _)| samples))?;
+        }
+        let sinks = self.pixels.iter_mut().map(|cutter| cutter as &mut dyn FrameSink).collect();
+        execute::fill(pass.planning.planner, reader, pass.clips, sinks)?;
+
+        let mut entries = Vec::new();
+        for cutter in self.pixels {
+            // The renderer took these for frames that are painted into tensors.
+            reader.stats.frames_delivered -= cutter.frames.len() as u64;
+            reader.stats.pixels = reader.stats.pixels.saturating_sub(cutter.writing);
+            pass.stats.cache += cutter.writing;
+            entries.extend(cutter.entry.map(|entry| (entry, Some(cutter.estimated_bytes))));
+        }
+        for (samples, mut entry) in self.audio {
+            // Audio that cannot be read fails its sample in its own epoch.
+            if let Ok(sound) = execute::read_audio(pass.planning.planner, reader, samples)
+                && self.claim.append(&mut entry, AUDIO_RECORD, &record::from_sound(sound.as_ref()))
+            {
+                entries.push((entry, None));
+            }
+        }
+        let mut written = Written::default();
+        for (entry, estimated_bytes) in entries {
+            let Some(bytes) = timed(&mut pass.stats.cache, || self.claim.finish(entry)) else { continue };
+            pass.stats.cache_bytes_written += bytes;
+            if let Some(estimated) = estimated_bytes {
+                written.estimated += estimated;
+                written.actual += bytes;
+            }
+        }
+        Ok(written)
+    }
+
+    fn add(&mut self, content: WishedContent, entry: EntryWriter, estimated_bytes: u64, index: &VideoIndex) {
+        let (frames, painter) = match content {
+            WishedContent::Audio(samples) => return self.audio.push((samples, entry)),
+            WishedContent::WholeFrames(frames) => (frames, None),
+            WishedContent::Output(it) => (it.frames, Some(Painter::new(it.look, it.format, index.orientation))),
+        };
+        let entry = Some(entry);
+        self.pixels.push(FrameCutter {
+            claim: self.claim,
+            frames,
+            painter,
+            entry,
+            estimated_bytes,
+            writing: Duration::ZERO,
+        });
+    }
+}

@@ -1,0 +1,277 @@
+//! Decides what a pass leaves in the cache.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Range, RangeInclusive};
+use std::sync::{Arc, Mutex};
+
+use super::keys::{VideoKeys, stored_outputs};
+use super::pace::{LEAST_USEFUL_ROOM, Pace};
+use crate::base::draws::Seed;
+use crate::base::parallel::lock;
+use crate::base::size::ByteSize;
+use crate::loader::cache_folder::{EntryKey, Store, Trouble};
+use crate::loader::execute::Pass;
+use crate::loader::plan::{ClipPlan, OutputPlan, PassPlanner, Planner, SampleId};
+use crate::loader::schedule::{ScheduleSettings, Sequence};
+use crate::media::pixels::{cutout_len, whole_cutout_len};
+
+/// These bound a pass's memory. By then, decoding is a small part of a clip's cost.
+const MOST_EPOCHS: u64 = 256;
+const MOST_SAMPLES: usize = 1024;
+/// For orders that need a table of each epoch.
+const MOST_TABLE_BYTES: u64 = 64 << 20;
+/// The videos whose clips are sized up, to learn what an epoch takes.
+const MOST_SIZED_VIDEOS: u64 = 1024;
+
+/// An entry that a pass is to write.
+pub(super) struct Wish {
+    pub key: EntryKey,
+    pub content: WishedContent,
+    /// Its records' length, by estimate.
+    pub bytes: u64,
+}
+
+pub(super) enum WishedContent {
+    /// With its frames rising, and each once.
+    Output(Box<OutputPlan>),
+    WholeFrames(Vec<usize>),
+    Audio(Range<i64>),
+}
+
+pub(super) struct Wishes {
+    /// The best choice first. One is taken if there is room for its first entry.
+    pub choices: Vec<Vec<Wish>>,
+    /// The epochs whose entries may still be wanted.
+    pub in_reach: RangeInclusive<u64>,
+    /// What estimates must be multiplied by.
+    pub correction: f64,
+}
+
+/// The estimated and the true length of the entries that were written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Written {
+    pub estimated: u64,
+    pub actual: u64,
+}
+
+pub(super) struct Lookahead {
+    schedule: ScheduleSettings,
+    repeats: bool,
+    stated_end: Option<u64>,
+    samples_of_a_rank: usize,
+    learnt: Mutex<Learnt>,
+    sequences: Mutex<BTreeMap<u64, Arc<Sequence>>>,
+}
+
+#[derive(Default)]
+struct Learnt {
+    first_epoch: Option<u64>,
+    /// The first epoch after the run.
+    end: Option<u64>,
+    /// For each entry that was sized up: the first view of each of its passes that was.
+    sized_videos: BTreeMap<usize, BTreeSet<usize>>,
+    /// The sum of each sized video's typical sample.
+    sample_bytes: u64,
+    written: Written,
+    /// That share the folder.
+    ranks: Vec<usize>,
+}
+
+impl Learnt {
+    /// Estimates take every source for 8-bit 4:2:0.
+    fn correction(&self) -> f64 {
+        if self.written.estimated == 0 { 1.0 } else { self.written.actual as f64 / self.written.estimated as f64 }
+    }
+}
+
+impl Lookahead {
+    pub fn new(planner: &Planner, schedule: &ScheduleSettings, stated_end: Option<u64>) -> Self {
+        Self {
+            schedule: schedule.clone(),
+            repeats: planner.repeats_every_epoch(),
+            stated_end,
+            samples_of_a_rank: schedule.total().div_ceil(schedule.rank.world_size() as u64) as usize,
+            learnt: Mutex::default(),
+            sequences: Mutex::default(),
+        }
+    }
+
+    pub fn repeats(&self) -> bool {
+        self.repeats
+    }
+
+    pub fn group_size(&self) -> u32 {
+        self.schedule.group_size
+    }
+
+    /// Learns from a sample that is being loaded.
+    pub fn observe(&self, planning: PassPlanner, id: &SampleId, range_end: Option<u64>) {
+        let mut learnt = lock(&self.learnt);
+        learnt.first_epoch = Some(learnt.first_epoch.unwrap_or(u64::MAX).min(id.seed.epoch));
+        learnt.end = self.stated_end.or(range_end);
+        let is_sized =
+            (learnt.sized_videos.len() as u64) < MOST_SIZED_VIDEOS || learnt.sized_videos.contains_key(&id.video);
+        if is_sized && learnt.sized_videos.entry(id.video).or_default().insert(planning.views[0]) {
+            learnt.sample_bytes += typical_sample_bytes(planning, id);
+        }
+    }
+
+    pub fn correct(&self, written: Written) {
+        let mut learnt = lock(&self.learnt);
+        learnt.written.estimated += written.estimated;
+        learnt.written.actual += written.actual;
+    }
+
+    /// Whether there is room for enough to help. If not, it says so.
+    pub fn is_worthwhile(&self, store: &Store) -> bool {
+        let ranks = store.ranks(self.schedule.rank.world_size());
+        lock(&self.learnt).ranks = ranks;
+        if self.room_in_epochs(store) >= LEAST_USEFUL_ROOM {
+            return true;
+        }
+        let (room, needed) = (ByteSize(store.room()), ByteSize(self.epoch_bytes() as u64));
+        store.warn_once(
+            Trouble::TooSmall,
+            format!("is too small to help: it has room for {room}, and one epoch's clips take about {needed}"),
+        );
+        false
+    }
+
+    /// Then nothing is deleted, and a second run finds it all.
+    pub fn whole_run_fits(&self, store: &Store) -> bool {
+        let Learnt { first_epoch, end, .. } = *lock(&self.learnt);
+        end.is_some_and(|end| self.room_in_epochs(store) >= end.saturating_sub(first_epoch.unwrap_or(0)) as f64)
+    }
+
+    pub fn wishes(&self, store: &Store, keys: &VideoKeys, pass: &Pass) -> Wishes {
+        let present: Vec<_> = pass.clips.iter().flatten().map(|clip| (clip.id, clip.plan.clone())).collect();
+        let first = present[0].0;
+        let epoch = first.seed.epoch;
+        let index = pass.video.index();
+        let (end, is_first_epoch, correction, ranks) = {
+            let learnt = lock(&self.learnt);
+            (
+                learnt.end.unwrap_or(u64::MAX),
+                learnt.first_epoch == Some(epoch),
+                learnt.correction(),
+                learnt.ranks.clone(),
+            )
+        };
+        let epochs_left = if self.repeats { 0 } else { end.saturating_sub(epoch).saturating_sub(1) };
+        let pace = Pace { room_in_epochs: self.room_in_epochs(store), epochs_left };
+        let epochs_ahead = pace.epochs_ahead(first.video, epoch, is_first_epoch);
+
+        // Whole frames stay to the end of the run, so they must fit in this video's part of the room.
+        let visit_bytes =
+            typical_sample_bytes(pass.planning, &first) * present.len().div_ceil(pass.planning.views.len()) as u64;
+        let frame_bytes = whole_cutout_len(index.size) as u64 + 1;
+        let most_frames = (visit_bytes as f64 * pace.room_in_epochs / frame_bytes as f64) as usize;
+        let keeps_present = self.repeats || epoch < end && self.whole_run_fits(store);
+        let mut samples = if keeps_present { present } else { Vec::new() };
+        let mut frames: BTreeSet<usize> = samples.iter().flat_map(|(_, plan)| plan.all_frames()).collect();
+        for later in epoch..=epoch + epochs_left.min(self.reach()) {
+            if samples.len() >= MOST_SAMPLES || later - epoch > epochs_ahead && frames.len() > most_frames {
+                break;
+            }
+            for id in self.samples_after(pass.planning.planner, &first, later, &ranks) {
+                for plan in pass.planning.plans(id) {
+                    frames.extend(plan.all_frames());
+                    samples.push((id, plan));
+                }
+            }
+        }
+
+        let mut choices = Vec::new();
+        let bytes = frames.len() as u64 * frame_bytes;
+        let clip_bytes: u64 = samples.iter().map(|(_, plan)| pixel_bytes(plan)).sum();
+        let in_pace = samples.iter().take_while(|(id, _)| id.seed.epoch - epoch <= epochs_ahead);
+        if (frames.len() <= most_frames || self.repeats) && bytes < clip_bytes {
+            let content = WishedContent::WholeFrames(frames.into_iter().collect());
+            let audio = samples.iter().filter_map(|(id, plan)| audio_wish(keys, id, plan));
+            choices.push([Wish { key: keys.frames(&first), content, bytes }].into_iter().chain(audio).collect());
+        }
+        let pixels_and_audio = |(id, plan): &(SampleId, ClipPlan)| {
+            let outputs = stored_outputs(plan).map(|output| output_wish(keys, id, output));
+            outputs.chain(audio_wish(keys, id, plan)).collect::<Vec<_>>()
+        };
+        choices.push(in_pace.flat_map(pixels_and_audio).collect());
+        // Other ranks may be an epoch behind, and an earlier estimate may have looked further.
+        let furthest = epoch.saturating_add(((2.0 * pace.longest()) as u64).saturating_add(2).min(epochs_left + 1));
+        Wishes { choices, in_reach: epoch.saturating_sub(1)..=furthest, correction }
+    }
+
+    /// The samples of the same group that these ranks load in an epoch. In the sample's own, those of later visits.
+    fn samples_after(&self, planner: &Planner, id: &SampleId, epoch: u64, ranks: &[usize]) -> Vec<SampleId> {
+        let seed = Seed { epoch, ..id.seed };
+        let sequence = {
+            let mut sequences = lock(&self.sequences);
+            while sequences.first_key_value().is_some_and(|(&first, _)| first + 1 < id.seed.epoch) {
+                sequences.pop_first();
+            }
+            sequences.entry(epoch).or_insert_with(|| Arc::new(Sequence::new(&self.schedule, seed))).clone()
+        };
+        let samples = sequence.samples_of(id.video, self.schedule.group_of(id.video, id.number), ranks);
+        let later = samples.into_iter().filter(|sample| epoch > id.seed.epoch || sample.visit > id.visit);
+        later.map(|sample| planner.identify(sample, seed)).collect()
+    }
+
+    /// The most epochs that are looked ahead, whatever the room.
+    fn reach(&self) -> u64 {
+        (MOST_TABLE_BYTES / self.schedule.table_bytes().max(1)).clamp(1, MOST_EPOCHS)
+    }
+
+    /// The clips of all ranks in the folder.
+    fn epoch_bytes(&self) -> f64 {
+        let learnt = lock(&self.learnt);
+        let sample_bytes = learnt.sample_bytes as f64 / learnt.sized_videos.len() as f64 * learnt.correction();
+        sample_bytes * (self.samples_of_a_rank * learnt.ranks.len().max(1)) as f64
+    }
+
+    fn room_in_epochs(&self, store: &Store) -> f64 {
+        store.room() as f64 / self.epoch_bytes().max(1.0)
+    }
+}
+
+/// What the entries of a sample like this one take on disk for one video, on average over its random choices.
+pub(super) fn typical_sample_bytes(planning: PassPlanner, id: &SampleId) -> u64 {
+    const TRIES: u64 = 16;
+    /// Half a block is lost to each file, on average.
+    const FILE_BYTES: u64 = 2500;
+    let mut total = 0;
+    for epoch in 0..TRIES {
+        for plan in planning.plans(SampleId { seed: Seed { epoch, ..id.seed }, ..*id }) {
+            let files = stored_outputs(&plan).count() + plan.audio.iter().count();
+            total += pixel_bytes(&plan) + plan.audio.as_ref().map_or(0, audio_bytes) + files as u64 * FILE_BYTES;
+        }
+    }
+    total / TRIES
+}
+
+fn pixel_bytes(plan: &ClipPlan) -> u64 {
+    stored_outputs(plan).map(|output| output_bytes(&distinct(output))).sum()
+}
+
+fn distinct(output: &OutputPlan) -> OutputPlan {
+    let mut output = output.clone();
+    output.frames.sort_unstable();
+    output.frames.dedup();
+    output
+}
+
+fn output_bytes(output: &OutputPlan) -> u64 {
+    (output.frames.len() * (cutout_len(&output.look, output.format) + 1)) as u64
+}
+
+fn audio_bytes(samples: &Range<i64>) -> u64 {
+    (samples.end - samples.start) as u64 * 4 + 1
+}
+
+fn output_wish(keys: &VideoKeys, id: &SampleId, output: &OutputPlan) -> Wish {
+    let stored = distinct(output);
+    Wish { key: keys.output(id, output), bytes: output_bytes(&stored), content: WishedContent::Output(stored.into()) }
+}
+
+fn audio_wish(keys: &VideoKeys, id: &SampleId, plan: &ClipPlan) -> Option<Wish> {
+    let samples = plan.audio.clone()?;
+    Some(Wish { key: keys.audio(id, &samples), bytes: audio_bytes(&samples), content: WishedContent::Audio(samples) })
+}

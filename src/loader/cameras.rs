@@ -1,0 +1,117 @@
+//! The videos of one sample, aligned in time. The first is the entry's own, and its clock is the sample's.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::source::Source;
+use crate::base::time::SNAP_SECONDS;
+use crate::media::index::VideoIndex;
+use crate::media::sampling::{Extent, Picked};
+
+pub(super) struct Camera {
+    pub source: Source,
+    pub index: Arc<VideoIndex>,
+    /// Added to a time of the sample, it gives the time in this video.
+    pub offset_sec: f64,
+}
+
+/// The part of the entry's segment that all the videos show.
+pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> Result<Extent<'_>> {
+    let own = &cameras[0];
+    let mut extent = Extent::new(&own.index, segment)?;
+    for camera in &cameras[1..] {
+        let Range { start, end } = extent.seconds;
+        let shown = -camera.offset_sec..camera.index.duration() - camera.offset_sec;
+        // Videos of one length often differ by a rounding of their timestamps.
+        let slack = camera.half_frame(own);
+        if shown.start <= start + slack && end - slack <= shown.end {
+            continue;
+        }
+        let common = start.max(shown.start)..end.min(shown.end);
+        if common.is_empty() {
+            return Err(camera.lacks(start));
+        }
+        extent = Extent::new(&own.index, Some(common))?;
+    }
+    Ok(extent)
+}
+
+/// Fails where a table's start and end tell where a trimmed video was cut from, and not which part of it to take.
+pub(super) fn check_is_part(own: &Camera, Range { start, end }: Range<f64>) -> Result<()> {
+    let duration = own.index.duration();
+    let two_frames = 2.0 / own.index.fps();
+    let overshoot = end - duration;
+    // A cut at keyframes leaves a video somewhat longer than was asked for.
+    let is_as_long = duration - (end - start) <= overshoot.min(0.1 * duration).max(two_frames);
+    if start < duration && !(start > 0.0 && overshoot > two_frames && is_as_long) {
+        return Ok(());
+    }
+    let message = format!(
+        "the segment starts at {start} s and ends at {end} s, but the video ends at {duration:.3} s. If the videos \
+         are already trimmed, take no segment: `segment_columns(\"\", \"\")`, or `columns = {{ start = \"\", end = \"\" }}`"
+    );
+    Err(Error::new(ErrorKind::TooShort, message))
+}
+
+/// Fails for a box that lies wholly outside the picture, as those do that were drawn on a larger copy of the video.
+pub(super) fn check_boxes_within(own: &Camera, mut boxes: impl Iterator<Item = [f64; 4]>) -> Result<()> {
+    let [width, height] = own.index.size.map(|side| side as f64);
+    let is_outside = |&[left, top, right, bottom]: &[f64; 4]| left > width || top > height || right.min(bottom) < 0.0;
+    let Some(corners) = boxes.find(is_outside) else { return Ok(()) };
+    Err(Error::data(format!(
+        "its box {corners:?} lies outside its upright picture of {width}x{height}: if the boxes were drawn at another \
+         size, give them as relative boxes"
+    )))
+}
+
+/// As [`common_extent`], where the moment stands for one frame and the segment for an episode among others.
+pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, moment: f64) -> Result<Extent<'_>> {
+    // Joining episodes into one file leaves their frames a few ticks from the stated times.
+    const SLACK_SECONDS: f64 = 1e-3;
+    let ends_before = |camera: &&Camera| camera.index.duration() - SLACK_SECONDS <= moment + camera.offset_sec;
+    if let Some(camera) = cameras.iter().find(ends_before) {
+        return Err(camera.lacks(moment));
+    }
+    let earlier = |seconds: f64| (seconds - SLACK_SECONDS).max(0.0);
+    common_extent(cameras, segment.map(|Range { start, end }| earlier(start)..earlier(end)))
+}
+
+impl Camera {
+    /// This video's frames at the times of those that were picked from the sample's `own`.
+    pub fn matching(&self, own: &Self, mut picked: Picked) -> Result<Picked> {
+        if self.is_in_step_with(own) {
+            return Ok(picked);
+        }
+        let slack = self.half_frame(own);
+        for frame in picked.frames.iter_mut().chain(&mut picked.slow).chain(&mut picked.windows) {
+            let own_seconds = own.index.time(*frame);
+            // At equal rates this is the nearest frame; in a slower video, the one on screen.
+            let seconds = own_seconds + self.offset_sec + slack;
+            if !(-SNAP_SECONDS..self.index.duration() + 2.0 * slack).contains(&seconds) {
+                return Err(self.lacks(own_seconds));
+            }
+            *frame = self.index.frame_on_screen(seconds.max(0.0));
+        }
+        Ok(picked)
+    }
+
+    /// Whether the two are one video, without an offset between them.
+    pub fn is_in_step_with(&self, own: &Self) -> bool {
+        Arc::ptr_eq(&self.index, &own.index) && self.offset_sec == 0.0
+    }
+
+    fn half_frame(&self, own: &Self) -> f64 {
+        0.5 / self.index.fps().max(own.index.fps())
+    }
+
+    fn lacks(&self, own_seconds: f64) -> Error {
+        let message = format!(
+            "its sample needs it at {:.3} s, with an offset of {} s, but it lasts {:.3} s",
+            own_seconds + self.offset_sec,
+            self.offset_sec,
+            self.index.duration()
+        );
+        Error::new(ErrorKind::TooShort, message).in_file(&self.source)
+    }
+}

@@ -1,0 +1,167 @@
+//! What is known of one delivered clip.
+
+use super::box_fields::{BoxFields, earlier_places};
+use super::cameras::Camera;
+use super::plan::{ClipPlan, Planner, SampleId};
+use crate::base::source::Source;
+use crate::base::time::SNAP_SECONDS;
+use crate::catalog::{Entry, Field, Fields, Label, LabeledBox, LabeledSegment};
+use crate::media::transform::Geometry;
+
+/// Where a clip came from, and what its entry says about it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ClipInfo {
+    /// The video.
+    pub source: Source,
+    /// Its index in the catalog, or among the requests.
+    pub video_id: usize,
+    /// The clip's number among that video's.
+    pub clip_id: usize,
+    /// 0, or 0 to 2 with three crops.
+    pub crop_id: usize,
+    /// 0, or which of the copies it is under [repeated augmentation](crate::ClipDatasetBuilder::repeated_augmentation).
+    pub copy_id: usize,
+    /// 0, or which of the catalogs that were [joined](crate::Catalog::concat) it is from.
+    pub origin: usize,
+    /// The video's label.
+    pub label: Label,
+    /// The entry's other columns, such as a caption. [Those of boxes](crate::ClipDatasetBuilder::box_fields) have an
+    /// item for each of `boxes`.
+    pub fields: Fields,
+    /// The crop, scale, flip and padding that were applied.
+    pub geometry: Geometry,
+    /// What the clip shows of the entry's boxes, in the clip's pixels. Those that lie outside it are left out.
+    pub boxes: Vec<LabeledBox>,
+    /// Each frame's index in the video.
+    pub indices: Vec<usize>,
+    /// Each frame's time in the video, in seconds.
+    pub times: Vec<f64>,
+    /// Which frames only make up for a short video.
+    pub padding: Vec<bool>,
+    /// Which frames are damaged. An anchor counts as damaged if any frame of its window is.
+    pub damaged: Vec<bool>,
+    /// Whether some of the audio could not be decoded, and is silent.
+    pub audio_damaged: bool,
+    /// It runs backwards, by [`Frames::random_reverse`](crate::Frames::random_reverse).
+    pub is_reversed: bool,
+    /// It stands in for a clip that failed.
+    pub is_substitute: bool,
+    /// It comes a second time in this epoch, so that all ranks get as many batches.
+    pub is_repeat: bool,
+    /// In the time of `source`. What the clip has of them is worked out from `times`, which a hook may change.
+    labeled_segments: Vec<LabeledSegment>,
+    box_fields: BoxFields,
+    /// The boxes whose items those fields have, if there are any such fields. A hook may change `boxes`.
+    described_boxes: Vec<LabeledBox>,
+    /// How long a frame of the video lasts, and how long one of the clip.
+    frame_seconds: f64,
+    step_seconds: f64,
+}
+
+impl ClipInfo {
+    /// Without any damage.
+    pub(super) fn new(planner: &Planner, id: &SampleId, plan: &ClipPlan, cameras: &[Camera]) -> Self {
+        let entry = planner.catalog.get(id.entry).expect("samples come from the catalog");
+        let view = &planner.views_of_bucket(id.bucket)[plan.view];
+        let camera = &cameras[view.camera];
+        let geometry = plan.outputs[0].look.geometry(camera.index.size);
+        let mut labeled_segments = entry.labeled_segments().to_vec();
+        for segment in &mut labeled_segments {
+            segment.start += camera.offset_sec;
+            segment.end += camera.offset_sec;
+        }
+        let frames = &plan.picked.frames;
+        let frame_seconds = 1.0 / camera.index.fps();
+        // Boxes are those of the entry's own video, and of its moment if it has one.
+        let has_boxes = camera.is_in_step_with(&cameras[0]) && !(view.has_own_moment && entry.moment().is_some());
+        let (places, boxes) = if has_boxes { visible_boxes(&entry, &geometry) } else { Default::default() };
+        let box_fields = if entry.boxes().is_empty() { BoxFields::default() } else { planner.box_fields.clone() };
+        let mut fields = entry.fields().clone();
+        box_fields.select(&mut fields, &places);
+        Self {
+            source: camera.source.clone(),
+            video_id: id.entry,
+            clip_id: id.clip,
+            crop_id: id.crop,
+            copy_id: id.copy,
+            origin: entry.origin(),
+            label: entry.label().clone(),
+            fields,
+            described_boxes: if box_fields.is_empty() { Vec::new() } else { boxes.clone() },
+            box_fields,
+            boxes,
+            geometry,
+            indices: frames.clone(),
+            times: frames.iter().map(|&frame| camera.index.time(frame)).collect(),
+            padding: plan.picked.padding.clone(),
+            damaged: vec![false; frames.len()],
+            audio_damaged: false,
+            is_reversed: plan.picked.is_reversed,
+            is_substitute: id.is_substitute,
+            is_repeat: id.is_repeat,
+            labeled_segments,
+            frame_seconds,
+            step_seconds: plan.picked.step_seconds.unwrap_or(frame_seconds),
+        }
+    }
+
+    /// Brings the boxes' fields in step with the boxes that a hook has left.
+    pub(super) fn follow_boxes(&mut self) {
+        if !self.box_fields.is_empty() && self.boxes != self.described_boxes {
+            self.box_fields.select(&mut self.fields, &earlier_places(&self.described_boxes, &self.boxes));
+            self.described_boxes.clone_from(&self.boxes);
+        }
+    }
+
+    /// One of the entry's other columns.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.get(name)
+    }
+
+    /// What the clip has of the entry's labelled segments, in seconds of the video from the clip's own start.
+    ///
+    /// The clip lasts until its next frame would come, so clips that follow each other leave no gap. In one that is
+    /// reversed, they are mirrored.
+    pub fn segments(&self) -> Vec<LabeledSegment> {
+        let earliest = self.times.iter().copied().fold(f64::INFINITY, f64::min);
+        let latest = self.times.iter().copied().fold(0.0, f64::max);
+        let (clip_start, clip_end) = match self.is_reversed {
+            true => (earliest + self.frame_seconds - self.step_seconds, latest + self.frame_seconds),
+            false => (earliest, latest + self.step_seconds),
+        };
+        let mut segments = Vec::new();
+        for segment in &self.labeled_segments {
+            let (start, end) = (segment.start.max(clip_start), segment.end.min(clip_end));
+            if end - start > SNAP_SECONDS {
+                segments.push(match self.is_reversed {
+                    true => LabeledSegment::new(clip_end - end, clip_end - start, segment.class),
+                    false => LabeledSegment::new(start - clip_start, end - clip_start, segment.class),
+                });
+            }
+        }
+        segments
+    }
+
+    /// For each frame, the classes of the labelled segments that its time lies in: sorted, and each once.
+    pub fn frame_labels(&self) -> Vec<Vec<usize>> {
+        let classes_at = |time: &f64| {
+            let around = self.labeled_segments.iter().filter(|it| (it.start..it.end).contains(&(time + SNAP_SECONDS)));
+            let mut classes: Vec<usize> = around.map(|segment| segment.class).collect();
+            classes.sort_unstable();
+            classes.dedup();
+            classes
+        };
+        self.times.iter().map(classes_at).collect()
+    }
+}
+
+/// Their places among the entry's boxes, and what is seen of them.
+fn visible_boxes(entry: &Entry, geometry: &Geometry) -> (Vec<Option<usize>>, Vec<LabeledBox>) {
+    let unit = if entry.has_relative_boxes() { geometry.source_size() } else { [1, 1] };
+    let visible = |given: &LabeledBox| {
+        let in_pixels = std::array::from_fn(|edge| given.corners[edge] * unit[edge % 2] as f64);
+        Some(LabeledBox::new(geometry.visible_box(in_pixels)?, given.label.clone()))
+    };
+    entry.boxes().iter().enumerate().filter_map(|(place, given)| Some((Some(place), visible(given)?))).unzip()
+}

@@ -1,0 +1,283 @@
+//! What the caller iterates over: the batches of an epoch, and the epochs of a range.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::iter::FusedIterator;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
+
+use super::batch::Batch;
+use super::buckets;
+use super::core::DatasetCore;
+use super::execute::LoadedClip;
+use super::feed::Feed;
+use super::job::Place;
+use super::report::EpochReport;
+use super::resume::{Progress, ResumeState};
+use super::substitute::{Substitutes, is_tolerable};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel::lock;
+use crate::base::stats::Stats;
+
+/// The batches of one epoch, in order. It ends after an error. Dropping it cancels its work.
+///
+/// ```
+/// # use tch_video::{Catalog, ClipDataset, Entry};
+/// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+/// # let dataset = ClipDataset::builder(videos).build()?;
+/// let mut epoch = dataset.epoch(0);
+/// for batch in &mut epoch {
+///     assert_eq!(batch?.video.size()[..3], [1, 3, 16]);
+/// }
+/// println!("{}, at {:.0} clips a second", epoch.report(), epoch.stats().clips_per_second());
+/// # Ok::<(), tch_video::Error>(())
+/// ```
+pub struct Epoch {
+    core: Arc<DatasetCore>,
+    /// An error here is the next item. `None` once the epoch is over.
+    feed: Option<Result<Feed>>,
+    /// The rest of the range that it is part of.
+    upcoming: Weak<Mutex<Upcoming>>,
+    /// As of the last batch that was taken.
+    progress: Progress,
+    batch_count: usize,
+    report: EpochReport,
+    stats: Stats,
+    handed_over: Instant,
+}
+
+/// The epochs of a range, from [`ClipDataset::epochs`](crate::ClipDataset::epochs). Each one's first batches are
+/// loaded as the one before it ends. Dropping it cancels the work for those that it has not yet given.
+pub struct Epochs {
+    core: Arc<DatasetCore>,
+    /// Where the first epoch goes on, until that is given.
+    resumed: Option<Progress>,
+    upcoming: Arc<Mutex<Upcoming>>,
+}
+
+struct Upcoming {
+    epochs: Range<u64>,
+    /// For the first few of those.
+    feeds: VecDeque<Feed>,
+}
+
+impl Epoch {
+    pub(super) fn alone(core: &Arc<DatasetCore>, progress: Progress) -> Self {
+        Self::start(core, Feed::new(core, progress.epoch, progress.batches_done, None), progress, Weak::new())
+    }
+
+    fn start(core: &Arc<DatasetCore>, mut feed: Feed, progress: Progress, upcoming: Weak<Mutex<Upcoming>>) -> Self {
+        feed.hand_over();
+        let mut report = EpochReport {
+            epoch: progress.epoch,
+            planned_clips: feed.clip_count(),
+            failed_clips: progress.failed_clips,
+            ..EpochReport::default()
+        };
+        for &(entry, clips) in &core.left_out {
+            let error = buckets::fills_none().in_file(core.loader.planner.catalog.source(entry));
+            report.note_failure(entry, &error, clips);
+            report.planned_clips += clips;
+            report.failed_clips += clips;
+        }
+        let handed_over = Instant::now();
+        let mut epoch = Self {
+            core: core.clone(),
+            feed: None,
+            upcoming,
+            progress,
+            batch_count: feed.batch_count(),
+            report,
+            stats: Stats::default(),
+            handed_over,
+        };
+        epoch.feed = Some(epoch.load_ahead(&mut feed).map(|()| feed));
+        epoch
+    }
+
+    /// The epoch's number.
+    pub fn number(&self) -> u64 {
+        self.progress.epoch
+    }
+
+    /// The number of batches in the whole epoch. In evaluation, one whose clips all fail is left out.
+    pub fn batch_count(&self) -> usize {
+        self.batch_count
+    }
+
+    /// The failed and damaged videos among the batches taken so far.
+    pub fn report(&self) -> &EpochReport {
+        &self.report
+    }
+
+    /// Where the time has gone so far.
+    pub fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// The place after the last batch that was taken.
+    pub fn state(&self) -> ResumeState {
+        ResumeState::new(self.core.identity().clone(), self.progress)
+    }
+
+    fn load_ahead(&self, feed: &mut Feed) -> Result<()> {
+        let spare_batches = feed.start_jobs(self.core.prefetch, true)?;
+        match self.upcoming.upgrade() {
+            Some(upcoming) => lock(&upcoming).load_after(feed, spare_batches, &self.core),
+            None => Ok(()),
+        }
+    }
+
+    fn next_batch(&mut self, feed: &mut Feed) -> Result<Option<Batch>> {
+        loop {
+            let asked = Instant::now();
+            let Some((buffers, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
+            let failed_clips = self.count_failures(&places)?;
+            let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
+            for sample in samples.iter().flatten() {
+                let bytes: usize = sample.iter().map(LoadedClip::own_bytes).sum();
+                self.core.memory.note_batch(bytes.saturating_mul(samples.len()).saturating_add(buffers.bytes()));
+            }
+            let batch = self.core.collator.collate(buffers, samples)?;
+            if let Some(batch) = &batch {
+                self.report.note_delivery(batch);
+                self.stats.clips += batch.clips.len() as u64;
+            }
+            self.stats.waiting += asked.elapsed();
+            self.stats.elapsed = self.handed_over.elapsed();
+            self.progress.batches_done += 1;
+            self.progress.failed_clips += failed_clips;
+            if batch.is_some() {
+                return Ok(batch);
+            }
+            self.load_ahead(feed)?;
+        }
+    }
+
+    /// Failures are counted as batches are taken, so that timing cannot decide which one ends the epoch.
+    fn count_failures(&mut self, batch: &[Place]) -> Result<usize> {
+        let failed_before = self.report.failed_clips;
+        let mut verdict = Ok(());
+        for place in batch.iter().filter(|place| !place.failures.is_empty()) {
+            for (entry, error) in &place.failures {
+                self.report.note_failure(*entry, error, 1);
+            }
+            self.report.failed_clips += 1;
+            verdict = verdict.and(self.judge(place));
+        }
+        verdict.map(|()| self.report.failed_clips - failed_before)
+    }
+
+    /// Whether the epoch may go on after this place's failures.
+    fn judge(&self, place: &Place) -> Result<()> {
+        let (_, planned) = &place.failures[0];
+        let (_, last) = &place.failures[place.failures.len() - 1];
+        let EpochReport { failed_clips, planned_clips, .. } = self.report;
+        let budget = self.core.failure_budget;
+        let why = if !is_tolerable(last) {
+            return Err(last.clone());
+        } else if !budget.allows(failed_clips, planned_clips) {
+            format!(
+                "with that, {failed_clips} of {planned_clips} clips have failed, which exceeds the failure budget ({budget})"
+            )
+        } else if place.loaded.is_some() || !self.core.needs_every_row {
+            return Ok(());
+        } else if matches!(self.core.loader.substitutes, Substitutes::None) {
+            "several ranks or mixup need every row: set Mode::Training to have another request take its place, or \
+             Mode::Evaluation to leave it out"
+                .to_owned()
+        } else {
+            format!("no substitute was found among {} other videos", place.failures.len() - 1)
+        };
+        let error = Error::new(ErrorKind::TooManyFaults, format!("{}; {why}", planned.message()));
+        Err(error.in_file(planned.file().unwrap_or_default()).quoting(planned.clone()))
+    }
+}
+
+impl Iterator for Epoch {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let step = self.feed.take()?.and_then(|mut feed| {
+            let batch = self.next_batch(&mut feed)?;
+            // The state counts this batch, so an error in loading ahead must not take its place.
+            self.feed = batch.is_some().then(|| self.load_ahead(&mut feed).map(|()| feed));
+            Ok(batch)
+        });
+        step.transpose()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let most = match &self.feed {
+            Some(Ok(_)) => self.batch_count().saturating_sub(self.progress.batches_done),
+            Some(Err(_)) => 1,
+            None => 0,
+        };
+        (0, Some(most))
+    }
+}
+
+impl FusedIterator for Epoch {}
+
+impl fmt::Debug for Epoch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Epoch({}, {} of {} batches done)", self.number(), self.progress.batches_done, self.batch_count())
+    }
+}
+
+impl Upcoming {
+    /// Loads this many batches of the epochs that follow `current`, if they are the next to be given.
+    fn load_after(&mut self, current: &Feed, mut batches: usize, core: &Arc<DatasetCore>) -> Result<()> {
+        if current.epoch().checked_add(1) != Some(self.epochs.start) || current.clip_count() == 0 {
+            return Ok(());
+        }
+        for (nth, epoch) in self.epochs.clone().enumerate() {
+            if batches == 0 {
+                break;
+            }
+            if nth == self.feeds.len() {
+                self.feeds.push_back(Feed::new(core, epoch, 0, Some(self.epochs.end)));
+            }
+            let spare_batches = self.feeds[nth].start_jobs(batches, false)?;
+            // An evaluating rank can have an empty share, which must still bring the loop to its end.
+            batches = spare_batches.min(batches - 1);
+        }
+        Ok(())
+    }
+}
+
+impl Epochs {
+    /// From `first` up to, but not including, epoch `end`.
+    pub(super) fn new(core: &Arc<DatasetCore>, first: Progress, end: u64) -> Self {
+        let upcoming = Upcoming { epochs: first.epoch..end, feeds: VecDeque::new() };
+        Self { core: core.clone(), resumed: Some(first), upcoming: Arc::new(Mutex::new(upcoming)) }
+    }
+}
+
+impl Iterator for Epochs {
+    type Item = Epoch;
+
+    fn next(&mut self) -> Option<Epoch> {
+        let mut upcoming = lock(&self.upcoming);
+        let number = upcoming.epochs.next()?;
+        let progress = self.resumed.take().unwrap_or(Progress::start_of(number));
+        let end = Some(upcoming.epochs.end);
+        let feed =
+            upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, number, progress.batches_done, end));
+        drop(upcoming);
+        Some(Epoch::start(&self.core, feed, progress, Arc::downgrade(&self.upcoming)))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        lock(&self.upcoming).epochs.size_hint()
+    }
+}
+
+impl FusedIterator for Epochs {}
+
+impl fmt::Debug for Epochs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Epochs({:?})", lock(&self.upcoming).epochs)
+    }
+}

@@ -1,0 +1,204 @@
+//! The work under way for one epoch: starts jobs as there is room, and hands over their batches in order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::budget::Reservation;
+use super::collate::{BatchBuffers, Row};
+use super::core::DatasetCore;
+use super::job::{Job, Place};
+use super::loader::EpochContext;
+use super::readers::EpochStart;
+use crate::base::draws::Seed;
+use crate::base::error::Result;
+use crate::base::stats::Stats;
+use crate::base::workers::{Priority, Ticket};
+use crate::loader::schedule::{Schedule, ScheduledSample};
+
+/// Dropping it cancels the work.
+pub(super) struct Feed {
+    core: Arc<DatasetCore>,
+    seed: Seed,
+    schedule: Schedule,
+    context: EpochContext,
+    /// The number of the batch that is handed over next.
+    next_batch: usize,
+    /// Every position before this one has a job.
+    next_position: usize,
+    /// From the next batch on.
+    batches: VecDeque<OpenBatch>,
+    /// In the order of their first positions.
+    jobs: VecDeque<StartedJob>,
+}
+
+struct OpenBatch {
+    buffers: BatchBuffers,
+    /// For each position, until it is given to a job.
+    rows: Vec<Option<Row>>,
+    /// The places that jobs are done with.
+    settled: Vec<Place>,
+    _memory: Reservation,
+}
+
+struct StartedJob {
+    first_position: usize,
+    job: Arc<Job>,
+    ticket: Ticket<()>,
+}
+
+impl Feed {
+    /// It starts no work yet.
+    pub fn new(core: &Arc<DatasetCore>, epoch: u64, first_batch: usize, range_end: Option<u64>) -> Self {
+        let seed = Seed { seed: core.seed, epoch };
+        let schedule = Schedule::new(&core.schedule, seed);
+        Self {
+            core: core.clone(),
+            seed,
+            context: EpochContext { start: EpochStart::NotYet, range_end },
+            next_batch: first_batch,
+            next_position: schedule.start_of(first_batch),
+            schedule,
+            batches: VecDeque::new(),
+            jobs: VecDeque::new(),
+        }
+    }
+
+    /// The caller has the epoch from now on.
+    pub fn hand_over(&mut self) {
+        self.context.start = EpochStart::now();
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.seed.epoch
+    }
+
+    pub fn clip_count(&self) -> usize {
+        self.schedule.len()
+    }
+
+    pub fn batch_count(&self) -> usize {
+        self.schedule.batch_count()
+    }
+
+    /// Starts every job that has a sample in one of the next `batches_ahead` batches, as far as memory
+    /// allows. The next batch of an epoch that `is_awaited` is loaded in any case.
+    ///
+    /// Returns how many of `batches_ahead` are left for the epoch after this one.
+    pub fn start_jobs(&mut self, batches_ahead: usize, is_awaited: bool) -> Result<usize> {
+        let end = self.schedule.start_of(self.next_batch.saturating_add(batches_ahead));
+        while self.next_position < end {
+            if !self.has_job(self.next_position) {
+                let mut group = self.schedule.group_from(self.next_position);
+                let affordable = self.affordable_end();
+                if group.iter().any(|&(position, _)| position >= affordable) {
+                    // A group that is cut costs a second pass, so it waits for room as long as it can.
+                    let awaited_end = self.schedule.start_of(self.next_batch + 1);
+                    if !is_awaited || self.next_position >= awaited_end {
+                        return Ok(0);
+                    }
+                    group.retain(|&(position, _)| position < affordable.max(awaited_end));
+                }
+                let places = group.into_iter().map(|(position, sample)| self.open_place(position, sample)).collect();
+                let job = self.start_job(places, Priority::InTurn)?;
+                self.jobs.push_back(job);
+            }
+            self.next_position += 1;
+        }
+        let batches_left = self.batch_count().saturating_sub(self.next_batch);
+        Ok(batches_ahead.saturating_sub(batches_left))
+    }
+
+    /// Waits for the next batch, and gives its places in order. `None` at the end of the epoch.
+    pub fn take_batch(&mut self, stats: &mut Stats) -> Result<Option<(BatchBuffers, Vec<Place>)>> {
+        while let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) {
+            started.ticket.wait()?;
+            let (places, job_stats) = started.job.take_places(&self.core.loader);
+            self.jobs.pop_front();
+            *stats += job_stats;
+            // Only a worker that is stuck leaves any pending.
+            let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending().is_some());
+            for place in settled {
+                let (batch, _) = self.locate(place.position);
+                self.batches[batch].settled.push(place);
+            }
+            if !pending.is_empty() {
+                let job = self.start_job(pending, Priority::First)?;
+                self.jobs.insert(self.jobs.partition_point(|it| it.first_position < job.first_position), job);
+            }
+        }
+        let Some(OpenBatch { buffers, mut settled, .. }) = self.batches.pop_front() else { return Ok(None) };
+        self.next_batch += 1;
+        settled.sort_unstable_by_key(|place| place.position);
+        Ok(Some((buffers, settled)))
+    }
+
+    /// A position's batch, counted from the next one, and its row there.
+    fn locate(&self, position: usize) -> (usize, usize) {
+        let batch = self.schedule.batch_of(position);
+        (batch - self.next_batch, position - self.schedule.start_of(batch))
+    }
+
+    fn has_job(&self, position: usize) -> bool {
+        let (batch, row) = self.locate(position);
+        self.batches.get(batch).is_some_and(|batch| batch.rows[row].is_none())
+    }
+
+    /// The first position whose batch would exceed the memory budget.
+    fn affordable_end(&self) -> usize {
+        self.schedule.start_of((self.next_batch + self.batches.len()).saturating_add(self.core.memory.room()))
+    }
+
+    fn open_batch(&self, number: usize) -> OpenBatch {
+        let positions = self.schedule.start_of(number)..self.schedule.start_of(number + 1);
+        let identify = |position| self.core.loader.planner.identify(self.schedule.sample(position), self.seed);
+        let (buffers, rows) = self.core.collator.open_batch(positions.clone().map(identify).collect());
+        OpenBatch {
+            buffers,
+            rows: rows.into_iter().map(Some).collect(),
+            settled: Vec::with_capacity(positions.len()),
+            _memory: self.core.memory.reserve(),
+        }
+    }
+
+    fn open_place(&mut self, position: usize, sample: ScheduledSample) -> Place {
+        let (batch, row) = self.locate(position);
+        while self.batches.len() <= batch {
+            self.batches.push_back(self.open_batch(self.next_batch + self.batches.len()));
+        }
+        let row = self.batches[batch].rows[row].take().expect("a position has one job");
+        Place::new(position, self.core.loader.planner.identify(sample, self.seed), row)
+    }
+
+    fn start_job(&self, places: Vec<Place>, priority: Priority) -> Result<StartedJob> {
+        let first_position = places.iter().map(|place| place.position).min().unwrap_or(0);
+        let ids: Vec<_> = places.iter().filter_map(Place::pending).filter(|id| !id.is_substitute).collect();
+        let loader = self.core.loader.clone();
+        let epoch_start = self.context.start;
+        let mut fetch = None;
+        if let Some(fetchers) = &self.core.fetchers
+            && ids.first().is_some_and(|id| loader.planner.catalog.source(id.entry).is_remote())
+        {
+            let loader = loader.clone();
+            fetch = Some(fetchers.start(priority, move |context| loader.fetch(&ids, epoch_start, context))?);
+        }
+        let job = Arc::new(Job::new(places, self.context));
+        let shared_job = job.clone();
+        let ticket = self.core.workers.start(priority, move |context| shared_job.run(&loader, fetch, context))?;
+        Ok(StartedJob { first_position, job, ticket })
+    }
+}
+
+impl Drop for Feed {
+    /// Waits a moment, so that no worker is inside FFmpeg when the program ends.
+    fn drop(&mut self) {
+        let patience = Instant::now() + Duration::from_secs(1);
+        // From the back, or workers would move on to the jobs that are still to be cancelled.
+        for job in self.jobs.iter().rev() {
+            job.ticket.cancel();
+        }
+        for job in self.jobs.drain(..) {
+            job.ticket.abandon(patience);
+        }
+    }
+}

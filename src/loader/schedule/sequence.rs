@@ -1,0 +1,276 @@
+//! An epoch as all ranks see it: a sequence of samples, of which each rank takes its own share.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::buckets::{BucketBatches, Bucketing};
+use super::order::{Order, VisitOrder};
+use crate::base::draws::Seed;
+use crate::config::Rank;
+
+/// How many samples each video gives.
+#[derive(Clone, Debug)]
+pub(crate) enum SampleCounts {
+    Same { videos: usize, each: u32 },
+    Varying(Arc<[u32]>),
+}
+
+impl SampleCounts {
+    pub fn videos(&self) -> usize {
+        match self {
+            Self::Same { videos, .. } => *videos,
+            Self::Varying(counts) => counts.len(),
+        }
+    }
+
+    pub fn of(&self, video: usize) -> u32 {
+        match self {
+            Self::Same { each, .. } => *each,
+            Self::Varying(counts) => counts[video],
+        }
+    }
+
+    pub fn most(&self) -> u32 {
+        match self {
+            Self::Same { each, .. } => *each,
+            Self::Varying(counts) => counts.iter().copied().max().unwrap_or(0),
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        match self {
+            Self::Same { videos, each } => *videos as u64 * u64::from(*each),
+            Self::Varying(counts) => counts.iter().map(|&count| u64::from(count)).sum(),
+        }
+    }
+}
+
+/// What decides the schedules, beside the seed and the epoch.
+#[derive(Clone, Debug)]
+pub(crate) struct ScheduleSettings {
+    pub counts: SampleCounts,
+    pub order: Order,
+    /// In an epoch, over all ranks. Only a weighted order can have more or fewer than there are videos.
+    pub visits: usize,
+    pub rank: Rank,
+    /// Every rank gets as many samples, by repeating or dropping a few. Otherwise each sample comes exactly once.
+    pub is_balanced: bool,
+    /// 1 with buckets, which have their own.
+    pub batch_size: usize,
+    pub buckets: Option<Bucketing>,
+    /// As it was set. It applies only to a balanced schedule.
+    pub drop_last: bool,
+    /// The most samples of one visit that are loaded in one pass.
+    pub group_size: u32,
+    /// How far apart, in positions, the samples of a group may be delivered.
+    pub spread: usize,
+}
+
+impl ScheduleSettings {
+    /// The samples of an epoch over all ranks, before any are repeated or left out.
+    pub fn total(&self) -> u64 {
+        match self.counts {
+            SampleCounts::Same { each, .. } => self.visits as u64 * u64::from(each),
+            SampleCounts::Varying(_) => self.counts.total(),
+        }
+    }
+
+    fn drops_last(&self) -> bool {
+        self.drop_last && self.is_balanced
+    }
+
+    /// The memory of a [`Sequence`] that has been asked for a video's samples.
+    pub fn table_bytes(&self) -> u64 {
+        let rows = match (&self.order, &self.counts) {
+            (Order::Weighted(_), _) | (_, SampleCounts::Varying(_)) => self.visits,
+            (Order::ByShard(shards), _) => shards.len(),
+            _ => 0,
+        };
+        8 * rows as u64 + if self.buckets.is_some() { 4 * self.total() } else { 0 }
+    }
+
+    /// The numbers of the samples that are loaded together with this one of a video.
+    pub fn group_of(&self, video: usize, number: u32) -> Range<u32> {
+        let first = number / self.group_size * self.group_size;
+        first..(first + self.group_size).min(self.counts.of(video))
+    }
+}
+
+/// One sample of one visit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ScheduledSample {
+    pub visit: u64,
+    pub video: usize,
+    /// Its number among the visit's samples.
+    pub number: u32,
+    /// It comes a second time, to even out the ranks.
+    pub is_repeat: bool,
+}
+
+/// One rank's samples: `len` of the sequence from `first` on, going round `cycle` if they pass its end.
+pub(super) struct Share {
+    pub first: u64,
+    pub len: usize,
+    cycle: Range<u64>,
+}
+
+impl Share {
+    fn holds(&self, sample: u64) -> bool {
+        let cycle_len = self.cycle.end - self.cycle.start;
+        self.cycle.contains(&sample) && (sample + cycle_len - self.wrapped(self.first)) % cycle_len < self.len as u64
+    }
+
+    fn wrapped(&self, sample: u64) -> u64 {
+        self.cycle.start + (sample - self.cycle.start) % (self.cycle.end - self.cycle.start)
+    }
+}
+
+pub(crate) struct Sequence {
+    pub(super) settings: ScheduleSettings,
+    visits: VisitOrder,
+    /// For varying counts: each visit's first sample, and then the total.
+    pub(super) visit_starts: Vec<u64>,
+    /// Under [`Order::ByRank`]: the fewest and the most samples that a rank owns.
+    owned: [u64; 2],
+    /// Where batches of buckets are dealt to the ranks: the rank that loads each sample.
+    dealt_to: OnceLock<Vec<u32>>,
+}
+
+impl Sequence {
+    pub fn new(settings: &ScheduleSettings, seed: Seed) -> Self {
+        let visits = VisitOrder::new(&settings.order, settings.visits, seed);
+        let mut visit_starts = Vec::new();
+        if let SampleCounts::Varying(counts) = &settings.counts {
+            visit_starts.push(0);
+            for visit in 0..counts.len() {
+                visit_starts.push(visit_starts[visit] + u64::from(counts[visits.video(visit as u64)]));
+            }
+        }
+        let mut sequence =
+            Self { settings: settings.clone(), visits, visit_starts, owned: [0; 2], dealt_to: OnceLock::new() };
+        if let Order::ByRank(world_size) = settings.order {
+            let lens = (0..world_size).map(|rank| sequence.owned_by(rank)).map(|owned| owned.end - owned.start);
+            sequence.owned = [lens.clone().min().unwrap_or(0), lens.max().unwrap_or(0)];
+        }
+        sequence
+    }
+
+    /// Those of a video's samples with these `numbers` that one of the `ranks` loads, visit by visit.
+    pub fn samples_of(&self, video: usize, numbers: Range<u32>, ranks: &[usize]) -> Vec<ScheduledSample> {
+        let shares: Vec<Share> = ranks.iter().map(|&rank| self.share(rank)).collect();
+        let is_loaded = |sample: u64| match &self.settings.buckets {
+            Some(buckets) if self.settings.is_balanced => {
+                ranks.contains(&(self.dealt_to.get_or_init(|| self.deal(buckets))[sample as usize] as usize))
+            }
+            _ => shares.iter().any(|share| share.holds(sample)),
+        };
+        let mut samples = Vec::new();
+        for visit in self.visits.visits_of(video) {
+            for number in numbers.clone() {
+                if is_loaded(self.start_of(visit) + u64::from(number)) {
+                    samples.push(ScheduledSample { visit, video, number, is_repeat: false });
+                }
+            }
+        }
+        samples
+    }
+
+    pub(super) fn share(&self, rank: usize) -> Share {
+        let ScheduleSettings { is_balanced, batch_size, .. } = self.settings;
+        let drop_last = self.settings.drops_last();
+        let total = self.start_of(self.settings.visits as u64);
+        let world_size = self.settings.rank.world_size() as u64;
+        let mut share = if matches!(self.settings.order, Order::ByRank(_)) {
+            let cycle = self.owned_by(rank);
+            let len = if is_balanced { self.owned[usize::from(!drop_last)] } else { cycle.end - cycle.start };
+            Share { first: cycle.start, len: len as usize, cycle }
+        } else if is_balanced {
+            let len = if drop_last { total / world_size } else { total.div_ceil(world_size) };
+            Share { first: rank as u64 * len, len: len as usize, cycle: 0..total }
+        } else {
+            // A video's samples stay on one rank, so that its scores can be averaged there.
+            let boundary = |rank: usize| match (u128::from(total) * rank as u128 / u128::from(world_size)) as u64 {
+                sample if sample < total => sample - u64::from(self.locate(sample).1),
+                _ => total,
+            };
+            Share { first: boundary(rank), len: (boundary(rank + 1) - boundary(rank)) as usize, cycle: 0..total }
+        };
+        if drop_last {
+            share.len -= share.len % batch_size;
+        }
+        share
+    }
+
+    /// Whether some rank would have to repeat samples, but has none.
+    pub fn has_empty_rank(&self) -> bool {
+        matches!(self.settings.order, Order::ByRank(_)) && self.owned[0] == 0
+    }
+
+    /// The `nth` sample of a share.
+    pub(super) fn sample(&self, share: &Share, nth: usize) -> ScheduledSample {
+        let unwrapped = share.first + nth as u64;
+        self.sample_at(share.wrapped(unwrapped), unwrapped >= share.cycle.end)
+    }
+
+    /// This rank's batches. In training they are dealt from the whole epoch's, so that few stay short. In
+    /// evaluation they are made of the rank's own share, which keeps a video's samples together.
+    pub(super) fn bucket_batches(&self, buckets: &Bucketing) -> Vec<Vec<ScheduledSample>> {
+        let ScheduleSettings { rank, is_balanced, .. } = self.settings;
+        let share = self.share(rank.index());
+        let (samples, hand, hands) = match is_balanced {
+            true => (0..self.settings.total(), rank.index(), rank.world_size()),
+            false => (share.first..share.first + share.len as u64, 0, 1),
+        };
+        let batches = self.fill_buckets(buckets, samples);
+        let look_up = |(samples, is_repeat): (&[u64], bool)| {
+            samples.iter().map(|&sample| self.sample_at(sample, is_repeat)).collect()
+        };
+        batches.of_rank(hand, hands, self.settings.drops_last()).map(look_up).collect()
+    }
+
+    fn fill_buckets(&self, buckets: &Bucketing, samples: Range<u64>) -> BucketBatches {
+        let with_videos = samples.map(|sample| (sample, self.sample_at(sample, false).video));
+        BucketBatches::fill(buckets, with_videos, self.settings.drops_last())
+    }
+
+    /// The rank of each sample, not counting repeats.
+    fn deal(&self, buckets: &Bucketing) -> Vec<u32> {
+        let world_size = self.settings.rank.world_size();
+        let batches = self.fill_buckets(buckets, 0..self.settings.total());
+        let mut dealt_to = vec![u32::MAX; self.settings.total() as usize];
+        for rank in 0..world_size {
+            let own = batches.of_rank(rank, world_size, self.settings.drops_last()).filter(|(_, is_repeat)| !is_repeat);
+            for &sample in own.flat_map(|(samples, _)| samples) {
+                dealt_to[sample as usize] = rank as u32;
+            }
+        }
+        dealt_to
+    }
+
+    fn sample_at(&self, sample: u64, is_repeat: bool) -> ScheduledSample {
+        let (visit, number) = self.locate(sample);
+        ScheduledSample { visit, video: self.visits.video(visit), number, is_repeat }
+    }
+
+    fn owned_by(&self, rank: usize) -> Range<u64> {
+        let visits = self.visits.visits_of_rank(rank, self.settings.rank.world_size());
+        self.start_of(visits.start)..self.start_of(visits.end)
+    }
+
+    /// A visit's first sample; one past the last visit gives the total.
+    fn start_of(&self, visit: u64) -> u64 {
+        match self.settings.counts {
+            SampleCounts::Same { each, .. } => visit * u64::from(each),
+            SampleCounts::Varying(_) => self.visit_starts[visit as usize],
+        }
+    }
+
+    /// The visit that a sample belongs to, and its number there.
+    fn locate(&self, sample: u64) -> (u64, u32) {
+        let visit = match self.settings.counts {
+            SampleCounts::Same { each, .. } => sample / u64::from(each),
+            SampleCounts::Varying(_) => self.visit_starts.partition_point(|&start| start <= sample) as u64 - 1,
+        };
+        (visit, (sample - self.start_of(visit)) as u32)
+    }
+}

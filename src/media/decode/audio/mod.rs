@@ -1,0 +1,63 @@
+//! A reader's audio, which is opened on first use.
+
+mod entry_points;
+mod hidden_rates;
+mod mix;
+mod scan;
+mod window;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(super) use window::AudioReader;
+pub(crate) use window::{Sound, check_sample_rate};
+
+use self::mix::Mixer;
+use super::{Indexes, OpenFile, ReadSettings, Reader};
+use crate::base::error::Result;
+use crate::base::stats::timed;
+use crate::media::av::Media;
+use crate::media::index::AudioIndex;
+
+impl OpenFile {
+    fn open_audio(&self, indexes: &Indexes) -> Result<Option<AudioReader>> {
+        let ReadSettings { video_stream, audio_stream, limits, .. } = self.settings;
+        let Some(mut track) = self.track(Media::Audio, audio_stream)? else { return Ok(None) };
+        let index = match indexes.audio.get() {
+            Some(known) => known.clone(),
+            None => {
+                let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
+                let is_usable = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
+                let index =
+                    self.cached(&subject, is_usable, || scan::index_audio(&mut track, &indexes.video, limits))?;
+                indexes.audio.get_or_init(|| index.map(Arc::new)).clone()
+            }
+        };
+        Ok(index.map(|index| AudioReader { index, track }))
+    }
+}
+
+impl Reader {
+    /// The sample rate and the number of channels with which the audio begins; `None` without audio.
+    pub fn audio_format(&mut self) -> Result<Option<(u32, usize)>> {
+        if self.audio.is_none() && self.index().has_audio && !matches!(self.indexes.audio.get(), Some(None)) {
+            let opened = timed(&mut self.stats.open, || self.file.open_audio(&self.indexes));
+            self.audio = self.checked(opened)?;
+        }
+        Ok(self.audio.as_ref().map(|audio| (audio.index.sample_rate, audio.index.channels)))
+    }
+
+    /// `samples` count at `rate` from the first frame.
+    pub fn audio(&mut self, samples: Range<i64>, rate: u32, mono: bool) -> Result<Option<Sound>> {
+        self.audio_format()?;
+        let Some(index) = self.audio.as_ref().map(|audio| audio.index.clone()) else { return Ok(None) };
+        let mut mixer = Mixer::new(&index, mono, self.file.settings.downmix);
+        let highest_rate = index.parts.iter().map(|part| part.sample_rate).fold(rate, u32::max);
+        let longest = (samples.end - samples.start) as f64 * f64::from(highest_rate) / f64::from(rate);
+        let factors = [longest as usize, mixer.channels(), size_of::<f32>()];
+        self.checked(self.file.settings.limits.check_output(&factors, "ask for a shorter stretch of audio"))?;
+        let read = |audio: &mut AudioReader| audio.read(samples, rate, &mut mixer);
+        let sound = timed(&mut self.stats.decode, || self.audio.as_mut().map(read));
+        self.checked(sound.transpose())
+    }
+}

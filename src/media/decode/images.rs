@@ -1,0 +1,126 @@
+//! Delivers the frames of a folder of images, or the one frame of an image.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::frames::Delivered;
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::base::source::{FrameFiles, Storage};
+use crate::media::av::{self, Frame, ImageDecoder};
+use crate::media::bitstream::{ImageKind, ImageOutline};
+use crate::media::index::{Orientation, Timeline, VideoIndex};
+
+pub(super) struct ImageReader {
+    storage: Arc<dyn Storage>,
+    /// `None` if the storage is itself the one image.
+    files: Option<Arc<FrameFiles>>,
+    limits: Limits,
+    decoder: ImageDecoder,
+    bytes: Vec<u8>,
+    /// A good frame, and the damaged ones that it stands in for.
+    stand_in: Option<(RangeInclusive<usize>, Arc<Frame>)>,
+    pub frames_decoded: u64,
+}
+
+/// Whether a file starts as an image does. A video of such images does so too.
+pub(super) fn starts_as_image(storage: &dyn Storage) -> Result<bool> {
+    let mut start = [0; 8];
+    storage.read_fully(0, &mut start)?;
+    Ok(ImageKind::of(&start).is_some())
+}
+
+impl ImageReader {
+    pub fn new(storage: Arc<dyn Storage>, files: Option<Arc<FrameFiles>>, limits: Limits, tone_map: bool) -> Self {
+        let decoder = ImageDecoder::new(limits, tone_map);
+        Self { storage, files, limits, decoder, bytes: Vec::new(), stand_in: None, frames_decoded: 0 }
+    }
+
+    /// The first image that can be decoded gives the video its size.
+    pub fn index(&mut self, fps: f64) -> Result<VideoIndex> {
+        let frame_count = self.files.as_ref().map_or(1, |files| files.frame_count);
+        self.limits.check_frame_count(frame_count)?;
+        let mut present = vec![self.files.is_none(); frame_count];
+        for (frame, _) in self.files.iter().flat_map(|files| &files.files) {
+            present[*frame] = true;
+        }
+        for frame in (0..frame_count).filter(|&frame| present[frame]) {
+            if let Some((picture, outline)) = self.decode(frame)? {
+                let codec_name = if outline.kind == ImageKind::Jpeg { "mjpeg" } else { "png" };
+                let timeline = Timeline::of_images(&present, av::frame_period(fps));
+                return Ok(VideoIndex::of_images(codec_name, picture.size(), outline.orientation, timeline));
+            }
+        }
+        Err(self.all_damaged())
+    }
+
+    pub fn frame(&mut self, index: &VideoIndex, frame: usize) -> Result<Delivered> {
+        let delivered = self.picture(index.orientation, frame).and_then(|picture| match picture {
+            Some(picture) => Ok(Delivered { picture, is_damaged: false }),
+            None => Ok(Delivered { picture: self.stand_in_for(index, frame)?, is_damaged: true }),
+        });
+        delivered.map_err(|error| error.at(index.time(frame)))
+    }
+
+    /// The picture, lying so that `orientation` turns it upright. `None` if it is missing or damaged.
+    fn picture(&mut self, orientation: Orientation, frame: usize) -> Result<Option<Arc<Frame>>> {
+        let Some((mut picture, outline)) = self.decode(frame)? else { return Ok(None) };
+        self.frames_decoded += 1;
+        picture.turn(outline.orientation.relative_to(orientation));
+        Ok(Some(Arc::new(picture)))
+    }
+
+    fn decode(&mut self, frame: usize) -> Result<Option<(Frame, ImageOutline)>> {
+        if !self.read(frame)? {
+            return Ok(None);
+        }
+        let Some(outline) = ImageOutline::read(&self.bytes) else { return Ok(None) };
+        Ok(self.decoder.decode(&self.bytes, &outline)?.map(|picture| (picture, outline)))
+    }
+
+    /// Fills `bytes`. `false` if the frame has no file.
+    fn read(&mut self, frame: usize) -> Result<bool> {
+        /// Room for 16-bit RGBA that does not compress, and for metadata.
+        const MOST_BYTES_OF_A_PIXEL: u64 = 9;
+        const MOST_OTHER_BYTES: u64 = 16 << 20;
+        let in_folder;
+        let image = match (&self.files, self.storage.images()) {
+            (Some(files), Some(folder)) => {
+                let Some(name) = files.name_of(frame) else { return Ok(false) };
+                let Some(image) = folder.open(name)? else { return Ok(false) };
+                in_folder = image;
+                &*in_folder
+            }
+            _ => &*self.storage,
+        };
+        let longest = self.limits.frame_pixels.saturating_mul(MOST_BYTES_OF_A_PIXEL).saturating_add(MOST_OTHER_BYTES);
+        self.bytes.resize(image.len().min(longest) as usize, 0);
+        let count = image.read_fully(0, &mut self.bytes)?;
+        self.bytes.truncate(count);
+        Ok(true)
+    }
+
+    /// The last good frame before this one, or else the first good frame of the video.
+    fn stand_in_for(&mut self, index: &VideoIndex, lost: usize) -> Result<Arc<Frame>> {
+        for frame in (0..=lost).rev().chain(lost + 1..index.frame_count()) {
+            let found = match &self.stand_in {
+                Some((served, picture)) if served.contains(&frame) => Some((*served.start(), picture.clone())),
+                _ if frame == lost => None,
+                _ => self.picture(index.orientation, frame)?.map(|picture| (frame + 1, picture)),
+            };
+            if let Some((first_served, picture)) = found {
+                let served = if frame > lost { 0..=frame - 1 } else { first_served..=lost };
+                self.stand_in = Some((served, picture.clone()));
+                return Ok(picture);
+            }
+        }
+        Err(self.all_damaged())
+    }
+
+    fn all_damaged(&self) -> Error {
+        Error::data(match self.files {
+            Some(_) => "none of the folder's images can be decoded as JPEG or PNG",
+            None => "the image is cut short, damaged, or of a kind that FFmpeg cannot decode",
+        })
+    }
+}

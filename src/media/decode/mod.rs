@@ -1,0 +1,302 @@
+//! Reads one video on one thread: frames by index, and audio by sample.
+
+mod audio;
+mod frames;
+mod images;
+mod ledger;
+mod pass;
+
+use std::mem::take;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use audio::{Sound, check_sample_rate};
+pub(crate) use frames::Delivered;
+
+use self::audio::AudioReader;
+use self::frames::FrameReader;
+use self::images::ImageReader;
+use crate::base::downmix::Downmix;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::Limits;
+use crate::base::source::{FrameFiles, Source, Stamp, Storage};
+use crate::base::stats::{Stats, timed};
+use crate::media::av::{Media, Track, TrackDescription, are_stills};
+use crate::media::index::{AudioIndex, VideoIndex};
+use crate::media::plan::Plan;
+pub(crate) use crate::media::scan::create_cache_folder;
+use crate::media::scan::{self, HeaderSearch, Record, ScanSettings, ScannedVideo};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ReadSettings {
+    /// 0 counts as 1.
+    pub threads: usize,
+    pub video_stream: Option<usize>,
+    pub audio_stream: Option<usize>,
+    pub downmix: Downmix,
+    /// Whether HLG and PQ become BT.709.
+    pub tone_map: bool,
+    pub limits: Limits,
+    pub cache_folder: Option<PathBuf>,
+}
+
+/// What was learnt about a file, which spares the next reader its header and a scan.
+pub(crate) struct Indexes {
+    pub stamp: Stamp,
+    pub video: Arc<VideoIndex>,
+    audio: OnceLock<Option<Arc<AudioIndex>>>,
+    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
+    medium: Medium,
+}
+
+/// What a video's frames are stored as.
+enum Medium {
+    Stream {
+        track: Arc<TrackDescription>,
+        header_search: Option<Arc<Mutex<HeaderSearch>>>,
+    },
+    /// A folder's files, or else one image.
+    Images(Option<Arc<FrameFiles>>),
+}
+
+enum Frames {
+    Stream(Box<FrameReader>),
+    Images(Box<ImageReader>),
+}
+
+impl Indexes {
+    pub fn heap_bytes(&self) -> usize {
+        let audio = self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes());
+        let audio_track = self.audio_track.get().map_or(0, |track| track.heap_bytes());
+        let medium = match &self.medium {
+            Medium::Stream { track, .. } => track.heap_bytes(),
+            Medium::Images(files) => files.as_ref().map_or(0, |files| files.heap_bytes()),
+        };
+        self.video.heap_bytes() + medium + audio + audio_track
+    }
+}
+
+pub(crate) struct Reader {
+    file: OpenFile,
+    indexes: Arc<Indexes>,
+    frames: Frames,
+    audio: Option<AudioReader>,
+    pub stats: Stats,
+}
+
+struct OpenFile {
+    source: Source,
+    storage: Arc<dyn Storage>,
+    settings: ReadSettings,
+    /// Shared with the file's [`Indexes`].
+    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
+}
+
+impl OpenFile {
+    fn track(&self, media: Media, choice: Option<usize>) -> Result<Option<Track>> {
+        let limits = self.settings.limits;
+        if media == Media::Video {
+            return Track::open(&self.storage, media, choice, limits);
+        }
+        if let Some(known) = self.audio_track.get() {
+            return Ok(Some(Track::reopen(&self.storage, known.clone(), limits)));
+        }
+        let track = Track::open(&self.storage, media, choice, limits)?;
+        if let Some(track) = &track {
+            self.audio_track.get_or_init(|| track.description.clone());
+        }
+        Ok(track)
+    }
+
+    fn record(&self, subject: &str) -> Result<Option<Record>> {
+        match &self.settings.cache_folder {
+            Some(folder) => Record::locate(folder, &self.source, &*self.storage, subject),
+            None => Ok(None),
+        }
+    }
+
+    /// An index from the cache on disk, or else from `scan`.
+    fn cached<T: Serialize + DeserializeOwned>(
+        &self,
+        subject: &str,
+        is_usable: impl Fn(&T) -> bool,
+        scan: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let record = self.record(subject)?;
+        if let Some(index) = record.as_ref().and_then(Record::load).filter(is_usable) {
+            return Ok(index);
+        }
+        let index = scan();
+        // A scan of a changing file finds nonsense, so this is the better explanation.
+        self.storage.check_unchanged()?;
+        index.inspect(|index| record.iter().for_each(|record| record.store(index)))
+    }
+
+    fn index_video(&self, choice: Option<usize>) -> Result<(Track, ScannedVideo)> {
+        let mut track = self.track(Media::Video, choice)?.ok_or_else(|| Error::data("the file has no video stream"))?;
+        let subject = format!("video {}", track.stream.number);
+        let limits = self.settings.limits;
+        let settings = ScanSettings { limits, is_remote: self.source.is_remote(), ..ScanSettings::default() };
+        let scan = || scan::index_video(&mut track, settings);
+        let video = self.cached(&subject, |video: &ScannedVideo| video.index.is_consistent(), scan)?;
+        limits.check_frame_size(video.index.size[0], video.index.size[1])?;
+        limits.check_frame_count(video.index.frame_count())?;
+        Ok((track, video))
+    }
+
+    /// Not every container says how many frames a stream has, so a still may show as one only in its index.
+    fn index_main_video(&self) -> Result<(Track, ScannedVideo)> {
+        const MOST_STREAMS_TRIED: usize = 4;
+        let (track, video) = self.index_video(None)?;
+        let stream_count = track.description.stream_count;
+        let frames = video.index.frame_count() as u64;
+        if stream_count > 1 && are_stills(frames, u64::MAX) {
+            for choice in 0..stream_count.min(MOST_STREAMS_TRIED) {
+                match self.index_video(Some(choice)) {
+                    Ok(other) if are_stills(frames, other.1.index.frame_count() as u64) => return Ok(other),
+                    Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported) => {
+                        return Err(error);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok((track, video))
+    }
+
+    fn open_unknown(&self) -> Result<(Frames, Arc<Indexes>)> {
+        if let Some(folder) = self.storage.images() {
+            return self.open_images(Some(Arc::new(folder.list()?)));
+        }
+        let scanned = match self.settings.video_stream {
+            Some(choice) => self.index_video(Some(choice)),
+            None => self.index_main_video(),
+        };
+        let (track, video) = match scanned {
+            // Only the demuxer can tell an image from an animated PNG, or from a stream of JPEGs.
+            Err(error) if error.kind() == ErrorKind::Unsupported && images::starts_as_image(&*self.storage)? => {
+                return self.open_images(None);
+            }
+            scanned => scanned?,
+        };
+        let header_search = video.has_unsearched_keyframes.then(Arc::default);
+        let indexes = self.indexes(video.index, Medium::Stream { track: track.description.clone(), header_search });
+        Ok((self.frames(&indexes, Some(track)), indexes))
+    }
+
+    /// Listing a folder costs no more than checking a stored index would, so none is stored.
+    fn open_images(&self, files: Option<Arc<FrameFiles>>) -> Result<(Frames, Arc<Indexes>)> {
+        if let Some(choice @ 1..) = self.settings.video_stream {
+            return Err(Error::argument(format!("there is no video stream {choice}: images have 1")));
+        }
+        let mut reader = self.image_reader(files.clone());
+        let index = reader.index(self.source.image_series().cloned().unwrap_or_default().frame_rate())?;
+        Ok((Frames::Images(reader), self.indexes(index, Medium::Images(files))))
+    }
+
+    fn indexes(&self, video: VideoIndex, medium: Medium) -> Arc<Indexes> {
+        Arc::new(Indexes {
+            stamp: self.storage.stamp(),
+            video: Arc::new(video),
+            audio: OnceLock::new(),
+            audio_track: self.audio_track.clone(),
+            medium,
+        })
+    }
+
+    fn image_reader(&self, files: Option<Arc<FrameFiles>>) -> Box<ImageReader> {
+        Box::new(ImageReader::new(self.storage.clone(), files, self.settings.limits, self.settings.tone_map))
+    }
+
+    /// Reads nothing. `scanned` is the track from which the indexes were just made.
+    fn frames(&self, indexes: &Indexes, scanned: Option<Track>) -> Frames {
+        let ReadSettings { threads, limits, tone_map, .. } = self.settings;
+        match &indexes.medium {
+            Medium::Images(files) => Frames::Images(self.image_reader(files.clone())),
+            Medium::Stream { track, header_search } => {
+                let track = scanned.unwrap_or_else(|| Track::reopen(&self.storage, track.clone(), limits));
+                let settings = pass::DecodeSettings { threads: threads.max(1), limits, tone_map };
+                Frames::Stream(Box::new(FrameReader::new(
+                    indexes.video.clone(),
+                    header_search.clone(),
+                    track,
+                    settings,
+                )))
+            }
+        }
+    }
+}
+
+impl Reader {
+    /// `known` must describe the file as `storage` has it, and come from the same choice of streams.
+    pub fn open(
+        source: &Source,
+        storage: Arc<dyn Storage>,
+        settings: &ReadSettings,
+        known: Option<Arc<Indexes>>,
+    ) -> Result<Self> {
+        let audio_track = known.as_ref().map(|known| known.audio_track.clone()).unwrap_or_default();
+        let file = OpenFile { source: source.clone(), storage, settings: settings.clone(), audio_track };
+        let mut stats = Stats::default();
+        let opened = timed(&mut stats.open, || match known {
+            Some(known) => Ok((file.frames(&known, None), known)),
+            None => file.open_unknown(),
+        });
+        let (frames, indexes) = opened.map_err(|error| error.in_file(source))?;
+        Ok(Self { frames, file, indexes, audio: None, stats })
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.file.source
+    }
+
+    pub fn indexes(&self) -> &Arc<Indexes> {
+        &self.indexes
+    }
+
+    pub fn index(&self) -> &Arc<VideoIndex> {
+        &self.indexes.video
+    }
+
+    /// Cheapest when called for the plan's frames in rising order.
+    pub fn frame(&mut self, plan: &Plan, frame: usize) -> Result<Delivered> {
+        let (delivered, frames_decoded) = timed(&mut self.stats.decode, || match &mut self.frames {
+            Frames::Stream(stream) => (stream.frame(plan, frame), take(&mut stream.frames_decoded)),
+            Frames::Images(images) => (images.frame(&self.indexes.video, frame), take(&mut images.frames_decoded)),
+        });
+        self.stats.frames_decoded += frames_decoded;
+        self.checked(delivered)
+    }
+
+    /// Has slow storage fetch the plan's packets now, and the audio of these stretches.
+    pub fn warm(&mut self, plan: &Plan, audio_seconds: &[Range<f64>]) -> Result<()> {
+        let mut ranges = plan.byte_ranges(self.index());
+        for seconds in audio_seconds {
+            self.audio_format()?;
+            ranges.extend(self.audio.as_ref().and_then(|audio| audio.index.byte_range(seconds)));
+        }
+        self.checked(joined(ranges).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
+    }
+
+    /// Names the file in an error, and refuses what was read from a file that has changed.
+    fn checked<T>(&self, result: Result<T>) -> Result<T> {
+        self.file.storage.check_unchanged().and(result).map_err(|error| error.in_file(self.source()))
+    }
+}
+
+fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        kept.end = kept.end.max(if overlaps { next.end } else { 0 });
+        overlaps
+    });
+    ranges
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,260 @@
+//! What is known about a video without decoding it: its frames, their times and their packets.
+//!
+//! Packets are numbered in decoding order and frames in display order. These types are what the
+//! index cache stores, so a change to their fields needs a new version of that format.
+
+mod audio;
+mod clock;
+mod images;
+mod listed;
+mod timeline;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use audio::{AudioIndex, AudioListing, AudioPacket, AudioPart};
+pub(crate) use clock::{Clock, usual_step};
+pub(crate) use listed::Listed;
+pub(crate) use timeline::{Showing, Timeline, display_order};
+
+use crate::base::time::{SNAP_SECONDS, TimeBase};
+
+/// What identifies a packet after a seek.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Place {
+    /// The offset in the file, or -1.
+    pub position: i64,
+    /// The container's timestamp, or `i64::MIN`.
+    pub time: i64,
+    pub size: u32,
+}
+
+impl Place {
+    /// From the start of this packet to the end of a later one, if both offsets are known.
+    pub fn bytes_through(self, last: Self) -> Option<Range<u64>> {
+        (0..=last.position)
+            .contains(&self.position)
+            .then(|| self.position as u64..last.position as u64 + u64::from(last.size))
+    }
+}
+
+/// What a packet is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Role {
+    pub frame: Option<u32>,
+    /// Flagged as a keyframe, which its data may yet contradict.
+    pub is_key: bool,
+    /// Shown before the keyframe that precedes it, so it may need the group before that.
+    pub is_leading: bool,
+    /// Decodes to a picture that an edit list hides.
+    pub is_trimmed: bool,
+    /// Listed in the header, but beyond the end of the file.
+    pub is_absent: bool,
+    /// The container found part of it missing.
+    pub is_corrupt: bool,
+    /// The container lost packets just before it.
+    pub follows_loss: bool,
+}
+
+/// How the stored picture is turned upright: transposed first, then flipped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Orientation {
+    pub transpose: bool,
+    /// Horizontally, then vertically.
+    pub flip: [bool; 2],
+}
+
+impl Orientation {
+    /// The quarter turn or mirror image nearest to a display matrix.
+    pub fn from_matrix(bytes: &[u8]) -> Self {
+        let (entries, _) = bytes.as_chunks::<4>();
+        let &[a, b, _, c, d, ..] = entries else { return Self::default() };
+        let [a, b, c, d] = [a, b, c, d].map(i32::from_ne_bytes);
+        let transpose = b.unsigned_abs() > a.unsigned_abs();
+        Self { transpose, flip: if transpose { [c < 0, b < 0] } else { [a < 0, d < 0] } }
+    }
+
+    /// The turn after which `other` does what this one does.
+    pub fn relative_to(self, other: Self) -> Self {
+        let [across, down] = [0, 1].map(|axis| self.flip[axis] != other.flip[axis]);
+        let flip = if other.transpose { [down, across] } else { [across, down] };
+        Self { transpose: self.transpose != other.transpose, flip }
+    }
+}
+
+/// Codec settings that hold from a packet on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    pub packet: usize,
+    pub bytes: Vec<u8>,
+}
+
+/// The last change at or before this packet.
+pub(crate) fn in_force(changes: &[Change], packet: usize) -> Option<&Change> {
+    changes[..changes.partition_point(|change| change.packet <= packet)].last()
+}
+
+/// What a decoder must be told when it starts midway.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct CodecState {
+    pub x264_build: Option<u32>,
+    /// All the parameter sets from inside packets that are in force at a keyframe, its own included.
+    pub headers: Vec<Change>,
+    /// Settings from the container.
+    pub extradata: Vec<Change>,
+    /// Packets and frames could be matched only by decoding, so every packet is decoded.
+    pub is_irregular: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct VideoIndex {
+    pub codec_name: String,
+    pub has_audio: bool,
+    /// Width and height of the first frame, upright.
+    pub size: [usize; 2],
+    pub orientation: Orientation,
+    /// A pixel's width over its height, upright.
+    pub pixel_aspect: f64,
+    pub codec_state: CodecState,
+    pub places: Vec<Place>,
+    pub timeline: Timeline,
+}
+
+impl VideoIndex {
+    pub fn frame_count(&self) -> usize {
+        self.timeline.packets.len()
+    }
+
+    fn time_base(&self) -> TimeBase {
+        self.timeline.time_base
+    }
+
+    /// The start of a frame in seconds; one past the last gives the duration.
+    pub fn time(&self, frame: usize) -> f64 {
+        self.time_base().seconds(self.timeline.times[frame])
+    }
+
+    pub fn duration(&self) -> f64 {
+        self.time(self.frame_count())
+    }
+
+    pub fn fps(&self) -> f64 {
+        // In this order, whole rates come out whole.
+        let (base, ticks) = (self.time_base(), self.timeline.times[self.frame_count()]);
+        self.frame_count() as f64 * f64::from(base.denominator) / (ticks as f64 * f64::from(base.numerator))
+    }
+
+    fn starts(&self) -> &[i64] {
+        &self.timeline.times[..self.frame_count()]
+    }
+
+    /// The first frame that starts at or after this time, or the frame count.
+    pub fn frame_from(&self, seconds: f64) -> usize {
+        let tick = self.time_base().tick_at_or_after(seconds);
+        self.starts().partition_point(|&time| time < tick)
+    }
+
+    pub fn frames_between(&self, start: f64, end: f64) -> Range<usize> {
+        self.frame_from(start)..self.frame_from(end)
+    }
+
+    /// The last frame that starts at or before this time.
+    pub fn frame_on_screen(&self, seconds: f64) -> usize {
+        let tick = self.time_base().tick_at_or_before(seconds);
+        self.starts().partition_point(|&time| time <= tick).saturating_sub(1)
+    }
+
+    /// The earlier one, of two that are equally near.
+    pub fn frame_nearest(&self, seconds: f64) -> usize {
+        let before = self.frame_on_screen(seconds);
+        let after = (before + 1).min(self.frame_count() - 1);
+        if self.time(after) - seconds < seconds - self.time(before) - SNAP_SECONDS { after } else { before }
+    }
+
+    /// `None` for a frame that was lost in transit.
+    pub fn packet_of(&self, frame: usize) -> Option<usize> {
+        self.timeline.packets[frame].map(|packet| packet as usize)
+    }
+
+    pub fn role(&self, packet: usize) -> Role {
+        self.timeline.roles[packet]
+    }
+
+    /// Whether the file lacks this frame's packet.
+    pub fn is_absent(&self, frame: usize) -> bool {
+        self.packet_of(frame).is_none_or(|packet| self.role(packet).is_absent)
+    }
+
+    /// How many frames are known to be lost without decoding any, such as those that a truncated MP4 lacks.
+    pub fn absent_frames(&self) -> usize {
+        (0..self.frame_count()).filter(|&frame| self.is_absent(frame)).count()
+    }
+
+    /// The frames that are flagged as keyframes, in order.
+    pub fn keyframes(&self) -> Vec<usize> {
+        let frames = self.timeline.keys.iter().filter_map(|&packet| self.role(packet as usize).frame);
+        let mut frames: Vec<usize> = frames.map(|frame| frame as usize).collect();
+        frames.sort_unstable();
+        frames
+    }
+
+    /// The packets from which decoding might start to get this one right: nearest first, and last of all 0.
+    pub fn entries_for(&self, packet: usize) -> impl Iterator<Item = usize> {
+        let keys = &self.timeline.keys;
+        let earlier = &keys[..keys.partition_point(|&key| key as usize <= packet)];
+        let usable = earlier.iter().rev().skip(usize::from(self.role(packet).is_leading));
+        usable.map(|&key| key as usize).filter(|&key| key > 0).chain([0])
+    }
+
+    /// Whether every number in it points at something. A stored index is trusted no further.
+    pub fn is_consistent(&self) -> bool {
+        let Timeline { times, packets, roles, keys, time_base, .. } = &self.timeline;
+        let owns =
+            |frame: usize, packet: u32| roles.get(packet as usize).is_some_and(|it| it.frame == Some(frame as u32));
+        !packets.is_empty()
+            && self.size.iter().all(|&side| side > 0)
+            && TimeBase::new(time_base.numerator, time_base.denominator).is_some()
+            && (times.len(), roles.len()) == (packets.len() + 1, self.places.len())
+            && times.is_sorted()
+            && times[0] == 0
+            && keys.is_sorted()
+            && keys.iter().all(|&key| (key as usize) < roles.len())
+            && roles.iter().all(|role| role.frame.is_none_or(|frame| (frame as usize) < packets.len()))
+            && packets.iter().enumerate().all(|(frame, packet)| packet.is_none_or(|packet| owns(frame, packet)))
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let Timeline { times, packets, roles, .. } = &self.timeline;
+        let changes = self.codec_state.headers.iter().chain(&self.codec_state.extradata);
+        size_of_val(&self.places[..])
+            + size_of_val(&times[..])
+            + size_of_val(&packets[..])
+            + size_of_val(&roles[..])
+            + changes.map(|change| size_of::<Change>() + change.bytes.len()).sum::<usize>()
+    }
+}
+
+#[cfg(test)]
+impl VideoIndex {
+    /// A video without reordering, with a keyframe every `gop` frames.
+    pub fn regular(frames: usize, fps: i32, gop: usize) -> Self {
+        let listed = (0..frames).map(|frame| Listed {
+            pts: Some(frame as i64),
+            role: Role { is_key: frame % gop == 0, ..Role::default() },
+            has_picture: true,
+            ..Listed::default()
+        });
+        let order: Vec<usize> = (0..frames).collect();
+        Self {
+            codec_name: "test".into(),
+            has_audio: false,
+            size: [320, 240],
+            orientation: Orientation::default(),
+            pixel_aspect: 1.0,
+            codec_state: CodecState::default(),
+            places: vec![Place { position: -1, time: 0, size: 1 }; frames],
+            timeline: Timeline::new(listed.collect(), &order, 0, TimeBase::new(1, fps).unwrap(), Vec::new()).unwrap(),
+        }
+    }
+}

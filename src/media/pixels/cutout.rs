@@ -1,0 +1,179 @@
+//! What the clip cache keeps of one frame: the source's own planes under a look, or the look's 8-bit levels.
+//!
+//! A cutout is a `Contents` in postcard's encoding, and then rows of samples without padding.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::levels::levels_format;
+use super::picture::{ColorModel, Picture, Plane};
+use super::{Painter, Scratch};
+use crate::media::transform::{Element, Look, PixelFormat};
+
+/// Columns and rows of a plane.
+type Region = [Range<usize>; 2];
+
+#[derive(Serialize, Deserialize)]
+enum Contents {
+    /// One plane for each channel, as painted but before augmenting and normalising.
+    Levels,
+    Planes {
+        planes: Vec<PlaneCutout>,
+        depth: u8,
+        model: ColorModel,
+        full_range: bool,
+        chroma_siting: [f64; 2],
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct PlaneCutout {
+    size: [usize; 2],
+    shift: [u8; 2],
+    region: Region,
+}
+
+/// Appends a cutout from which any look can be painted.
+pub(crate) fn cut_whole(picture: &Picture, cutout: &mut Vec<u8>) {
+    cut_planes(picture, whole_regions(picture), cutout);
+}
+
+/// About how long a cutout of a look is, if the source is 8-bit 4:2:0.
+pub(crate) fn cutout_len(look: &Look, format: PixelFormat) -> usize {
+    let under_look = |axis: usize| {
+        let step = look.axes[axis].step.abs();
+        let with_filter = look.axes[axis].content.len() as f64 * step + 2.0 * step.max(1.0) + 3.0;
+        (with_filter as usize).min(look.source_size[axis] + 1)
+    };
+    let [width, height] = look.size();
+    MOST_HEADER_BYTES
+        + (under_look(0) * under_look(1) * 3 / 2).min(width * height * levels_format(look, format).channels())
+}
+
+/// As [`cutout_len`], for [`cut_whole`].
+pub(crate) fn whole_cutout_len([width, height]: [usize; 2]) -> usize {
+    MOST_HEADER_BYTES + width * height + 2 * width.div_ceil(2) * height.div_ceil(2)
+}
+
+const MOST_HEADER_BYTES: usize = 96;
+
+impl Painter {
+    /// Appends the smaller cutout of this frame.
+    pub fn cut(&mut self, picture: &Picture, cutout: &mut Vec<u8>, scratch: &mut Scratch) {
+        match self.regions_if_smaller(picture) {
+            Some(regions) => cut_planes(picture, regions, cutout),
+            None => {
+                append_header(&Contents::Levels, cutout);
+                self.append_levels(picture, cutout, scratch);
+            }
+        }
+    }
+
+    /// Paints what [`cut`](Self::cut) and then [`paint_cutout`](Self::paint_cutout) would.
+    pub fn paint_as_cut(
+        &mut self,
+        picture: &Picture,
+        clip: &mut [MaybeUninit<u8>],
+        frame: usize,
+        scratch: &mut Scratch,
+    ) {
+        if self.format.element == Element::U8 || self.regions_if_smaller(picture).is_some() {
+            return self.paint(picture, clip, frame, scratch);
+        }
+        self.paint_through_levels(picture, clip, frame, scratch);
+    }
+
+    /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
+    pub fn paint_cutout(
+        &mut self,
+        cutout: &[u8],
+        clip: &mut [MaybeUninit<u8>],
+        frame: usize,
+        scratch: &mut Scratch,
+    ) -> Option<()> {
+        let (contents, mut samples) = postcard::take_from_bytes(cutout).ok()?;
+        let Contents::Planes { planes, depth, model, full_range, chroma_siting } = contents else {
+            return (samples.len() == self.levels_len()).then(|| self.paint_levels(samples, clip, frame, scratch));
+        };
+        let mut picture = Picture { planes: Vec::with_capacity(3), depth, model, full_range, chroma_siting };
+        let sample_bytes = picture.sample_bytes();
+        let mut full_planes = std::mem::take(&mut scratch.full_planes);
+        for (plane, full_plane) in planes.iter().zip(&mut full_planes) {
+            let rows = samples.split_off(..region_len(&plane.region, sample_bytes))?;
+            picture.planes.push(plane.restore(rows, sample_bytes, full_plane)?);
+        }
+        self.paint_as_cut(&picture, clip, frame, scratch);
+        scratch.full_planes = full_planes;
+        Some(())
+    }
+
+    /// For each plane, the samples that painting reads. `None` if the painted levels take less room.
+    fn regions_if_smaller(&mut self, picture: &Picture) -> Option<Vec<Region>> {
+        if self.look.axes.iter().any(|axis| axis.content.is_empty()) {
+            return None;
+        }
+        let regions = if self.takes_shortcut(picture) {
+            whole_regions(picture)
+        } else {
+            self.prepare_taps(picture);
+            let transpose = usize::from(self.orientation.transpose);
+            let region =
+                |plane: usize| [0, 1].map(|stored| self.taps[plane.min(1)].1[stored ^ transpose].span().clone());
+            (0..picture.planes.len()).map(region).collect()
+        };
+        let len: usize = regions.iter().map(|region| region_len(region, picture.sample_bytes())).sum();
+        (len <= self.levels_len()).then_some(regions)
+    }
+}
+
+impl PlaneCutout {
+    /// The plane at its full size, so that the same taps apply. Outside the region it holds anything.
+    fn restore<'a>(&self, rows: &'a [u8], sample_bytes: usize, full_plane: &'a mut Vec<u8>) -> Option<Plane<'a>> {
+        let Self { size: [width, height], shift, region: [columns, kept_rows] } = self;
+        if rows.is_empty() || columns.end > *width || kept_rows.end > *height {
+            return None;
+        }
+        let stride = width * sample_bytes;
+        let mut data = rows;
+        if rows.len() < stride * height {
+            full_plane.resize(full_plane.len().max(stride * height), 0);
+            for (y, row) in kept_rows.clone().zip(rows.chunks_exact(columns.len() * sample_bytes)) {
+                full_plane[y * stride + columns.start * sample_bytes..][..row.len()].copy_from_slice(row);
+            }
+            data = full_plane;
+        }
+        Some(Plane { data, stride, size: self.size, shift: *shift })
+    }
+}
+
+fn whole_regions(picture: &Picture) -> Vec<Region> {
+    picture.planes.iter().map(|plane| plane.size.map(|len| 0..len)).collect()
+}
+
+fn region_len([columns, rows]: &Region, sample_bytes: usize) -> usize {
+    columns.len() * rows.len() * sample_bytes
+}
+
+fn append_header(contents: &Contents, cutout: &mut Vec<u8>) {
+    postcard::to_io(contents, cutout).expect("a vector takes any number of bytes");
+}
+
+fn cut_planes(picture: &Picture, regions: Vec<Region>, cutout: &mut Vec<u8>) {
+    let Picture { depth, model, full_range, chroma_siting, .. } = *picture;
+    let describe = |(plane, region): (&Plane, &Region)| PlaneCutout {
+        size: plane.size,
+        shift: plane.shift,
+        region: region.clone(),
+    };
+    let planes = picture.planes.iter().zip(&regions).map(describe).collect();
+    append_header(&Contents::Planes { planes, depth, model, full_range, chroma_siting }, cutout);
+    let sample_bytes = picture.sample_bytes();
+    for (plane, [columns, rows]) in picture.planes.iter().zip(regions) {
+        for y in rows {
+            let row = &plane.data[y * plane.stride..];
+            cutout.extend_from_slice(&row[columns.start * sample_bytes..columns.end * sample_bytes]);
+        }
+    }
+}

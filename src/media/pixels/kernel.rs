@@ -1,0 +1,241 @@
+//! The fused pass: resamples the planes a few rows at a time, converts them to RGB while they are in
+//! the cache, and stores the result in its place in the tensor.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::lanes::{LANES, Lanes};
+use super::picture::Plane;
+use super::resample;
+use super::taps::Taps;
+use crate::media::transform::{ColorMap, Element, GRAY_WEIGHTS};
+
+/// Stores mostly wait for memory, and the CPU's own prefetcher stops at every page.
+const PREFETCH_BYTES: usize = 2048;
+
+/// What is done to a pixel after resampling.
+#[derive(Clone, Copy)]
+pub(super) struct ColorSteps {
+    pub to_rgb: ColorMap,
+    pub jitter: Option<ColorMap>,
+    /// A gain and an offset for each output channel.
+    pub scaling: [[f32; 2]; 3],
+    pub is_gray: bool,
+}
+
+/// One frame's place in a clip. Offsets and strides count elements.
+pub(super) struct FramePlace<'a> {
+    pub clip: &'a mut [MaybeUninit<u8>],
+    pub element: Element,
+    pub offset: usize,
+    pub channel_stride: usize,
+    pub row_stride: usize,
+    pub pixel_stride: usize,
+}
+
+impl FramePlace<'_> {
+    /// Where the `nth` third of some rows goes: one channel, unless they are interleaved.
+    #[inline(always)]
+    fn third_of_rows(&self, top: usize, rows: usize, nth: usize) -> Range<*const u8> {
+        let len = rows * self.row_stride / self.pixel_stride;
+        let start = self.offset + top * self.row_stride + nth * self.channel_stride.max(len);
+        let address = |element: usize| self.clip.as_ptr().cast::<u8>().wrapping_add(element * self.element.bytes());
+        address(start)..address(start + len)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    resample: resample::Scratch,
+    pub rows: [Vec<f32>; 3],
+}
+
+pub(super) struct Job<'a> {
+    /// Without any, the area is filled with the offsets of `colors.to_rgb`.
+    pub planes: &'a [(Plane<'a>, &'a [Taps; 2])],
+    pub sample_bytes: usize,
+    /// The output's columns and rows.
+    pub area: [Range<usize>; 2],
+    pub colors: ColorSteps,
+    pub target: FramePlace<'a>,
+    pub scratch: &'a mut Scratch,
+}
+
+#[inline(always)]
+pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
+    let (width, height) = (job.area[0].len(), job.area[1].len());
+    let row_len = width.next_multiple_of(LANES);
+    for rows in &mut job.scratch.rows {
+        rows.resize(LANES * row_len, 0.0);
+    }
+    for top in (0..height).step_by(LANES) {
+        for (number, ((plane, taps), rows)) in job.planes.iter().zip(&mut job.scratch.rows).enumerate() {
+            let soon_written = job.target.third_of_rows(job.area[1].start + top, LANES, number);
+            match job.sample_bytes {
+                1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
+                _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
+            }
+        }
+        for row in 0..LANES.min(height - top) {
+            finish(lanes, &mut job, row * row_len..(row + 1) * row_len, top + row);
+        }
+    }
+}
+
+/// Scales and stores 8-bit levels that have the area's size: a plane for each output channel.
+#[inline(always)]
+pub(super) fn paint_levels<L: Lanes>(lanes: L, levels: &[u8], mut job: Job) {
+    match job.target.element {
+        Element::F32 => store_levels::<L, AsF32>(lanes, levels, &mut job),
+        Element::U8 => store_levels::<L, AsU8>(lanes, levels, &mut job),
+        Element::F16 => store_levels::<L, AsF16>(lanes, levels, &mut job),
+        Element::Bf16 => store_levels::<L, AsBf16>(lanes, levels, &mut job),
+    }
+}
+
+#[inline(always)]
+fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
+    let pixels = job.area[0].len() * job.area[1].len();
+    let FramePlace { offset, channel_stride, pixel_stride, .. } = job.target;
+    for (channel, plane) in levels.chunks_exact(pixels).enumerate() {
+        let start = offset + channel * channel_stride;
+        assert!((start + (pixels - 1) * pixel_stride + 1) * size_of::<E::Value>() <= job.target.clip.len());
+        let first = job.target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
+        let scaling = job.colors.scaling[channel];
+        let done = if pixel_stride == 1 { pixels / LANES * LANES } else { 0 };
+        for (chunk, levels) in plane[..done].as_chunks().0.iter().enumerate() {
+            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(levels), scaling));
+            lanes.prefetch(first.wrapping_add(chunk * LANES).wrapping_byte_add(PREFETCH_BYTES).cast());
+            // SAFETY: the chunk is within the plane, whose last element was checked above.
+            unsafe { first.add(chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values) };
+        }
+        for (chunk, levels) in plane[done..].chunks(LANES).enumerate() {
+            let mut padded = [0; LANES];
+            padded[..levels.len()].copy_from_slice(levels);
+            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(&padded), scaling));
+            for (lane, value) in values.into_iter().enumerate().take(levels.len()) {
+                // SAFETY: as above.
+                unsafe { first.add((done + chunk * LANES + lane) * pixel_stride).write_unaligned(value) };
+            }
+        }
+    }
+}
+
+/// Converts and stores row `y` of the area, from this part of the scratch rows.
+#[inline(always)]
+pub(super) fn finish<L: Lanes>(lanes: L, job: &mut Job, within: Range<usize>, y: usize) {
+    let [first, second, third] = &job.scratch.rows;
+    let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
+    let (target, width) = (&mut job.target, job.area[0].len());
+    let start = target.offset + (job.area[1].start + y) * target.row_stride + job.area[0].start * target.pixel_stride;
+    match target.element {
+        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colors, target, start, width),
+        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colors, target, start, width),
+        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colors, target, start, width),
+        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colors, target, start, width),
+    }
+}
+
+trait Encoding {
+    type Value: Copy;
+
+    fn encode<L: Lanes>(lanes: L, vector: L::Vector) -> [Self::Value; LANES];
+}
+
+macro_rules! encodings {
+    ($($name:ident: $value:ty = $method:ident;)*) => {$(
+        struct $name;
+
+        impl Encoding for $name {
+            type Value = $value;
+
+            #[inline(always)]
+            fn encode<L: Lanes>(lanes: L, vector: L::Vector) -> [$value; LANES] {
+                lanes.$method(vector)
+            }
+        }
+    )*};
+}
+
+encodings! {
+    AsF32: f32 = to_f32;
+    AsU8: u8 = to_u8;
+    AsF16: u16 = to_f16;
+    AsBf16: u16 = to_bf16;
+}
+
+#[inline(always)]
+fn finish_row<L: Lanes, E: Encoding>(
+    lanes: L,
+    sources: [&[f32]; 3],
+    colors: &ColorSteps,
+    target: &mut FramePlace,
+    start: usize,
+    width: usize,
+) {
+    let channels = if colors.is_gray { 1 } else { 3 };
+    let (channel_stride, pixel_stride) = (target.channel_stride, target.pixel_stride);
+    let last = start + (channels - 1) * channel_stride + (width - 1) * pixel_stride;
+    assert!((last + 1) * size_of::<E::Value>() <= target.clip.len());
+    let row = target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
+    // A copy, so that the compiler knows that the stores leave it alone.
+    let colors = *colors;
+    let [first, second, third] = [sources[0].as_chunks().0, sources[1].as_chunks().0, sources[2].as_chunks().0];
+
+    // The usual case gets a loop of its own, free of branches.
+    let is_usual = pixel_stride == 1 && !colors.is_gray && colors.jitter.is_none();
+    let done = if is_usual { width / LANES } else { 0 };
+    for (chunk, ((first, second), third)) in first[..done].iter().zip(second).zip(third).enumerate() {
+        let rgb = mapped(lanes, &colors.to_rgb, [lanes.load(first), lanes.load(second), lanes.load(third)]);
+        for (channel, value) in rgb.into_iter().enumerate() {
+            let values = E::encode(lanes, scaled(lanes, value, colors.scaling[channel]));
+            let first = row.wrapping_add(channel * channel_stride + chunk * LANES);
+            lanes.prefetch(first.wrapping_byte_add(PREFETCH_BYTES).cast());
+            // SAFETY: the chunk is within the row, whose last element was checked above.
+            unsafe { first.cast::<[E::Value; LANES]>().write_unaligned(values) };
+        }
+    }
+
+    for chunk in done..width.div_ceil(LANES) {
+        let planes = [lanes.load(&first[chunk]), lanes.load(&second[chunk]), lanes.load(&third[chunk])];
+        let mut rgb = mapped(lanes, &colors.to_rgb, planes);
+        if let Some(jitter) = &colors.jitter {
+            rgb = mapped(lanes, jitter, rgb);
+        }
+        if colors.is_gray {
+            rgb[0] = weighted(lanes, &[GRAY_WEIGHTS[0], GRAY_WEIGHTS[1], GRAY_WEIGHTS[2], 0.0], rgb);
+        }
+        let count = LANES.min(width - chunk * LANES);
+        for (channel, value) in rgb.into_iter().enumerate().take(channels) {
+            let values = E::encode(lanes, scaled(lanes, value, colors.scaling[channel]));
+            // SAFETY: these `count` pixels are within the row, whose last element was checked above.
+            unsafe {
+                let first = row.add(channel * channel_stride + chunk * LANES * pixel_stride);
+                if pixel_stride == 1 && count == LANES {
+                    first.cast::<[E::Value; LANES]>().write_unaligned(values);
+                } else {
+                    for (lane, value) in values.into_iter().enumerate().take(count) {
+                        first.add(lane * pixel_stride).write_unaligned(value);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn mapped<L: Lanes>(lanes: L, map: &ColorMap, inputs: [L::Vector; 3]) -> [L::Vector; 3] {
+    [weighted(lanes, &map[0], inputs), weighted(lanes, &map[1], inputs), weighted(lanes, &map[2], inputs)]
+}
+
+#[inline(always)]
+fn weighted<L: Lanes>(lanes: L, weights: &[f32; 4], [first, second, third]: [L::Vector; 3]) -> L::Vector {
+    let sum = lanes.mul_add(first, lanes.splat(weights[0]), lanes.splat(weights[3]));
+    let sum = lanes.mul_add(second, lanes.splat(weights[1]), sum);
+    lanes.clamp(lanes.mul_add(third, lanes.splat(weights[2]), sum))
+}
+
+#[inline(always)]
+pub(super) fn scaled<L: Lanes>(lanes: L, value: L::Vector, [gain, offset]: [f32; 2]) -> L::Vector {
+    lanes.mul_add(value, lanes.splat(gain), lanes.splat(offset))
+}

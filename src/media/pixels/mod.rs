@@ -1,0 +1,289 @@
+//! From decoded planes to a tensor's memory, in one pass.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx2_bicubic;
+mod cutout;
+mod kernel;
+mod lanes;
+mod levels;
+mod matrix;
+mod nonlinear;
+mod picture;
+mod resample;
+mod streaming;
+mod taps;
+mod tone_map;
+mod turn;
+mod unscaled;
+
+use std::mem::MaybeUninit;
+
+pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
+pub(crate) use matrix::Matrix;
+pub(crate) use picture::{ColorModel, Picture, Plane};
+pub(crate) use tone_map::ToneMapper;
+pub(crate) use turn::turned;
+
+use self::kernel::{ColorSteps, FramePlace, Job};
+use self::lanes::{LANES, Lanes, Portable};
+use self::taps::{SourceAxis, Taps};
+use crate::media::augment;
+use crate::media::index::Orientation;
+use crate::media::transform::{Axis, Element, Layout, Look, Normalization, Operation, PixelFormat};
+
+/// Working memory, which any number of painters on one thread can share.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    kernel: kernel::Scratch,
+    copies: [Vec<u8>; 3],
+    levels: Vec<u8>,
+    augmented_levels: Vec<u8>,
+    augment: augment::Scratch,
+    full_planes: [Vec<u8>; 3],
+    /// Lets tests run the portable kernel on any CPU.
+    is_portable: bool,
+}
+
+/// Paints frames as one look shows them.
+pub(crate) struct Painter {
+    look: Look,
+    format: PixelFormat,
+    orientation: Orientation,
+    /// For luma and for chroma, and the sources that they were made for.
+    taps: Vec<([SourceAxis; 2], [Taps; 2])>,
+    /// The video's frame at each position of the clip, if the look needs to know.
+    frame_numbers: Vec<usize>,
+}
+
+impl Painter {
+    pub fn new(look: Look, format: PixelFormat, orientation: Orientation) -> Self {
+        Self { look, format, orientation, taps: Vec::new(), frame_numbers: Vec::new() }
+    }
+
+    /// Says which of the video's frames the clip has. A frame's noise depends on that, and not on its position.
+    pub fn number_frames(&mut self, frames: &[usize]) {
+        if !self.look.augmented.erasures.is_empty() {
+            self.frame_numbers = frames.to_vec();
+        }
+    }
+
+    pub fn format(&self) -> PixelFormat {
+        self.format
+    }
+
+    pub fn shape(&self, frames: usize) -> [usize; 4] {
+        self.format.shape(frames, self.look.size())
+    }
+
+    /// Writes every element of frame number `frame` of a clip.
+    pub fn paint(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+        if self.look.augmented.operations.is_empty() {
+            self.resample(picture, clip, frame, scratch);
+            self.erase(clip, frame);
+        } else {
+            self.paint_through_levels(picture, clip, frame, scratch);
+        }
+    }
+
+    /// The bytes of a clip of this one frame.
+    pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
+        let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
+        let mut bytes = Vec::with_capacity(len);
+        self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
+        // SAFETY: `paint` writes every element of a frame.
+        unsafe { bytes.set_len(len) };
+        bytes
+    }
+
+    /// As [`paint`](Self::paint), without augmentation.
+    fn resample(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+        let ([width, height], area) = (self.look.size(), self.look.axes.each_ref().map(|axis| axis.content.clone()));
+        let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
+        let is_portable = scratch.is_portable;
+        let colors = ColorSteps { to_rgb: picture.to_rgb(), jitter: self.look.jitter, scaling, is_gray };
+        if self.takes_shortcut(picture) {
+            let (target, scratch) = (self.target(clip, frame), &mut scratch.kernel);
+            let job = Job { planes: &[], sample_bytes, area, colors, target, scratch };
+            return run(Task::Unscaled(picture, job), is_portable);
+        }
+        if area != [0..width, 0..height] {
+            let to_rgb = self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
+            let (colors, target) = (ColorSteps { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
+            let area = [0..width, 0..height];
+            run(
+                Task::Fused(Job { planes: &[], sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
+                is_portable,
+            );
+        }
+        if area.iter().any(|range| range.is_empty()) {
+            return;
+        }
+        self.prepare_taps(picture);
+        let planes = picture.planes.iter().zip(&mut scratch.copies).enumerate().map(|(number, (plane, copy))| {
+            (readable(plane, sample_bytes, self.orientation.transpose, copy), &self.taps[number.min(1)].1)
+        });
+        let planes: Vec<_> = planes.collect();
+        let target = self.target(clip, frame);
+        run(
+            Task::Fused(Job { planes: &planes, sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
+            is_portable,
+        );
+    }
+
+    fn takes_shortcut(&self, picture: &Picture) -> bool {
+        let is_plain_source =
+            matches!(picture.model, ColorModel::YCbCr(..)) && (picture.depth, picture.planes[1].shift) == (8, [1, 1]);
+        let is_whole =
+            self.look.source_size == picture.planes[0].size && self.look.axes == self.look.source_size.map(Axis::whole);
+        is_plain_source && is_whole && self.orientation == Orientation::default()
+    }
+
+    fn prepare_taps(&mut self, picture: &Picture) {
+        for (number, plane) in picture.planes.iter().enumerate().take(2) {
+            let sources = [0, 1].map(|upright| {
+                let stored = upright ^ usize::from(self.orientation.transpose);
+                SourceAxis {
+                    nominal_len: self.look.source_size[upright],
+                    len: picture.planes[0].size[stored],
+                    is_reversed: self.orientation.flip[upright],
+                    shift: plane.shift[stored],
+                    siting: picture.chroma_siting[stored],
+                }
+            });
+            if self.taps.get(number).is_none_or(|(known, _)| *known != sources) {
+                self.taps.truncate(number);
+                self.taps.push((
+                    sources,
+                    [0, 1].map(|axis| Taps::new(&self.look.axes[axis], self.look.filter, sources[axis])),
+                ));
+            }
+        }
+    }
+
+    fn scaling(&self) -> [[f32; 2]; 3] {
+        self.look.normalization.map_or([[1.0, 0.0]; 3], |normalization| self.scaling_of(normalization))
+    }
+
+    /// A gain and an offset for each output channel.
+    fn scaling_of(&self, normalization: Normalization) -> [[f32; 2]; 3] {
+        let per_channel =
+            |values: [f32; 3]| if self.format.is_gray { [values.iter().sum::<f32>() / 3.0; 3] } else { values };
+        let (mean, std) = (per_channel(normalization.mean), per_channel(normalization.std));
+        std::array::from_fn(|channel| [1.0 / (255.0 * std[channel]), -mean[channel] / std[channel]])
+    }
+
+    fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> FramePlace<'a> {
+        let ([width, height], channels, element) = (self.look.size(), self.format.channels(), self.format.element);
+        let (plane, elements) = (width * height, clip.len() / element.bytes());
+        let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
+            Layout::Cthw => (plane, elements / channels, 1),
+            Layout::Tchw => (plane * channels, plane, 1),
+            Layout::Thwc => (plane * channels, 1, channels),
+        };
+        FramePlace {
+            clip,
+            element,
+            offset: frame * frame_stride,
+            channel_stride,
+            row_stride: width * pixel_stride,
+            pixel_stride,
+        }
+    }
+}
+
+enum Task<'a> {
+    Fused(Job<'a>),
+    Unscaled(&'a Picture<'a>, Job<'a>),
+    Levels(&'a [u8], Job<'a>),
+    /// Changes three planes of levels. With `is_gray`, the first then takes their grey.
+    Augment {
+        operations: &'a [Operation],
+        levels: &'a mut [u8],
+        size: [usize; 2],
+        is_gray: bool,
+        scratch: &'a mut augment::Scratch,
+    },
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) {
+        match self {
+            Self::Fused(job) => kernel::paint(lanes, job),
+            Self::Levels(levels, job) => kernel::paint_levels(lanes, levels, job),
+            Self::Unscaled(picture, Job { target, colors: ColorSteps { jitter: None, is_gray: false, .. }, .. })
+                if target.element == Element::U8 =>
+            {
+                unscaled::paint_bytes(lanes, picture, target)
+            }
+            Self::Unscaled(picture, job) if streaming::suits(&job) => streaming::paint(lanes, picture, job),
+            Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
+            Self::Augment { operations, levels, size, is_gray, scratch } => {
+                for &operation in operations {
+                    augment::apply(lanes, operation, levels, size, scratch);
+                }
+                if is_gray {
+                    augment::keep_gray(levels);
+                }
+            }
+        }
+    }
+}
+
+fn run(task: Task, is_portable: bool) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = avx2::Avx2::detect().filter(|_| !is_portable) {
+        return avx2.run(task);
+    }
+    let _ = is_portable;
+    task.run(Portable);
+}
+
+/// Kernels can differ in the last bit.
+pub(crate) fn kernel_name() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    if avx2::Avx2::detect().is_some() {
+        return "avx2";
+    }
+    "portable"
+}
+
+/// The plane itself or, if it lies on its side or is narrower than a vector, a copy that does not.
+fn readable<'a>(plane: &Plane<'a>, sample_bytes: usize, transpose: bool, copy: &'a mut Vec<u8>) -> Plane<'a> {
+    if !transpose && plane.size[0] >= LANES {
+        return *plane;
+    }
+    let [width, height] = if transpose { [plane.size[1], plane.size[0]] } else { plane.size };
+    let steps = if transpose { [plane.stride, sample_bytes] } else { [sample_bytes, plane.stride] };
+    let stride = width.max(LANES) * sample_bytes;
+    copy.resize(stride * height, 0);
+    match sample_bytes {
+        1 => copy_samples::<1>(plane.data, steps, width, copy, stride),
+        _ => copy_samples::<2>(plane.data, steps, width, copy, stride),
+    }
+    Plane { data: copy, stride, size: [width.max(LANES), height], shift: plane.shift }
+}
+
+/// In strips, so that the source rows being read stay in the cache.
+fn copy_samples<const BYTES: usize>(
+    source: &[u8],
+    [across, down]: [usize; 2],
+    width: usize,
+    copy: &mut [u8],
+    stride: usize,
+) {
+    const STRIP: usize = 64;
+    for left in (0..width).step_by(STRIP) {
+        for (y, row) in copy.chunks_exact_mut(stride).enumerate() {
+            for (x, sample) in row.as_chunks_mut::<BYTES>().0[..width].iter_mut().enumerate().skip(left).take(STRIP) {
+                sample.copy_from_slice(&source[x * across + y * down..][..BYTES]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,180 @@
+//! One video's copy: whether the file that is there can stay or may be replaced, and making a new one.
+
+use std::cell::OnceCell;
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::provenance::{self, Comment, Identity};
+use super::quality::{CopySettings, Deviations, Quality};
+use super::transcode::Transcoder;
+use crate::base::atomic_file::{Access, AtomicFile};
+use crate::base::error::{Error, ErrorKind, Result, require};
+use crate::base::source::{Source, Stamp, Storage};
+use crate::media::av::{Demuxer, Media};
+use crate::media::decode::{ReadSettings, Reader};
+use crate::media::plan::{Afterwards, Plan};
+
+/// The place of a copy, and what the folder's listing says of it.
+pub(super) struct Destination<'a> {
+    pub path: &'a Path,
+    pub has_rows: bool,
+    pub rows_depend_on_size: bool,
+    /// A listing of the first version names none.
+    pub owner: Option<&'a Identity>,
+}
+
+/// An opened original.
+pub(super) struct Copier<'a> {
+    source: &'a Source,
+    storage: Arc<dyn Storage>,
+    /// For a folder, it covers each image.
+    stamp: Stamp,
+    encoding: &'a CopySettings,
+    reading: &'a ReadSettings,
+    /// The hash of the contents. It takes reading them all, unless a copy vouches for it.
+    contents: OnceCell<String>,
+}
+
+impl<'a> Copier<'a> {
+    pub fn open(source: &'a Source, encoding: &'a CopySettings, reading: &'a ReadSettings) -> Result<Self> {
+        let storage = source.open()?;
+        Ok(Self { source, stamp: storage.contents_stamp()?, storage, encoding, reading, contents: OnceCell::new() })
+    }
+
+    pub fn source_bytes(&self) -> u64 {
+        self.stamp.len
+    }
+
+    pub fn identity(&self) -> Result<Identity> {
+        let contents = match self.contents.get() {
+            Some(known) => known.clone(),
+            None => provenance::contents_hash(&*self.storage)?,
+        };
+        let contents = self.contents.get_or_init(|| contents).clone();
+        Ok(Identity { name: provenance::name_hash(self.source), contents })
+    }
+
+    /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
+    pub fn can_keep(&self, destination: &Destination) -> Result<bool> {
+        let Destination { path, has_rows, owner, .. } = *destination;
+        if path.symlink_metadata().is_err() {
+            self.check_is(owner, path)?;
+            return Ok(false);
+        }
+        let unreadable = |cause: Error| Error::new(cause.kind(), cause.to_string());
+        let copy = Source::from(path).open().map_err(unreadable)?;
+        let is_intact = provenance::is_intact(&*copy)?;
+        let text = Demuxer::open(&copy, Media::Video, &self.reading.limits).map(|demuxer| demuxer.comment());
+        match Comment::parse(&text.unwrap_or_default()) {
+            Some(Comment::Second { original, state, settings }) => {
+                let is_intact = is_intact == Some(true);
+                if is_intact && provenance::state_hash(self.source, self.stamp) == Some(state) {
+                    self.contents.get_or_init(|| original.contents.clone());
+                }
+                self.check_is(owner.or(Some(&original)), path)?;
+                Ok(is_intact && self.identity()?.contents == original.contents && self.is_as_new(path, &settings)?)
+            }
+            Some(Comment::First { len, modified, settings }) => {
+                self.check_is(owner, path)?;
+                let is_whole = provenance::is_whole(&*copy)?;
+                let is_same_len = len == self.stamp.len;
+                let is_unedited = is_same_len && owner.is_none_or(|owner| self.has_contents_of(owner));
+                if is_unedited && is_whole && self.is_as_new(path, &settings)? {
+                    return Ok(true);
+                }
+                let is_own = owner.is_some() || is_same_len && (modified == self.stamp.modified || !is_whole);
+                require!(
+                    is_own,
+                    "{} is a copy of another video, or of this one before it changed; delete it to have it replaced",
+                    path.display()
+                );
+                Ok(false)
+            }
+            None => {
+                let is_stump = has_rows && provenance::starts_like_copy(&*copy)? && !self.is_video(path);
+                let is_damaged_copy = is_stump || is_intact == Some(false);
+                require!(is_damaged_copy, "{} exists and is not a prepared copy; move it away", path.display());
+                self.check_is(owner, path)?;
+                Ok(false)
+            }
+        }
+    }
+
+    /// Whether a copy that states these settings is what a new one would be.
+    fn is_as_new(&self, path: &Path, stated: &str) -> Result<bool> {
+        let Some(Deviations { in_tone_mapping, is_unchecked }) = self.encoding.deviations(stated) else {
+            return Ok(false);
+        };
+        if in_tone_mapping && self.transcoder()?.is_hdr()? {
+            return Ok(false);
+        }
+        Ok(!is_unchecked || self.resembles(path) && !self.transcoder()?.has_damaged_audio()?)
+    }
+
+    fn check_is(&self, owner: Option<&Identity>, path: &Path) -> Result<()> {
+        let Some(owner) = owner else { return Ok(()) };
+        require!(
+            owner.name == provenance::name_hash(self.source) || owner.contents == self.identity()?.contents,
+            "{} belongs to another video, from an earlier run; prepare both in one run from a folder that holds \
+             them, or choose another output folder",
+            path.display()
+        );
+        Ok(())
+    }
+
+    fn has_contents_of(&self, other: &Identity) -> bool {
+        self.identity().is_ok_and(|own| own.contents == other.contents)
+    }
+
+    /// Whether a copy passes the comparison that a new one must pass.
+    fn resembles(&self, path: &Path) -> bool {
+        let psnr = self.transcoder().and_then(|mut transcoder| transcoder.compare(&Source::from(path)));
+        psnr.is_ok_and(|psnr| psnr >= self.encoding.min_psnr)
+    }
+
+    fn is_video(&self, path: &Path) -> bool {
+        let source = Source::from(path);
+        let reader = source.open().and_then(|storage| Reader::open(&source, storage, self.reading, None));
+        reader.is_ok_and(|mut reader| {
+            let plan = Plan::new(reader.index(), 0..1, Afterwards::Nothing);
+            reader.frame(&plan, 0).is_ok_and(|frame| !frame.is_damaged)
+        })
+    }
+
+    pub fn transcoder(&self) -> Result<Transcoder> {
+        let reader = Reader::open(self.source, self.storage.clone(), self.reading, None)?;
+        Transcoder::new(reader, self.reading.clone(), self.encoding.short_side, self.encoding.tolerance)
+    }
+
+    /// Gives the copy's PSNR. An error names the copy if, and only if, it could not be written.
+    pub fn make(&self, path: &Path, limit: Option<Access>) -> Result<f64> {
+        let failed = |cause| Error::io("write the copy", cause).in_file(path.display());
+        // The reader has named its own.
+        let named = |error: Error| if error.kind() == ErrorKind::Io { error.in_file(path.display()) } else { error };
+        let as_source = |draft: &File| Source::from_reader("the copy", draft.try_clone().map_err(failed)?);
+        let mut transcoder = self.transcoder()?;
+        let comment = Comment::Second {
+            original: self.identity()?,
+            state: provenance::state_hash(self.source, self.stamp).unwrap_or_else(|| "none".into()),
+            settings: self.encoding.to_string(),
+        };
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder).map_err(failed)?;
+        let mut quality = Quality { crf: self.encoding.crf, full_chroma: false };
+        loop {
+            let output = AtomicFile::create_within(path, limit).map_err(failed)?;
+            let draft = output.file();
+            transcoder.encode(draft, quality, &comment.to_string()).map_err(named)?;
+            let psnr = transcoder.compare(&as_source(draft)?)?;
+            if let Some(better) = self.encoding.improved(quality, psnr) {
+                quality = better;
+                continue;
+            }
+            let unsealed = as_source(draft)?.open()?;
+            provenance::append(draft, &provenance::seal_for(&*unsealed, unsealed.len())?).map_err(failed)?;
+            output.commit().map_err(failed)?;
+            return Ok(psnr);
+        }
+    }
+}

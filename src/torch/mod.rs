@@ -1,0 +1,3 @@
+//! The tch front end.
+
+pub(crate) mod accuracy;
