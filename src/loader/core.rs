@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::budget::MemoryBudget;
 use super::collate::Collator;
-use super::loader::Loader;
 use super::resume::PlanIdentity;
+use super::worker::Loader;
 use crate::base::tolerance::Tolerance;
 use crate::base::workers::Pool;
 use crate::config::View;

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 
 use super::collate::{Partner, Row};
 use super::execute::{LoadedSample, SampleSlots};
-use super::loader::{Attempt, EpochContext, Loader};
 use super::plan::SampleId;
 use super::substitute::is_tolerable;
 use super::videos::SampleVideos;
+use super::worker::{Attempt, EpochContext, Loader};
 use crate::base::buffer::LentSlot;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;

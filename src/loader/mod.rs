@@ -23,7 +23,6 @@ mod execute;
 mod feed;
 mod hook;
 mod job;
-mod loader;
 mod mode;
 mod order;
 mod plan;
@@ -37,6 +36,7 @@ mod slips;
 mod substitute;
 mod videos;
 mod views;
+mod worker;
 
 use std::fmt;
 use std::ops::Range;
