@@ -3,7 +3,6 @@
 
 mod recycle;
 
-use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tch::{Device, Kind, Tensor};
@@ -73,7 +72,7 @@ impl Shared {
         special.map_or_else(|| Ok(Tensor::f_empty(*dimensions, (kind, Device::Cpu)).inspect(advise)?), Ok)
     }
 
-    fn start(&self) -> Result<*mut MaybeUninit<u8>> {
+    fn start(&self) -> Result<*mut u8> {
         let mut tensor = lock(&self.tensor);
         let allocated = tensor.take().map_or_else(|| self.allocate(), Ok)?;
         Ok(tensor.insert(allocated).data_ptr().cast())
@@ -101,7 +100,7 @@ impl Buffer {
 }
 
 impl Slot {
-    pub fn bytes(&mut self) -> Result<&mut [MaybeUninit<u8>]> {
+    pub fn bytes(&mut self) -> Result<&mut [u8]> {
         let len = self.shared.slot_bytes();
         if len == 0 {
             return Ok(&mut []);
@@ -110,13 +109,6 @@ impl Slot {
         // SAFETY: slots are disjoint parts of a contiguous tensor, which is alive and unpublished while any exists.
         // It is allocated only once the shape is set, and that never changes.
         Ok(unsafe { std::slice::from_raw_parts_mut(start.add(self.number * len), len) })
-    }
-
-    /// For a slot whose every frame has been painted.
-    pub fn filled_bytes(&mut self) -> Result<&mut [u8]> {
-        let bytes = self.bytes()?;
-        // SAFETY: painting writes every element, and the two types have one layout.
-        Ok(unsafe { std::slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len()) })
     }
 }
 
@@ -135,7 +127,7 @@ impl LentSlot {
     }
 
     /// `write` must not block, since it holds up [`take_back`](Self::take_back).
-    pub fn write<T>(&self, write: impl FnOnce(&mut [MaybeUninit<u8>]) -> T) -> Result<T> {
+    pub fn write<T>(&self, write: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
         let mut slot = lock(&self.0);
         Ok(write(slot.as_mut().ok_or_else(|| Error::new(ErrorKind::Cancelled, "cancelled"))?.bytes()?))
     }
@@ -151,12 +143,7 @@ pub(crate) fn from_rows(rows: &[&[f32]], len: usize) -> Result<Tensor> {
     let (buffer, slots) = Buffer::new(rows.len(), Some([1, 1, 1, len]), Element::F32, Memory::Fresh);
     for (row, mut slot) in rows.iter().zip(slots) {
         let values = row.iter().copied().chain(std::iter::repeat(0.0));
-        slot.bytes()?
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(values)
-            .for_each(|(bytes, value)| *bytes = value.to_ne_bytes().map(MaybeUninit::new));
+        slot.bytes()?.as_chunks_mut().0.iter_mut().zip(values).for_each(|(bytes, value)| *bytes = value.to_ne_bytes());
     }
     Ok(buffer.publish()?.f_view([rows.len() as i64, len as i64])?)
 }
@@ -169,7 +156,7 @@ pub(crate) fn empty_pinned(dimensions: &[i64], kind: Kind, device: Device) -> Re
 }
 
 /// A fresh batch costs some 19,000 page faults with small pages, and 40 with huge ones.
-fn prefer_huge_pages(start: *mut MaybeUninit<u8>, len: usize) {
+fn prefer_huge_pages(start: *mut u8, len: usize) {
     let skipped = start.align_offset(HUGE_PAGE).min(len);
     let whole = (len - skipped) / HUGE_PAGE * HUGE_PAGE;
     #[cfg(target_os = "linux")]
@@ -187,7 +174,7 @@ mod tests {
     #[test]
     fn slots_are_the_tensors_rows_and_hold_it_back() {
         let (buffer, mut slots) = Buffer::new(2, Some([1, 1, 1, 3]), Element::U8, Memory::Fresh);
-        (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().unwrap().fill(MaybeUninit::new(value)));
+        (7..).zip(&mut slots).for_each(|(value, slot)| slot.bytes().unwrap().fill(value));
         assert!(Buffer(buffer.0.clone()).publish().is_err());
         drop(slots);
         assert_eq!(Vec::<u8>::try_from(buffer.publish().unwrap().view([-1])).unwrap(), [7, 7, 7, 8, 8, 8]);

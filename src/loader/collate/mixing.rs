@@ -51,7 +51,7 @@ impl Partner {
             upper.into_iter().zip(lower).zip(views.iter().flat_map(|it| &it.outputs))
         {
             let (shape, format) = (output.shape.expect("mixing needs known shapes"), output.format);
-            self.mix.apply(upper.filled_bytes()?, lower.filled_bytes()?, shape, format.layout, format.element);
+            self.mix.apply(upper.bytes()?, lower.bytes()?, shape, format.layout, format.element);
         }
         Ok(())
     }

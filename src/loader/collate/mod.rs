@@ -279,7 +279,6 @@ fn stack(tensors: Vec<Tensor>, clips: &[LoadedClip], what: &str, advice: &str) -
 
 #[cfg(test)]
 mod tests {
-    use std::mem::MaybeUninit;
 
     use super::super::plan::tests::{cameras, planner, sample};
     use super::*;
@@ -310,7 +309,7 @@ mod tests {
         };
         let (buffers, rows) = collator.open_batch(vec![sample(&planner, 0); 3]);
         for (level, row) in (10..).zip(rows) {
-            row.slots[0][0].as_ref().unwrap().write(|clip| clip.fill(MaybeUninit::new(level))).unwrap();
+            row.slots[0][0].as_ref().unwrap().write(|clip| clip.fill(level)).unwrap();
         }
         let batch = collator.collate(buffers, vec![loaded(0), None, loaded(2)]).unwrap().unwrap();
         assert_eq!(Vec::<u8>::try_from(batch.video.view([-1])).unwrap(), [10, 10, 10, 12, 12, 12]);

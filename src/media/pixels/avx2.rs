@@ -1,7 +1,7 @@
 //! [`Lanes`] with AVX2, FMA and F16C.
 
 use std::arch::x86_64::*;
-use std::mem::{MaybeUninit, transmute};
+use std::mem::transmute;
 
 use super::Task;
 use super::lanes::{FRACTION_BITS, LANES, Lanes, SubsampledRow};
@@ -43,7 +43,7 @@ impl Lanes for Avx2 {
     type Vector = __m256;
 
     #[inline(always)]
-    fn convert_start_of_row(self, row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+    fn convert_start_of_row(self, row: &SubsampledRow, rgb: [&mut [u8]; 3]) -> usize {
         // SAFETY: `self` proves that the instructions exist.
         unsafe { convert_by_32(row, rgb) }
     }
@@ -140,7 +140,7 @@ impl Lanes for Avx2 {
 
 /// Even and odd pixels are converted apart, since each lines up with the chroma samples, and are interleaved as bytes.
 #[target_feature(enable = "avx2")]
-fn convert_by_32(row: &SubsampledRow, rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+fn convert_by_32(row: &SubsampledRow, rgb: [&mut [u8]; 3]) -> usize {
     const PREFETCH_BYTES: usize = 1024;
     let width = row.luma.len() / 32 * 32;
     assert!(row.chroma.iter().all(|samples| samples.len() >= width / 2 + 2) && rgb.iter().all(|it| it.len() >= width));

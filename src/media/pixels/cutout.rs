@@ -2,7 +2,6 @@
 //!
 //! A cutout is a `Contents` in postcard's encoding, and then rows of samples without padding.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -66,19 +65,15 @@ impl Painter {
             Some(regions) => cut_planes(picture, regions, cutout),
             None => {
                 append_header(&Contents::Levels, cutout);
-                self.append_levels(picture, cutout, scratch);
+                let start = cutout.len();
+                cutout.resize(start + self.levels_len(), 0);
+                self.write_levels(picture, &mut cutout[start..], scratch);
             }
         }
     }
 
     /// Paints what [`cut`](Self::cut) and then [`paint_cutout`](Self::paint_cutout) would.
-    pub fn paint_as_cut(
-        &mut self,
-        picture: &Picture,
-        clip: &mut [MaybeUninit<u8>],
-        frame: usize,
-        scratch: &mut Scratch,
-    ) {
+    pub fn paint_as_cut(&mut self, picture: &Picture, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
         if self.format.element == Element::U8 || self.regions_if_smaller(picture).is_some() {
             return self.paint(picture, clip, frame, scratch);
         }
@@ -86,13 +81,7 @@ impl Painter {
     }
 
     /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
-    pub fn paint_cutout(
-        &mut self,
-        cutout: &[u8],
-        clip: &mut [MaybeUninit<u8>],
-        frame: usize,
-        scratch: &mut Scratch,
-    ) -> Option<()> {
+    pub fn paint_cutout(&mut self, cutout: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) -> Option<()> {
         let (contents, mut samples) = postcard::take_from_bytes(cutout).ok()?;
         let Contents::Planes { planes, depth, model, full_range, chroma_siting } = contents else {
             return (samples.len() == self.levels_len()).then(|| self.paint_levels(samples, clip, frame, scratch));

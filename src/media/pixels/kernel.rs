@@ -1,7 +1,6 @@
 //! The fused pass: resamples the planes a few rows at a time, converts them to RGB while they are in
 //! the cache, and stores the result in its place in the tensor.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::lanes::{LANES, Lanes};
@@ -25,7 +24,7 @@ pub(super) struct ColorSteps {
 
 /// One frame's place in a clip. Offsets and strides count elements.
 pub(super) struct FramePlace<'a> {
-    pub clip: &'a mut [MaybeUninit<u8>],
+    pub clip: &'a mut [u8],
     pub element: Element,
     pub offset: usize,
     pub channel_stride: usize,

@@ -1,7 +1,5 @@
 //! Eight floats at a time. The kernel is written once over this trait.
 
-use std::mem::MaybeUninit;
-
 use half::{bf16, f16};
 
 use crate::media::augment::bicubic::Bicubic;
@@ -64,7 +62,7 @@ pub(super) trait Lanes: Bicubic {
 
     /// Converts as much of a row as it can faster than plain loops, and to the same bytes. Returns that even width.
     #[inline(always)]
-    fn convert_start_of_row(self, _row: &SubsampledRow, _rgb: [&mut [MaybeUninit<u8>]; 3]) -> usize {
+    fn convert_start_of_row(self, _row: &SubsampledRow, _rgb: [&mut [u8]; 3]) -> usize {
         0
     }
 }

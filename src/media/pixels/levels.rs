@@ -1,7 +1,5 @@
 //! Painting by way of 8-bit levels, which is the form that augmentation changes and the clip cache keeps.
 
-use std::mem::MaybeUninit;
-
 use half::{bf16, f16};
 
 use super::kernel::{ColorSteps, FramePlace, Job};
@@ -21,16 +19,12 @@ impl Painter {
         levels_format(&self.look, self.format).shape(1, self.look.size()).iter().product()
     }
 
-    /// Appends the frame as it is before augmenting and normalising.
-    pub(super) fn append_levels(&mut self, picture: &Picture, bytes: &mut Vec<u8>, scratch: &mut Scratch) {
-        let len = self.levels_len();
+    /// Writes the frame as it is before augmenting and normalising.
+    pub(super) fn write_levels(&mut self, picture: &Picture, levels: &mut [u8], scratch: &mut Scratch) {
         let format = self.format;
         self.format = levels_format(&self.look, format);
         let normalization = self.look.normalization.take();
-        bytes.reserve(len);
-        self.resample(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
-        // SAFETY: `resample` writes every element of a frame.
-        unsafe { bytes.set_len(bytes.len() + len) };
+        self.resample(picture, levels, 0, scratch);
         self.format = format;
         self.look.normalization = normalization;
     }
@@ -38,25 +32,19 @@ impl Painter {
     pub(super) fn paint_through_levels(
         &mut self,
         picture: &Picture,
-        clip: &mut [MaybeUninit<u8>],
+        clip: &mut [u8],
         frame: usize,
         scratch: &mut Scratch,
     ) {
         let mut levels = std::mem::take(&mut scratch.levels);
-        levels.clear();
-        self.append_levels(picture, &mut levels, scratch);
+        levels.resize(self.levels_len(), 0);
+        self.write_levels(picture, &mut levels, scratch);
         self.paint_levels(&levels, clip, frame, scratch);
         scratch.levels = levels;
     }
 
-    /// Does all that remains to be done to what [`append_levels`](Self::append_levels) gave.
-    pub(super) fn paint_levels(
-        &self,
-        levels: &[u8],
-        clip: &mut [MaybeUninit<u8>],
-        frame: usize,
-        scratch: &mut Scratch,
-    ) {
+    /// Does all that remains to be done to what [`write_levels`](Self::write_levels) gave.
+    pub(super) fn paint_levels(&self, levels: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
         let size @ [width, height] = self.look.size();
         let is_gray = self.format.is_gray;
         let operations = &self.look.augmented.operations[..];
@@ -82,7 +70,7 @@ impl Painter {
     }
 
     /// Fills the look's erased boxes in a frame that is otherwise finished.
-    pub(super) fn erase(&self, clip: &mut [MaybeUninit<u8>], frame: usize) {
+    pub(super) fn erase(&self, clip: &mut [u8], frame: usize) {
         for erasure in self.look.augmented.erasures.iter().filter(|erasure| !erasure.columns.is_empty()) {
             let mut target = self.target(clip, frame);
             let mut noise = Noise::new(erasure.noise_seed, self.frame_numbers.get(frame).copied().unwrap_or(frame));
@@ -107,7 +95,7 @@ fn store_row(target: &mut FramePlace, first: usize, values: &[f32]) {
     fn store<const BYTES: usize>(target: &mut FramePlace, first: usize, values: impl Iterator<Item = [u8; BYTES]>) {
         let places = target.clip.as_chunks_mut::<BYTES>().0[first..].iter_mut().step_by(target.pixel_stride);
         for (place, bytes) in places.zip(values) {
-            *place = bytes.map(MaybeUninit::new);
+            *place = bytes;
         }
     }
     let values = values.iter().copied();

@@ -19,8 +19,6 @@ mod tone_map;
 mod turn;
 mod unscaled;
 
-use std::mem::MaybeUninit;
-
 pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
 pub(crate) use picture::{ColorModel, Picture, Plane};
@@ -79,7 +77,7 @@ impl Painter {
     }
 
     /// Writes every element of frame number `frame` of a clip.
-    pub fn paint(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+    pub fn paint(&mut self, picture: &Picture, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
         if self.look.augmented.operations.is_empty() {
             self.resample(picture, clip, frame, scratch);
             self.erase(clip, frame);
@@ -91,15 +89,13 @@ impl Painter {
     /// The bytes of a clip of this one frame.
     pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
         let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
-        let mut bytes = Vec::with_capacity(len);
-        self.paint(picture, &mut bytes.spare_capacity_mut()[..len], 0, scratch);
-        // SAFETY: `paint` writes every element of a frame.
-        unsafe { bytes.set_len(len) };
+        let mut bytes = vec![0; len];
+        self.paint(picture, &mut bytes, 0, scratch);
         bytes
     }
 
     /// As [`paint`](Self::paint), without augmentation.
-    fn resample(&mut self, picture: &Picture, clip: &mut [MaybeUninit<u8>], frame: usize, scratch: &mut Scratch) {
+    fn resample(&mut self, picture: &Picture, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
         let ([width, height], area) = (self.look.size(), self.look.axes.each_ref().map(|axis| axis.content.clone()));
         let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
         let is_portable = scratch.is_portable;
@@ -175,7 +171,7 @@ impl Painter {
         std::array::from_fn(|channel| [1.0 / (255.0 * std[channel]), -mean[channel] / std[channel]])
     }
 
-    fn target<'a>(&self, clip: &'a mut [MaybeUninit<u8>], frame: usize) -> FramePlace<'a> {
+    fn target<'a>(&self, clip: &'a mut [u8], frame: usize) -> FramePlace<'a> {
         let ([width, height], channels, element) = (self.look.size(), self.format.channels(), self.format.element);
         let (plane, elements) = (width * height, clip.len() / element.bytes());
         let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {

@@ -4,8 +4,6 @@
 //! converted in integers, and may differ from the kernel's by one level. The loops are plain so
 //! that the compiler vectorises them for whichever CPU.
 
-use std::mem::MaybeUninit;
-
 use super::kernel::{self, FramePlace, Job};
 use super::lanes::{CACHE_LINE, FRACTION_BITS, LANES, Lanes, SubsampledRow};
 use super::picture::Picture;
@@ -47,7 +45,7 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
     let mut blended = [vec![0; chroma_width + 2], vec![0; chroma_width + 2]];
     let mut chroma = [vec![[0; 2]; chroma_width], vec![[0; 2]; chroma_width]];
     let neighbour_shares = neighbour_shares(picture);
-    let mut planar = vec![MaybeUninit::uninit(); if target.pixel_stride == 1 { 0 } else { 3 * width }];
+    let mut planar = vec![0; if target.pixel_stride == 1 { 0 } else { 3 * width }];
     for y in 0..height {
         for (number, row) in blended.iter_mut().enumerate() {
             blend_rows(picture, number + 1, y, row);
@@ -124,9 +122,9 @@ fn convert(
     blue: &[i16],
     red: &[i16],
     weights: &[[i16; 4]; 3],
-    first: &mut [MaybeUninit<u8>],
-    second: &mut [MaybeUninit<u8>],
-    third: &mut [MaybeUninit<u8>],
+    first: &mut [u8],
+    second: &mut [u8],
+    third: &mut [u8],
 ) {
     let [
         [gain, _, red_to_first, first_offset],
@@ -138,9 +136,9 @@ fn convert(
     for (((first, second), third), ((&luma, &blue), &red)) in outputs.zip(luma.iter().zip(blue).zip(red)) {
         // In two halves, or the compiler would multiply in 32 bits.
         let luma = (u16::from(luma) * whole_gain + ((u16::from(luma) * part_gain) >> 8)).cast_signed();
-        first.write(level(luma + first_offset + upper_half(red, red_to_first)));
-        second.write(level(luma + second_offset + upper_half(blue, blue_to_second) + upper_half(red, red_to_second)));
-        third.write(level(luma + third_offset + upper_half(blue, blue_to_third)));
+        *first = level(luma + first_offset + upper_half(red, red_to_first));
+        *second = level(luma + second_offset + upper_half(blue, blue_to_second) + upper_half(red, red_to_second));
+        *third = level(luma + third_offset + upper_half(blue, blue_to_third));
     }
 }
 
