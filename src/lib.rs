@@ -55,7 +55,7 @@ pub use catalog::{
 };
 pub use config::ClipCache;
 pub use config::Rank;
-pub use config::{Mode, Preset, View};
+pub use config::{Config, Mode, Preset, View};
 pub use loader::{
     Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
     Generator, Mask, ResumeState, Sample,

@@ -1,6 +1,6 @@
 //! How several channels of audio become one.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// How several channels of audio become one. A file with one channel is the same either way.
 ///
@@ -16,7 +16,7 @@ use serde::Deserialize;
 /// assert!((gain - 2f64.sqrt()).abs() < 1e-4);
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Downmix {

@@ -1,6 +1,9 @@
 //! Bounds on what a file or a call may ask for.
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::size::ByteSize;
 
 /// Bounds that keep a small file, or a careless call, from exhausting memory.
 ///
@@ -13,11 +16,19 @@ use crate::base::error::{Error, ErrorKind, Result};
 /// let limits = Limits::new().max_frame_pixels(3840 * 2160).max_frames(60 * 3600);
 /// let options = VideoOptions::new().limits(limits);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Limits {
+    #[serde(rename = "max_frame_pixels")]
     pub(crate) frame_pixels: u64,
+    #[serde(rename = "max_frames", deserialize_with = "frame_count")]
     pub(crate) frames: u64,
+    #[serde(rename = "max_output_bytes", deserialize_with = "ByteSize::deserialize_bytes")]
     pub(crate) output_bytes: u64,
+}
+
+fn frame_count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Ok(Limits::new().max_frames(u64::deserialize(deserializer)?).frames)
 }
 
 impl Default for Limits {
@@ -71,7 +82,8 @@ impl Limits {
         if bytes <= self.output_bytes {
             return Ok(());
         }
-        let (wanted, limit) = (bytes as f64 / 1e6, self.output_bytes as f64 / 1e6);
+        let wanted = bytes as f64 / 1e6;
+        let limit = self.output_bytes as f64 / 1e6;
         Err(exceeded(format!(
             "the result would take {wanted:.1} MB, over the limit of {limit:.1} MB; {advice}, \
              or raise Limits::max_output_bytes"

@@ -9,6 +9,7 @@ pub(crate) mod hdr;
 pub(crate) mod interrupt;
 pub(crate) mod limits;
 pub(crate) mod machine;
+pub(crate) mod optional;
 pub(crate) mod parallel;
 pub(crate) mod size;
 pub(crate) mod source;

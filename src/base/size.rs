@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::error::{Error, Result};
 
@@ -17,8 +17,16 @@ use crate::base::error::{Error, Result};
 /// assert_eq!(ByteSize(384_000_000).to_string(), "384 MB");
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(transparent)]
 pub struct ByteSize(pub u64);
+
+impl ByteSize {
+    /// For a plain number that may be written as a size.
+    pub(crate) fn deserialize_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+        Self::deserialize(deserializer).map(|Self(bytes)| bytes)
+    }
+}
 
 impl FromStr for ByteSize {
     type Err = Error;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::base::error::{Error, Result, require};
 
@@ -69,18 +69,38 @@ impl FromStr for Tolerance {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "expected \"strict\", \"unlimited\", a count, or a share such as \"5%\"")]
+enum Written {
+    Count(usize),
+    Text(String),
+    /// For a share such as a third, which a percentage would round.
+    Exact {
+        fraction: f64,
+    },
+}
+
 impl<'de> Deserialize<'de> for Tolerance {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged, expecting = "expected \"strict\", \"unlimited\", a count, or a share such as \"5%\"")]
-        enum Written {
-            Count(usize),
-            Text(String),
-        }
-        match Written::deserialize(deserializer)? {
+        let tolerance = match Written::deserialize(deserializer)? {
             Written::Count(count) => Ok(Self::Count(count)),
-            Written::Text(text) => text.parse().map_err(serde::de::Error::custom),
-        }
+            Written::Text(text) => text.parse(),
+            Written::Exact { fraction } => Self::Fraction(fraction).validated(),
+        };
+        tolerance.map_err(serde::de::Error::custom)
+    }
+}
+
+impl Serialize for Tolerance {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let text = self.to_string();
+        let written = match *self {
+            Self::Count(count) => Written::Count(count),
+            Self::Fraction(fraction) if text.parse().ok() != Some(*self) => Written::Exact { fraction },
+            _ => Written::Text(text),
+        };
+        written.serialize(serializer)
     }
 }
 

@@ -1,6 +1,12 @@
 //! Where the clip cache is, and how large it may be.
 
+use std::fmt;
 use std::path::PathBuf;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::base::size::ByteSize;
 
 /// A folder on local disk where one pass over a video leaves the clips that later epochs will want.
 ///
@@ -24,11 +30,14 @@ use std::path::PathBuf;
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[must_use]
 pub struct ClipCache {
     pub(crate) folder: PathBuf,
+    #[serde(rename = "size", deserialize_with = "ByteSize::deserialize_bytes")]
     pub(crate) max_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) epochs: Option<u64>,
 }
 
@@ -44,5 +53,52 @@ impl ClipCache {
     pub fn epochs(mut self, count: u64) -> Self {
         self.epochs = Some(count);
         self
+    }
+}
+
+/// Whether there is a clip cache. `Off` is written `false`, and overrules a cache that an earlier table has set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum CacheChoice {
+    Off,
+    On(ClipCache),
+}
+
+impl CacheChoice {
+    pub fn cache(&self) -> Option<&ClipCache> {
+        if let Self::On(cache) = self { Some(cache) } else { None }
+    }
+}
+
+impl Serialize for CacheChoice {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Off => false.serialize(serializer),
+            Self::On(cache) => cache.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for CacheChoice {
+    // An untagged enum would hide which key of the table is wrong.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ChoiceVisitor)
+    }
+}
+
+struct ChoiceVisitor;
+
+impl<'de> de::Visitor<'de> for ChoiceVisitor {
+    type Value = CacheChoice;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table of folder and size, or false")
+    }
+
+    fn visit_bool<E: de::Error>(self, on: bool) -> Result<CacheChoice, E> {
+        if on { Err(E::invalid_value(de::Unexpected::Bool(on), &self)) } else { Ok(CacheChoice::Off) }
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, table: A) -> Result<CacheChoice, A::Error> {
+        ClipCache::deserialize(MapAccessDeserializer::new(table)).map(CacheChoice::On)
     }
 }

@@ -1,6 +1,6 @@
 //! The loader settings of published training recipes.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::media::sampling::{Frames, Sampler, Spreading};
 use crate::media::transform::{Filter, IMAGENET, KINETICS, Normalization, Transform};
@@ -15,7 +15,7 @@ use crate::media::transform::{Filter, IMAGENET, KINETICS, Normalization, Transfo
 /// assert_eq!(dataset.clip_count(), 10 * 3);
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Preset {

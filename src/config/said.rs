@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Serialize};
 
-use super::clip_cache::ClipCache;
-use super::frames::{frames, sampler};
+use super::clip_cache::CacheChoice;
 use super::preset::Preset;
-use super::transform::transform;
 use super::view::View;
 use crate::base::downmix::Downmix;
 use crate::base::error::{Result, require};
+use crate::base::limits::Limits;
+use crate::base::optional::optional_fields;
 use crate::base::size::ByteSize;
 use crate::base::tolerance::Tolerance;
 use crate::media::augment::{Masking, MixUp};
@@ -18,7 +18,7 @@ use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
 /// What an epoch is for. Where none is set, it [follows the split](crate::ClipDatasetBuilder::resolved_mode).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Mode {
@@ -32,7 +32,7 @@ pub enum Mode {
 }
 
 /// Mono audio of one length for every clip, from the time of its first frame.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FixedAudio {
     pub seconds: f64,
@@ -48,17 +48,32 @@ impl FixedAudio {
 /// Declares the settings, each of which may be left unsaid.
 macro_rules! settings {
     ($($(#[$attribute:meta])* $name:ident: $type:ty,)*) => {
-        #[derive(Clone, Debug, Default, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub(crate) struct Config {
-            $($(#[$attribute])* pub $name: Option<$type>,)*
+        optional_fields! {
+            /// What has been said about a loader: the keys of a `loader` table of `datasets.toml`, each of which may be
+            /// missing. Serde reads and writes it in that spelling, in TOML, JSON or another format that describes itself.
+            ///
+            /// Hooks, the rank and the device are no part of it. Writing fails if it holds a custom sampler.
+            ///
+            /// ```
+            /// use tch_video::{Catalog, ClipDataset, Config, Entry};
+            /// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+            ///
+            /// let config: Config = toml::from_str("batch_size = 8\nseed = 1")?;
+            /// let builder = ClipDataset::builder(videos).config(config).seed(2);
+            /// assert_eq!(serde_json::to_string(builder.as_config())?, r#"{"batch_size":8,"seed":2}"#);
+            /// # Ok::<(), Box<dyn std::error::Error>>(())
+            /// ```
+            #[derive(Clone, Debug, PartialEq)]
+            pub struct Config {
+                $($(#[$attribute])* $name: $type,)*
+            }
         }
 
         impl Config {
-            /// These settings, where `split` does not say otherwise.
-            pub fn overlaid(&self, split: &Self) -> Self {
-                let (own, split) = (self.clone(), split.clone());
-                Self { $($name: split.$name.or(own.$name),)* }
+            /// These settings, where `top` does not say otherwise.
+            #[must_use]
+            pub fn overlaid(&self, top: &Self) -> Self {
+                Self { $($name: top.$name.as_ref().or(self.$name.as_ref()).cloned(),)* }
             }
         }
     };
@@ -67,11 +82,8 @@ macro_rules! settings {
 settings! {
     preset: Preset,
     mode: Mode,
-    #[serde(deserialize_with = "frames")]
     frames: Frames,
-    #[serde(deserialize_with = "sampler")]
     sampler: Sampler,
-    #[serde(deserialize_with = "transform")]
     transform: Transform,
     views: Vec<View>,
     buckets: Vec<Bucket>,
@@ -84,12 +96,14 @@ settings! {
     audio: FixedAudio,
     downmix: Downmix,
     tone_map: bool,
+    #[serde(with = "seconds")]
     align_keyframes: f64,
     batch_size: usize,
     drop_last: bool,
     shuffle: bool,
     keep_videos_on_rank: bool,
     class_balanced: bool,
+    weights: Vec<f64>,
     mix: Vec<f64>,
     epoch_length: usize,
     shuffle_buffer: usize,
@@ -99,14 +113,17 @@ settings! {
     memory_budget: ByteSize,
     clip_tolerance: Tolerance,
     failure_budget: Tolerance,
+    #[serde(with = "seconds")]
     deadline: f64,
-    #[serde(deserialize_with = "clip_cache")]
-    clip_cache: ClipCache,
+    clip_cache: CacheChoice,
+    index_cache: PathBuf,
+    check_files: bool,
+    limits: Limits,
 }
 
 impl Config {
     /// With what the preset says for the mode, wherever these settings are silent.
-    pub fn with_preset_applied(self) -> Result<Self> {
+    pub(crate) fn with_preset_applied(self) -> Result<Self> {
         let Some(preset) = self.preset else { return Ok(self) };
         require!(
             !self.transform.as_ref().is_some_and(Transform::gives_float_levels),
@@ -127,28 +144,47 @@ impl Config {
     }
 
     /// Whether they have videos drawn with replacement.
-    pub fn is_weighted(&self) -> bool {
-        self.class_balanced == Some(true) || self.mix.is_some() || self.epoch_length.is_some()
+    pub(crate) fn is_weighted(&self) -> bool {
+        self.class_balanced == Some(true) || self.weights.is_some() || self.mix.is_some() || self.epoch_length.is_some()
     }
 
     /// Replaces each path, as it was written, by what `resolve` makes of it.
-    pub fn resolve_paths(&mut self, resolve: impl Fn(&str) -> Result<PathBuf>) -> Result<()> {
-        if let Some(cache) = &mut self.clip_cache {
+    pub(crate) fn resolve_paths(&mut self, resolve: impl Fn(&str) -> Result<PathBuf>) -> Result<()> {
+        if let Some(CacheChoice::On(cache)) = &mut self.clip_cache {
             cache.folder = resolve(&cache.folder.to_string_lossy())?;
+        }
+        if let Some(folder) = &mut self.index_cache {
+            *folder = resolve(&folder.to_string_lossy())?;
         }
         Ok(())
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenClipCache {
-    folder: PathBuf,
-    size: ByteSize,
-    epochs: Option<u64>,
-}
+/// Seconds that may be endless. JSON has no number for that, so it is written `"inf"`.
+mod seconds {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-fn clip_cache<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<ClipCache>, D::Error> {
-    let WrittenClipCache { folder, size, epochs } = WrittenClipCache::deserialize(deserializer)?;
-    Ok(Some(ClipCache { folder, max_bytes: size.0, epochs }))
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    enum Endless {
+        Inf,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a number of seconds, or \"inf\"")]
+    enum Written {
+        Number(f64),
+        Word(Endless),
+    }
+
+    pub fn serialize<S: Serializer>(seconds: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+        if *seconds == Some(f64::INFINITY) { Endless::Inf.serialize(serializer) } else { seconds.serialize(serializer) }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+        Ok(Option::deserialize(deserializer)?.map(|written| match written {
+            Written::Number(seconds) => seconds,
+            Written::Word(Endless::Inf) => f64::INFINITY,
+        }))
+    }
 }

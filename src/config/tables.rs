@@ -64,8 +64,15 @@ mod tests {
         let cache = |path| format!("loader.clip_cache = {{ folder = '{path}', size = '1GB' }}");
         fs::write(&file, format!("[datasets.d]\npath = 'l.csv'\n{}\nsplits.val.{}", cache("clips"), cache("~/clips")))
             .unwrap();
-        let cache_of =
-            |split| LoaderTables::config_of(&Catalog::from_toml(&file, "d", split).unwrap()).clip_cache.unwrap().folder;
+        let cache_of = |split| {
+            LoaderTables::config_of(&Catalog::from_toml(&file, "d", split).unwrap())
+                .clip_cache
+                .unwrap()
+                .cache()
+                .unwrap()
+                .folder
+                .clone()
+        };
         assert_eq!(cache_of("train"), folder.path().join("clips"));
         assert_eq!(cache_of("val"), std::env::home_dir().unwrap().join("clips"));
     }

@@ -1,9 +1,7 @@
 //! One of the clips that make up a sample.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::frames::frames;
-use super::transform::transform;
 use crate::media::sampling::Frames;
 use crate::media::transform::Transform;
 
@@ -21,18 +19,20 @@ use crate::media::transform::Transform;
 /// let elsewhere = View::new("later").own_moment();
 /// let reference = View::new("reference").video("reference").same_choices_as("distorted");
 /// ```
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct View {
     pub(crate) name: String,
-    #[serde(default, deserialize_with = "frames")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) frames: Option<Frames>,
-    #[serde(default, deserialize_with = "transform")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) transform: Option<Transform>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) video: Option<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) own_moment: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) same_choices_as: Option<String>,
 }
 

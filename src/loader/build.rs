@@ -31,7 +31,7 @@ use crate::base::parallel::cores;
 use crate::base::tolerance::Tolerance;
 use crate::base::workers::Pool;
 use crate::catalog::Catalog;
-use crate::config::{Config, FixedAudio, Mode};
+use crate::config::{CacheChoice, Config, FixedAudio, Mode};
 use crate::loader::schedule::{Order, Rank, SampleCounts, Schedule, ScheduleSettings, Sequence};
 use crate::media::decode;
 use crate::media::sampling::{Bucket, Frames, Sampler};
@@ -45,7 +45,7 @@ const LARGEST_BATCH: usize = 1 << 20;
 
 pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     let mode = builder.resolved_mode()?;
-    let ClipDatasetBuilder { videos, settings, weights, rank, device, hooks, check_files, mut read } = builder;
+    let ClipDatasetBuilder { videos, settings, rank, device, hooks } = builder;
     let is_training = mode == Mode::Training;
     let may_substitute = is_training && (settings.mode.is_some() || matches!(videos, Videos::Catalog(_)));
     let asks_for_mixup = settings.mixup.is_some();
@@ -59,22 +59,27 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     require!((1..=MOST_THREADS).contains(&workers), "there must be from 1 to {MOST_THREADS} workers, not {workers}");
     require!(settings.prefetch != Some(0), "prefetch must be at least 1");
     check_device(device)?;
-    read.downmix = settings.downmix.unwrap_or_default();
-    read.tone_map = settings.tone_map.unwrap_or(true);
+    let read = decode::ReadSettings {
+        downmix: settings.downmix.unwrap_or_default(),
+        tone_map: settings.tone_map.unwrap_or(true),
+        limits: settings.limits.unwrap_or_default(),
+        cache_folder: settings.index_cache.clone(),
+        ..Default::default()
+    };
     if let Some(folder) = &read.cache_folder {
         decode::create_cache_folder(folder)?;
     }
 
     let shuffles = settings.shuffle.unwrap_or(is_training && matches!(videos, Videos::Catalog(_)));
-    let is_weighted = weights.is_some() || settings.is_weighted();
+    let is_weighted = settings.is_weighted();
     let (catalog, requests) = catalog_and_requests(videos, !shuffles && !is_weighted)?;
     let settings = with_catalog_facts(settings, &catalog)?;
-    let ordering = OrderSettings { settings: &settings, weights, shuffles };
+    let ordering = OrderSettings { settings: &settings, shuffles };
     let frames = settings.frames.clone().unwrap_or_else(|| default_frames(requests.is_some(), &buckets));
     let transform = settings.transform.clone().unwrap_or_default();
     let mut planner = planner(catalog.clone(), requests, &settings, &frames, &transform)?;
     check_batch_bytes(&planner, !hooks.is_empty(), &batch_sizes, &read.limits)?;
-    let checks_files = check_files.unwrap_or(catalog.len().saturating_mul(rank.world_size()) <= 1_000_000);
+    let checks_files = settings.check_files.unwrap_or(catalog.len().saturating_mul(rank.world_size()) <= 1_000_000);
     let is_shown = |video: &str| planner.video_names.iter().any(|name| name == video);
     let missing = if checks_files { catalog.missing_among(is_shown) } else { Vec::new() };
     check_missing(&planner, &missing, failure_budget)?;
@@ -106,8 +111,9 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
     // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.
     let samples_ahead = (workers + workers.div_ceil(2)) * schedule.group_size as usize + fetchers;
     let batches_ahead = (samples_ahead.div_ceil(smallest_batch) + 1).max(3);
+    let clip_cache = settings.clip_cache.as_ref().and_then(CacheChoice::cache);
     // With a cache, the other workers get through many hits while one is in a pass.
-    let prefetch = settings.prefetch.unwrap_or(batches_ahead * if settings.clip_cache.is_some() { 2 } else { 1 });
+    let prefetch = settings.prefetch.unwrap_or(batches_ahead * if clip_cache.is_some() { 2 } else { 1 });
     let memory_bytes =
         settings.memory_budget.map_or_else(|| machine::memory_for_one_rank(rank.world_size()) / 4, |it| it.0);
     let samples_on_trust = (workers * schedule.group_size as usize + smallest_batch).saturating_add(schedule.spread);
@@ -115,7 +121,7 @@ pub(super) fn build(builder: ClipDatasetBuilder) -> Result<DatasetCore> {
         MemoryBudget::new(memory_bytes, largest_batch_bytes(&planner, &batch_sizes), samples_on_trust / smallest_batch);
 
     let read = readers.settings();
-    let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &planner, &schedule, seed, read));
+    let caching = clip_cache.map(|cache| Caching::new(cache, &planner, &schedule, seed, read));
     let collator = collator(&planner, &settings, !hooks.is_empty(), device, prefetch)?;
     let substitutes = match may_substitute {
         true => substitutes(&planner, &schedule.order, settings.mix.is_some()),

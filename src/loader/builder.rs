@@ -17,9 +17,8 @@ use crate::base::tolerance::Tolerance;
 use crate::catalog::Catalog;
 use crate::config::ClipCache;
 use crate::config::Rank;
-use crate::config::{Config, FixedAudio, Mode, Preset, View};
+use crate::config::{CacheChoice, Config, FixedAudio, Mode, Preset, View};
 use crate::media::augment::{Masking, MixUp};
-use crate::media::decode::ReadSettings;
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
@@ -45,12 +44,9 @@ pub(super) enum Videos {
 pub struct ClipDatasetBuilder {
     pub(super) videos: Videos,
     pub(super) settings: Config,
-    pub(super) weights: Option<Vec<f64>>,
     pub(super) rank: Rank,
     pub(super) device: Device,
     pub(super) hooks: Vec<Hook>,
-    pub(super) check_files: Option<bool>,
-    pub(super) read: ReadSettings,
 }
 
 /// Declares methods that each set the loader setting of their name.
@@ -66,8 +62,18 @@ macro_rules! setters {
 
 impl ClipDatasetBuilder {
     pub(super) fn new(videos: Videos, settings: Config) -> Self {
-        let (rank, read) = Default::default();
-        Self { videos, settings, weights: None, rank, device: Device::Cpu, hooks: Vec::new(), check_files: None, read }
+        Self { videos, settings, rank: Rank::default(), device: Device::Cpu, hooks: Vec::new() }
+    }
+
+    /// Sets all that `config` sets, and leaves the rest.
+    pub fn config(mut self, config: Config) -> Self {
+        self.settings = self.settings.overlaid(&config);
+        self
+    }
+
+    /// What has been set so far, here and in `datasets.toml`.
+    pub fn as_config(&self) -> &Config {
+        &self.settings
     }
 
     setters! {
@@ -120,12 +126,15 @@ impl ClipDatasetBuilder {
         /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
         /// and at least 3; with a clip cache, twice that.
         prefetch(batches: usize);
-        /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
-        clip_cache(cache: ClipCache);
         /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
         clip_tolerance(tolerance: Tolerance);
         /// How many of an epoch's clips may fail on this rank before it ends with an error. The default is 5%.
         failure_budget(tolerance: Tolerance);
+        /// Whether [`build`](Self::build) looks for missing files. By default it does, unless all ranks
+        /// together would look up more than a million.
+        check_files(on: bool);
+        /// Bounds on frame size, frame count and the bytes of one batch.
+        limits(limits: Limits);
     }
 
     /// Makes each sample of several clips, which are sharded, shuffled and substituted as one. Those of one video
@@ -194,9 +203,15 @@ impl ClipDatasetBuilder {
         self
     }
 
+    /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
+    pub fn clip_cache(mut self, cache: ClipCache) -> Self {
+        self.settings.clip_cache = Some(CacheChoice::On(cache));
+        self
+    }
+
     /// Turns off a clip cache that `datasets.toml` has set.
     pub fn without_clip_cache(mut self) -> Self {
-        self.settings.clip_cache = None;
+        self.settings.clip_cache = Some(CacheChoice::Off);
         self
     }
 
@@ -217,7 +232,7 @@ impl ClipDatasetBuilder {
 
     /// Draws videos with replacement, in proportion to these weights, one for each entry.
     pub fn weights(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
-        self.weights = Some(weights.into_iter().collect());
+        self.settings.weights = Some(weights.into_iter().collect());
         self
     }
 
@@ -245,22 +260,9 @@ impl ClipDatasetBuilder {
         self
     }
 
-    /// Whether [`build`](Self::build) looks for missing files. By default it does, unless all ranks
-    /// together would look up more than a million.
-    pub fn check_files(mut self, on: bool) -> Self {
-        self.check_files = Some(on);
-        self
-    }
-
-    /// Bounds on frame size, frame count and the bytes of one batch.
-    pub fn limits(mut self, limits: Limits) -> Self {
-        self.read.limits = limits;
-        self
-    }
-
     /// Keeps indexes in this folder, so that each file is scanned only once. Processes can share it.
     pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.read.cache_folder = Some(folder.into());
+        self.settings.index_cache = Some(folder.into());
         self
     }
 }

@@ -9,7 +9,6 @@ use crate::loader::schedule::{Order, Rank, Weights};
 /// The settings that decide the order.
 pub(super) struct OrderSettings<'a> {
     pub settings: &'a Config,
-    pub weights: Option<Vec<f64>>,
     pub shuffles: bool,
 }
 
@@ -17,7 +16,7 @@ impl OrderSettings<'_> {
     pub fn order(self, planner: &Planner, rank: Rank) -> Result<Order> {
         let keeps_videos_on_rank = self.settings.keep_videos_on_rank == Some(true);
         let shards = planner.catalog.shards();
-        Ok(if self.weights.is_some() || self.settings.is_weighted() {
+        Ok(if self.settings.is_weighted() {
             let weights = self.video_weights(planner)?;
             require!(
                 planner.mode == Mode::Training,
@@ -47,8 +46,8 @@ impl OrderSettings<'_> {
     fn video_weights(self, planner: &Planner) -> Result<Vec<f64>> {
         let catalog = &planner.catalog;
         let is_balanced = self.settings.class_balanced == Some(true);
-        require!(!is_balanced || self.weights.is_none(), "give either weights or class_balanced, not both");
-        let mut weights = self.weights.unwrap_or_else(|| vec![1.0; catalog.len()]);
+        require!(!is_balanced || self.settings.weights.is_none(), "give either weights or class_balanced, not both");
+        let mut weights = self.settings.weights.clone().unwrap_or_else(|| vec![1.0; catalog.len()]);
         require!(weights.len() == catalog.len(), "there are {} weights for {} videos", weights.len(), catalog.len());
         for (entry, weight) in weights.iter_mut().enumerate() {
             if planner.bucket_of(entry).is_none() {

@@ -8,6 +8,7 @@ mod catalog;
 #[cfg(feature = "cli")]
 mod cli;
 mod clip_cache;
+mod config;
 mod corpus;
 mod cuda;
 mod damage;

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::draws::Draws;
 use crate::base::error::{Error, Result, require};
+use crate::base::optional::optional_fields;
 
 const DEFAULT_ASPECT: [f64; 2] = [0.75, 1.5];
 const MOST_BLOCKS: usize = 1000;
@@ -21,8 +22,8 @@ const MOST_BLOCKS: usize = 1000;
 /// let video_mae = Masking::tube(0.9);
 /// let v_jepa = [Masking::blocks(8, 0.15), Masking::blocks(2, 0.7)];
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "WrittenMasking")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "WrittenMasking", into = "WrittenMasking")]
 pub struct Masking {
     rule: Rule,
     patch_frames: usize,
@@ -35,7 +36,7 @@ enum Rule {
     Blocks(Blocks),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Blocks {
     count: usize,
@@ -195,12 +196,22 @@ fn numbers_where(clips: &[Vec<bool>], is_hidden: bool) -> (Vec<i64>, usize) {
     (numbers.iter().flat_map(|numbers| &numbers[..fewest]).copied().collect(), fewest)
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenMasking {
-    tube: Option<f64>,
-    blocks: Option<Blocks>,
-    patch: Option<[usize; 2]>,
+optional_fields! {
+    struct WrittenMasking {
+        tube: f64,
+        blocks: Blocks,
+        patch: [usize; 2],
+    }
+}
+
+impl From<Masking> for WrittenMasking {
+    fn from(masking: Masking) -> Self {
+        let patch = Some([masking.patch_frames, masking.patch_side]);
+        match masking.rule {
+            Rule::Tube(ratio) => Self { tube: Some(ratio), blocks: None, patch },
+            Rule::Blocks(blocks) => Self { tube: None, blocks: Some(blocks), patch },
+        }
+    }
 }
 
 impl TryFrom<WrittenMasking> for Masking {

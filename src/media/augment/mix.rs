@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::draws::Draws;
 use crate::base::error::{Error, Result, require};
@@ -22,7 +22,7 @@ use crate::media::transform::{Element, Layout};
 /// assert_eq!(MixUp::default(), MixUp::new(0.8, 1.0).probability(1.0).cutmix_share(0.5));
 /// let only_blending = MixUp::new(0.2, 0.0);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "WrittenMixUp")]
 pub struct MixUp {
     mixup_alpha: f64,

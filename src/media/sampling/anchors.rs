@@ -8,7 +8,8 @@ use crate::base::error::{Result, require};
 /// With `span = (window - 1) * step + 1`, anchors spread over `0..=total - span` if the video has at
 /// least `anchors + span` frames, and over all frames if it has at least `anchors`. Otherwise they
 /// are every frame, and then the last repeated. Windows stop at the last frame and repeat it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct AnchorWindows {
     pub(crate) anchors: usize,
     window: usize,

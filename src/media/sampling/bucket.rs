@@ -12,7 +12,7 @@ use crate::media::transform::Size;
 /// let short_clips = Bucket::new(33, (336, 192), 12);
 /// assert_eq!((short_clips.frames, short_clips.width, short_clips.height), (33, 336, 192));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Bucket {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::published::SLOWFAST_FPS;
 use super::{AnchorWindows, Length, Spreading};
@@ -12,7 +12,7 @@ use crate::base::error::{Result, require};
 use crate::base::time::SNAP_SECONDS;
 
 /// What to do when a video has too few frames for a clip.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ShortVideo {
@@ -54,11 +54,11 @@ pub(super) enum Rule {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frames {
     pub(super) rule: Rule,
-    seconds: Option<f64>,
+    pub(super) seconds: Option<f64>,
     pub(super) when_short: ShortVideo,
-    slow_ratio: Option<usize>,
+    pub(super) slow_ratio: Option<usize>,
     /// The lowest and the highest.
-    speeds: [f64; 2],
+    pub(super) speeds: [f64; 2],
     /// The probability that a clip runs backwards.
     pub(super) reversal: f64,
 }

@@ -7,6 +7,7 @@ mod frames;
 mod pick;
 mod published;
 mod sampler;
+mod spelling;
 
 use std::ops::Range;
 

@@ -4,7 +4,8 @@
 pub(super) const SLOWFAST_FPS: f64 = 30.0;
 
 /// A code base that spreads `count` frames over `count * stride`, so that their steps are uneven.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Spreading {
     SlowFast,
     /// In training. Its tests are plainly strided.

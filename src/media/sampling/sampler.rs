@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Extent, Length, Start, spread};
 use crate::base::draws::Draws;
 use crate::base::error::{Result, require};
@@ -41,15 +43,47 @@ pub struct SamplerInput {
 }
 
 #[derive(Clone)]
-enum Rule {
-    Random(usize),
-    Evenly(usize),
-    SlowFast(usize),
-    VideoMae(usize),
+pub(super) struct Custom(Arc<dyn ClipSampler>);
+
+impl PartialEq for Custom {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Custom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Placing {
+    Random {
+        clips: usize,
+    },
+    Evenly {
+        clips: usize,
+    },
+    #[serde(rename = "slowfast")]
+    SlowFast {
+        clips: usize,
+    },
+    #[serde(rename = "videomae")]
+    VideoMae {
+        clips: usize,
+    },
     Center,
-    Whole,
-    Tiled,
-    Custom(Arc<dyn ClipSampler>),
+    WholeVideo,
+    Tiled {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        stride: Option<f64>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        backpad: bool,
+    },
+    #[serde(skip)]
+    Custom(Custom),
 }
 
 /// Where in a video its clips start. How long they are is up to [`Frames`](crate::Frames).
@@ -66,69 +100,75 @@ enum Rule {
 /// assert!(batch.clips.iter().map(|clip| clip.indices[0]).eq([0, 23, 46]));
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sampler {
-    rule: Rule,
-    stride: Option<f64>,
-    backpad: bool,
+    pub(super) placing: Placing,
+    /// It was given a stride or backpad, and is not tiled.
+    has_stray_option: bool,
 }
 
 impl Sampler {
-    fn by(rule: Rule) -> Self {
-        Self { rule, stride: None, backpad: false }
+    pub(super) fn by(placing: Placing) -> Self {
+        Self { placing, has_stray_option: false }
     }
 
     /// `clips` clips a video, each at a random place, anew in each epoch.
     pub fn random(clips: usize) -> Self {
-        Self::by(Rule::Random(clips))
+        Self::by(Placing::Random { clips })
     }
 
     /// `clips` clips a video, from its very start to its very end, as pytorchvideo's
     /// `constant_clips_per_video`. A single clip is at the start.
     pub fn evenly(clips: usize) -> Self {
-        Self::by(Rule::Evenly(clips))
+        Self::by(Placing::Evenly { clips })
     }
 
     /// SlowFast's test clips: each starts one of `clips` equal parts of the possible starts, so none reaches the end.
     pub(crate) fn as_slowfast(clips: usize) -> Self {
-        Self::by(Rule::SlowFast(clips))
+        Self::by(Placing::SlowFast { clips })
     }
 
     /// VideoMAE's test clips: as [`evenly`](Self::evenly), but rounded down to a multiple of the frames' stride.
     pub(crate) fn as_videomae(clips: usize) -> Self {
-        Self::by(Rule::VideoMae(clips))
+        Self::by(Placing::VideoMae { clips })
     }
 
     /// One clip from the middle.
     pub fn center() -> Self {
-        Self::by(Rule::Center)
+        Self::by(Placing::Center)
     }
 
     /// One clip that is the whole video, for frames that spread over it, such as [`Frames::uniform`](crate::Frames::uniform).
     pub fn whole_video() -> Self {
-        Self::by(Rule::Whole)
+        Self::by(Placing::WholeVideo)
     }
 
     /// As many clips as fit, one after another, and at least one, as pytorchvideo's `uniform`.
     /// All videos are opened when the dataset is built, to count them.
     pub fn tiled() -> Self {
-        Self::by(Rule::Tiled)
+        Self::by(Placing::Tiled { stride: None, backpad: false })
     }
 
     /// Your own rule.
     pub fn custom(sampler: impl ClipSampler) -> Self {
-        Self::by(Rule::Custom(Arc::new(sampler)))
+        Self::by(Placing::Custom(Custom(Arc::new(sampler))))
     }
 
     /// For [`tiled`](Self::tiled): seconds from one clip's start to the next. The default is a clip's length.
     pub fn stride(mut self, seconds: f64) -> Self {
-        self.stride = Some(seconds);
+        match &mut self.placing {
+            Placing::Tiled { stride, .. } => *stride = Some(seconds),
+            _ => self.has_stray_option = true,
+        }
         self
     }
 
     /// For [`tiled`](Self::tiled): covers the rest of the video with one more clip, moved back to fit.
     pub fn backpad(mut self, on: bool) -> Self {
-        self.backpad = on;
+        match &mut self.placing {
+            Placing::Tiled { backpad, .. } => *backpad = on,
+            _ => self.has_stray_option |= on,
+        }
         self
     }
 
@@ -139,30 +179,34 @@ impl Sampler {
             (1..=MOST_CLIPS).contains(&clips),
             "a sampler needs from 1 to {MOST_CLIPS} clips a video, not {clips}"
         );
-        let is_tiled = matches!(self.rule, Rule::Tiled);
-        require!(is_tiled || self.stride.is_none() && !self.backpad, "stride and backpad apply to Sampler::tiled only");
-        require!(self.stride.is_none_or(|it| it.is_finite() && it >= 1e-3), "a stride must be at least 0.001 s");
+        require!(!self.has_stray_option, "stride and backpad apply to Sampler::tiled only");
+        if let Placing::Tiled { stride: Some(stride), .. } = self.placing {
+            require!(stride.is_finite() && stride >= 1e-3, "a stride must be at least 0.001 s");
+        }
         require!(
-            !matches!(self.rule, Rule::Whole) || length == Length::Whole,
+            !matches!(self.placing, Placing::WholeVideo) || length == Length::Whole,
             "the whole_video sampler needs frames that spread over the video: all, uniform, segments, keyframes or video_llm"
         );
         Ok(())
     }
 
     pub(crate) fn is_random(&self) -> bool {
-        matches!(self.rule, Rule::Random(_))
+        matches!(self.placing, Placing::Random { .. })
     }
 
     pub(crate) fn is_custom(&self) -> bool {
-        matches!(self.rule, Rule::Custom(_))
+        matches!(self.placing, Placing::Custom(_))
     }
 
     pub(crate) fn clips_per_video(&self) -> Option<usize> {
-        match &self.rule {
-            Rule::Random(clips) | Rule::Evenly(clips) | Rule::SlowFast(clips) | Rule::VideoMae(clips) => Some(*clips),
-            Rule::Center | Rule::Whole => Some(1),
-            Rule::Tiled => None,
-            Rule::Custom(sampler) => sampler.clips_per_video(),
+        match &self.placing {
+            Placing::Random { clips }
+            | Placing::Evenly { clips }
+            | Placing::SlowFast { clips }
+            | Placing::VideoMae { clips } => Some(*clips),
+            Placing::Center | Placing::WholeVideo => Some(1),
+            Placing::Tiled { .. } => None,
+            Placing::Custom(Custom(sampler)) => sampler.clips_per_video(),
         }
     }
 
@@ -173,8 +217,10 @@ impl Sampler {
         video_id: usize,
         mut draws: Draws,
     ) -> Result<Vec<Start>> {
-        let (duration, frame_count, fps) = (extent.duration(), extent.frames.len(), extent.index.fps());
-        if let Rule::Custom(sampler) = &self.rule {
+        let duration = extent.duration();
+        let frame_count = extent.frames.len();
+        let fps = extent.index.fps();
+        if let Placing::Custom(Custom(sampler)) = &self.placing {
             let clip_duration = match length {
                 Length::Frames { span, .. } => span as f64 / fps,
                 Length::Seconds(seconds) => seconds,
@@ -206,21 +252,21 @@ impl Sampler {
     fn in_frames(&self, extent: &Extent, span: usize, period: usize, mut draws: Draws) -> Vec<Start> {
         // The latest start at which a clip fits.
         let slack = extent.frames.len().saturating_sub(span);
-        let offsets: Vec<usize> = match self.rule {
-            Rule::Random(clips) => (0..clips).map(|_| draws.up_to(slack)).collect(),
-            Rule::Evenly(clips) => spread(slack, clips).collect(),
-            Rule::SlowFast(clips) => (0..clips).map(|nth| slack * nth / clips).collect(),
-            Rule::VideoMae(clips) => {
+        let offsets: Vec<usize> = match self.placing {
+            Placing::Random { clips } => (0..clips).map(|_| draws.up_to(slack)).collect(),
+            Placing::Evenly { clips } => spread(slack, clips).collect(),
+            Placing::SlowFast { clips } => (0..clips).map(|nth| slack * nth / clips).collect(),
+            Placing::VideoMae { clips } => {
                 let stride = period.saturating_sub(span) + 1;
                 (0..clips).map(|nth| slack / stride * nth / (clips - 1).max(1) * stride).collect()
             }
-            Rule::Tiled => {
-                let offset = |nth: usize| match self.stride {
+            Placing::Tiled { stride, backpad } => {
+                let offset = |nth: usize| match stride {
                     Some(stride) => extent.frame_of(Start::Seconds(nth as f64 * stride)) - extent.frames.start,
                     None => nth * period,
                 };
                 let mut offsets: Vec<usize> = (0..).map(offset).take_while(|&offset| offset <= slack).collect();
-                offsets.extend((self.backpad && offsets.last() != Some(&slack)).then_some(slack));
+                offsets.extend((backpad && offsets.last() != Some(&slack)).then_some(slack));
                 offsets
             }
             _ => vec![slack / 2],
@@ -229,39 +275,21 @@ impl Sampler {
     }
 
     fn in_seconds(&self, slack: f64, clip: f64, mut draws: Draws) -> Vec<Start> {
-        let starts: Vec<f64> = match self.rule {
-            Rule::Random(clips) => (0..clips).map(|_| draws.between(0.0, slack)).collect(),
-            Rule::Evenly(clips) | Rule::VideoMae(clips) => {
+        let starts: Vec<f64> = match self.placing {
+            Placing::Random { clips } => (0..clips).map(|_| draws.between(0.0, slack)).collect(),
+            Placing::Evenly { clips } | Placing::VideoMae { clips } => {
                 (0..clips).map(|nth| nth as f64 * slack / (clips - 1).max(1) as f64).collect()
             }
-            Rule::SlowFast(clips) => (0..clips).map(|nth| nth as f64 * slack / clips as f64).collect(),
-            Rule::Tiled => {
+            Placing::SlowFast { clips } => (0..clips).map(|nth| nth as f64 * slack / clips as f64).collect(),
+            Placing::Tiled { stride, backpad } => {
                 const MOST_TILES: f64 = 1e7;
-                let stride = self.stride.unwrap_or(clip);
-                let last = if self.backpad {
-                    ((slack - SNAP_SECONDS) / stride).ceil()
-                } else {
-                    (slack + SNAP_SECONDS) / stride
-                };
+                let stride = stride.unwrap_or(clip);
+                let last =
+                    if backpad { ((slack - SNAP_SECONDS) / stride).ceil() } else { (slack + SNAP_SECONDS) / stride };
                 (0..=last.min(MOST_TILES) as usize).map(|nth| (nth as f64 * stride).min(slack)).collect()
             }
             _ => vec![slack / 2.0],
         };
         starts.into_iter().map(Start::Seconds).collect()
-    }
-}
-
-impl fmt::Debug for Sampler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.rule {
-            Rule::Random(clips) => write!(f, "Sampler::random({clips})"),
-            Rule::Evenly(clips) => write!(f, "Sampler::evenly({clips})"),
-            Rule::SlowFast(clips) => write!(f, "SlowFast's {clips} test clips"),
-            Rule::VideoMae(clips) => write!(f, "VideoMAE's {clips} test clips"),
-            Rule::Center => write!(f, "Sampler::center()"),
-            Rule::Whole => write!(f, "Sampler::whole_video()"),
-            Rule::Tiled => write!(f, "Sampler::tiled() with stride {:?} and backpad {}", self.stride, self.backpad),
-            Rule::Custom(_) => write!(f, "Sampler::custom(..)"),
-        }
     }
 }

@@ -15,11 +15,13 @@ use crate::base::error::{Error, ErrorKind, Result, require};
 /// assert_eq!(QWEN2_5_VL.size((1920, 1080), 768)?, [644, 336]);
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PixelBudget {
     multiple: usize,
-    least: usize,
-    most: usize,
+    /// The least and the most in a frame.
+    pixels: [usize; 2],
+    #[serde(skip_serializing_if = "Option::is_none")]
     per_clip: Option<usize>,
 }
 
@@ -29,7 +31,7 @@ pub const QWEN2_5_VL: PixelBudget = PixelBudget::new(28, 100_352..=602_112).per_
 impl PixelBudget {
     /// Sides are rounded to a multiple of `multiple`. A frame whose pixels are then outside the range is scaled into it.
     pub const fn new(multiple: usize, pixels: RangeInclusive<usize>) -> Self {
-        Self { multiple, least: *pixels.start(), most: *pixels.end(), per_clip: None }
+        Self { multiple, pixels: [*pixels.start(), *pixels.end()], per_clip: None }
     }
 
     /// Also bounds the pixels of all frames together, so that a longer clip has smaller frames. This never takes a
@@ -41,8 +43,7 @@ impl PixelBudget {
 
     /// Lowers the bound on a frame's pixels, as Qwen's `max_pixels` does.
     pub fn at_most(mut self, pixels: usize) -> Self {
-        self.most = self.most.min(pixels);
-        self.least = self.least.min(pixels);
+        self.pixels = self.pixels.map(|bound| bound.min(pixels));
         self
     }
 
@@ -66,20 +67,22 @@ impl PixelBudget {
         let multiple = self.multiple as f64;
         let mut patches = sides.map(|side| (side / multiple).round_ties_even().max(1.0));
         let rounded_pixels = patches[0] * patches[1] * multiple * multiple;
+        let [least, _] = self.pixels;
         let most = self.most_for(frames);
         if rounded_pixels > most {
             let shrinking = (sides[0] * sides[1] / most).sqrt();
             patches = sides.map(|side| (side / shrinking / multiple).floor().max(1.0));
-        } else if rounded_pixels < self.least as f64 {
-            let growth = (self.least as f64 / (sides[0] * sides[1])).sqrt();
+        } else if rounded_pixels < least as f64 {
+            let growth = (least as f64 / (sides[0] * sides[1])).sqrt();
             patches = sides.map(|side| (side * growth / multiple).ceil());
         }
         Ok(patches.map(|count| count as usize * self.multiple))
     }
 
     fn most_for(&self, frames: usize) -> f64 {
+        let [least, most] = self.pixels;
         let share = self.per_clip.map_or(f64::INFINITY, |pixels| pixels as f64 / frames.max(1) as f64);
-        share.max((self.least as f64 * 1.05).trunc()).min(self.most as f64)
+        share.max((least as f64 * 1.05).trunc()).min(most as f64)
     }
 
     pub(super) fn depends_on_frame_count(&self) -> bool {
@@ -87,7 +90,7 @@ impl PixelBudget {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let Self { multiple, least, most, per_clip } = *self;
+        let Self { multiple, pixels: [least, most], per_clip } = *self;
         require!(
             (1..=LONGEST_SIDE).contains(&multiple),
             "a pixel budget's multiple must be from 1 to {LONGEST_SIDE}, not {multiple}"

@@ -1,6 +1,6 @@
 //! The choices for how pixels are resampled, scaled and stored.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Result, require};
 
@@ -23,7 +23,7 @@ impl From<(usize, usize)> for Size {
 }
 
 /// How pixels are resampled.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Filter {
@@ -41,7 +41,7 @@ pub enum Filter {
 }
 
 /// The order of a clip's dimensions: channel, time, height and width.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Layout {
@@ -70,7 +70,7 @@ impl Layout {
 }
 
 /// The channels that are delivered. Grey is `0.299 R + 0.587 G + 0.114 B`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Color {
@@ -86,7 +86,8 @@ pub enum Color {
 pub(crate) const GRAY_WEIGHTS: [f32; 3] = [0.299, 0.587, 0.114];
 
 /// Maps each channel to `(value / 255 - mean) / std`. Grey uses the averages of the three.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Normalization {
     pub(crate) mean: [f32; 3],
     pub(crate) std: [f32; 3],
@@ -135,11 +136,13 @@ pub const OPENAI_CLIP: Normalization =
 pub const UNIT_RANGE: Normalization = Normalization::new([0.0; 3], [1.0; 3]);
 
 /// The element types that the pixel kernel writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Element {
     U8,
     F16,
     Bf16,
+    #[default]
     F32,
 }
 

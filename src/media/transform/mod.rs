@@ -10,10 +10,9 @@ mod geometry;
 mod look;
 mod operation;
 mod rand_augment;
+mod spelling;
 
 use std::ops::RangeInclusive;
-
-use tch::Kind;
 
 pub(crate) use affine::Affine;
 use augmentation::Augmentation;
@@ -69,7 +68,9 @@ pub struct Transform {
     pub(crate) normalization: Option<Normalization>,
     pub(crate) color: Color,
     layout: Layout,
-    dtype: Option<Kind>,
+    pub(crate) element: Element,
+    /// The name of an element type that was asked for, and that pixels cannot have.
+    refused_dtype: Option<String>,
 }
 
 impl Transform {
@@ -201,8 +202,17 @@ impl Transform {
     }
 
     /// The element type: `Float` (the default), `Half`, `BFloat16` or `Uint8`.
-    pub fn dtype(mut self, kind: Kind) -> Self {
-        self.dtype = Some(kind);
+    pub fn dtype(mut self, kind: tch::Kind) -> Self {
+        use tch::Kind;
+        let element = match kind {
+            Kind::Float => Some(Element::F32),
+            Kind::Half => Some(Element::F16),
+            Kind::BFloat16 => Some(Element::Bf16),
+            Kind::Uint8 => Some(Element::U8),
+            _ => None,
+        };
+        self.element = element.unwrap_or_default();
+        self.refused_dtype = element.is_none().then(|| format!("{kind:?}"));
         self
     }
 
@@ -219,15 +229,10 @@ impl Transform {
         let count = |is_kind: fn(&&Step) -> bool| self.steps.iter().filter(is_kind).count();
         require!(count(|step| matches!(step, Step::ThreeCrop(_))) <= 1, "a transform can have only one three_crop");
         require!(count(|step| matches!(step, Step::Jitter(_))) <= 1, "a transform can have only one color_jitter");
-        let element = match self.dtype.unwrap_or(Kind::Float) {
-            Kind::Float => Element::F32,
-            Kind::Half => Element::F16,
-            Kind::BFloat16 => Element::Bf16,
-            Kind::Uint8 => Element::U8,
-            other => {
-                return Err(Error::argument(format!("pixels can be Float, Half, BFloat16 or Uint8, not {other:?}")));
-            }
-        };
+        if let Some(name) = &self.refused_dtype {
+            return Err(Error::argument(format!("pixels can be Float, Half, BFloat16 or Uint8, not {name}")));
+        }
+        let element = self.element;
         require!(
             self.normalization.is_none() || element != Element::U8,
             "normalised pixels do not fit in Uint8; drop normalize, or use a float type"
@@ -254,7 +259,7 @@ impl Transform {
 
     /// Whether pixels come as floats from 0 to 255.
     pub(crate) fn gives_float_levels(&self) -> bool {
-        self.normalization.is_none() && self.dtype != Some(Kind::Uint8)
+        self.normalization.is_none() && self.element != Element::U8
     }
 
     /// How many samples each clip gives.
