@@ -145,6 +145,7 @@ impl Source {
             Origin::Member(member) => {
                 Some([member.archive.lasting_name()?, format!("\0{:?}", member.bytes).into_bytes()].concat())
             }
+            Origin::Images(images) if images.1.is_plain() => images.0.lasting_name(),
             Origin::Images(images) => Some([images.0.lasting_name()?, format!("\0{}", images.1).into_bytes()].concat()),
             Origin::Given(_) => None,
         }

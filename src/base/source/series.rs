@@ -21,31 +21,26 @@ const DEFAULT_FPS: f64 = 30.0;
 /// assert_eq!((video.frame_count(), video.duration()), (6, 0.5));
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct ImageSeries {
-    /// An `f64`, in a form that can be hashed.
-    fps_bits: u64,
+    /// The stated rate: an `f64`, in a form that can be hashed.
+    fps_bits: Option<u64>,
     pattern: Option<Arc<str>>,
     numbers: Option<Range<u64>>,
     /// The numbers are those of a folder that counts from 1, and are one less in a folder that counts from 0.
     follows_folder: bool,
 }
 
-impl Default for ImageSeries {
-    fn default() -> Self {
-        Self { fps_bits: DEFAULT_FPS.to_bits(), pattern: None, numbers: None, follows_folder: false }
-    }
-}
-
 impl ImageSeries {
-    /// All the images, at 30 frames a second.
+    /// All the images, with no stated rate. They count as 30 frames a second, or, as an entry's
+    /// [named video](crate::Entry::with_video), as one for each frame of the entry's own video.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Frames a second.
     pub fn fps(mut self, fps: f64) -> Self {
-        self.fps_bits = fps.to_bits();
+        self.fps_bits = Some(fps.to_bits());
         self
     }
 
@@ -72,7 +67,20 @@ impl ImageSeries {
     }
 
     pub(crate) fn frame_rate(&self) -> f64 {
-        f64::from_bits(self.fps_bits)
+        self.fps_bits.map_or(DEFAULT_FPS, f64::from_bits)
+    }
+
+    pub(crate) fn has_stated_rate(&self) -> bool {
+        self.fps_bits.is_some()
+    }
+
+    pub(crate) fn takes_all_images(&self) -> bool {
+        self.pattern.is_none() && self.numbers.is_none()
+    }
+
+    /// Whether it gives the frames and the times that a bare folder has. Stored names and fingerprints then leave it out.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.takes_all_images() && self.frame_rate() == DEFAULT_FPS
     }
 
     /// In a folder that counts from 1.

@@ -88,6 +88,5 @@ fn series_for(input: &FormatInput, first_folder: &Location) -> ImageSeries {
     let files = first_folder.local().and_then(|folder| fs::read_dir(folder).ok());
     let mut names = files.into_iter().flatten().map_while(|file| Some(file.ok()?.file_name()));
     let has_usual_names = names.any(|name| name.to_str().is_some_and(|it| it.starts_with(start) && it.ends_with(end)));
-    let states_only_rate = stated == ImageSeries::new().fps(stated.frame_rate());
-    if states_only_rate && has_usual_names { stated.pattern(&USUAL_NAMES.join("*")) } else { stated }
+    if stated.takes_all_images() && has_usual_names { stated.pattern(&USUAL_NAMES.join("*")) } else { stated }
 }

@@ -55,7 +55,7 @@ impl Catalog {
                 hasher.update(&moment.to_le_bytes());
             }
             let stated = part.rows.details.corrections.stated_series.as_ref().filter(|_| has_stated_rates);
-            if let Some(series) = stated.or(part.rows.locations.series(row)).filter(|it| **it != Default::default()) {
+            if let Some(series) = stated.or(part.rows.locations.series(row)).filter(|it| !it.is_plain()) {
                 hasher.update(series.to_string().as_bytes());
             }
             if self.origin_count > 1 {

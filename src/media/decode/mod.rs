@@ -194,7 +194,9 @@ impl OpenFile {
             return Err(Error::argument(format!("there is no video stream {choice}: images have 1")));
         }
         let mut reader = self.image_reader(files.clone());
-        let index = reader.index(self.source.image_series().cloned().unwrap_or_default().frame_rate())?;
+        let series = self.source.image_series().cloned().unwrap_or_default();
+        let has_assumed_rate = files.is_some() && !series.has_stated_rate();
+        let index = VideoIndex { has_assumed_rate, ..reader.index(series.frame_rate())? };
         Ok((Frames::Images(reader), self.indexes(index, Medium::Images(files))))
     }
 

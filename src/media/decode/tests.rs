@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{ReadSettings, Reader};
-use crate::base::source::Source;
+use crate::base::source::{ImageSeries, Source};
 use crate::media::plan::{Afterwards, Plan};
 
 struct Counting(File, Arc<AtomicUsize>);
@@ -60,4 +60,22 @@ fn a_clip_of_a_known_file_reads_only_its_own_packets() {
         assert!(clip(&mut second) == expected && expected.1.is_some() != options.contains("-an"), "{name}");
         assert!(bytes_read.load(Ordering::Relaxed) <= 64 << 10, "{name}: {bytes_read:?}");
     }
+}
+
+#[test]
+fn only_a_folder_without_a_stated_rate_has_an_assumed_one() {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests");
+    let has_assumed_rate = |path: &str, series: ImageSeries| {
+        let source = Source::from_images(tests.join(path), series.pattern("img_*.jpg"));
+        Reader::open(&source, source.open().unwrap(), &ReadSettings::default(), None).unwrap().index().has_assumed_rate
+    };
+    assert!(has_assumed_rate("images/turned", ImageSeries::new()));
+    assert!(!has_assumed_rate("images/turned", ImageSeries::new().fps(30.0)));
+    assert!(!has_assumed_rate("corpus/files/vp9.webm", ImageSeries::new()));
+}
+
+#[test]
+fn a_stated_rate_of_30_changes_no_stored_name() {
+    let stated = Source::from_images(".", ImageSeries::new().fps(30.0));
+    assert_eq!(stated.lasting_name(), Source::from(".").lasting_name());
 }

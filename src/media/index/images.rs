@@ -43,6 +43,7 @@ impl VideoIndex {
             codec_state: CodecState::default(),
             places: vec![Place { position: -1, time: i64::MIN, size: 0 }; timeline.roles.len()],
             timeline,
+            has_assumed_rate: false,
         }
     }
 }

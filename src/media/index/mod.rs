@@ -119,6 +119,9 @@ pub(crate) struct VideoIndex {
     pub codec_state: CodecState,
     pub places: Vec<Place>,
     pub timeline: Timeline,
+    /// A folder of images whose rate nobody stated. The index of a folder is never stored.
+    #[serde(skip)]
+    pub has_assumed_rate: bool,
 }
 
 impl VideoIndex {
@@ -255,6 +258,7 @@ impl VideoIndex {
             codec_state: CodecState::default(),
             places: vec![Place { position: -1, time: 0, size: 1 }; frames],
             timeline: Timeline::new(listed.collect(), &order, 0, TimeBase::new(1, fps).unwrap(), Vec::new()).unwrap(),
+            has_assumed_rate: false,
         }
     }
 }

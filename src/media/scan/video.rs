@@ -95,6 +95,7 @@ pub(crate) fn index_video(track: &mut Track, settings: ScanSettings) -> Result<S
         codec_state: listing.codec_state,
         places: listing.places,
         timeline,
+        has_assumed_rate: false,
     };
     limits.check_frame_count(index.frame_count())?;
     Ok(ScannedVideo { index, has_unsearched_keyframes })
