@@ -98,12 +98,16 @@ fn video_in_8k_passes_and_a_whole_long_clip_points_to_the_iterator() {
 fn mutated_and_truncated_files_give_a_sound_result_or_an_error_with_their_name() {
     let files: Vec<_> =
         cases("ok").into_iter().chain(cases("recoverable")).filter(|case| case.video().width < 1000).collect();
-    for seed in 0..std::env::var("TCH_VIDEO_TEST_MUTATIONS").map_or(400, |count| count.parse().unwrap()) {
-        let (case, mut random) = (&files[seed % files.len()], random(seed as u64));
+    let tries = std::env::var("TCH_VIDEO_TEST_MUTATIONS").map_or(400, |count| count.parse().unwrap());
+    let mut refused = 0;
+    for seed in 0..tries {
+        let case = &files[seed % files.len()];
+        let mut random = random(seed as u64);
         let mut bytes = std::fs::read(case.path()).unwrap();
         for _ in 0..random.random_range(1..12) {
             // Headers and tables are at the ends.
-            let (len, near) = (bytes.len(), random.random_range(0..bytes.len().min(2000)));
+            let len = bytes.len();
+            let near = random.random_range(0..len.min(2000));
             let at = [near, len - 1 - near, random.random_range(0..len)][random.random_range(0..3)];
             match random.random_range(0..20) {
                 0 => bytes.truncate(at + 1),
@@ -119,7 +123,8 @@ fn mutated_and_truncated_files_give_a_sound_result_or_an_error_with_their_name()
             .limits(Limits::new().max_frames(5000).max_frame_pixels(1 << 20));
         let mut read = || {
             let mut video = EncodedVideo::open_with(Source::from_bytes(&name, bytes.clone()), &options)?;
-            let (count, times) = (video.frame_count(), video.frame_times());
+            let count = video.frame_count();
+            let times = video.frame_times();
             assert!(times[0] == 0.0 && times.is_sorted() && video.duration() > times[count - 1], "{name}");
             let indices = [0; 4].map(|_| random.random_range(0..count));
             assert_eq!(video.get_frames(&indices)?.video.size(), [3, 4, 32, 32], "{name}");
@@ -127,6 +132,31 @@ fn mutated_and_truncated_files_give_a_sound_result_or_an_error_with_their_name()
         };
         if let Err(error) = read() {
             assert!(error.file() == Some(&name) && error.kind() != ErrorKind::Panicked, "{error:?}");
+            refused += 1;
         }
     }
+    assert!((tries / 20..tries / 2).contains(&refused), "{refused} of {tries} are refused");
+}
+
+#[test]
+fn what_is_left_of_a_truncated_file_is_right_or_marked() {
+    /// Frames that are shown after a lost one, and decoded before it, move up unseen.
+    const NEAR_THE_CUT: usize = 8;
+    let options = as_bytes(1).audio(false).width(32).height(32);
+    let read = |bytes: &[u8]| {
+        let mut video = EncodedVideo::open_with(Source::from_bytes("cut", bytes.to_vec()), &options)?;
+        video.get_clip(0.0, 4.0)
+    };
+    let mut compared = 0;
+    for (seed, case) in (0..).zip(cases("ok").iter().filter(|case| case.video().width < 1000)) {
+        let bytes = std::fs::read(case.path()).unwrap();
+        let whole = read(&bytes).unwrap();
+        let Ok(left) = read(&bytes[..random(seed).random_range(bytes.len() / 2..bytes.len())]) else { continue };
+        for frame in (0..left.indices.len().saturating_sub(NEAR_THE_CUT)).filter(|&frame| !left.damaged[frame]) {
+            let picture = left.video.select(1, frame as i64);
+            assert!(picture.equal(&whole.video.select(1, frame as i64)), "{} frame {frame}", case.name);
+            compared += 1;
+        }
+    }
+    assert!(compared > 500, "{compared}");
 }

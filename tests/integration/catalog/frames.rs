@@ -70,7 +70,7 @@ fn mmaction2_lists_give_ranges_of_file_numbers() {
     assert_eq!(rows(&catalog), ["run/clip 1a [4] @train", "run/2 [4, 17] @train"]);
     assert_eq!(
         series(&catalog),
-        [0..120, 0..95].map(|frames| Some(ImageSeries::new().pattern("img_*.jpg").frames(frames)))
+        [0..120, 0..95].map(|frames| Some(ImageSeries::new().fps(30.0).pattern("img_*.jpg").frames(frames)))
     );
 
     let stated = "images = { fps = 25, pattern = 'f*.png', first_number = 0 }";

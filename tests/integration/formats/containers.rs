@@ -1,5 +1,6 @@
 //! What only the container says, or says wrongly.
 
+use tch::Tensor;
 use tch_video::{EncodedVideo, ErrorKind};
 
 use super::editing::*;
@@ -39,14 +40,18 @@ fn keyframe_flags_are_tried_out_where_the_codecs_headers_are_not_read() {
 
 #[test]
 fn a_crop_that_the_container_states_is_applied() {
-    if ffmpeg_version() < 8 {
-        return eprintln!("skipped: FFmpeg reports such crops from 7.1 on");
-    }
+    const IN_FFMPEG_7_1: u32 = 61 << 16 | 7 << 8;
+    let is_reported = ffmpeg_next::format::version() >= IN_FFMPEG_7_1;
     let folder = tempfile::tempdir().unwrap();
-    for (format, [left, top, right, bottom]) in
-        [("yuv420p", [16, 4, 8, 12]), ("yuv444p", [3, 5, 1, 7]), ("yuv420p", [3, 5, 2, 2])]
-    {
+    // What is kept is rounded down to whole chroma samples.
+    for (format, [left, top, right, bottom], kept) in [
+        ("yuv420p", [16, 4, 8, 12], [16, 4, 136, 80]),
+        ("yuv444p", [3, 5, 1, 7], [3, 5, 156, 84]),
+        ("yuv420p", [3, 5, 2, 2], [2, 4, 154, 88]),
+    ] {
         let path = recoded(folder.path(), "a.mp4", &format!("-an -frames:v 12 -pix_fmt {format} {X264}"));
+        let [x, y, width, height] = if is_reported { kept } else { [0, 0, 160, 96] };
+        let expected = read_all(&mut open(&path, 1)).video.narrow(3, x, width).narrow(2, y, height);
         let aperture = [160 - left - right, 1, 96 - top - bottom, 1, left - right, 2, top - bottom, 2];
         edit(&path, |bytes| {
             let place = last_box(bytes, b"avcC");
@@ -55,7 +60,11 @@ fn a_crop_that_the_container_states_is_applied() {
         let copy = path.with_extension("mkv");
         ffmpeg("-i {} -c copy {}", &[&path, &copy]);
         for path in [path, copy] {
-            assert!(open(&path, 1).width() as i32 <= aperture[0]);
+            let cropped = read_all(&mut open(&path, 1)).video;
+            assert_eq!(cropped.size(), expected.size(), "{format}");
+            // At the edges, chroma has lost a neighbour.
+            let inner = |video: &Tensor| video.narrow(3, 2, width - 4).narrow(2, 2, height - 4);
+            assert_eq!(difference(&inner(&cropped), &inner(&expected)), (0.0, 0.0), "{format}");
             check_against_ffmpeg(&path, 2.0);
         }
     }
