@@ -14,7 +14,20 @@ unsafe extern "C" {
     pub fn av_get_bits_per_sample(codec: c_int) -> c_int;
     pub fn av_parser_init(codec: c_int) -> *mut ffi::AVCodecParserContext;
     pub fn av_packet_side_data_name(kind: c_int) -> *const c_char;
-    pub fn av_pix_fmt_get_chroma_sub_sample(format: c_int, across: *mut c_int, down: *mut c_int) -> c_int;
+    pub fn av_pix_fmt_desc_get(format: c_int) -> *const ffi::AVPixFmtDescriptor;
+    pub fn sws_getCachedContext(
+        context: *mut ffi::SwsContext,
+        source_width: c_int,
+        source_height: c_int,
+        source_format: c_int,
+        width: c_int,
+        height: c_int,
+        format: c_int,
+        flags: c_int,
+        source_filter: *mut ffi::SwsFilter,
+        filter: *mut ffi::SwsFilter,
+        parameters: *const f64,
+    ) -> *mut ffi::SwsContext;
     pub fn av_image_get_buffer_size(format: c_int, width: c_int, height: c_int, alignment: c_int) -> c_int;
     pub fn av_image_copy_to_buffer(
         buffer: *mut u8,

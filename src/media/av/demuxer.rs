@@ -163,7 +163,7 @@ impl Demuxer {
             self.input.status()?;
             match status {
                 0.. if packet.raw().stream_index as usize == self.selected => {
-                    if self.input.is_hollow(packet.position(), packet.size()) {
+                    if self.input.was_hollow() {
                         packet.hide_data();
                     }
                     return Ok(Read::Packet { packet, after_loss });
@@ -193,6 +193,10 @@ impl Demuxer {
             true => (position, ffi::AVSEEK_FLAG_BYTE),
             false => (time, ffi::AVSEEK_FLAG_BACKWARD),
         };
+        // The stream was chosen when the file was first opened, and a file can change.
+        if stream >= self.context.nb_streams() as usize {
+            return Ok(false);
+        }
         // SAFETY: the context is open, and has this stream.
         let status = unsafe { ffi::av_seek_frame(self.raw(), stream as i32, target, flags) };
         self.input.status()?;

@@ -172,7 +172,7 @@ impl Encoder {
             check(ffi::av_frame_get_buffer(raw, 0), "allocate a picture")?;
             for (number, plane) in planes.iter().enumerate() {
                 for y in 0..plane.size[1] {
-                    let row = &plane.data[y * plane.stride..][..plane.size[0]];
+                    let row = &plane.row(y)[..plane.size[0]];
                     (*raw).data[number]
                         .add(y * (*raw).linesize[number] as usize)
                         .copy_from_nonoverlapping(row.as_ptr(), row.len());

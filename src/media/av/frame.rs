@@ -95,19 +95,15 @@ impl Frame {
         if crop == Crop::default() {
             return Ok(());
         }
-        let format = field!(self, format);
-        let mut shifts = [0; 2];
-        let [across, down] = &mut shifts;
-        // SAFETY: FFmpeg checks the format, and writes two numbers.
-        unsafe { by_number::av_pix_fmt_get_chroma_sub_sample(format, across, down) };
-        let margins = |side: usize, before: usize, after: usize, shift: c_int| {
+        let format = self.format()?;
+        let margins = |side: usize, before: usize, after: usize, shift: u8| {
             let kept = side.checked_sub(before.checked_add(after)?)? >> shift << shift;
             let before = before >> shift << shift;
             (kept > 0).then_some((before, side - before - kept))
         };
         let (width, height) = self.size();
-        let Some(columns) = margins(width, crop.left, crop.right, shifts[0]) else { return Ok(()) };
-        let Some(rows) = margins(height, crop.top, crop.bottom, shifts[1]) else { return Ok(()) };
+        let Some(columns) = margins(width, crop.left, crop.right, format.log2_chroma_w) else { return Ok(()) };
+        let Some(rows) = margins(height, crop.top, crop.bottom, format.log2_chroma_h) else { return Ok(()) };
         // SAFETY: the frame is live and borrowed mutably. Cropping moves its pointers, and writes no pixel.
         let status = unsafe {
             ((*self.0).crop_left, (*self.0).crop_right) = columns;

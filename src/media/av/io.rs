@@ -16,6 +16,8 @@ const FURTHEST_OFFSET: i64 = i64::MAX / 2;
 
 struct Cursor {
     storage: Arc<dyn Storage>,
+    /// Asked once: the user's code gives it, and must not panic inside FFmpeg.
+    len: u64,
     position: u64,
     hollow_from: Option<u64>,
     /// The offsets of the names of MP4 boxes that read as `free`.
@@ -32,6 +34,7 @@ pub(super) struct Input {
 impl Input {
     pub fn new(storage: Arc<dyn Storage>) -> Result<Self> {
         let cursor = Box::into_raw(Box::new(Cursor {
+            len: storage.len(),
             storage,
             position: 0,
             hollow_from: None,
@@ -75,7 +78,7 @@ impl Input {
 
     /// Makes reads past the end of the storage, or all reads, succeed without writing anything.
     pub fn set_hollow(&mut self, everywhere: bool) {
-        let offset = if everywhere { 0 } else { self.cursor().storage.len() };
+        let offset = if everywhere { 0 } else { self.cursor().len };
         let was_hollow = self.cursor().hollow_from.replace(offset).is_some_and(|before| before < offset);
         if was_hollow {
             // SAFETY: the context is live. On an input this drops the buffered, arbitrary bytes.
@@ -83,10 +86,13 @@ impl Input {
         }
     }
 
-    /// Whether some bytes of a packet that was just read were left uninitialised.
-    pub fn is_hollow(&mut self, position: i64, size: u32) -> bool {
-        let end = u64::try_from(position).map_or(u64::MAX, |position| position + u64::from(size));
-        self.cursor().hollow_from.is_some_and(|offset| end > offset)
+    /// Whether the packet that was just read may hold bytes that were left uninitialised. Its own size does not tell,
+    /// since a demuxer can make a packet out of something larger, as it does with the sound of DV.
+    pub fn was_hollow(&mut self) -> bool {
+        let Some(offset) = self.cursor().hollow_from else { return false };
+        // SAFETY: the context is live. This only tells how far it has been read.
+        let end = unsafe { ffi::avio_seek(self.context, 0, libc::SEEK_CUR) };
+        u64::try_from(end).ok().is_none_or(|end| end > offset)
     }
 }
 
@@ -116,7 +122,7 @@ unsafe extern "C" fn read(opaque: *mut c_void, buffer: *mut u8, size: c_int) -> 
             return Ok(size);
         }
         // At the end FFmpeg expects its buffer to be left as it was.
-        let size = size.min(cursor.storage.len().saturating_sub(cursor.position) as usize);
+        let size = size.min(cursor.len.saturating_sub(cursor.position) as usize);
         if size == 0 {
             return Ok(0);
         }
@@ -125,7 +131,7 @@ unsafe extern "C" fn read(opaque: *mut c_void, buffer: *mut u8, size: c_int) -> 
             buffer.write_bytes(0, size);
             std::slice::from_raw_parts_mut(buffer, size)
         };
-        let count = cursor.storage.read_at(cursor.position, buffer)?;
+        let count = cursor.storage.read_at(cursor.position, buffer)?.min(size);
         for (offset, letter) in cursor.hidden_boxes.iter().flat_map(|&start| (start..).zip(*b"free")) {
             if let Some(byte) = offset.checked_sub(cursor.position).and_then(|at| buffer.get_mut(at as usize)) {
                 *byte = letter;
@@ -149,7 +155,7 @@ unsafe extern "C" fn read(opaque: *mut c_void, buffer: *mut u8, size: c_int) -> 
 unsafe extern "C" fn seek(opaque: *mut c_void, offset: i64, whence: c_int) -> i64 {
     // SAFETY: as in `read`.
     let cursor = unsafe { &mut *opaque.cast::<Cursor>() };
-    let len = cursor.storage.len() as i64;
+    let len = cursor.len as i64;
     let origin = match whence & !ffi::AVSEEK_FORCE {
         // FFmpeg reads a large packet byte by byte where it expects the file to have ended.
         ffi::AVSEEK_SIZE if cursor.hollow_from.is_some() => return FURTHEST_OFFSET,

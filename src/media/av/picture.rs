@@ -1,11 +1,11 @@
 //! A decoded frame's planes and colours.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use ffmpeg_next::ffi;
 
 use super::frame::{Frame, field};
-use super::{ColorTags, enum_value, slice, text};
+use super::{ColorTags, by_number, enum_value, slice};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::hdr::Hdr;
 use crate::media::pixels::{ColorModel, Matrix, Picture, Plane};
@@ -37,26 +37,23 @@ impl Frame {
         }
     }
 
-    /// The pixel format and its description.
-    pub(super) fn format(&self) -> Result<(ffi::AVPixelFormat, &'static ffi::AVPixFmtDescriptor)> {
-        let unknown = || Error::new(ErrorKind::Unsupported, "the decoder gave an unknown pixel format");
+    pub(super) fn format(&self) -> Result<&'static ffi::AVPixFmtDescriptor> {
         let number = field!(self, format);
-        // A newer library than the one compiled against has formats that the Rust enum lacks.
-        if !(0..ffi::AVPixelFormat::AV_PIX_FMT_NB as c_int).contains(&number) {
-            return Err(unknown());
-        }
-        // SAFETY: the formats are numbered from 0 to `AV_PIX_FMT_NB` without gaps, and their descriptors are static.
-        unsafe {
-            let id = std::mem::transmute::<c_int, ffi::AVPixelFormat>(number);
-            Ok((id, ffi::av_pix_fmt_desc_get(id).as_ref().ok_or_else(unknown)?))
-        }
+        // SAFETY: FFmpeg checks the number, and its descriptors are static.
+        let format = unsafe { by_number::av_pix_fmt_desc_get(number).as_ref() };
+        let described = format.filter(|format| !format.name.is_null());
+        described.ok_or_else(|| Error::new(ErrorKind::Unsupported, "the decoder gave an unknown pixel format"))
+    }
+
+    pub(super) fn format_name(&self) -> Result<&'static [u8]> {
+        // SAFETY: the name is a static, terminated string.
+        Ok(unsafe { CStr::from_ptr(self.format()?.name) }.to_bytes())
     }
 
     /// The matrix of a picture in luma and chroma; `None` for grey, RGB, XYZ and palettes.
     pub(super) fn matrix(&self) -> Result<Option<Matrix>> {
-        let (_, format) = self.format()?;
-        // SAFETY: the format's name is static.
-        let is_xyz = unsafe { text(format.name) }.starts_with("xyz");
+        let format = self.format()?;
+        let is_xyz = self.format_name()?.starts_with(b"xyz");
         if format.nb_components < 3 || format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64 != 0 || is_xyz {
             return Ok(None);
         }
@@ -71,21 +68,23 @@ impl Frame {
 
     /// Whether luma runs over all levels, and not from 16 to 235.
     fn is_full_range(&self) -> Result<bool> {
-        let (_, format) = self.format()?;
-        // SAFETY: the frame is live, and the format's name is static.
-        let (range, name) = unsafe { (enum_value(&raw const (*self.0).color_range), text(format.name)) };
+        let format = self.format()?;
+        // SAFETY: the frame is live.
+        let range = unsafe { enum_value(&raw const (*self.0).color_range) };
         Ok(match self.matrix()? {
             // As in FFmpeg, whose own encoders used to tag RGB as limited though it was not.
             None if format.nb_components >= 3 => true,
             None | Some(Matrix::Identity) => range != ffi::AVColorRange::AVCOL_RANGE_MPEG as c_int,
-            Some(_) => range == ffi::AVColorRange::AVCOL_RANGE_JPEG as c_int || name.starts_with("yuvj"),
+            Some(_) => {
+                range == ffi::AVColorRange::AVCOL_RANGE_JPEG as c_int || self.format_name()?.starts_with(b"yuvj")
+            }
         })
     }
 
     /// The planes, if they are laid out as the pixel kernel reads them. The [`matrix`](Self::matrix) is yet to be applied.
     pub(super) fn planar(&self) -> Result<Option<Picture<'_>>> {
         const PLAIN: u64 = (ffi::AV_PIX_FMT_FLAG_PLANAR | ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_ALPHA) as u64;
-        let (_, format) = self.format()?;
+        let format = self.format()?;
         let (width, height) = self.size();
         let components = &format.comp[..if format.nb_components >= 3 { 3 } else { 1 }];
         let depth = components[0].depth;
@@ -111,8 +110,9 @@ impl Frame {
                 return Ok(None);
             }
             // SAFETY: the plane has this many rows, a stride apart, and lives as long as the frame.
-            let data = unsafe { slice(data, stride as usize * (size[1] - 1) + row_bytes) };
-            planes.push(Plane { data, stride: stride as usize, size, shift });
+            let memory = unsafe { slice(data.cast(), stride as usize * (size[1] - 1) + row_bytes) };
+            // SAFETY: the decoder, or swscale, has written every row.
+            planes.push(unsafe { Plane::padded(memory, stride as usize, row_bytes, size, shift) });
         }
         let model = match (components.len(), format.flags & ffi::AV_PIX_FMT_FLAG_RGB as u64) {
             (1, _) => ColorModel::Grey,
@@ -129,6 +129,6 @@ impl Frame {
             6 => [0.5, 1.0],
             _ => [0.5, 0.5],
         };
-        Ok(Some(Picture { planes, depth: depth as u8, model, full_range, chroma_siting }))
+        Ok(Some(Picture { planes, depth: depth as u8, model, full_range, chroma_siting, is_deep: false }))
     }
 }

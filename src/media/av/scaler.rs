@@ -6,7 +6,8 @@ use std::ptr;
 use ffmpeg_next::ffi::{self, AVPixelFormat};
 use ffmpeg_next::software::scaling::Flags;
 
-use super::{Frame, check, text};
+use super::frame::field;
+use super::{Frame, by_number, check};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::index::Orientation;
 use crate::media::pixels::{Matrix, Picture, ToneMapper, turned};
@@ -46,6 +47,7 @@ impl Scaler {
                 self.unpacked.insert(unpacked).planar()?.ok_or_else(unsupported)?
             }
         };
+        picture.is_deep = frame.format()?.comp[0].depth > if matrix.is_some() { 10 } else { 8 };
         if let Some(matrix) = matrix {
             picture = matrix.apply(picture, &mut self.rgb_planes);
         }
@@ -60,20 +62,19 @@ impl Scaler {
 
     /// Luma and chroma stay what they are, so swscale never applies a matrix of its own.
     fn unpack(&mut self, frame: &Frame, is_yuv: bool) -> Result<Frame> {
-        let (source, format) = frame.format()?;
-        let target = match (is_yuv, format.comp[0].depth > 8) {
+        let source = field!(frame, format);
+        let target = match (is_yuv, frame.format()?.comp[0].depth > 8) {
             (true, _) => AVPixelFormat::AV_PIX_FMT_YUV444P16LE,
             (false, true) => AVPixelFormat::AV_PIX_FMT_GBRP16LE,
             (false, false) => AVPixelFormat::AV_PIX_FMT_GBRP,
-        };
-        let (width, height) = frame.size();
-        let (width, height) = (width as c_int, height as c_int);
+        } as c_int;
+        let width = field!(frame, width);
+        let height = field!(frame, height);
         let flags = (Flags::BILINEAR | Flags::ACCURATE_RND | Flags::FULL_CHR_H_INT | Flags::FULL_CHR_H_INP).bits();
         let output = Frame::empty()?;
         // SAFETY: the context matches both frames, and FFmpeg pads the output's rows for swscale.
         unsafe {
-            let (filter, none) = (ptr::null_mut(), ptr::null());
-            self.context = ffi::sws_getCachedContext(
+            self.context = by_number::sws_getCachedContext(
                 self.context,
                 width,
                 height,
@@ -82,15 +83,18 @@ impl Scaler {
                 height,
                 target,
                 flags,
-                filter,
-                filter,
-                none,
+                ptr::null_mut(),
+                ptr::null_mut(),
+                ptr::null(),
             );
             if self.context.is_null() {
                 return Err(unsupported());
             }
-            let (from, to) = (frame.0, output.0);
-            ((*to).width, (*to).height, (*to).format) = (width, height, target as c_int);
+            let from = frame.0;
+            let to = output.0;
+            (*to).width = width;
+            (*to).height = height;
+            (*to).format = target;
             check(ffi::av_frame_get_buffer(to, 64), "allocate a picture")?;
             check(ffi::av_frame_copy_props(to, from), "copy a picture's properties")?;
             // The copy has full chroma, with which a tag of zero would come to mean RGB.
@@ -98,10 +102,11 @@ impl Scaler {
                 (*to).colorspace = ffi::AVColorSpace::AVCOL_SPC_UNSPECIFIED;
             }
             // For these formats alone, swscale changes the range.
-            if text(format.name).starts_with("yuvj") {
+            if frame.format_name()?.starts_with(b"yuvj") {
                 (*to).color_range = ffi::AVColorRange::AVCOL_RANGE_MPEG;
             }
-            let (planes, strides) = ((*from).data.as_ptr().cast(), (*from).linesize.as_ptr());
+            let planes = (*from).data.as_ptr().cast();
+            let strides = (*from).linesize.as_ptr();
             let status =
                 ffi::sws_scale(self.context, planes, strides, 0, height, (*to).data.as_ptr(), (*to).linesize.as_ptr());
             check(status, "convert the pixel format")?;

@@ -28,7 +28,7 @@ impl YuvFrame {
         }
         std::array::from_fn(|number| {
             let size = frame.size.map(|side| side.div_ceil(1 << shifts[number]));
-            Plane { data: &self.planes[number], stride: size[0], size, shift: [shifts[number]; 2] }
+            Plane::packed(&self.planes[number], size[0], size, [shifts[number]; 2])
         })
     }
 }

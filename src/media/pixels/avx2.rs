@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::Task;
+use super::Routine;
 use super::lanes::{FRACTION_BITS, LANES, Lanes, SubsampledRow};
 
 /// Proof that the CPU has the instructions.
@@ -17,13 +17,13 @@ impl Avx2 {
         has_all.then_some(Self(()))
     }
 
-    pub fn run(self, task: Task) {
+    pub fn run(self, routine: Routine) {
         #[target_feature(enable = "avx2,fma,f16c")]
-        fn compiled_for_avx2(lanes: Avx2, task: Task) {
-            task.run(lanes);
+        fn compiled_for_avx2(lanes: Avx2, routine: Routine) {
+            routine.run(lanes);
         }
         // SAFETY: `self` exists only after detection.
-        unsafe { compiled_for_avx2(self, task) }
+        unsafe { compiled_for_avx2(self, routine) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the clip cache keeps of one frame: the source's own planes under a look, or the look's 8-bit levels.
+//! What the clip cache keeps of one frame: the source's own planes under a look, or the look's levels.
 //!
 //! A cutout is a `Contents` in postcard's encoding, and then rows of samples without padding.
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::levels::levels_format;
 use super::picture::{ColorModel, Picture, Plane};
 use super::{Painter, Scratch};
-use crate::media::transform::{Element, Look, PixelFormat};
+use crate::media::transform::{Element, Filter, Look, PixelFormat};
 
 /// Columns and rows of a plane.
 type Region = [Range<usize>; 2];
@@ -17,13 +17,16 @@ type Region = [Range<usize>; 2];
 #[derive(Serialize, Deserialize)]
 enum Contents {
     /// One plane for each channel, as painted but before augmenting and normalising.
-    Levels,
+    Bytes,
+    /// The same, not rounded.
+    Floats,
     Planes {
         planes: Vec<PlaneCutout>,
         depth: u8,
         model: ColorModel,
         full_range: bool,
         chroma_siting: [f64; 2],
+        is_deep: bool,
     },
 }
 
@@ -47,8 +50,9 @@ pub(crate) fn cutout_len(look: &Look, format: PixelFormat) -> usize {
         (with_filter as usize).min(look.source_size[axis] + 1)
     };
     let [width, height] = look.size();
+    let levels = levels_format(look, format, kept_element(look, false));
     MOST_HEADER_BYTES
-        + (under_look(0) * under_look(1) * 3 / 2).min(width * height * levels_format(look, format).channels())
+        + (under_look(0) * under_look(1) * 3 / 2).min(width * height * levels.channels() * levels.element.bytes())
 }
 
 /// As [`cutout_len`], for [`cut_whole`].
@@ -58,23 +62,31 @@ pub(crate) fn whole_cutout_len([width, height]: [usize; 2]) -> usize {
 
 const MOST_HEADER_BYTES: usize = 96;
 
+/// Levels are rounded to bytes, unless they may be measurements or labels. Operations round them in any case.
+fn kept_element(look: &Look, is_deep: bool) -> Element {
+    let must_be_exact = is_deep || look.filter == Filter::Nearest;
+    if must_be_exact && look.augmented.operations.is_empty() { Element::F32 } else { Element::U8 }
+}
+
 impl Painter {
     /// Appends the smaller cutout of this frame.
     pub fn cut(&mut self, picture: &Picture, cutout: &mut Vec<u8>, scratch: &mut Scratch) {
         match self.regions_if_smaller(picture) {
             Some(regions) => cut_planes(picture, regions, cutout),
             None => {
-                append_header(&Contents::Levels, cutout);
+                let element = kept_element(&self.look, picture.is_deep);
+                append_header(if element == Element::U8 { &Contents::Bytes } else { &Contents::Floats }, cutout);
                 let start = cutout.len();
-                cutout.resize(start + self.levels_len(), 0);
-                self.write_levels(picture, &mut cutout[start..], scratch);
+                cutout.resize(start + self.levels_len(element), 0);
+                self.write_levels(picture, element, &mut cutout[start..], scratch);
             }
         }
     }
 
     /// Paints what [`cut`](Self::cut) and then [`paint_cutout`](Self::paint_cutout) would.
     pub fn paint_as_cut(&mut self, picture: &Picture, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
-        if self.format.element == Element::U8 || self.regions_if_smaller(picture).is_some() {
+        let is_rounded = self.format.element != Element::U8 && kept_element(&self.look, picture.is_deep) == Element::U8;
+        if !is_rounded || self.regions_if_smaller(picture).is_some() {
             return self.paint(picture, clip, frame, scratch);
         }
         self.paint_through_levels(picture, clip, frame, scratch);
@@ -83,10 +95,12 @@ impl Painter {
     /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
     pub fn paint_cutout(&mut self, cutout: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) -> Option<()> {
         let (contents, mut samples) = postcard::take_from_bytes(cutout).ok()?;
-        let Contents::Planes { planes, depth, model, full_range, chroma_siting } = contents else {
-            return (samples.len() == self.levels_len()).then(|| self.paint_levels(samples, clip, frame, scratch));
+        let Contents::Planes { planes, depth, model, full_range, chroma_siting, is_deep } = contents else {
+            let element = if matches!(contents, Contents::Bytes) { Element::U8 } else { Element::F32 };
+            let is_whole = samples.len() == self.levels_len(element);
+            return is_whole.then(|| self.paint_levels(samples, element, clip, frame, scratch));
         };
-        let mut picture = Picture { planes: Vec::with_capacity(3), depth, model, full_range, chroma_siting };
+        let mut picture = Picture { planes: Vec::with_capacity(3), depth, model, full_range, chroma_siting, is_deep };
         let sample_bytes = picture.sample_bytes();
         let mut full_planes = std::mem::take(&mut scratch.full_planes);
         for (plane, full_plane) in planes.iter().zip(&mut full_planes) {
@@ -113,7 +127,7 @@ impl Painter {
             (0..picture.planes.len()).map(region).collect()
         };
         let len: usize = regions.iter().map(|region| region_len(region, picture.sample_bytes())).sum();
-        (len <= self.levels_len()).then_some(regions)
+        (len <= self.levels_len(kept_element(&self.look, picture.is_deep))).then_some(regions)
     }
 }
 
@@ -133,7 +147,7 @@ impl PlaneCutout {
             }
             data = full_plane;
         }
-        Some(Plane { data, stride, size: self.size, shift: *shift })
+        Some(Plane::packed(data, stride, self.size, *shift))
     }
 }
 
@@ -150,19 +164,18 @@ fn append_header(contents: &Contents, cutout: &mut Vec<u8>) {
 }
 
 fn cut_planes(picture: &Picture, regions: Vec<Region>, cutout: &mut Vec<u8>) {
-    let Picture { depth, model, full_range, chroma_siting, .. } = *picture;
+    let Picture { depth, model, full_range, chroma_siting, is_deep, .. } = *picture;
     let describe = |(plane, region): (&Plane, &Region)| PlaneCutout {
         size: plane.size,
         shift: plane.shift,
         region: region.clone(),
     };
     let planes = picture.planes.iter().zip(&regions).map(describe).collect();
-    append_header(&Contents::Planes { planes, depth, model, full_range, chroma_siting }, cutout);
+    append_header(&Contents::Planes { planes, depth, model, full_range, chroma_siting, is_deep }, cutout);
     let sample_bytes = picture.sample_bytes();
     for (plane, [columns, rows]) in picture.planes.iter().zip(regions) {
         for y in rows {
-            let row = &plane.data[y * plane.stride..];
-            cutout.extend_from_slice(&row[columns.start * sample_bytes..columns.end * sample_bytes]);
+            cutout.extend_from_slice(&plane.row(y)[columns.start * sample_bytes..columns.end * sample_bytes]);
         }
     }
 }

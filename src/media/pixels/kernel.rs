@@ -49,7 +49,8 @@ pub(super) struct Scratch {
     pub rows: [Vec<f32>; 3],
 }
 
-pub(super) struct Job<'a> {
+/// What the kernel needs to paint an area of one frame.
+pub(super) struct Painting<'a> {
     /// Without any, the area is filled with the offsets of `colors.to_rgb`.
     pub planes: &'a [(Plane<'a>, &'a [Taps; 2])],
     pub sample_bytes: usize,
@@ -61,57 +62,62 @@ pub(super) struct Job<'a> {
 }
 
 #[inline(always)]
-pub(super) fn paint<L: Lanes>(lanes: L, mut job: Job) {
-    let (width, height) = (job.area[0].len(), job.area[1].len());
+pub(super) fn paint<L: Lanes>(lanes: L, mut painting: Painting) {
+    let (width, height) = (painting.area[0].len(), painting.area[1].len());
     let row_len = width.next_multiple_of(LANES);
-    for rows in &mut job.scratch.rows {
+    for rows in &mut painting.scratch.rows {
         rows.resize(LANES * row_len, 0.0);
     }
     for top in (0..height).step_by(LANES) {
-        for (number, ((plane, taps), rows)) in job.planes.iter().zip(&mut job.scratch.rows).enumerate() {
-            let soon_written = job.target.third_of_rows(job.area[1].start + top, LANES, number);
-            match job.sample_bytes {
-                1 => resample::block::<L, 1>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
-                _ => resample::block::<L, 2>(lanes, plane, taps, top, &mut job.scratch.resample, rows, soon_written),
+        for (number, ((plane, taps), rows)) in painting.planes.iter().zip(&mut painting.scratch.rows).enumerate() {
+            let soon_written = painting.target.third_of_rows(painting.area[1].start + top, LANES, number);
+            match painting.sample_bytes {
+                1 => {
+                    resample::block::<L, 1>(lanes, plane, taps, top, &mut painting.scratch.resample, rows, soon_written)
+                }
+                _ => {
+                    resample::block::<L, 2>(lanes, plane, taps, top, &mut painting.scratch.resample, rows, soon_written)
+                }
             }
         }
         for row in 0..LANES.min(height - top) {
-            finish(lanes, &mut job, row * row_len..(row + 1) * row_len, top + row);
+            finish(lanes, &mut painting, row * row_len..(row + 1) * row_len, top + row);
         }
     }
 }
 
-/// Scales and stores 8-bit levels that have the area's size: a plane for each output channel.
+/// Scales and stores levels that have the area's size: a plane for each output channel, of bytes or of floats.
 #[inline(always)]
-pub(super) fn paint_levels<L: Lanes>(lanes: L, levels: &[u8], mut job: Job) {
-    match job.target.element {
-        Element::F32 => store_levels::<L, AsF32>(lanes, levels, &mut job),
-        Element::U8 => store_levels::<L, AsU8>(lanes, levels, &mut job),
-        Element::F16 => store_levels::<L, AsF16>(lanes, levels, &mut job),
-        Element::Bf16 => store_levels::<L, AsBf16>(lanes, levels, &mut job),
+pub(super) fn paint_levels<L: Lanes, const BYTES: usize>(lanes: L, levels: &[u8], mut painting: Painting) {
+    match painting.target.element {
+        Element::F32 => store_levels::<L, AsF32, BYTES>(lanes, levels, &mut painting),
+        Element::U8 => store_levels::<L, AsU8, BYTES>(lanes, levels, &mut painting),
+        Element::F16 => store_levels::<L, AsF16, BYTES>(lanes, levels, &mut painting),
+        Element::Bf16 => store_levels::<L, AsBf16, BYTES>(lanes, levels, &mut painting),
     }
 }
 
 #[inline(always)]
-fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
-    let pixels = job.area[0].len() * job.area[1].len();
-    let FramePlace { offset, channel_stride, pixel_stride, .. } = job.target;
-    for (channel, plane) in levels.chunks_exact(pixels).enumerate() {
+fn store_levels<L: Lanes, E: Encoding, const BYTES: usize>(lanes: L, levels: &[u8], painting: &mut Painting) {
+    let pixels = painting.area[0].len() * painting.area[1].len();
+    let FramePlace { offset, channel_stride, pixel_stride, .. } = painting.target;
+    for (channel, plane) in levels.chunks_exact(pixels * BYTES).enumerate() {
         let start = offset + channel * channel_stride;
-        assert!((start + (pixels - 1) * pixel_stride + 1) * size_of::<E::Value>() <= job.target.clip.len());
-        let first = job.target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
-        let scaling = job.colors.scaling[channel];
+        assert!((start + (pixels - 1) * pixel_stride + 1) * size_of::<E::Value>() <= painting.target.clip.len());
+        let first = painting.target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);
+        let scaling = painting.colors.scaling[channel];
         let done = if pixel_stride == 1 { pixels / LANES * LANES } else { 0 };
+        let plane = plane.as_chunks::<BYTES>().0;
         for (chunk, levels) in plane[..done].as_chunks().0.iter().enumerate() {
-            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(levels), scaling));
+            let values = E::encode(lanes, scaled(lanes, load_levels(lanes, levels), scaling));
             lanes.prefetch(first.wrapping_add(chunk * LANES).wrapping_byte_add(PREFETCH_BYTES).cast());
             // SAFETY: the chunk is within the plane, whose last element was checked above.
             unsafe { first.add(chunk * LANES).cast::<[E::Value; LANES]>().write_unaligned(values) };
         }
         for (chunk, levels) in plane[done..].chunks(LANES).enumerate() {
-            let mut padded = [0; LANES];
+            let mut padded = [[0; BYTES]; LANES];
             padded[..levels.len()].copy_from_slice(levels);
-            let values = E::encode(lanes, scaled(lanes, lanes.load_u8(&padded), scaling));
+            let values = E::encode(lanes, scaled(lanes, load_levels(lanes, &padded), scaling));
             for (lane, value) in values.into_iter().enumerate().take(levels.len()) {
                 // SAFETY: as above.
                 unsafe { first.add((done + chunk * LANES + lane) * pixel_stride).write_unaligned(value) };
@@ -120,18 +126,32 @@ fn store_levels<L: Lanes, E: Encoding>(lanes: L, levels: &[u8], job: &mut Job) {
     }
 }
 
+#[inline(always)]
+fn load_levels<L: Lanes, const BYTES: usize>(lanes: L, levels: &[[u8; BYTES]; LANES]) -> L::Vector {
+    let bytes = levels.as_flattened();
+    if BYTES == 1 {
+        return lanes.load_u8(&bytes.as_chunks().0[0]);
+    }
+    let mut floats = [0.0; LANES];
+    for (float, &bytes) in floats.iter_mut().zip(bytes.as_chunks().0) {
+        *float = f32::from_ne_bytes(bytes);
+    }
+    lanes.load(&floats)
+}
+
 /// Converts and stores row `y` of the area, from this part of the scratch rows.
 #[inline(always)]
-pub(super) fn finish<L: Lanes>(lanes: L, job: &mut Job, within: Range<usize>, y: usize) {
-    let [first, second, third] = &job.scratch.rows;
+pub(super) fn finish<L: Lanes>(lanes: L, painting: &mut Painting, within: Range<usize>, y: usize) {
+    let [first, second, third] = &painting.scratch.rows;
     let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
-    let (target, width) = (&mut job.target, job.area[0].len());
-    let start = target.offset + (job.area[1].start + y) * target.row_stride + job.area[0].start * target.pixel_stride;
+    let (target, width) = (&mut painting.target, painting.area[0].len());
+    let start =
+        target.offset + (painting.area[1].start + y) * target.row_stride + painting.area[0].start * target.pixel_stride;
     match target.element {
-        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &job.colors, target, start, width),
-        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &job.colors, target, start, width),
-        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &job.colors, target, start, width),
-        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &job.colors, target, start, width),
+        Element::F32 => finish_row::<L, AsF32>(lanes, sources, &painting.colors, target, start, width),
+        Element::U8 => finish_row::<L, AsU8>(lanes, sources, &painting.colors, target, start, width),
+        Element::F16 => finish_row::<L, AsF16>(lanes, sources, &painting.colors, target, start, width),
+        Element::Bf16 => finish_row::<L, AsBf16>(lanes, sources, &painting.colors, target, start, width),
     }
 }
 

@@ -1,28 +1,35 @@
-//! Painting by way of 8-bit levels, which is the form that augmentation changes and the clip cache keeps.
+//! Painting by way of levels from 0 to 255, which is the form that augmentation changes and the clip cache keeps.
 
 use half::{bf16, f16};
 
-use super::kernel::{ColorSteps, FramePlace, Job};
+use super::kernel::{FramePlace, Painting};
 use super::picture::Picture;
-use super::{Painter, Scratch, Task, run};
+use super::{Painter, Routine, Scratch, run};
 use crate::media::augment::Noise;
 use crate::media::transform::{Element, IMAGENET, Layout, Look, PixelFormat};
 
 /// How a look's levels are held: a plane for each channel. Operations need all three, even for a grey output.
-pub(super) fn levels_format(look: &Look, output: PixelFormat) -> PixelFormat {
+pub(super) fn levels_format(look: &Look, output: PixelFormat, element: Element) -> PixelFormat {
     let is_gray = output.is_gray && look.augmented.operations.is_empty();
-    PixelFormat { is_gray, element: Element::U8, layout: Layout::Tchw }
+    PixelFormat { is_gray, element, layout: Layout::Tchw }
 }
 
 impl Painter {
-    pub(super) fn levels_len(&self) -> usize {
-        levels_format(&self.look, self.format).shape(1, self.look.size()).iter().product()
+    pub(super) fn levels_len(&self, element: Element) -> usize {
+        levels_format(&self.look, self.format, element).shape(1, self.look.size()).iter().product::<usize>()
+            * element.bytes()
     }
 
     /// Writes the frame as it is before augmenting and normalising.
-    pub(super) fn write_levels(&mut self, picture: &Picture, levels: &mut [u8], scratch: &mut Scratch) {
+    pub(super) fn write_levels(
+        &mut self,
+        picture: &Picture,
+        element: Element,
+        levels: &mut [u8],
+        scratch: &mut Scratch,
+    ) {
         let format = self.format;
-        self.format = levels_format(&self.look, format);
+        self.format = levels_format(&self.look, format, element);
         let normalization = self.look.normalization.take();
         self.resample(picture, levels, 0, scratch);
         self.format = format;
@@ -37,14 +44,21 @@ impl Painter {
         scratch: &mut Scratch,
     ) {
         let mut levels = std::mem::take(&mut scratch.levels);
-        levels.resize(self.levels_len(), 0);
-        self.write_levels(picture, &mut levels, scratch);
-        self.paint_levels(&levels, clip, frame, scratch);
+        levels.resize(self.levels_len(Element::U8), 0);
+        self.write_levels(picture, Element::U8, &mut levels, scratch);
+        self.paint_levels(&levels, Element::U8, clip, frame, scratch);
         scratch.levels = levels;
     }
 
-    /// Does all that remains to be done to what [`write_levels`](Self::write_levels) gave.
-    pub(super) fn paint_levels(&self, levels: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
+    /// Does all that remains to be done to what [`write_levels`](Self::write_levels) gave. Operations take only bytes.
+    pub(super) fn paint_levels(
+        &self,
+        levels: &[u8],
+        element: Element,
+        clip: &mut [u8],
+        frame: usize,
+        scratch: &mut Scratch,
+    ) {
         let size @ [width, height] = self.look.size();
         let is_gray = self.format.is_gray;
         let operations = &self.look.augmented.operations[..];
@@ -53,19 +67,14 @@ impl Painter {
             let augmented = &mut scratch.augmented_levels;
             augmented.clear();
             augmented.extend_from_slice(levels);
-            let task = Task::Augment { operations, levels: augmented, size, is_gray, scratch: &mut scratch.augment };
-            run(task, scratch.is_portable);
+            let routine =
+                Routine::Augment { operations, levels: augmented, size, is_gray, scratch: &mut scratch.augment };
+            run(routine, scratch.is_portable);
             levels = &augmented[..width * height * self.format.channels()];
         }
-        let job = Job {
-            planes: &[],
-            sample_bytes: 1,
-            area: [0..width, 0..height],
-            colors: ColorSteps { to_rgb: Default::default(), jitter: None, scaling: self.scaling(), is_gray },
-            target: self.target(clip, frame),
-            scratch: &mut scratch.kernel,
-        };
-        run(Task::Levels(levels, job), scratch.is_portable);
+        let whole = self.whole_frame(self.colors(Default::default(), None), clip, frame, &mut scratch.kernel);
+        let painting = Painting { sample_bytes: element.bytes(), ..whole };
+        run(Routine::Levels(levels, painting), scratch.is_portable);
         self.erase(clip, frame);
     }
 

@@ -25,12 +25,12 @@ pub(crate) use picture::{ColorModel, Picture, Plane};
 pub(crate) use tone_map::ToneMapper;
 pub(crate) use turn::turned;
 
-use self::kernel::{ColorSteps, FramePlace, Job};
+use self::kernel::{ColorSteps, FramePlace, Painting};
 use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
 use crate::media::augment;
 use crate::media::index::Orientation;
-use crate::media::transform::{Axis, Element, Layout, Look, Normalization, Operation, PixelFormat};
+use crate::media::transform::{Axis, ColorMap, Element, Layout, Look, Normalization, Operation, PixelFormat};
 
 /// Working memory, which any number of painters on one thread can share.
 #[derive(Default)]
@@ -96,23 +96,18 @@ impl Painter {
 
     /// As [`paint`](Self::paint), without augmentation.
     fn resample(&mut self, picture: &Picture, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
-        let ([width, height], area) = (self.look.size(), self.look.axes.each_ref().map(|axis| axis.content.clone()));
-        let (scaling, is_gray, sample_bytes) = (self.scaling(), self.format.is_gray, picture.sample_bytes());
+        let [width, height] = self.look.size();
+        let area = self.look.axes.each_ref().map(|axis| axis.content.clone());
+        let sample_bytes = picture.sample_bytes();
         let is_portable = scratch.is_portable;
-        let colors = ColorSteps { to_rgb: picture.to_rgb(), jitter: self.look.jitter, scaling, is_gray };
+        let colors = self.colors(picture.to_rgb(), self.look.jitter);
         if self.takes_shortcut(picture) {
-            let (target, scratch) = (self.target(clip, frame), &mut scratch.kernel);
-            let job = Job { planes: &[], sample_bytes, area, colors, target, scratch };
-            return run(Task::Unscaled(picture, job), is_portable);
+            let painting = self.whole_frame(colors, clip, frame, &mut scratch.kernel);
+            return run(Routine::Unscaled(picture, painting), is_portable);
         }
         if area != [0..width, 0..height] {
-            let to_rgb = self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]);
-            let (colors, target) = (ColorSteps { to_rgb, jitter: None, scaling, is_gray }, self.target(clip, frame));
-            let area = [0..width, 0..height];
-            run(
-                Task::Fused(Job { planes: &[], sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
-                is_portable,
-            );
+            let padding = self.colors(self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]), None);
+            run(Routine::Fused(self.whole_frame(padding, clip, frame, &mut scratch.kernel)), is_portable);
         }
         if area.iter().any(|range| range.is_empty()) {
             return;
@@ -122,11 +117,19 @@ impl Painter {
             (readable(plane, sample_bytes, self.orientation.transpose, copy), &self.taps[number.min(1)].1)
         });
         let planes: Vec<_> = planes.collect();
-        let target = self.target(clip, frame);
-        run(
-            Task::Fused(Job { planes: &planes, sample_bytes, area, colors, target, scratch: &mut scratch.kernel }),
-            is_portable,
-        );
+        let whole = self.whole_frame(colors, clip, frame, &mut scratch.kernel);
+        run(Routine::Fused(Painting { planes: &planes, sample_bytes, area, ..whole }), is_portable);
+    }
+
+    fn whole_frame<'a>(
+        &self,
+        colors: ColorSteps,
+        clip: &'a mut [u8],
+        frame: usize,
+        scratch: &'a mut kernel::Scratch,
+    ) -> Painting<'a> {
+        let area = self.look.size().map(|side| 0..side);
+        Painting { planes: &[], sample_bytes: 1, area, colors, target: self.target(clip, frame), scratch }
     }
 
     fn takes_shortcut(&self, picture: &Picture) -> bool {
@@ -159,8 +162,9 @@ impl Painter {
         }
     }
 
-    fn scaling(&self) -> [[f32; 2]; 3] {
-        self.look.normalization.map_or([[1.0, 0.0]; 3], |normalization| self.scaling_of(normalization))
+    fn colors(&self, to_rgb: ColorMap, jitter: Option<ColorMap>) -> ColorSteps {
+        let scaling = self.look.normalization.map_or([[1.0, 0.0]; 3], |normalization| self.scaling_of(normalization));
+        ColorSteps { to_rgb, jitter, scaling, is_gray: self.format.is_gray }
     }
 
     /// A gain and an offset for each output channel.
@@ -172,8 +176,13 @@ impl Painter {
     }
 
     fn target<'a>(&self, clip: &'a mut [u8], frame: usize) -> FramePlace<'a> {
-        let ([width, height], channels, element) = (self.look.size(), self.format.channels(), self.format.element);
-        let (plane, elements) = (width * height, clip.len() / element.bytes());
+        let [width, height] = self.look.size();
+        let channels = self.format.channels();
+        let element = self.format.element;
+        let plane = width * height;
+        let elements = clip.len() / element.bytes();
+        // The kernel's own checks add up offsets, which must not overflow.
+        assert!(frame < elements / (plane * channels).max(1), "the clip has no frame {frame}");
         let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
             Layout::Cthw => (plane, elements / channels, 1),
             Layout::Tchw => (plane * channels, plane, 1),
@@ -190,10 +199,11 @@ impl Painter {
     }
 }
 
-enum Task<'a> {
-    Fused(Job<'a>),
-    Unscaled(&'a Picture<'a>, Job<'a>),
-    Levels(&'a [u8], Job<'a>),
+/// Work that is compiled once for each kind of CPU.
+enum Routine<'a> {
+    Fused(Painting<'a>),
+    Unscaled(&'a Picture<'a>, Painting<'a>),
+    Levels(&'a [u8], Painting<'a>),
     /// Changes three planes of levels. With `is_gray`, the first then takes their grey.
     Augment {
         operations: &'a [Operation],
@@ -204,19 +214,23 @@ enum Task<'a> {
     },
 }
 
-impl Task<'_> {
+impl Routine<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) {
         match self {
-            Self::Fused(job) => kernel::paint(lanes, job),
-            Self::Levels(levels, job) => kernel::paint_levels(lanes, levels, job),
-            Self::Unscaled(picture, Job { target, colors: ColorSteps { jitter: None, is_gray: false, .. }, .. })
-                if target.element == Element::U8 =>
-            {
-                unscaled::paint_bytes(lanes, picture, target)
+            Self::Fused(painting) => kernel::paint(lanes, painting),
+            Self::Levels(levels, painting) if painting.sample_bytes == 1 => {
+                kernel::paint_levels::<L, 1>(lanes, levels, painting)
             }
-            Self::Unscaled(picture, job) if streaming::suits(&job) => streaming::paint(lanes, picture, job),
-            Self::Unscaled(picture, job) => unscaled::paint(lanes, picture, job),
+            Self::Levels(levels, painting) => kernel::paint_levels::<L, 4>(lanes, levels, painting),
+            Self::Unscaled(
+                picture,
+                Painting { target, colors: ColorSteps { jitter: None, is_gray: false, .. }, .. },
+            ) if target.element == Element::U8 => unscaled::paint_bytes(lanes, picture, target),
+            Self::Unscaled(picture, painting) if streaming::suits(&painting) => {
+                streaming::paint(lanes, picture, painting)
+            }
+            Self::Unscaled(picture, painting) => unscaled::paint(lanes, picture, painting),
             Self::Augment { operations, levels, size, is_gray, scratch } => {
                 for &operation in operations {
                     augment::apply(lanes, operation, levels, size, scratch);
@@ -229,13 +243,13 @@ impl Task<'_> {
     }
 }
 
-fn run(task: Task, is_portable: bool) {
+fn run(routine: Routine, is_portable: bool) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = avx2::Avx2::detect().filter(|_| !is_portable) {
-        return avx2.run(task);
+        return avx2.run(routine);
     }
     let _ = is_portable;
-    task.run(Portable);
+    routine.run(Portable);
 }
 
 /// Kernels can differ in the last bit.
@@ -253,29 +267,29 @@ fn readable<'a>(plane: &Plane<'a>, sample_bytes: usize, transpose: bool, copy: &
         return *plane;
     }
     let [width, height] = if transpose { [plane.size[1], plane.size[0]] } else { plane.size };
-    let steps = if transpose { [plane.stride, sample_bytes] } else { [sample_bytes, plane.stride] };
-    let stride = width.max(LANES) * sample_bytes;
+    let size = [width.max(LANES), height];
+    let stride = size[0] * sample_bytes;
     copy.resize(stride * height, 0);
     match sample_bytes {
-        1 => copy_samples::<1>(plane.data, steps, width, copy, stride),
-        _ => copy_samples::<2>(plane.data, steps, width, copy, stride),
+        _ if !transpose => {
+            for (y, row) in copy.chunks_exact_mut(stride).enumerate() {
+                row[..width * sample_bytes].copy_from_slice(plane.row(y));
+            }
+        }
+        1 => copy_transposed::<1>(plane, copy, stride),
+        _ => copy_transposed::<2>(plane, copy, stride),
     }
-    Plane { data: copy, stride, size: [width.max(LANES), height], shift: plane.shift }
+    Plane::packed(copy, stride, size, plane.shift)
 }
 
 /// In strips, so that the source rows being read stay in the cache.
-fn copy_samples<const BYTES: usize>(
-    source: &[u8],
-    [across, down]: [usize; 2],
-    width: usize,
-    copy: &mut [u8],
-    stride: usize,
-) {
+fn copy_transposed<const BYTES: usize>(source: &Plane, copy: &mut [u8], stride: usize) {
     const STRIP: usize = 64;
-    for left in (0..width).step_by(STRIP) {
+    let source_rows: Vec<&[[u8; BYTES]]> = (0..source.size[1]).map(|y| source.row(y).as_chunks().0).collect();
+    for (strip, source_rows) in source_rows.chunks(STRIP).enumerate() {
         for (y, row) in copy.chunks_exact_mut(stride).enumerate() {
-            for (x, sample) in row.as_chunks_mut::<BYTES>().0[..width].iter_mut().enumerate().skip(left).take(STRIP) {
-                sample.copy_from_slice(&source[x * across + y * down..][..BYTES]);
+            for (sample, source_row) in row.as_chunks_mut().0[strip * STRIP..].iter_mut().zip(source_rows) {
+                *sample = source_row[y];
             }
         }
     }

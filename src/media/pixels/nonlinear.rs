@@ -1,6 +1,6 @@
 //! Colour matrices that no linear map undoes. They are rare, so this is plain code, a pixel at a time.
 
-use super::picture::{ColorModel, Picture, Plane};
+use super::picture::{Picture, Plane};
 
 type Triple = [f64; 3];
 
@@ -36,8 +36,7 @@ impl NonlinearMatrix {
                 }
             }
         }
-        let planes = rgb_planes.iter().map(|data| Plane { data, stride: 2 * size[0], size, shift: [0, 0] }).collect();
-        Picture { planes, depth: 16, model: ColorModel::Rgb, full_range: true, chroma_siting: [0.5, 0.5] }
+        Picture { is_deep: picture.is_deep, ..Picture::of_16_bit_rgb(rgb_planes, size) }
     }
 
     /// From 0 to 1, for colours within the gamut.
@@ -87,8 +86,7 @@ pub(super) fn interpolated(picture: &Picture, plane: &Plane, position: [usize; 2
         ((position[axis] as f64 - picture.chroma_siting[axis] * (factor - 1.0)) / factor).max(0.0)
     });
     let sample = |column: usize, row: usize| {
-        let row_start = row.min(plane.size[1] - 1) * plane.stride;
-        let bytes = &plane.data[row_start + column.min(plane.size[0] - 1) * picture.sample_bytes()..];
+        let bytes = &plane.row(row.min(plane.size[1] - 1))[column.min(plane.size[0] - 1) * picture.sample_bytes()..];
         if picture.sample_bytes() == 1 { f64::from(bytes[0]) } else { u16::from_le_bytes([bytes[0], bytes[1]]).into() }
     };
     let in_row = |row| sample(x as usize, row) * (1.0 - x.fract()) + sample(x as usize + 1, row) * x.fract();

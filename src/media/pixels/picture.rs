@@ -1,19 +1,59 @@
 //! A decoded picture as the kernel reads it, and what its numbers mean.
 
+use std::mem::MaybeUninit;
+use std::slice;
+
 use serde::{Deserialize, Serialize};
 
 use crate::media::transform::ColorMap;
 
+/// Rows of samples: of one byte, or of two in little-endian order.
 #[derive(Clone, Copy)]
 pub(crate) struct Plane<'a> {
-    /// Samples of one byte, or of two in little-endian order.
-    pub data: &'a [u8],
-    /// Bytes from one row to the next.
-    pub stride: usize,
+    /// Rows start `stride` apart, and their `row_bytes` are initialised. FFmpeg may never have written those between.
+    memory: &'a [MaybeUninit<u8>],
+    stride: usize,
+    row_bytes: usize,
     /// Width and height in samples.
     pub size: [usize; 2],
     /// The plane is subsampled by two to these powers.
     pub shift: [u8; 2],
+}
+
+impl<'a> Plane<'a> {
+    /// Rows that lie end to end.
+    pub fn packed(data: &'a [u8], row_bytes: usize, size: [usize; 2], shift: [u8; 2]) -> Self {
+        // SAFETY: the two types have one layout, and all of the memory is initialised.
+        unsafe {
+            Self::padded(slice::from_raw_parts(data.as_ptr().cast(), data.len()), row_bytes, row_bytes, size, shift)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// From each multiple of `stride`, `row_bytes` bytes are initialised.
+    pub unsafe fn padded(
+        memory: &'a [MaybeUninit<u8>],
+        stride: usize,
+        row_bytes: usize,
+        size: [usize; 2],
+        shift: [u8; 2],
+    ) -> Self {
+        Self { memory, stride, row_bytes, size, shift }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &'a [u8] {
+        let row = &self.memory[y.saturating_mul(self.stride)..][..self.row_bytes];
+        // SAFETY: a row is initialised.
+        unsafe { slice::from_raw_parts(row.as_ptr().cast(), row.len()) }
+    }
+
+    /// Where a row starts, or would start.
+    #[inline(always)]
+    pub(super) fn address_of_row(&self, y: usize) -> *const u8 {
+        self.memory.as_ptr().wrapping_add(y * self.stride).cast()
+    }
 }
 
 /// The clip cache stores it.
@@ -33,9 +73,12 @@ impl ColorModel {
     /// From RGB to 8-bit luma and chroma. Models other than YCbCr count as BT.601.
     pub fn encoding(self, full_range: bool) -> ColorMap {
         let Self::YCbCr(red, blue) = self else { return Self::BT601.encoding(full_range) };
-        let (luma_gain, chroma_gain, black) =
-            if full_range { (1.0, 0.5, 0.0) } else { (219.0 / 255.0, 112.0 / 255.0, 16.0) };
-        let (green, to_cb, to_cr) = (1.0 - red - blue, chroma_gain / (1.0 - blue), chroma_gain / (1.0 - red));
+        let luma_gain = if full_range { 1.0 } else { 219.0 / 255.0 };
+        let chroma_gain = if full_range { 0.5 } else { 112.0 / 255.0 };
+        let black = if full_range { 0.0 } else { 16.0 };
+        let green = 1.0 - red - blue;
+        let to_cb = chroma_gain / (1.0 - blue);
+        let to_cr = chroma_gain / (1.0 - red);
         [
             [red * luma_gain, green * luma_gain, blue * luma_gain, black],
             [-red * to_cb, -green * to_cb, chroma_gain, 128.0],
@@ -52,9 +95,18 @@ pub(crate) struct Picture<'a> {
     pub full_range: bool,
     /// Where a chroma sample lies among the luma samples that it covers: 0 on the first, 1 on the last.
     pub chroma_siting: [f64; 2],
+    /// Its samples may be measurements or ids, which 8 bits would spoil: the file has more than 8 bits of grey or RGB, or
+    /// more than the 10 of ordinary video.
+    pub is_deep: bool,
 }
 
-impl Picture<'_> {
+impl<'a> Picture<'a> {
+    /// Ordinary video that a pass of its own has converted.
+    pub(super) fn of_16_bit_rgb(planes: &'a [Vec<u8>; 3], size: [usize; 2]) -> Self {
+        let planes = planes.iter().map(|data| Plane::packed(data, 2 * size[0], size, [0, 0])).collect();
+        Self { planes, depth: 16, model: ColorModel::Rgb, full_range: true, chroma_siting: [0.5; 2], is_deep: false }
+    }
+
     pub(super) fn sample_bytes(&self) -> usize {
         if self.depth > 8 { 2 } else { 1 }
     }
@@ -62,10 +114,10 @@ impl Picture<'_> {
     /// From the planes' samples to RGB in 0..=255.
     pub(super) fn to_rgb(&self) -> ColorMap {
         let unit = (1u32 << (self.depth - 8)) as f32;
-        let (luma_gain, chroma_gain, black) = match self.full_range {
-            true => (255.0 / (256.0 * unit - 1.0), 255.0 / (256.0 * unit - 1.0), 0.0),
-            false => (255.0 / (219.0 * unit), 255.0 / (224.0 * unit), 16.0 * unit),
-        };
+        let span = |limited: f32| if self.full_range { 256.0 * unit - 1.0 } else { limited * unit };
+        let luma_gain = 255.0 / span(219.0);
+        let chroma_gain = 255.0 / span(224.0);
+        let black = if self.full_range { 0.0 } else { 16.0 * unit };
         let offset = -luma_gain * black;
         let chroma = match self.model {
             ColorModel::Rgb => {

@@ -21,7 +21,7 @@ const STRIP: usize = 4;
 #[derive(Default)]
 pub(super) struct Scratch {
     columns: Vec<[f32; LANES]>,
-    /// For each tap and row: the offset of the source row, and its weight.
+    /// For each tap and row: the source row's offset from the first, and its weight.
     sources: Vec<([usize; LANES], [f32; LANES])>,
 }
 
@@ -42,12 +42,13 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     let (width, row_len) = (plane.size[0], across.starts().len());
     // What the unchecked accesses below rely on.
     assert!(width >= LANES && across.span().end <= width && rows.len() == LANES * row_len);
-    assert!(down.span().end > 0 && (down.span().end - 1) * plane.stride + width * BYTES <= plane.data.len());
+    assert!(plane.row(down.span().end - 1).len() / BYTES >= width);
+    let data = plane.address_of_row(0);
 
     scratch.sources.resize(down.count(), Default::default());
     for (tap, (offsets, weights)) in scratch.sources.iter_mut().enumerate() {
         for row in 0..LANES {
-            offsets[row] = (down.starts()[top + row] + tap) * plane.stride;
+            offsets[row] = plane.address_of_row(down.starts()[top + row] + tap).addr() - data.addr();
             weights[row] = down.weights()[(top + row) * down.count() + tap];
         }
     }
@@ -56,7 +57,7 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
         for x in span.clone().step_by(LANES) {
             let x = x.min(span.end - LANES);
             // SAFETY: the rows and the columns are within the plane, as asserted.
-            let sums = unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+            let sums = unsafe { sum_down::<L, BYTES>(lanes, data, &scratch.sources, x) };
             store_rows(lanes, sums, rows, row_len, x - span.start);
         }
         return;
@@ -66,7 +67,7 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     let mut x = span.start;
     while x + STRIP * LANES <= span.end {
         // SAFETY: as above.
-        let strip = unsafe { sum_strip_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+        let strip = unsafe { sum_strip_down::<L, BYTES>(lanes, data, &scratch.sources, x) };
         for sums in strip {
             store_columns(lanes, sums, &mut scratch.columns[x..x + LANES]);
             x += LANES;
@@ -75,7 +76,7 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     for x in (x..span.end).step_by(LANES) {
         let x = x.min(width - LANES);
         // SAFETY: as above.
-        let sums = unsafe { sum_down::<L, BYTES>(lanes, plane.data, &scratch.sources, x) };
+        let sums = unsafe { sum_down::<L, BYTES>(lanes, data, &scratch.sources, x) };
         store_columns(lanes, sums, &mut scratch.columns[x..x + LANES]);
     }
     let groups =
@@ -89,13 +90,10 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
         let mut sums = [lanes.splat(0.0); LANES];
         for tap in 0..across.count() {
             for output in 0..LANES {
-                // SAFETY: every tap lies in `span`, which `columns` covers, and each output has `count` weights.
-                let (column, weight) = unsafe {
-                    (
-                        scratch.columns.get_unchecked(starts[output] + tap),
-                        weights.get_unchecked(output * across.count() + tap),
-                    )
-                };
+                // SAFETY: every tap lies in `span`, which `columns` covers.
+                let column = unsafe { scratch.columns.get_unchecked(starts[output] + tap) };
+                // SAFETY: each output has `count` weights.
+                let weight = unsafe { weights.get_unchecked(output * across.count() + tap) };
                 sums[output] = lanes.mul_add(lanes.load(column), lanes.splat(*weight), sums[output]);
             }
         }
@@ -109,7 +107,7 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
 #[inline(always)]
 unsafe fn sum_down<L: Lanes, const BYTES: usize>(
     lanes: L,
-    data: &[u8],
+    data: *const u8,
     sources: &[([usize; LANES], [f32; LANES])],
     x: usize,
 ) -> [L::Vector; LANES] {
@@ -132,7 +130,7 @@ unsafe fn sum_down<L: Lanes, const BYTES: usize>(
 #[inline(always)]
 unsafe fn sum_strip_down<L: Lanes, const BYTES: usize>(
     lanes: L,
-    data: &[u8],
+    data: *const u8,
     sources: &[([usize; LANES], [f32; LANES])],
     x: usize,
 ) -> [[L::Vector; LANES]; STRIP] {
@@ -161,10 +159,15 @@ unsafe fn sum_strip_down<L: Lanes, const BYTES: usize>(
 ///
 /// `data` holds `LANES` samples from column `x` of the row at this offset.
 #[inline(always)]
-unsafe fn load_samples<L: Lanes, const BYTES: usize>(lanes: L, data: &[u8], row_offset: usize, x: usize) -> L::Vector {
+unsafe fn load_samples<L: Lanes, const BYTES: usize>(
+    lanes: L,
+    data: *const u8,
+    row_offset: usize,
+    x: usize,
+) -> L::Vector {
     // SAFETY: guaranteed by the caller. Byte arrays need no alignment.
     unsafe {
-        let first = data.as_ptr().add(row_offset).add(x * BYTES);
+        let first = data.add(row_offset).add(x * BYTES);
         if BYTES == 1 { lanes.load_u8(&*first.cast()) } else { lanes.load_u16(&*first.cast()) }
     }
 }

@@ -3,7 +3,7 @@
 //! An ordinary store first reads its line from memory, and pushes the decoder's frames out of the cache. These go
 //! straight out. The pixels are those of [`unscaled::paint`](super::unscaled::paint), bit for bit.
 
-use super::kernel::{ColorSteps, FramePlace, Job, mapped, scaled};
+use super::kernel::{ColorSteps, FramePlace, Painting, mapped, scaled};
 use super::lanes::{LANES, Lanes};
 use super::picture::Picture;
 use super::unscaled::{blend_rows, neighbour_shares, widen};
@@ -12,11 +12,12 @@ use crate::media::transform::Element;
 /// Whoever takes a smaller clip may still find it in the cache.
 const SMALLEST_CLIP_BYTES: usize = 32 << 20;
 
-/// The job's area is as large as the picture.
-pub(super) fn suits(job: &Job) -> bool {
-    let FramePlace { ref clip, element, offset, channel_stride, pixel_stride, .. } = job.target;
-    let [width, height] = [job.area[0].len(), job.area[1].len()];
-    let is_plain = element == Element::F32 && pixel_stride == 1 && job.colors.jitter.is_none() && !job.colors.is_gray;
+/// The painting's area is as large as the picture.
+pub(super) fn suits(painting: &Painting) -> bool {
+    let FramePlace { ref clip, element, offset, channel_stride, pixel_stride, .. } = painting.target;
+    let [width, height] = [painting.area[0].len(), painting.area[1].len()];
+    let is_plain =
+        element == Element::F32 && pixel_stride == 1 && painting.colors.jitter.is_none() && !painting.colors.is_gray;
     let is_aligned = clip.as_ptr().addr().is_multiple_of(size_of::<[f32; LANES]>())
         && [offset, channel_stride, width * height].iter().all(|floats| floats.is_multiple_of(LANES));
     clip.len() >= SMALLEST_CLIP_BYTES && is_plain && is_aligned && width.is_multiple_of(2)
@@ -24,13 +25,13 @@ pub(super) fn suits(job: &Job) -> bool {
 
 /// Rows lie end to end, so [`LANES`] of them are taken as one, which is a whole number of vectors at any width.
 #[inline(always)]
-pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, job: Job) {
+pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, painting: Painting) {
     let (plane, [width, height]) = (&picture.planes[0], picture.planes[0].size);
-    let FramePlace { offset, channel_stride, .. } = job.target;
-    assert!(suits(&job) && job.area == [0..width, 0..height]);
-    assert!((offset + 2 * channel_stride + width * height) * size_of::<f32>() <= job.target.clip.len());
-    let frame = job.target.clip.as_mut_ptr().cast::<f32>().wrapping_add(offset);
-    let ColorSteps { to_rgb, scaling, .. } = job.colors;
+    let FramePlace { offset, channel_stride, .. } = painting.target;
+    assert!(suits(&painting) && painting.area == [0..width, 0..height]);
+    assert!((offset + 2 * channel_stride + width * height) * size_of::<f32>() <= painting.target.clip.len());
+    let frame = painting.target.clip.as_mut_ptr().cast::<f32>().wrapping_add(offset);
+    let ColorSteps { to_rgb, scaling, .. } = painting.colors;
 
     let mut blended = vec![0; width / 2 + 2];
     let mut luma = Vec::with_capacity(LANES * width);
@@ -38,7 +39,7 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, job: Job) {
     for top in (0..height).step_by(LANES) {
         luma.clear();
         for y in top..height.min(top + LANES) {
-            luma.extend_from_slice(&plane.data[y * plane.stride..][..width]);
+            luma.extend_from_slice(plane.row(y));
             for (number, strip) in chroma.iter_mut().enumerate() {
                 blend_rows(picture, number + 1, y, &mut blended);
                 widen(&blended, neighbour_shares(picture), &mut strip[(y - top) * width / 2..]);

@@ -51,7 +51,7 @@ impl Example {
     fn paint(&self, transform: &Transform, format: PixelFormat, is_portable: bool) -> Vec<u8> {
         let plane = |number: usize| {
             let (size, shift) = (self.plane_size(number), if number == 0 { [0, 0] } else { self.shift });
-            Plane { data: &self.samples[number], stride: size[0] * self.bytes(), size, shift }
+            Plane::packed(&self.samples[number], size[0] * self.bytes(), size, shift)
         };
         let model = ColorModel::YCbCr(0.2126, 0.0722);
         let picture = Picture {
@@ -60,6 +60,7 @@ impl Example {
             model,
             full_range: false,
             chroma_siting: self.siting,
+            is_deep: false,
         };
         let look =
             Look::new(transform, self.upright_size(), 1.0, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
@@ -205,7 +206,7 @@ fn augmentation_gives_the_same_levels_on_every_cpu() {
             let mut levels = frame.clone();
             let scratch = &mut augment::Scratch::default();
             run(
-                Task::Augment { operations: &[operation], levels: &mut levels, size, is_gray: false, scratch },
+                Routine::Augment { operations: &[operation], levels: &mut levels, size, is_gray: false, scratch },
                 is_portable,
             );
             levels

@@ -8,7 +8,7 @@
 use std::sync::LazyLock;
 
 use super::matrix::{Mix, to_bt709_primaries};
-use super::picture::{ColorModel, Picture, Plane};
+use super::picture::{Picture, Plane};
 use crate::base::hdr::Hdr;
 
 /// The light that becomes white.
@@ -75,15 +75,7 @@ impl ToneMapper {
     pub fn map(&mut self, picture: &Picture, hdr: Hdr, primaries: i32) -> Picture<'_> {
         let light = if hdr == Hdr::Hlg { &HLG_LIGHT } else { &PQ_LIGHT };
         self.map_fastest(picture, light, to_bt709_primaries(primaries));
-        let size = picture.planes[0].size;
-        let planes = self.rgb_planes.iter().map(|data| Plane { data, stride: 2 * size[0], size, shift: [0, 0] });
-        Picture {
-            planes: planes.collect(),
-            depth: 16,
-            model: ColorModel::Rgb,
-            full_range: true,
-            chroma_siting: [0.5; 2],
-        }
+        Picture::of_16_bit_rgb(&self.rgb_planes, picture.planes[0].size)
     }
 
     /// The result is the same on every CPU.
@@ -189,8 +181,7 @@ fn read_row(picture: &Picture, plane: &Plane, y: usize, subsampled: &mut Vec<f32
 fn blend_rows(picture: &Picture, plane: &Plane, y: usize, blended: &mut [f32]) {
     let factor = f64::from(1 << plane.shift[1]);
     let position = ((y as f64 - picture.chroma_siting[1] * (factor - 1.0)) / factor).max(0.0);
-    let row_len = plane.size[0] * picture.sample_bytes();
-    let row = |number: usize| &plane.data[number.min(plane.size[1] - 1) * plane.stride..][..row_len];
+    let row = |number: usize| plane.row(number.min(plane.size[1] - 1));
     let (upper, lower) = (row(position as usize), row(position as usize + 1));
     let share = position.fract() as f32;
     if picture.sample_bytes() == 1 {

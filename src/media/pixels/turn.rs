@@ -19,8 +19,7 @@ pub(crate) fn turned<'a>(picture: &Picture, turn: Orientation, copies: &'a mut [
                 copy.extend_from_slice(&((value + 0.5) as u16).to_le_bytes()[..sample_bytes]);
             }
         }
-        planes.push(Plane { data: copy, stride: size[0] * sample_bytes, size, shift: [0, 0] });
+        planes.push(Plane::packed(copy, size[0] * sample_bytes, size, [0, 0]));
     }
-    let Picture { depth, model, full_range, chroma_siting, .. } = *picture;
-    Picture { planes, depth, model, full_range, chroma_siting }
+    Picture { planes, ..*picture }
 }

@@ -4,30 +4,30 @@
 //! converted in integers, and may differ from the kernel's by one level. The loops are plain so
 //! that the compiler vectorises them for whichever CPU.
 
-use super::kernel::{self, FramePlace, Job};
+use super::kernel::{self, FramePlace, Painting};
 use super::lanes::{CACHE_LINE, FRACTION_BITS, LANES, Lanes, SubsampledRow};
 use super::picture::Picture;
 
-/// The job's area is as large as the picture, which stands in for its planes.
+/// The painting's area is as large as the picture, which stands in for its planes.
 #[inline(always)]
-pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut job: Job) {
+pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut painting: Painting) {
     let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
     let chroma_width = picture.planes[1].size[0];
     let (mut blended, mut chroma) = (vec![0; chroma_width + 2], vec![[0; 2]; chroma_width]);
     let row_len = width.next_multiple_of(LANES);
-    job.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
+    painting.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
     for y in 0..height {
-        for (value, &sample) in job.scratch.rows[0].iter_mut().zip(&luma.data[y * luma.stride..][..width]) {
+        for (value, &sample) in painting.scratch.rows[0].iter_mut().zip(luma.row(y)) {
             *value = sample.into();
         }
         for number in 1..3 {
             blend_rows(picture, number, y, &mut blended);
             widen(&blended, neighbour_shares(picture), &mut chroma);
-            for (value, &sample) in job.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
+            for (value, &sample) in painting.scratch.rows[number].iter_mut().zip(chroma.as_flattened()) {
                 *value = f32::from(sample) / 256.0 + 128.0;
             }
         }
-        kernel::finish(lanes, &mut job, 0..row_len, y);
+        kernel::finish(lanes, &mut painting, 0..row_len, y);
     }
 }
 
@@ -51,10 +51,10 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
             blend_rows(picture, number + 1, y, row);
             let plane = &picture.planes[number + 1];
             for x in (0..chroma_width).step_by(CACHE_LINE) {
-                lanes.prefetch(plane.data.as_ptr().wrapping_add((y / 2 + 2) * plane.stride + x));
+                lanes.prefetch(plane.address_of_row(y / 2 + 2).wrapping_add(x));
             }
         }
-        let luma = &luma.data[y * luma.stride..][..width];
+        let luma = luma.row(y);
         let start = target.offset + y * target.row_stride;
         let (rows, stride) = match target.pixel_stride {
             1 => (&mut target.clip[start..], target.channel_stride),
@@ -99,7 +99,7 @@ pub(super) fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &m
     let top = (2.0 * picture.chroma_siting[1]) as usize;
     let position = (2 * y).saturating_sub(top);
     let (upper, lower, share) = (position / 4, (position / 4 + 1).min(height - 1), (position % 4 * 16) as i16);
-    let rows = plane.data[upper * plane.stride..][..width].iter().zip(&plane.data[lower * plane.stride..][..width]);
+    let rows = plane.row(upper).iter().zip(plane.row(lower));
     for (value, (&upper, &lower)) in blended[1..].iter_mut().zip(rows) {
         *value = i16::from(upper) * (64 - share) + i16::from(lower) * share - 128 * 64;
     }

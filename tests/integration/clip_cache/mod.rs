@@ -1,5 +1,6 @@
 //! The clip cache. The truth is always the same dataset without it.
 
+mod exact;
 mod harm;
 mod identity;
 mod room;

@@ -12,8 +12,8 @@ mod route;
 mod s3;
 mod s3_credentials;
 mod server;
-mod task;
 mod tokens;
+mod transfer;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -23,7 +23,7 @@ use bytes::Bytes;
 use self::cache::{Cache, FIRST_BLOCK};
 use self::retry::Patience;
 use self::route::Route;
-use self::task::Task;
+use self::transfer::Transfer;
 use super::storage::{Stamp, Storage};
 use crate::base::error::Result;
 use crate::base::parallel::lock;
@@ -38,7 +38,7 @@ struct Object {
 #[derive(Clone)]
 enum Contents {
     Here(Bytes),
-    Requested(Arc<Task<Bytes>>),
+    Requested(Arc<Transfer<Bytes>>),
 }
 
 /// Opens with one request. Only the bytes in `scope` can be read, so a shard's member costs what a file does.
@@ -48,11 +48,11 @@ pub(super) fn open(url: &str, scope: Range<u64>) -> Result<Arc<dyn Storage>> {
     let route = if is_member { Route::recall(url)? } else { Route::new(url)? };
     let first_block = scope.start..scope.end.clamp(scope.start + 1, scope.start + FIRST_BLOCK);
     let patience = Patience::of_this_thread();
-    let task = Task::start({
+    let transfer = Transfer::start({
         let route = route.clone();
         async move { download::first(&route, first_block, patience).await }
     })?;
-    let (piece, stamp) = task.wait().map_err(|error| retry::explained(error, &route))?;
+    let (piece, stamp) = transfer.wait().map_err(|error| retry::explained(error, &route))?;
     route.remember(url);
     let scope = scope.start..scope.end.min(stamp.len);
     let cache = Mutex::new(Cache::new(scope.clone(), piece.start..piece.end(), Contents::Here(piece.bytes)));
@@ -68,14 +68,15 @@ impl Object {
         let route = self.route.clone();
         let stamp = self.stamp;
         let patience = Patience::of_this_thread();
-        let task = Task::start(async move { download::exactly(&route, stamp, bytes, patience).await })?;
-        Ok(Contents::Requested(task.into()))
+        let transfer = Transfer::start(async move { download::exactly(&route, stamp, bytes, patience).await })?;
+        Ok(Contents::Requested(transfer.into()))
     }
 
-    fn wait_for(&self, task: &Task<Bytes>) -> Result<Bytes> {
-        task.wait().map_err(|error| {
+    fn wait_for(&self, transfer: &Transfer<Bytes>) -> Result<Bytes> {
+        transfer.wait().map_err(|error| {
             // A later read starts afresh, as the server may be back by then. Until that, nothing is asked of it.
-            self.cache().forget(|contents| matches!(contents, Contents::Requested(task) if !task.has_succeeded()));
+            self.cache()
+                .forget(|contents| matches!(contents, Contents::Requested(transfer) if !transfer.has_succeeded()));
             retry::explained(error, &self.route)
         })
     }
@@ -93,7 +94,7 @@ impl Storage for Object {
         let block = self.cache().block(offset, buffer.len() as u64, |bytes| self.fetch(bytes))?;
         let contents = match block.contents {
             Contents::Here(bytes) => bytes,
-            Contents::Requested(task) => self.wait_for(&task)?,
+            Contents::Requested(transfer) => self.wait_for(&transfer)?,
         };
         let rest = &contents[(offset - block.bytes.start) as usize..];
         let count = rest.len().min(buffer.len());

@@ -17,14 +17,14 @@ static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
 });
 
 /// Work under way. Dropping it calls the work off.
-pub(super) struct Task<T> {
+pub(super) struct Transfer<T> {
     outcome: Arc<OnceLock<Result<T>>>,
     /// Disconnects when the work ends, which wakes every waiter.
     running: Receiver<Infallible>,
     handle: AbortHandle,
 }
 
-impl<T: Clone + Send + Sync + 'static> Task<T> {
+impl<T: Clone + Send + Sync + 'static> Transfer<T> {
     pub fn start(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<Self> {
         let outcome = Arc::new(OnceLock::new());
         let (alive, running) = crossbeam_channel::bounded(0);
@@ -49,7 +49,7 @@ impl<T: Clone + Send + Sync + 'static> Task<T> {
     }
 }
 
-impl<T> Drop for Task<T> {
+impl<T> Drop for Transfer<T> {
     fn drop(&mut self) {
         self.handle.abort();
     }
