@@ -1,4 +1,4 @@
-//! H.264, VP9, AAC and Opus encoders.
+//! H.264, VP9, PNG, AAC and Opus encoders.
 
 use std::ffi::{CStr, CString, c_int};
 use std::ptr;
@@ -22,12 +22,51 @@ pub(crate) struct ColorTags {
 impl ColorTags {
     /// With each chroma sample amid its luma samples.
     pub const BT709: Self = Self { matrix: 1, primaries: 1, transfer: 1, chroma_location: 2 };
+    pub const UNSPECIFIED: Self = Self { matrix: 2, primaries: 2, transfer: 2, chroma_location: 0 };
+}
+
+/// YUV has three planes of bytes. The others have one, whose width counts bytes, with the high byte of 16 bits first.
+#[derive(Clone, Copy)]
+pub(crate) enum PixelLayout {
+    Yuv420,
+    Yuv444,
+    Gray8,
+    Gray16,
+    Rgb8,
+    Rgb16,
+}
+
+impl PixelLayout {
+    /// FFmpeg's name for it, and the bytes in a row and the rows of each plane.
+    fn describe(self, size @ [width, height]: [usize; 2]) -> (AVPixelFormat, Vec<[usize; 2]>) {
+        let half = size.map(|side| side.div_ceil(2));
+        match self {
+            Self::Yuv420 => (AVPixelFormat::AV_PIX_FMT_YUV420P, vec![size, half, half]),
+            Self::Yuv444 => (AVPixelFormat::AV_PIX_FMT_YUV444P, vec![size; 3]),
+            Self::Gray8 => (AVPixelFormat::AV_PIX_FMT_GRAY8, vec![size]),
+            Self::Gray16 => (AVPixelFormat::AV_PIX_FMT_GRAY16BE, vec![[2 * width, height]]),
+            Self::Rgb8 => (AVPixelFormat::AV_PIX_FMT_RGB24, vec![[3 * width, height]]),
+            Self::Rgb16 => (AVPixelFormat::AV_PIX_FMT_RGB48BE, vec![[6 * width, height]]),
+        }
+    }
+}
+
+/// Whether a codec, by FFmpeg's name for it, can store nothing but the very values that it was given.
+pub(crate) fn is_lossless(codec_name: &str) -> bool {
+    let name = CString::new(codec_name).unwrap_or_default();
+    // SAFETY: the name is terminated, and a descriptor is static. Only its flags are read.
+    let properties = unsafe {
+        let descriptor = ffi::avcodec_descriptor_get_by_name(name.as_ptr());
+        if descriptor.is_null() { 0 } else { (*descriptor).props }
+    };
+    properties & (ffi::AV_CODEC_PROP_LOSSLESS | ffi::AV_CODEC_PROP_LOSSY) == ffi::AV_CODEC_PROP_LOSSLESS
 }
 
 pub(crate) struct VideoEncoding<'a> {
+    /// FFmpeg's name for the encoder.
+    pub codec: &'a CStr,
     pub size: [usize; 2],
-    /// 4:4:4, and otherwise 4:2:0.
-    pub full_chroma: bool,
+    pub layout: PixelLayout,
     pub full_range: bool,
     pub tags: ColorTags,
     pub pixel_aspect: f64,
@@ -38,7 +77,11 @@ pub(crate) struct VideoEncoding<'a> {
     pub options: &'a [(&'a CStr, String)],
 }
 
-pub(crate) struct Encoder(pub(super) CodecContext);
+pub(crate) struct Encoder {
+    pub(super) context: CodecContext,
+    /// Of the pictures that it takes.
+    plane_sizes: Vec<[usize; 2]>,
+}
 
 impl Encoder {
     fn named(name: &CStr) -> Result<Self> {
@@ -54,34 +97,29 @@ impl Encoder {
             }
             let context = CodecContext::new(codec)?;
             (*context.0).flags |= ffi::AV_CODEC_FLAG_GLOBAL_HEADER as c_int;
-            Ok(Self(context))
+            Ok(Self { context, plane_sizes: Vec::new() })
         }
     }
 
     fn set(&mut self, name: &CStr, value: impl ToString) -> Result<()> {
         let value = CString::new(value.to_string()).unwrap_or_default();
         // SAFETY: the context is live, and FFmpeg copies the value.
-        let status =
-            unsafe { ffi::av_opt_set(self.0.0.cast(), name.as_ptr(), value.as_ptr(), ffi::AV_OPT_SEARCH_CHILDREN) };
+        let status = unsafe {
+            ffi::av_opt_set(self.context.0.cast(), name.as_ptr(), value.as_ptr(), ffi::AV_OPT_SEARCH_CHILDREN)
+        };
         check(status, &format!("set the encoder's option {name:?}")).map(drop)
     }
 
     fn opened(self) -> Result<Self> {
         // SAFETY: the context was made for its codec.
-        check(unsafe { ffi::avcodec_open2(self.0.0, ptr::null(), ptr::null_mut()) }, "start the encoder")?;
+        check(unsafe { ffi::avcodec_open2(self.context.0, ptr::null(), ptr::null_mut()) }, "start the encoder")?;
         Ok(self)
     }
 
-    pub fn h264(encoding: &VideoEncoding) -> Result<Self> {
-        Self::for_video(c"libx264", encoding)
-    }
-
-    pub fn vp9(encoding: &VideoEncoding) -> Result<Self> {
-        Self::for_video(c"libvpx-vp9", encoding)
-    }
-
-    fn for_video(name: &CStr, encoding: &VideoEncoding) -> Result<Self> {
-        let mut encoder = Self::named(name)?;
+    pub fn video(encoding: &VideoEncoding) -> Result<Self> {
+        let mut encoder = Self::named(encoding.codec)?;
+        let (format, plane_sizes) = encoding.layout.describe(encoding.size);
+        encoder.plane_sizes = plane_sizes;
         let ColorTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
         encoder.set(c"colorspace", matrix)?;
         encoder.set(c"color_primaries", primaries)?;
@@ -90,15 +128,12 @@ impl Encoder {
         encoder.set(c"color_range", if encoding.full_range { "pc" } else { "tv" })?;
         encoder.set(c"threads", encoding.threads)?;
         encoding.options.iter().try_for_each(|(name, value)| encoder.set(name, value))?;
-        let raw = encoder.0.0;
+        let raw = encoder.context.0;
         // SAFETY: the context is live and not yet open.
         unsafe {
-            ((*raw).width, (*raw).height) = (encoding.size[0] as c_int, encoding.size[1] as c_int);
-            (*raw).pix_fmt = if encoding.full_chroma {
-                AVPixelFormat::AV_PIX_FMT_YUV444P
-            } else {
-                AVPixelFormat::AV_PIX_FMT_YUV420P
-            };
+            (*raw).width = encoding.size[0] as c_int;
+            (*raw).height = encoding.size[1] as c_int;
+            (*raw).pix_fmt = format;
             (*raw).time_base = ffi::AVRational { num: 1, den: encoding.ticks_per_second };
             (*raw).framerate = ffi::av_d2q(encoding.fps, 1 << 20);
             (*raw).sample_aspect_ratio = ffi::av_d2q(encoding.pixel_aspect, 4096);
@@ -131,7 +166,7 @@ impl Encoder {
         bits_per_second: usize,
     ) -> Result<Self> {
         self.set(c"b", bits_per_second)?;
-        let raw = self.0.0;
+        let raw = self.context.0;
         // SAFETY: the context is live and not yet open.
         unsafe {
             (*raw).sample_fmt = format;
@@ -144,14 +179,15 @@ impl Encoder {
 
     pub fn samples_in_a_packet(&self) -> usize {
         // SAFETY: the context is live.
-        unsafe { (*self.0.0).frame_size.max(1) as usize }
+        unsafe { (*self.context.0).frame_size.max(1) as usize }
     }
 
-    /// The planes have the encoder's size and one byte a sample. `in_order` keeps the frame from becoming a B-frame.
+    /// `in_order` keeps the frame from becoming a B-frame.
     pub fn encode_picture(&mut self, planes: &[Plane], pts: i64, in_order: bool) -> Result<Vec<Packet>> {
+        assert!(planes.iter().map(|plane| &plane.size).eq(&self.plane_sizes), "the planes must fit the encoder");
         let frame = Frame::empty()?;
         let raw = frame.0;
-        let context = self.0.0;
+        let context = self.context.0;
         // SAFETY: the frame is allocated with the encoder's format, and no copy exceeds its rows. Its fresh memory is
         // only written, through pointers.
         unsafe {
@@ -162,13 +198,6 @@ impl Encoder {
             if in_order {
                 (*raw).pict_type = ffi::AVPictureType::AV_PICTURE_TYPE_P;
             }
-            let luma = [(*raw).width as usize, (*raw).height as usize];
-            let is_subsampled = (*raw).format == AVPixelFormat::AV_PIX_FMT_YUV420P as c_int;
-            let chroma = if is_subsampled { luma.map(|side| side.div_ceil(2)) } else { luma };
-            assert!(
-                planes.iter().map(|plane| plane.size).eq([luma, chroma, chroma]),
-                "the planes must fit the encoder"
-            );
             check(ffi::av_frame_get_buffer(raw, 0), "allocate a picture")?;
             for (number, plane) in planes.iter().enumerate() {
                 for y in 0..plane.size[1] {
@@ -185,7 +214,7 @@ impl Encoder {
     /// One slice for each of the encoder's channels, all of one length: that of a packet, or less at the end.
     pub fn encode_samples(&mut self, channels: &[&[f32]], pts: i64) -> Result<Vec<Packet>> {
         let frame = Frame::empty()?;
-        let context = self.0.0;
+        let context = self.context.0;
         // SAFETY: the frame is allocated with room for this many floats of each channel.
         unsafe {
             assert!(
@@ -199,7 +228,7 @@ impl Encoder {
                 is_planar || (*raw).format == AVSampleFormat::AV_SAMPLE_FMT_FLT as c_int,
                 "the encoder must be for audio"
             );
-            (*raw).nb_samples = channels[0].len() as c_int;
+            (*raw).nb_samples = c_int::try_from(channels[0].len()).expect("a packet has few samples");
             (*raw).pts = pts;
             (*raw).sample_rate = (*context).sample_rate;
             check(
@@ -225,12 +254,12 @@ impl Encoder {
 
     fn encode(&mut self, frame: *const ffi::AVFrame) -> Result<Vec<Packet>> {
         // SAFETY: the encoder is open, and the frame is null or live.
-        check(unsafe { ffi::avcodec_send_frame(self.0.0, frame) }, "encode")?;
+        check(unsafe { ffi::avcodec_send_frame(self.context.0, frame) }, "encode")?;
         let mut packets = Vec::new();
         loop {
             let packet = Packet::empty()?;
             // SAFETY: the encoder is open and the packet blank.
-            match unsafe { ffi::avcodec_receive_packet(self.0.0, packet.0) } {
+            match unsafe { ffi::avcodec_receive_packet(self.context.0, packet.0) } {
                 EAGAIN | ffi::AVERROR_EOF => return Ok(packets),
                 status => check(status, "encode").map(|_| packets.push(packet))?,
             }

@@ -49,7 +49,7 @@ impl Muxer {
         unsafe {
             check(ffi::avformat_alloc_output_context2(&mut muxer.context, ptr::null(), name.as_ptr(), url.as_ptr()))?;
             let context = muxer.context;
-            for encoder in encoders.iter().map(|encoder| encoder.0.0) {
+            for encoder in encoders.iter().map(|encoder| encoder.context.0) {
                 let stream = allocated(ffi::avformat_new_stream(context, ptr::null()))?;
                 check(ffi::avcodec_parameters_from_context((*stream).codecpar, encoder))?;
                 (*stream).time_base = (*encoder).time_base;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
+use super::draft::MARK;
 use super::tensors::RgbFrame;
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -10,8 +11,8 @@ use crate::base::error::{Error, ErrorKind, Result};
 pub(super) const SHORTEST_FRAME_SEC: f64 = 0.02;
 const TICKS_PER_SECOND: f64 = 100.0;
 
+#[derive(Default)]
 pub(super) struct Animation {
-    comment: &'static str,
     /// The file's header needs the size of the frames.
     encoder: Option<gif::Encoder<BufWriter<File>>>,
     /// Where the last frame ends, in ticks.
@@ -26,17 +27,13 @@ fn failed(cause: impl Into<gif::EncodingError>) -> Error {
 }
 
 impl Animation {
-    pub fn new(comment: &'static str) -> Self {
-        Self { comment, encoder: None, end: 0 }
-    }
-
     /// The frame is shown from where the last one ended until `end_sec`.
     pub fn write_frame(&mut self, file: &File, frame: &RgbFrame, end_sec: f64) -> Result<()> {
         const PIXELS_TO_LEARN_FROM: usize = 30_000;
         let [width, height] = frame.size.map(|side| side as u16);
         let encoder = match self.encoder.take() {
             Some(encoder) => encoder,
-            None => self.start(file, width, height).map_err(failed)?,
+            None => Self::start(file, width, height).map_err(failed)?,
         };
         let bytes: Vec<u8> = frame.pixels.as_flattened().iter().map(|level| (level + 0.5) as u8).collect();
         let sampling_step = (frame.pixels.len() / PIXELS_TO_LEARN_FROM).clamp(1, 30);
@@ -48,10 +45,10 @@ impl Animation {
         self.encoder.insert(encoder).write_frame(&indexed).map_err(failed)
     }
 
-    fn start(&self, file: &File, width: u16, height: u16) -> Result<gif::Encoder<BufWriter<File>>, gif::EncodingError> {
+    fn start(file: &File, width: u16, height: u16) -> Result<gif::Encoder<BufWriter<File>>, gif::EncodingError> {
         let mut encoder = gif::Encoder::new(BufWriter::new(file.try_clone()?), width, height, &[])?;
         encoder.set_repeat(gif::Repeat::Infinite)?;
-        encoder.write_raw_extension(gif::Extension::Comment.into(), &[self.comment.as_bytes()])?;
+        encoder.write_raw_extension(gif::Extension::Comment.into(), &[MARK.as_bytes()])?;
         Ok(encoder)
     }
 

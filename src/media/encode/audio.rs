@@ -1,11 +1,18 @@
 //! Encodes audio that arrives in stretches of any length.
 
-use super::options::AudioFormat;
 use crate::base::error::Result;
 use crate::media::av::{Encoder, MovieFormat, Packet, Resampler};
 
-pub(super) struct AudioEncoder {
-    pub encoder: Encoder,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AudioFormat {
+    pub sample_rate: u32,
+    pub channels: usize,
+}
+
+pub(crate) struct AudioEncoder {
+    pub(super) encoder: Encoder,
+    /// Encoded, and not yet stored.
+    pub(super) packets: Vec<Packet>,
     format: AudioFormat,
     /// Where the codec lacks the rate that is given.
     resampler: Option<Resampler>,
@@ -18,30 +25,25 @@ pub(super) struct AudioEncoder {
 }
 
 impl AudioEncoder {
-    pub fn new(movie: MovieFormat, format: AudioFormat) -> Result<Self> {
-        const BITS_FOR_A_CHANNEL: usize = 96_000;
+    /// `channel_bits` gives a channel's bits a second for the codec's sample rate.
+    pub fn new(movie: MovieFormat, format: AudioFormat, channel_bits: fn(usize) -> usize) -> Result<Self> {
         const OPUS_RATE: u32 = 48_000;
         let AudioFormat { sample_rate, channels } = format;
-        let (rate, encoder) = match movie {
-            MovieFormat::Mp4 => {
-                let rate = Encoder::aac_rate_for(sample_rate);
-                (rate, Encoder::aac(rate, channels, channels * BITS_FOR_A_CHANNEL.min(4 * rate as usize))?)
-            }
-            MovieFormat::WebM => (OPUS_RATE, Encoder::opus(OPUS_RATE, channels, channels * BITS_FOR_A_CHANNEL)?),
-        };
-        let resampler =
-            (rate != sample_rate).then(|| Resampler::between_rates(channels, sample_rate, rate)).transpose()?;
+        let rate = if movie == MovieFormat::Mp4 { Encoder::aac_rate_for(sample_rate) } else { OPUS_RATE };
+        let open = if movie == MovieFormat::Mp4 { Encoder::aac } else { Encoder::opus };
+        let resampler = (rate != sample_rate).then(|| Resampler::between_rates(channels, sample_rate, rate));
         Ok(Self {
-            encoder,
+            encoder: open(rate, channels, channels * channel_bits(rate as usize))?,
+            packets: Vec::new(),
             format,
-            resampler,
+            resampler: resampler.transpose()?,
             waiting: vec![Vec::new(); channels],
             samples_given: 0,
             samples_encoded: 0,
         })
     }
 
-    pub fn write(&mut self, channels: &[Vec<f32>]) -> Result<Vec<Packet>> {
+    pub(super) fn write(&mut self, channels: &[Vec<f32>]) -> Result<()> {
         self.samples_given += channels[0].len() as u64;
         match &mut self.resampler {
             Some(resampler) => {
@@ -54,34 +56,33 @@ impl AudioEncoder {
     }
 
     /// Some of the silence that is lacking up to this time. `None` once none is.
-    pub fn write_silence_towards(&mut self, seconds: f64) -> Result<Option<Vec<Packet>>> {
+    pub(super) fn silence_towards(&self, seconds: f64) -> Option<Vec<Vec<f32>>> {
         let rate = self.format.sample_rate;
         let lacking = ((seconds * f64::from(rate)).round() as u64).saturating_sub(self.samples_given).min(rate.into());
-        (lacking > 0).then(|| self.write(&vec![vec![0.0; lacking as usize]; self.format.channels])).transpose()
+        (lacking > 0).then(|| vec![vec![0.0; lacking as usize]; self.format.channels])
     }
 
-    pub fn finish(&mut self) -> Result<Vec<Packet>> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         if let Some(resampler) = &mut self.resampler {
             resampler.convert(&[], &mut self.waiting)?;
         }
-        let mut packets = self.encode(self.waiting[0].len())?;
-        packets.extend(self.encoder.finish()?);
-        Ok(packets)
+        self.encode(self.waiting[0].len())?;
+        self.packets.extend(self.encoder.finish()?);
+        Ok(())
     }
 
     /// The first `len` samples that are waiting.
-    fn encode(&mut self, len: usize) -> Result<Vec<Packet>> {
+    fn encode(&mut self, len: usize) -> Result<()> {
         let packet_len = self.encoder.samples_in_a_packet();
-        let mut packets = Vec::new();
         for start in (0..len).step_by(packet_len) {
             let end = len.min(start + packet_len);
             let channels: Vec<&[f32]> = self.waiting.iter().map(|samples| &samples[start..end]).collect();
-            packets.extend(self.encoder.encode_samples(&channels, self.samples_encoded)?);
+            self.packets.extend(self.encoder.encode_samples(&channels, self.samples_encoded)?);
             self.samples_encoded += (end - start) as i64;
         }
         for samples in &mut self.waiting {
             samples.drain(..len);
         }
-        Ok(packets)
+        Ok(())
     }
 }

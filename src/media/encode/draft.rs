@@ -6,8 +6,8 @@ use tch::Tensor;
 
 use super::animation::{self, Animation};
 use super::levels::Levels;
-use super::movie::Movie;
 use super::options::WriteOptions;
+use super::recording::Recording;
 use super::tensors::{AudioTensor, FrameTensor, RgbFrame};
 use crate::base::atomic_file::AtomicFile;
 use crate::base::error::{Error, Result, require};
@@ -18,7 +18,7 @@ use crate::media::av::MovieFormat;
 pub(crate) const MARK: &str = "Written by tch-video";
 
 enum Sink {
-    Movie(Box<Movie>),
+    Movie(Box<Recording>),
     Animation(Animation),
 }
 
@@ -38,13 +38,13 @@ impl Draft {
     pub fn new(path: &Path, options: &WriteOptions) -> Result<Self> {
         options.check()?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let movie = |format| Movie::new(format, options, MARK).map(|movie| Sink::Movie(Box::new(movie)));
+        let movie = |format| Recording::new(format, options).map(|movie| Sink::Movie(Box::new(movie)));
         let sink = match extension.to_str() {
             Some("mp4") => movie(MovieFormat::Mp4)?,
             Some("webm") => movie(MovieFormat::WebM)?,
             Some("gif") => {
                 require!(options.audio.is_none(), "a GIF has no audio");
-                Sink::Animation(Animation::new(MARK))
+                Sink::Animation(Animation::default())
             }
             _ => return Err(Error::argument("the name must end in .mp4, .webm or .gif")),
         };
@@ -69,7 +69,9 @@ impl Draft {
             frames.read(number, &mut self.frame, &mut self.levels).map_err(|error| error.at(self.end_sec))?;
             self.end_sec += seconds;
             match &mut self.sink {
-                Sink::Movie(movie) => movie.write_frame(self.output.file(), &self.frame, self.end_sec)?,
+                Sink::Movie(movie) => {
+                    movie.write_frame(self.output.file(), &self.options, &self.frame.picture(), self.end_sec)?
+                }
                 Sink::Animation(animation) => animation.write_frame(self.output.file(), &self.frame, self.end_sec)?,
             }
             self.frame_count += 1;

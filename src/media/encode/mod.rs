@@ -6,6 +6,7 @@ mod draft;
 mod levels;
 mod movie;
 mod options;
+mod recording;
 mod tensors;
 mod yuv;
 
@@ -16,8 +17,11 @@ use tch::Tensor;
 
 pub use options::WriteOptions;
 
+pub(crate) use self::audio::{AudioEncoder, AudioFormat};
 use self::draft::Draft;
 pub(crate) use self::draft::MARK;
+pub(crate) use self::movie::Movie;
+pub(crate) use self::yuv::YuvConverter;
 use crate::base::error::{Error, Result};
 
 /// Writes a clip as MP4, WebM or GIF, by the path's extension. It is a [`VideoWriter`] in one call.

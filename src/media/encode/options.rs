@@ -1,5 +1,6 @@
 //! How a video is written.
 
+use super::audio::AudioFormat;
 use crate::base::error::{Result, require};
 use crate::media::transform::{Layout, Normalization};
 
@@ -20,12 +21,6 @@ pub struct WriteOptions {
     pub(super) audio: Option<AudioFormat>,
     pub(super) crf: f64,
     pub(super) pixel_aspect: f64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct AudioFormat {
-    pub sample_rate: u32,
-    pub channels: usize,
 }
 
 impl WriteOptions {

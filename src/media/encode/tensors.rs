@@ -13,6 +13,19 @@ use crate::media::transform::Layout;
 pub(super) struct RgbFrame {
     pub size: [usize; 2],
     pub pixels: Vec<[f32; 3]>,
+    planes: [Vec<u8>; 3],
+}
+
+impl RgbFrame {
+    pub fn picture(&mut self) -> crate::media::pixels::Picture<'_> {
+        use crate::media::pixels::*;
+        for (channel, plane) in self.planes.iter_mut().enumerate() {
+            *plane = self.pixels.iter().flat_map(|it| ((it[channel] * 257.0 + 0.5) as u16).to_le_bytes()).collect();
+        }
+        let size = self.size;
+        let planes = self.planes.iter().map(|data| Plane::packed(data, 2 * size[0], size, [0, 0])).collect();
+        Picture { planes, depth: 16, model: ColorModel::Rgb, full_range: true, chroma_siting: [0.5; 2], is_deep: false }
+    }
 }
 
 /// Frames whose shape and type have been checked.

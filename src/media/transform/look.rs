@@ -64,7 +64,7 @@ impl Look {
         look.augment(transform, if leader.augmentations.is_empty() { draws } else { &mut leading_draws })
     }
 
-    fn whole(transform: &Transform, source_size: [usize; 2]) -> Self {
+    pub fn whole(transform: &Transform, source_size: [usize; 2]) -> Self {
         Self {
             source_size,
             axes: source_size.map(Axis::whole),

@@ -6,13 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::provenance::{self, Comment, Identity};
-use super::quality::{CopySettings, Deviations, Quality};
-use super::transcode::Transcoder;
+use super::quality::{CopySettings, Deviations};
+use super::transcode::{Coding, Transcoder, have_same_times};
 use crate::base::atomic_file::{Access, AtomicFile};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::source::{Source, Stamp, Storage};
 use crate::media::av::{Demuxer, Media};
 use crate::media::decode::{ReadSettings, Reader};
+use crate::media::index::VideoIndex;
 use crate::media::plan::{Afterwards, Plan};
 
 /// The place of a copy, and what the folder's listing says of it.
@@ -27,6 +28,7 @@ pub(super) struct Destination<'a> {
 /// An opened original.
 pub(super) struct Copier<'a> {
     source: &'a Source,
+    clocks: &'a [Source],
     storage: Arc<dyn Storage>,
     /// For a folder, it covers each image.
     stamp: Stamp,
@@ -37,9 +39,22 @@ pub(super) struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    pub fn open(source: &'a Source, encoding: &'a CopySettings, reading: &'a ReadSettings) -> Result<Self> {
+    pub fn open(
+        source: &'a Source,
+        clocks: &'a [Source],
+        encoding: &'a CopySettings,
+        reading: &'a ReadSettings,
+    ) -> Result<Self> {
         let storage = source.open()?;
-        Ok(Self { source, stamp: storage.contents_stamp()?, storage, encoding, reading, contents: OnceCell::new() })
+        Ok(Self {
+            source,
+            clocks,
+            stamp: storage.contents_stamp()?,
+            storage,
+            encoding,
+            reading,
+            contents: OnceCell::new(),
+        })
     }
 
     pub fn source_bytes(&self) -> u64 {
@@ -109,6 +124,11 @@ impl<'a> Copier<'a> {
         if in_tone_mapping && self.transcoder()?.is_hdr()? {
             return Ok(false);
         }
+        // The videos that give a folder its times may have changed.
+        let may_have_other_times = self.storage.images().is_some() && self.clocks != std::slice::from_ref(self.source);
+        if may_have_other_times && self.transcoder()?.open_copy(&Source::from(path)).is_err() {
+            return Ok(false);
+        }
         Ok(!is_unchecked || self.resembles(path) && !self.transcoder()?.has_damaged_audio()?)
     }
 
@@ -129,7 +149,10 @@ impl<'a> Copier<'a> {
 
     /// Whether a copy passes the comparison that a new one must pass.
     fn resembles(&self, path: &Path) -> bool {
-        let psnr = self.transcoder().and_then(|mut transcoder| transcoder.compare(&Source::from(path)));
+        let psnr = self.transcoder().and_then(|mut transcoder| {
+            let coding = transcoder.first_coding()?;
+            transcoder.compare(&Source::from(path), coding)
+        });
         psnr.is_ok_and(|psnr| psnr >= self.encoding.min_psnr)
     }
 
@@ -142,9 +165,26 @@ impl<'a> Copier<'a> {
         })
     }
 
-    pub fn transcoder(&self) -> Result<Transcoder> {
+    pub fn transcoder(&self) -> Result<Transcoder<'a>> {
         let reader = Reader::open(self.source, self.storage.clone(), self.reading, None)?;
-        Transcoder::new(reader, self.reading.clone(), self.encoding.short_side, self.encoding.tolerance)
+        let clock = self.clock(reader.index())?;
+        Transcoder::new(reader, clock, self.encoding, self.reading)
+    }
+
+    /// The index whose times the copy gets. Images with no stated rate are one for each frame of their entries' videos.
+    fn clock(&self, own: &Arc<VideoIndex>) -> Result<Arc<VideoIndex>> {
+        const ADVICE: &str = "state the folder's rate with ImageSeries::fps";
+        let mut clock: Option<Arc<VideoIndex>> = None;
+        for source in self.clocks.iter().filter(|_| own.has_assumed_rate) {
+            let open = || Ok(Reader::open(source, source.open()?, self.reading, None)?.index().clone());
+            let unreadable = |cause: Error| Error::new(cause.kind(), format!("its video cannot be read: {cause}"));
+            let index = if source == self.source { own.clone() } else { open().map_err(unreadable)? };
+            let [images, frames] = [own, &index].map(|it| it.frame_count());
+            require!(images == frames, "it has {images} images for the {frames} frames of {source}: {ADVICE}");
+            let first = clock.get_or_insert_with(|| index.clone());
+            require!(have_same_times(first, &index), "it goes with videos of different rates: {ADVICE}");
+        }
+        Ok(clock.unwrap_or_else(|| own.clone()))
     }
 
     /// Gives the copy's PSNR. An error names the copy if, and only if, it could not be written.
@@ -161,14 +201,16 @@ impl<'a> Copier<'a> {
         };
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder).map_err(failed)?;
-        let mut quality = Quality { crf: self.encoding.crf, full_chroma: false };
+        let mut coding = transcoder.first_coding()?;
         loop {
             let output = AtomicFile::create_within(path, limit).map_err(failed)?;
             let draft = output.file();
-            transcoder.encode(draft, quality, &comment.to_string()).map_err(named)?;
-            let psnr = transcoder.compare(&as_source(draft)?)?;
-            if let Some(better) = self.encoding.improved(quality, psnr) {
-                quality = better;
+            transcoder.encode(draft, coding, &comment.to_string()).map_err(named)?;
+            let psnr = transcoder.compare(&as_source(draft)?, coding)?;
+            if let Coding::H264(quality) = coding
+                && let Some(better) = self.encoding.improved(quality, psnr)
+            {
+                coding = Coding::H264(better);
                 continue;
             }
             let unsealed = as_source(draft)?.open()?;

@@ -30,6 +30,8 @@ pub(super) struct Video {
     pub source: Source,
     /// Of the copy, below the output folder.
     pub path: PathBuf,
+    /// The own videos of the entries that have it. A folder of images with no stated rate takes its times from them.
+    pub clocks: Vec<Source>,
 }
 
 /// The copies that are planned so far.
@@ -52,7 +54,7 @@ impl Copies<'_> {
         require!(!is_reserved(&path), "the copy of {source} would get a name that the folder needs; rename it");
         self.owners.insert(path.clone(), source.clone());
         self.first_paths.entry(source.clone()).or_insert_with(|| path.clone());
-        self.videos.push(Video { source: source.clone(), path: path.clone() });
+        self.videos.push(Video { source: source.clone(), path: path.clone(), clocks: Vec::new() });
         Ok(path)
     }
 }
@@ -66,9 +68,14 @@ impl Job {
             Path::new(&folder).join(copy_name(source, relative_path))
         };
         let mut copies = Copies { root, videos: Vec::new(), owners: HashMap::new(), first_paths: HashMap::new() };
+        let mut clocks: HashMap<Source, Vec<Source>> = HashMap::new();
         let mut own_paths = Vec::with_capacity(catalog.len());
         for (index, entry) in catalog.iter().enumerate() {
             sample::check(&entry)?;
+            for source in entry.videos().iter().map(|video| &video.source).chain([entry.source()]) {
+                let clocks = clocks.entry(source.clone()).or_default();
+                clocks.extend((clocks.last() != Some(entry.source())).then(|| entry.source().clone()));
+            }
             own_paths.push(copies.add(entry.source(), copy_path(index, entry.source(), entry.relative_path()))?);
         }
 
@@ -89,6 +96,9 @@ impl Job {
             let translation = Translation { video_paths: &paths, class_ids: &class_ids, sizes: UNKNOWN_SIZES };
             rows.push(Row::new(&own_paths[index], &entry, &translation));
             video_paths.push(paths);
+        }
+        for video in &mut copies.videos {
+            video.clocks = clocks[&video.source].clone();
         }
         refuse_originals(&copies.videos, root)?;
 

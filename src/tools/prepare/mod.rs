@@ -1,16 +1,17 @@
 //! Re-encodes a dataset once into the shape that loads fastest.
 
 mod copy;
+mod exact;
 mod folder;
 mod job;
 mod listing;
+mod playback;
 mod privacy;
 mod provenance;
 mod quality;
 mod row;
 mod sample;
 mod transcode;
-mod yuv;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -228,14 +229,14 @@ impl Preparation {
             if write_failure.get().is_some() {
                 return None;
             }
-            let Video { source, path } = share[number];
+            let Video { source, path, clocks } = share[number];
             let destination = Destination {
                 path: &root.join(path),
                 has_rows: listed.contains(&**path),
                 owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
                 rows_depend_on_size: sized.contains(&**path),
             };
-            let outcome = Copier::open(source, &settings, &reading)
+            let outcome = Copier::open(source, clocks, &settings, &reading)
                 .and_then(|copier| prepare(&copier, source, &destination, root))
                 .map_err(|error| error.in_file(source));
             if let Err(error) = &outcome

@@ -126,7 +126,9 @@ pub(super) fn is_intact(copy: &dyn Storage) -> Result<Option<bool>> {
 pub(super) fn starts_like_copy(file: &dyn Storage) -> Result<bool> {
     let mut start = [0; 12];
     let count = file.read_fully(0, &mut start)?;
-    Ok(start == [0; 12] || b"\0\0\0\x20ftypisom".starts_with(&start[..count]))
+    // The list of brands is longer for H.264 than for PNG.
+    let starts = [b"\0\0\0\x20ftypisom", b"\0\0\0\x1cftypisom", &[0; 12]];
+    Ok(starts.iter().any(|known| known.starts_with(&start[..count])))
 }
 
 /// Whether an MP4's outermost boxes end where the file does, as they do not once it is cut short.

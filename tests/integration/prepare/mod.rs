@@ -1,5 +1,6 @@
 //! Prepared copies against the manifest, and the care taken of other files.
 
+mod exact;
 mod faithfulness;
 mod frames;
 mod privacy;
