@@ -44,6 +44,7 @@ pub(crate) use self::paths::{Location, SplitRole, has_extension, is_parquet, is_
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
 pub(crate) use self::store::no_such_split;
+pub(crate) use self::store::{SHARED_FILE, Shared, SharedFile};
 pub(crate) use self::summary::{ReadDataset, Remarks};
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;

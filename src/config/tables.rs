@@ -21,9 +21,22 @@ impl LoaderTables {
 
     /// What they say for this catalog, or for the split of it that was taken.
     pub fn config_of(catalog: &Catalog) -> Config {
-        let Some(tables) = Self::of(catalog) else { return Config::default() };
+        let stored = Self::stored_with(catalog);
+        let Some(tables) = Self::of(catalog) else { return stored };
         let split = catalog.taken_split.as_ref().and_then(|name| tables.splits.get(&**name));
-        tables.dataset.overlaid(split.unwrap_or(&Config::default()))
+        stored.overlaid(&tables.dataset).overlaid(split.unwrap_or(&Config::default()))
+    }
+
+    /// What a prepared folder has kept of the table of its first entry's original.
+    fn stored_with(catalog: &Catalog) -> Config {
+        let table = catalog.shared(0).and_then(|shared| shared.loader.clone()).unwrap_or_default();
+        let config = table.try_into().inspect_err(|cause| log::warn!("the prepared folder's views are lost: {cause}"));
+        Self::kept_by_prepare(config.unwrap_or_default())
+    }
+
+    /// The settings that say which of its videos and fields a sample holds. The others are a recipe, and not data.
+    pub fn kept_by_prepare(Config { views, collate_fields, box_fields, .. }: Config) -> Config {
+        Config { views, collate_fields, box_fields, ..Config::default() }
     }
 
     /// The mode that a split's own table sets.

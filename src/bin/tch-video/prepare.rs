@@ -33,9 +33,6 @@ pub struct Arguments {
     tolerance: Tolerance,
     #[command(flatten)]
     tone_map: ToneMap,
-    /// Prepare a dataset that has views, such as a robot's cameras, although its copy will not have them as a setting
-    #[arg(long)]
-    without_views: bool,
     /// Videos encoded at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     workers: Option<usize>,
@@ -57,9 +54,6 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
         });
     if let Some(on) = arguments.tone_map.choice() {
         preparation = preparation.tone_map(on);
-    }
-    if arguments.without_views {
-        preparation = preparation.without_views();
     }
     if let Some(pixels) = arguments.short_side {
         preparation = preparation.short_side(pixels);

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::{Draft, check_length, check_times};
 use crate::base::source::Source;
 use crate::catalog::paths::Location;
-use crate::catalog::store::{ComputedFields, FieldId, FieldValue, RobotSample, StoredBox, StoredSegment, VideoSet};
+use crate::catalog::store::{
+    ComputedFields, FieldId, FieldValue, RobotSample, Share, StoredBox, StoredSegment, VideoSet,
+};
 
 impl Draft {
     pub fn field_id(&mut self, name: &str) -> FieldId {
@@ -96,6 +98,11 @@ impl Draft {
             self.details.origins[row] = origin as u32;
         }
         Ok(())
+    }
+
+    pub fn set_share(&mut self, share: Share) {
+        self.details.shares.resize(self.last_row(), None);
+        self.details.shares.push(Some(share));
     }
 
     pub fn set_copy_size(&mut self, size: [u32; 2]) {

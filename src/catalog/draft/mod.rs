@@ -47,6 +47,8 @@ pub(crate) struct Draft {
     /// Some labels are the names of folders.
     pub has_class_folders: bool,
     pub remarks: Remarks,
+    /// What the rows of prepared folders share, by its key.
+    pub shared: std::collections::HashMap<String, Arc<super::store::Shared>>,
     locations: LocationsBuilder,
     labels: WrittenLabels,
     segments: Vec<Range<f64>>,

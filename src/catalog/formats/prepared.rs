@@ -1,21 +1,25 @@
 //! What `prepare` writes into a row besides a table's usual columns.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::catalog::draft::Draft;
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::Location;
-use crate::catalog::store::FieldValue;
+use crate::catalog::store::{FieldValue, SHARED_FILE, Share, Shared, SharedFile};
 use crate::catalog::text::annotations;
+use crate::catalog::text::file::with_text;
 use crate::catalog::text::records::Record;
+use crate::media::sampling::Episode;
 
 /// Holds the fields, boxes and the rest. Apart from the row's own keys, a field may be called `label` or `path`.
 pub(crate) const SAMPLE_KEY: &str = "sample";
 /// JSON strings are text, so any other name is given as an array of its bytes.
 pub(super) const NAME_BYTES_KEY: &str = "file_name_bytes";
 
-const SAMPLE_KEYS: [&str; 8] = ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin", "size"];
+const SAMPLE_KEYS: [&str; 10] =
+    ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin", "size", "shared", "episode_row"];
 
 /// The members of the value of [`SAMPLE_KEY`]. `None` if it is not ours: a user may have added a key of that name.
 pub(crate) fn sample_members(text: &str) -> Option<Vec<Member<'_>>> {
@@ -68,6 +72,15 @@ pub(super) fn add_sample<'a>(
             }
             "moment" => draft.set_moment(json::number(value).ok_or_else(malformed)?)?,
             "size" => draft.set_copy_size(serde_json::from_str(value).map_err(|_| malformed())?),
+            "shared" => {
+                let shared = shared(draft, root, &json::string(value).ok_or_else(malformed)?)?;
+                let episode_row = json::member(sample, "episode_row").and_then(|row| row.parse().ok());
+                if shared.episode.as_ref().is_some_and(|it| episode_row.is_none_or(|row| row >= it.row_times.len())) {
+                    return Err("`episode_row` is not one of its episode's rows".into());
+                }
+                draft.set_share(Share { shared, episode_row: episode_row.unwrap_or(0) });
+            }
+            "episode_row" => {}
             "origin" => draft.set_origin(value.parse().map_err(|_| malformed())?)?,
             _ => {
                 let videos =
@@ -78,6 +91,25 @@ pub(super) fn add_sample<'a>(
         }
     }
     Ok(field_names)
+}
+
+/// The first row that asks for any has the folder's file read.
+fn shared(draft: &mut Draft, root: &Location, key: &str) -> Result<Arc<Shared>, String> {
+    let harmed = || format!("its entry in {SHARED_FILE} is missing, or not as `prepare` wrote it");
+    if !draft.shared.contains_key(key) {
+        let file = with_text(&root.join(SHARED_FILE), |text| Ok(toml::from_str::<SharedFile>(text).ok()));
+        let is_sound = |it: &Episode| {
+            it.fps > 0.0
+                && it.row_times.iter().all(|time| time.is_finite())
+                && !it.footage.is_empty()
+                && it.footage.iter().all(|(_, shown)| shown.start <= shown.end)
+        };
+        let all = file.map_err(|cause| cause.to_string())?.ok_or_else(harmed)?.into_iter();
+        draft
+            .shared
+            .extend(all.filter(|(_, it)| it.episode.as_ref().is_none_or(is_sound)).map(|(key, it)| (key, it.into())));
+    }
+    draft.shared.get(key).cloned().ok_or_else(harmed)
 }
 
 fn video(text: &str) -> Option<(Cow<'_, str>, Vec<u8>, f64)> {

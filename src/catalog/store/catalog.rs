@@ -192,7 +192,7 @@ impl Catalog {
 
     pub(crate) fn episode_row(&self, index: usize) -> Option<crate::media::sampling::EpisodeRow<'_>> {
         let (part, row) = self.locate(index);
-        part.rows.details.fields.episode_row(row)
+        part.rows.details.fields.episode_row(row).or_else(|| part.rows.share(row)?.place())
     }
 
     pub(crate) fn videos(&self, index: usize) -> Vec<NamedVideo> {
@@ -332,7 +332,7 @@ impl Catalog {
     }
 
     /// An entry's part, and its row in that part.
-    fn locate(&self, index: usize) -> (&Part, usize) {
+    pub(super) fn locate(&self, index: usize) -> (&Part, usize) {
         let row = self.row(index);
         let part = &self.parts[self.part_of(row)];
         (part, row - part.start)
@@ -343,7 +343,7 @@ impl Catalog {
     }
 
     /// Each part, with those of its rows that are selected.
-    fn by_part(&self) -> impl Iterator<Item = (&Part, impl Iterator<Item = usize> + Clone)> {
+    pub(super) fn by_part(&self) -> impl Iterator<Item = (&Part, impl Iterator<Item = usize> + Clone)> {
         let entries_before = move |row: usize| match &self.selection {
             Some(rows) => rows.partition_point(|&selected| (selected as usize) < row),
             None => row,
@@ -352,10 +352,6 @@ impl Catalog {
             let indices = entries_before(part.start)..entries_before(part.end());
             (part, indices.map(move |index| self.row(index) - part.start))
         })
-    }
-
-    pub(super) fn parts_with_entries(&self) -> impl Iterator<Item = &Part> {
-        self.by_part().filter_map(|(part, mut rows)| rows.next().map(|_| part))
     }
 
     fn select(&self, mut keep: impl FnMut(&Part, usize) -> bool) -> Self {

@@ -12,6 +12,7 @@ mod locations;
 mod part;
 mod robot;
 mod rows;
+mod shared;
 mod strings;
 mod videos;
 
@@ -23,5 +24,6 @@ pub(crate) use self::fields::{ComputedFields, FieldId, FieldValue};
 pub(crate) use self::labels::{LabelColumn, LabelError, Labels, UNLABELLED};
 pub(crate) use self::locations::{LocationsBuilder, Shard};
 pub(crate) use self::rows::{Corrections, Details, RobotSample, Rows, SplitColumn, StoredBox, StoredSegment};
+pub(crate) use self::shared::{SHARED_FILE, Share, Shared, SharedFile};
 pub(crate) use self::strings::Strings;
 pub(crate) use self::videos::{NamedVideos, VideoSet};

@@ -9,12 +9,15 @@ use crate::media::sampling::Frames;
 impl Catalog {
     /// That of the dataset which the first entry is from.
     pub(crate) fn robot_sample(&self) -> Option<&RobotSample> {
-        self.parts_with_entries().next()?.rows.details.robot_sample.as_ref()
+        self.robot_sample_of(0)
     }
 
     /// Fails if joined datasets disagree on it.
     pub(crate) fn camera_window(&self, camera: &str) -> Result<Option<&Frames>> {
-        let samples = self.parts_with_entries().filter_map(|part| part.rows.details.robot_sample.as_ref());
+        let samples = self.by_part().flat_map(|(part, rows)| {
+            // Only in a prepared folder do the rows of one part differ in this.
+            rows.take(part.rows.details.shares.len().max(1)).filter_map(|row| part.rows.robot_sample(row))
+        });
         let cameras = samples.flat_map(|sample| &sample.cameras);
         let mut windows = cameras.filter(|(name, _)| name == camera).map(|(_, window)| window);
         let first = windows.next();

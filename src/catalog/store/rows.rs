@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::fields::FieldStore;
 use super::lists::Lists;
 use super::locations::Locations;
+use super::shared::Share;
 use super::videos::NamedVideos;
 use crate::base::source::ImageSeries;
 use crate::catalog::spelling::folded;
@@ -32,9 +33,11 @@ pub(crate) struct Details {
     /// Zeros stand for none.
     pub copy_sizes: Vec<[u32; 2]>,
     pub robot_sample: Option<RobotSample>,
+    pub shares: Vec<Option<Share>>,
     pub corrections: Corrections,
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct RobotSample {
     /// Each camera's name, and its frames around a row's moment.
     pub cameras: Vec<(String, Frames)>,
@@ -71,6 +74,14 @@ impl Rows {
 
     pub fn moment(&self, row: usize) -> Option<f64> {
         self.details.moments.get(row).copied().filter(|moment| !moment.is_nan())
+    }
+
+    pub fn share(&self, row: usize) -> Option<&Share> {
+        self.details.shares.get(row)?.as_ref()
+    }
+
+    pub fn robot_sample(&self, row: usize) -> Option<&RobotSample> {
+        self.share(row).map_or(self.details.robot_sample.as_ref(), |share| share.shared.robot.as_ref())
     }
 
     pub fn copy_size(&self, row: usize) -> Option<[u32; 2]> {

@@ -88,15 +88,17 @@ impl YuvConverter {
         }
         let bytes = self.painter.paint_alone(picture, &mut self.scratch);
         let [width, height] = self.size;
-        let mut planes: Vec<Plane> = bytes
+        let mut planes: Vec<Plane> =
+            bytes.chunks(width * height).map(|data| Plane::packed(data, width, self.size, [0, 0])).collect();
+        let halves: Vec<Vec<u8>> = bytes
             .chunks(width * height)
-            .map(|data| Plane { data, stride: width, size: self.size, shift: [0, 0] })
+            .skip(1)
+            .filter(|_| !self.full_chroma)
+            .map(|plane| halved(plane, width))
             .collect();
-        let halves: Vec<Vec<u8>> =
-            planes[1..].iter().filter(|_| !self.full_chroma).map(|plane| halved(plane.data, width)).collect();
         let size = self.size.map(|side| side.div_ceil(2));
         for (plane, data) in planes[1..].iter_mut().zip(&halves) {
-            *plane = Plane { data, stride: size[0], size, shift: [1, 1] };
+            *plane = Plane::packed(data, size[0], size, [1, 1]);
         }
         take(&planes)
     }

@@ -1,18 +1,18 @@
 //! A recording whose rows each have a frame of their own in every camera, as a robot's episodes do.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::index::VideoIndex;
 
 /// Its times are those of the entries' own video.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Episode {
     /// Rows a second.
     pub fps: f64,
     pub row_times: Vec<f64>,
     /// By a camera's name, when its video shows this episode and no other. The entries' own video comes first.
-    pub footage: Vec<(Arc<str>, Range<f64>)>,
+    pub footage: Vec<(String, Range<f64>)>,
 }
 
 /// An entry's place in its episode.

@@ -19,8 +19,8 @@ use crate::media::plan::{Afterwards, Plan};
 /// The place of a copy, and what the folder's listing says of it.
 pub(super) struct Destination<'a> {
     pub path: &'a Path,
-    pub has_rows: bool,
-    pub rows_depend_on_size: bool,
+    pub has_lines: bool,
+    pub lines_depend_on_size: bool,
     /// A listing of the first version names none.
     pub owner: Option<&'a Identity>,
 }
@@ -72,7 +72,7 @@ impl<'a> Copier<'a> {
 
     /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
     pub fn can_keep(&self, destination: &Destination) -> Result<bool> {
-        let Destination { path, has_rows, owner, .. } = *destination;
+        let Destination { path, has_lines, owner, .. } = *destination;
         if path.symlink_metadata().is_err() {
             self.check_is(owner, path)?;
             return Ok(false);
@@ -107,7 +107,7 @@ impl<'a> Copier<'a> {
                 Ok(false)
             }
             None => {
-                let is_stump = has_rows && provenance::starts_like_copy(&*copy)? && !self.is_video(path);
+                let is_stump = has_lines && provenance::starts_like_copy(&*copy)? && !self.is_video(path);
                 let is_damaged_copy = is_stump || is_intact == Some(false);
                 require!(is_damaged_copy, "{} exists and is not a prepared copy; move it away", path.display());
                 self.check_is(owner, path)?;

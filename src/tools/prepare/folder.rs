@@ -1,19 +1,20 @@
 //! The output folder: who may write there, and when it is finished.
 //!
-//! A job keeps a folder of its own in there, whose name marks the whole as unfinished. That holds the job's rows, and
+//! A workload keeps a folder of its own in there, whose name marks the whole as unfinished. That holds the workload's lines, and
 //! `N.started` or `N.done` for each rank. The rank that finds all ranks done writes the listing, and removes it.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::job::Job;
+use super::line::{CLASSES, LINES, Line, Subject};
 use super::listing::{self, Listing, Owners};
+use super::object::json_text;
 use super::privacy;
-use super::row::{CLASSES, ROWS, Row, Subject, json_line};
+use super::workload::Workload;
 use crate::base::atomic_file::{self, Access};
 use crate::base::error::{Error, Result, require};
 use crate::catalog::{PREPARED_MARKER, UNFINISHED_PREFIX};
@@ -21,16 +22,18 @@ use crate::config::Rank;
 
 /// What the marker holds. It is empty in folders of the first version.
 const VERSION: &str = "2\n";
-/// Holds the id of the job that finished last. Ranks lock it while they join and leave.
-const LAST_JOB: &str = ".tch-video-last-job";
+/// For a folder whose lines refer to what they share, which a reader of version 2 would miss.
+const SHARING_VERSION: &str = "3\n";
+/// Holds the id of the workload that finished last. Ranks lock it while they join and leave.
+const LAST_WORKLOAD: &str = ".tch-video-last-job";
 
-/// One rank's right to write its share of a job.
+/// One rank's right to write its share of a workload.
 pub(super) struct Claim<'a> {
     root: &'a Path,
-    job: &'a Job,
+    workload: &'a Workload,
     rank: Rank,
-    job_folder: PathBuf,
-    /// Locked: by one process alone, or by all the ranks of a job together.
+    workload_folder: PathBuf,
+    /// Locked: by one process alone, or by all the ranks of a workload together.
     marker: Option<File>,
     /// Locked, which tells a rank that is at work from one that was killed.
     started: Option<File>,
@@ -50,35 +53,44 @@ fn names_in(folder: &Path) -> io::Result<HashSet<OsString>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
-/// What earlier runs left. Fails, with nothing written, if the job cannot be added to that.
-pub(super) fn survey(root: &Path, job: &Job) -> Result<Listing> {
-    for name in [ROWS, "metadata.csv", CLASSES] {
+/// What earlier runs left. Fails, with nothing written, if the workload cannot be added to that.
+pub(super) fn survey(root: &Path, workload: &Workload) -> Result<Listing> {
+    for name in [LINES, "metadata.csv", CLASSES] {
         let is_foreign = root.join(name).exists() && !root.join(PREPARED_MARKER).exists();
         require!(!is_foreign, "{} already has a {name} of its own; choose another output folder", root.display());
     }
     let version = fs::read_to_string(root.join(PREPARED_MARKER)).unwrap_or_default();
-    require!(["", VERSION.trim()].contains(&version.trim()), "a newer tch-video prepared {}", root.display());
+    require!(
+        ["", VERSION, SHARING_VERSION].map(str::trim).contains(&version.trim()),
+        "a newer tch-video prepared {}",
+        root.display()
+    );
     let listing = Listing::read(root)?;
-    listing.class_ids_for(job, root)?;
+    require!(
+        !version.is_empty() || listing.lines.is_empty() || workload.shared.is_empty(),
+        "{} is of the first version, which cannot hold views; choose another output folder",
+        root.display()
+    );
+    listing.class_ids_for(workload, root)?;
     Ok(listing)
 }
 
 impl<'a> Claim<'a> {
     /// Marks the folder as unfinished.
-    pub fn take(root: &'a Path, job: &'a Job, rank: Rank) -> Result<Self> {
-        let job_folder = root.join(format!("{UNFINISHED_PREFIX}-{}-{}", job.id, rank.world_size()));
-        let mut claim = Self { root, job, rank, job_folder, marker: None, started: None };
-        fs::create_dir_all(&claim.job_folder).map_err(|cause| claim.failed(cause))?;
+    pub fn take(root: &'a Path, workload: &'a Workload, rank: Rank) -> Result<Self> {
+        let workload_folder = root.join(format!("{UNFINISHED_PREFIX}-{}-{}", workload.id, rank.world_size()));
+        let mut claim = Self { root, workload, rank, workload_folder, marker: None, started: None };
+        fs::create_dir_all(&claim.workload_folder).map_err(|cause| claim.failed(cause))?;
         let _turn = claim.take_turn()?;
         if !claim.lock().map_err(|cause| claim.failed(cause))? {
-            // It is empty unless the job had begun before.
-            let _ = fs::remove_dir(&claim.job_folder);
+            // It is empty unless the workload had begun before.
+            let _ = fs::remove_dir(&claim.workload_folder);
             return Err(Error::argument(format!("another run is writing to {}", root.display())));
         }
         let _ = fs::remove_file(claim.record(rank.index(), "done"));
-        if !claim.job_folder.join(ROWS).exists() {
-            let lines: String = job.rows.iter().map(Row::to_line).collect();
-            atomic_file::write_within(&claim.job_folder.join(ROWS), claim.limit_for_rows(), lines.as_bytes())?;
+        if !claim.workload_folder.join(LINES).exists() {
+            let lines: String = workload.lines.iter().map(Line::to_string).collect();
+            atomic_file::write_within(&claim.workload_folder.join(LINES), claim.limit_for_lines(), lines.as_bytes())?;
         }
         Ok(claim)
     }
@@ -88,39 +100,42 @@ impl<'a> Claim<'a> {
     }
 
     /// Names and captions are as private as the first video.
-    fn limit_for_rows(&self) -> Option<Access> {
-        privacy::limit_for(&self.job.videos.first()?.source, self.root)
+    fn limit_for_lines(&self) -> Option<Access> {
+        privacy::limit_for(&self.workload.videos.first()?.source, self.root)
     }
 
     fn record(&self, rank: usize, state: &str) -> PathBuf {
-        self.job_folder.join(format!("{rank}.{state}"))
+        self.workload_folder.join(format!("{rank}.{state}"))
     }
 
     /// No other rank joins or leaves until the file is closed.
     fn take_turn(&self) -> Result<File> {
-        let file = open_for_locking(&self.root.join(LAST_JOB)).map_err(|cause| self.failed(cause))?;
+        let file = open_for_locking(&self.root.join(LAST_WORKLOAD)).map_err(|cause| self.failed(cause))?;
         let _ = file.lock();
         Ok(file)
     }
 
-    /// `false` if another job is at work, or another process with this rank.
+    /// `false` if another workload is at work, or another process with this rank.
     fn lock(&mut self) -> io::Result<bool> {
-        let mut marker = open_for_locking(&self.root.join(PREPARED_MARKER))?;
+        let marker = open_for_locking(&self.root.join(PREPARED_MARKER))?;
         if is_taken(if self.rank.world_size() == 1 { marker.try_lock() } else { marker.try_lock_shared() }) {
             return Ok(false);
         }
-        for folder in self.other_jobs()? {
+        for folder in self.other_workloads()? {
             let mut records = names_in(&folder).into_iter().flatten().map(|name| folder.join(name));
             if records.any(|record| open_for_locking(&record).is_ok_and(|file| is_taken(file.try_lock()))) {
                 return Ok(false);
             }
         }
-        // Rows of the first version keep their meaning only in a folder of that version.
-        if marker.metadata()?.len() == 0 && !self.root.join(ROWS).metadata().is_ok_and(|rows| rows.len() > 0) {
-            marker.write_all(VERSION.as_bytes())?;
+        // Lines of the first version keep their meaning only in a folder of that version.
+        if marker.metadata()?.len() == 0 && !self.root.join(LINES).metadata().is_ok_and(|lines| lines.len() > 0) {
+            marker.write_all_at(VERSION.as_bytes(), 0)?;
         }
-        // Another rank may have finished the job, and removed this, before this one's turn came.
-        fs::create_dir_all(&self.job_folder)?;
+        if !self.workload.shared.is_empty() {
+            marker.write_all_at(SHARING_VERSION.as_bytes(), 0)?;
+        }
+        // Another rank may have finished the workload, and removed this, before this one's turn came.
+        fs::create_dir_all(&self.workload_folder)?;
         let started = open_for_locking(&self.record(self.rank.index(), "started"))?;
         let is_free = !is_taken(started.try_lock());
         self.marker = Some(marker);
@@ -128,30 +143,30 @@ impl<'a> Claim<'a> {
         Ok(is_free)
     }
 
-    fn other_jobs(&self) -> io::Result<Vec<PathBuf>> {
+    fn other_workloads(&self) -> io::Result<Vec<PathBuf>> {
         let names = names_in(self.root)?.into_iter();
         let marks = names.filter(|name| name.as_encoded_bytes().starts_with(UNFINISHED_PREFIX.as_bytes()));
-        Ok(marks.map(|name| self.root.join(name)).filter(|folder| *folder != self.job_folder).collect())
+        Ok(marks.map(|name| self.root.join(name)).filter(|folder| *folder != self.workload_folder).collect())
     }
 
     /// Hands in this rank's copies, and finishes the folder if no other rank is awaited.
     pub fn finish(mut self, made: &Owners) -> Result<()> {
-        let last_job = self.take_turn()?;
-        atomic_file::write(&self.record(self.rank.index(), "done"), json_line(made).as_bytes())?;
+        let last_workload = self.take_turn()?;
+        atomic_file::write(&self.record(self.rank.index(), "done"), json_text(made).as_bytes())?;
         self.started = None;
         let _ = fs::remove_file(self.record(self.rank.index(), "started"));
-        let outcome = self.publish_if_last(&last_job);
+        let outcome = self.publish_if_last(&last_workload);
         self.marker = None;
         outcome
     }
 
-    fn publish_if_last(&self, last_job: &File) -> Result<()> {
+    fn publish_if_last(&self, last_workload: &File) -> Result<()> {
         let failed = |cause| self.failed(cause);
-        let records = names_in(&self.job_folder).map_err(failed)?;
+        let records = names_in(&self.workload_folder).map_err(failed)?;
         let has = |rank: usize, state: &str| records.contains(&OsString::from(format!("{rank}.{state}")));
-        // In a job that was finished before, a rank that has not started again is still done. Otherwise one that starts
-        // after the others have finished the job would wait for them for good.
-        let was_finished = io::read_to_string(last_job).is_ok_and(|id| id == self.job.id);
+        // In a workload that was finished before, a rank that has not started again is still done. Otherwise one that starts
+        // after the others have finished the workload would wait for them for good.
+        let was_finished = io::read_to_string(last_workload).is_ok_and(|id| id == self.workload.id);
         let is_awaited = |&rank: &usize| !has(rank, "done") && (!was_finished || has(rank, "started"));
         let ranks = 0..self.rank.world_size();
         if let Some(first) = ranks.clone().find(is_awaited) {
@@ -168,11 +183,11 @@ impl<'a> Claim<'a> {
             made.extend(listing::read_json::<Owners>(&self.record(rank, "done"))?);
         }
         let mut listing = Listing::read(self.root)?;
-        listing.add(self.job, made, self.root)?;
-        listing.write(self.root, self.limit_for_rows())?;
-        last_job.write_all_at(self.job.id.as_bytes(), 0).map_err(failed)?;
+        listing.add(self.workload, made, self.root)?;
+        listing.write(self.root, self.limit_for_lines())?;
+        last_workload.write_all_at(self.workload.id.as_bytes(), 0).map_err(failed)?;
         atomic_file::remove_leftovers(self.root);
-        for folder in self.other_jobs().map_err(failed)? {
+        for folder in self.other_workloads().map_err(failed)? {
             if self.has_taken_over(&folder, &listing) {
                 fs::remove_dir_all(&folder).map_err(failed)?;
             } else {
@@ -184,20 +199,20 @@ impl<'a> Claim<'a> {
                 );
             }
         }
-        match fs::remove_dir_all(&self.job_folder) {
+        match fs::remove_dir_all(&self.workload_folder) {
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(failed(cause)),
             _ => Ok(()),
         }
     }
 
-    /// Whether this job stands in for one that was cut short, as it does if only the settings or the number of ranks
-    /// differ, or if a bad video was taken out. It must share rows with that, and leave none of its copies unlisted.
-    fn has_taken_over(&self, other_job: &Path, listing: &Listing) -> bool {
-        let Ok(theirs) = listing::read_rows(&other_job.join(ROWS)) else { return false };
-        let ours: HashSet<Subject> = self.job.rows.iter().map(Row::subject).collect();
-        let listed: HashSet<Subject> = listing.rows.iter().map(|listed| listed.row.subject()).collect();
-        let is_known = |row: &Row| ours.contains(&row.subject()) || listed.contains(&row.subject());
-        let overlaps = theirs.is_empty() || theirs.iter().any(|their| ours.contains(&their.row.subject()));
-        overlaps && theirs.iter().all(|their| is_known(&their.row) || !self.root.join(their.row.path()).exists())
+    /// Whether this workload stands in for one that was cut short, as it does if only the settings or the number of ranks
+    /// differ, or if a bad video was taken out. It must share lines with that, and leave none of its copies unlisted.
+    fn has_taken_over(&self, other_workload: &Path, listing: &Listing) -> bool {
+        let Ok(theirs) = listing::read_lines(&other_workload.join(LINES)) else { return false };
+        let ours: HashSet<Subject> = self.workload.lines.iter().map(Line::subject).collect();
+        let listed: HashSet<Subject> = listing.lines.iter().map(Line::subject).collect();
+        let is_known = |line: &Line| ours.contains(&line.subject()) || listed.contains(&line.subject());
+        let overlaps = theirs.is_empty() || theirs.iter().any(|their| ours.contains(&their.subject()));
+        overlaps && theirs.iter().all(|their| is_known(their) || !self.root.join(&their.path).exists())
     }
 }

@@ -3,15 +3,16 @@
 mod copy;
 mod exact;
 mod folder;
-mod job;
+mod line;
 mod listing;
+mod object;
 mod playback;
 mod privacy;
 mod provenance;
 mod quality;
-mod row;
-mod sample;
+mod sharing;
 mod transcode;
+mod workload;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -21,24 +22,24 @@ use std::sync::{Arc, OnceLock};
 
 use self::copy::{Copier, Destination};
 use self::folder::Claim;
-use self::job::{Job, Video};
 use self::listing::{Owner, Owners, key_of};
 use self::quality::CopySettings;
+use self::workload::{Video, Workload};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::limits::Limits;
 use crate::base::parallel::{self, cores};
 use crate::base::source::Source;
 use crate::base::tolerance::Tolerance;
 use crate::catalog::Catalog;
-use crate::config::Rank;
+use crate::config::{LoaderTables, Rank};
 use crate::media::decode::ReadSettings;
 
 /// Re-encodes a dataset into H.264 with frequent keyframes and many frames that can be skipped.
 ///
 /// Copies keep their frame count, times, orientation, audio sync and, but for HDR, colours. Each is read back
 /// and compared before it gets its name. The output folder opens as a [`Catalog`] with the same
-/// entries: their labels, segments, splits, fields, boxes and named videos. A second run makes only what is missing,
-/// damaged or outdated.
+/// entries: their labels, segments, splits, fields, boxes, named videos and views. Masks and depth are copied
+/// losslessly. A second run makes only what is missing, damaged or outdated.
 ///
 /// ```
 /// use tch_video::{Catalog, Entry, Label, Preparation};
@@ -59,7 +60,6 @@ pub struct Preparation {
     settings: CopySettings,
     /// As the user said it. `settings` has what holds if the dataset is silent too.
     tone_map: Option<bool>,
-    may_drop_views: bool,
     workers: usize,
     rank: Rank,
     limits: Limits,
@@ -103,7 +103,6 @@ impl Default for Preparation {
                 tone_map: true,
             },
             tone_map: None,
-            may_drop_views: false,
             workers: cores(),
             rank: Rank::default(),
             limits: Limits::default(),
@@ -165,13 +164,6 @@ impl Preparation {
         self
     }
 
-    /// Accepts a dataset that brings its own [views](crate::View), as LeRobot's cameras are. The output folder has
-    /// their videos but no loader settings, so give the builder `views` and `collate_fields` when you load it.
-    pub fn without_views(mut self) -> Self {
-        self.may_drop_views = true;
-        self
-    }
-
     /// Bounds on frame size and frame count.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -191,38 +183,27 @@ impl Preparation {
     /// # Errors
     ///
     /// Before any copy is written: if a setting is out of range, two videos would get one name, a copy would land on
-    /// an original, the folder holds labels that do not go with these, another run is using it, or the dataset has
-    /// [views](Self::without_views). Later, if a file cannot be written, as on a full disk: the folder stays unfinished.
+    /// an original, the folder holds labels that do not go with these, or another run is using it. Later, if a
+    /// file cannot be written, as on a full disk: the folder stays unfinished.
     pub fn run(&self, catalog: &Catalog, folder: impl AsRef<Path>) -> Result<PreparationReport> {
         let root = folder.as_ref();
         require!(Source::from(root).path().is_some(), "the output folder must be a local one, and not a URL");
         self.settings.validate()?;
         require!((1..=1024).contains(&self.workers), "there must be from 1 to 1024 workers, not {}", self.workers);
-        require!(
-            self.may_drop_views
-                || crate::config::LoaderTables::config_of(catalog)
-                    .views
-                    .as_ref()
-                    .map_or(catalog.robot_sample().is_none(), Vec::is_empty),
-            "the dataset has views, and its copy would load without them: to accept that, use `without_views` \
-             (--without-views), and give `views` and `collate_fields` again when you load the copy"
-        );
-        let tone_map = self
-            .tone_map
-            .or(crate::config::LoaderTables::config_of(catalog).tone_map)
-            .unwrap_or(self.settings.tone_map);
+        let tone_map = self.tone_map.or(LoaderTables::config_of(catalog).tone_map).unwrap_or(self.settings.tone_map);
         let settings = CopySettings { tone_map, ..self.settings };
-        let job = Job::plan(catalog, root, &settings.to_string())?;
-        let earlier = folder::survey(root, &job)?;
-        let listed: HashSet<&Path> = earlier.rows.iter().map(|listed| listed.row.path()).collect();
-        let all_rows = job.rows.iter().chain(earlier.rows.iter().map(|listed| &listed.row));
-        let sized: HashSet<&Path> = all_rows.filter(|row| row.depends_on_size()).map(|row| row.path()).collect();
-        let claim = Claim::take(root, &job, self.rank)?;
+        let workload = Workload::plan(catalog, root, &settings.to_string())?;
+        let earlier = folder::survey(root, &workload)?;
+        let listed: HashSet<&Path> = earlier.lines.iter().map(|line| &*line.path).collect();
+        let all_lines = workload.lines.iter().chain(&earlier.lines);
+        let sized: HashSet<&Path> = all_lines.filter(|line| line.depends_on_size()).map(|line| &*line.path).collect();
+        let claim = Claim::take(root, &workload, self.rank)?;
 
-        // x264's output depends on its threads, so their number goes by the whole job and not by the share.
-        let threads = (self.workers / job.videos.len().max(1)).max(1);
+        // x264's output depends on its threads, so their number goes by the whole workload and not by the share.
+        let threads = (self.workers / workload.videos.len().max(1)).max(1);
         let reading = ReadSettings { threads, limits: self.limits, tone_map, ..Default::default() };
-        let share: Vec<&Video> = job.videos.iter().skip(self.rank.index()).step_by(self.rank.world_size()).collect();
+        let share: Vec<&Video> =
+            workload.videos.iter().skip(self.rank.index()).step_by(self.rank.world_size()).collect();
         let done = AtomicUsize::new(0);
         let write_failure = OnceLock::new();
         let outcomes = parallel::map(share.len(), self.workers, |number| {
@@ -232,9 +213,9 @@ impl Preparation {
             let Video { source, path, clocks } = share[number];
             let destination = Destination {
                 path: &root.join(path),
-                has_rows: listed.contains(&**path),
+                has_lines: listed.contains(&**path),
                 owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
-                rows_depend_on_size: sized.contains(&**path),
+                lines_depend_on_size: sized.contains(&**path),
             };
             let outcome = Copier::open(source, clocks, &settings, &reading)
                 .and_then(|copier| prepare(&copier, source, &destination, root))
@@ -279,7 +260,7 @@ fn prepare(copier: &Copier, source: &Source, destination: &Destination, root: &P
     let bytes = path.metadata().map_err(|cause| Error::io("read the copy", cause).in_file(path.display()))?.len();
     let source_bytes = copier.source_bytes();
     let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-    let sizes = if destination.rows_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
+    let sizes = if destination.lines_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
     Ok((copy, Owner { identity: copier.identity()?, sizes }))
 }
 

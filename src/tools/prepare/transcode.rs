@@ -103,7 +103,7 @@ impl<'a> Transcoder<'a> {
             Coding::Png(format) => output.write(&mut playback, &plain(format.layout()), |playback, decoded, take| {
                 let data = format.packed(&playback.paint(decoded)?);
                 let stride = data.len() / size[1];
-                take(&[Plane { data: &data, stride, size: [stride, size[1]], shift: [0, 0] }])
+                take(&[Plane::packed(&data, stride, [stride, size[1]], [0, 0])])
             }),
             Coding::H264(Quality { crf, full_chroma }) => {
                 let (first, _) = playback.decoded(0)?;

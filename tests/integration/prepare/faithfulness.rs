@@ -1,4 +1,4 @@
-//! A copy gives what its original gives, or is refused: HDR, damaged audio and views.
+//! A copy gives what its original gives, or is refused: HDR and damaged audio.
 //!
 //! `tests/stored/prepared_2_unchecked` was made before HDR was mapped by default and audio was checked.
 
@@ -8,7 +8,7 @@ use std::path::Path;
 use tch_video::{Catalog, EncodedVideo, Entry, ErrorKind, Preparation, Tolerance, VideoOptions};
 
 use super::stored::{copy_of, stored};
-use super::{made, prepare, table};
+use super::{made, prepare};
 use crate::support::{difference, open, read_all};
 
 fn originals(names: &[&str]) -> Catalog {
@@ -80,18 +80,4 @@ fn the_stored_wording_of_the_present_settings_is_understood() {
     let out = copy_of("prepared_2_checked");
     assert_eq!(prepare(&originals(&["pq.mkv"]), out.path()), [false]);
     assert_eq!(made(Preparation::new().tone_map(false), &originals(&["pq.mkv"]), out.path()), [true]);
-}
-
-#[test]
-fn views_are_dropped_only_when_that_is_asked_for() {
-    let folder = tempfile::tempdir().unwrap();
-    let [recipe, out] = ["datasets.toml", "out"].map(|name| folder.path().join(name));
-    table(folder.path(), "t.csv", "file_name,wrist_file_name\na.y4m,b.y4m\nb.y4m,a.y4m\n");
-    let views = "[{ name = 'top' }, { name = 'wrist', video = 'wrist' }]";
-    fs::write(&recipe, format!("[datasets.robot]\npath = 't.csv'\nloader.views = {views}\n")).unwrap();
-    let catalog = Catalog::from_toml(recipe, "robot", "").unwrap();
-    let error = Preparation::new().run(&catalog, &out).unwrap_err();
-    assert!(error.message().contains("without_views") && !out.exists(), "{error}");
-    assert_eq!(made(Preparation::new().without_views(), &catalog, &out), [true, true]);
-    assert_eq!(Catalog::open(&out).unwrap().video_names(), ["wrist"]);
 }

@@ -9,6 +9,7 @@ mod reruns;
 mod rows;
 mod samples;
 mod stored;
+mod views;
 
 use std::fs;
 use std::ops::Range;

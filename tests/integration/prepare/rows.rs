@@ -159,7 +159,7 @@ fn a_line_that_cannot_be_read_is_not_dropped() {
     let edited = "{\"caption\": \"mine\", \"file_name\": \"a.mp4\", \"label\": 0}\n";
     fs::write(out.join("metadata.jsonl"), edited).unwrap();
     prepare(&catalog, &out);
-    assert_eq!(fs::read_to_string(out.join("metadata.jsonl")).unwrap(), edited);
+    assert_eq!(Catalog::open(&out).unwrap().get(0).unwrap().field("caption").unwrap().as_str(), Some("mine"));
 
     fs::write(out.join("metadata.jsonl"), format!("{edited}{{\"file_name\": \"b")).unwrap();
     let before = files_in(&out);

@@ -178,7 +178,7 @@ impl DataReader<'_> {
             draft.set_videos(set);
         }
         let in_own_time =
-            |it: &Footage| (it.camera.name.clone(), it.seconds.start - offset(it)..it.seconds.end - offset(it));
+            |it: &Footage| (it.camera.name.to_string(), it.seconds.start - offset(it)..it.seconds.end - offset(it));
         self.rows.push_episode(Episode { fps, row_times, footage: footage.iter().map(in_own_time).collect() });
         Ok(())
     }

@@ -68,7 +68,7 @@ fn camera_windows(
     fps: f64,
 ) -> Result<Vec<(String, Frames)>> {
     let footage = || rows.episodes.iter().flat_map(|(_, episode)| &episode.footage);
-    let cameras: Vec<&Camera> = cameras.iter().filter(|it| footage().any(|(name, _)| *name == it.name)).collect();
+    let cameras: Vec<&Camera> = cameras.iter().filter(|it| footage().any(|(name, _)| **name == *it.name)).collect();
     let has_views = cameras.iter().any(|camera| !camera.is_depth || windows.contains_key(&*camera.name));
     if let Some(depth) = cameras.iter().find(|it| it.is_depth && (windows.contains_key(&it.key) || !has_views)) {
         return Err(Error::argument(format!(

@@ -1,29 +1,30 @@
-//! What one run is asked to make: where each copy goes, and the rows that will list them.
+//! What one run is asked to make: where each copy goes, and the lines that will list them.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::row::{CLASSES, ROWS, Row};
-use super::sample::{self, Sizes, Translation, UNKNOWN_SIZES};
+use super::line::{CLASSES, LINES, Line, Places, Sizes, UNKNOWN_SIZES, Vocabulary};
+use super::sharing;
 use crate::base::error::{Result, require};
 use crate::base::source::{ImageSeries, Source};
-use crate::catalog::{Catalog, is_video};
+use crate::catalog::{Catalog, SharedFile, is_video};
 
 /// Holds the copies of named videos that are no entry's own.
 const NAMED_VIDEOS: &str = "named";
 
-pub(super) struct Job {
+pub(super) struct Workload {
     /// Each distinct video: the entries' own in the catalog's order, and then the named ones.
     pub videos: Vec<Video>,
     /// With the catalog's class ids, and boxes as in the originals.
-    pub rows: Vec<Row>,
-    /// The same for all the ranks of a job, and for a second run of it.
+    pub lines: Vec<Line>,
+    /// The same for all the ranks of a workload, and for a second run of it.
     pub id: String,
+    pub shared: SharedFile,
     catalog: Catalog,
-    /// For each row, the copies of its named videos.
-    video_paths: Vec<Vec<PathBuf>>,
+    /// For each entry.
+    places: Vec<Places>,
 }
 
 pub(super) struct Video {
@@ -59,7 +60,7 @@ impl Copies<'_> {
     }
 }
 
-impl Job {
+impl Workload {
     /// Writes nothing.
     pub fn plan(catalog: &Catalog, root: &Path, settings: &str) -> Result<Self> {
         let copy_path = |index: usize, source: &Source, relative_path: &Path| {
@@ -71,7 +72,7 @@ impl Job {
         let mut clocks: HashMap<Source, Vec<Source>> = HashMap::new();
         let mut own_paths = Vec::with_capacity(catalog.len());
         for (index, entry) in catalog.iter().enumerate() {
-            sample::check(&entry)?;
+            Line::check(&entry)?;
             for source in entry.videos().iter().map(|video| &video.source).chain([entry.source()]) {
                 let clocks = clocks.entry(source.clone()).or_default();
                 clocks.extend((clocks.last() != Some(entry.source())).then(|| entry.source().clone()));
@@ -80,9 +81,10 @@ impl Job {
         }
 
         let class_ids: Vec<usize> = (0..catalog.classes().len()).collect();
-        let mut rows = Vec::with_capacity(catalog.len());
-        let mut video_paths = Vec::with_capacity(catalog.len());
-        for (index, entry) in catalog.iter().enumerate() {
+        let mut lines = Vec::with_capacity(catalog.len());
+        let mut all_places = Vec::with_capacity(catalog.len());
+        let (shared, keys) = sharing::gather(catalog)?;
+        for (index, (entry, (own_copy, shared))) in catalog.iter().zip(own_paths.into_iter().zip(keys)).enumerate() {
             let mut paths = Vec::new();
             for (video, relative_path) in entry.videos().iter().zip(catalog.relative_video_paths(index)) {
                 paths.push(match copies.first_paths.get(&video.source) {
@@ -93,9 +95,10 @@ impl Job {
                     )?,
                 });
             }
-            let translation = Translation { video_paths: &paths, class_ids: &class_ids, sizes: UNKNOWN_SIZES };
-            rows.push(Row::new(&own_paths[index], &entry, &translation));
-            video_paths.push(paths);
+            let episode_row = catalog.episode_row(index).map(|place| place.row);
+            let places = Places { own_copy, named_copies: paths, shared, episode_row };
+            lines.push(Line::new(&entry, &places, &class_ids));
+            all_places.push(places);
         }
         for video in &mut copies.videos {
             video.clocks = clocks[&video.source].clone();
@@ -104,24 +107,31 @@ impl Job {
 
         let mut hash = Xxh3::new();
         hash.update(serde_json::json!([settings, catalog.classes()]).to_string().as_bytes());
-        for row in &rows {
-            hash.update(row.to_line().as_bytes());
+        for line in &lines {
+            hash.update(line.to_string().as_bytes());
         }
         let id = format!("{:016x}", hash.digest());
-        Ok(Self { videos: copies.videos, rows, id, catalog: catalog.clone(), video_paths })
+        Ok(Self { videos: copies.videos, lines, id, shared, catalog: catalog.clone(), places: all_places })
     }
 
     pub fn classes(&self) -> &[String] {
         self.catalog.classes()
     }
 
-    /// The rows as the folder gets them. `sizes_of` gives `None` for a copy that failed, whose rows are left out.
-    pub fn finished_rows(&self, class_ids: &[usize], sizes_of: impl Fn(&Path) -> Option<Sizes>) -> Vec<Row> {
-        let finished = |((entry, row), video_paths): ((_, &Row), &Vec<PathBuf>)| {
-            let sizes = sizes_of(row.path()).filter(|_| video_paths.iter().all(|path| sizes_of(path).is_some()))?;
-            Some(Row::new(row.path(), &entry, &Translation { video_paths, class_ids, sizes }))
+    /// The lines as the folder gets them. `sizes_of` gives `None` for a copy that failed, whose lines are left out.
+    pub fn finished_lines(&self, class_ids: &[usize], sizes_of: impl Fn(&Path) -> Option<Sizes>) -> Vec<Line> {
+        let finished = |(entry, places): (_, &Places)| {
+            let has_all_copies = places.named_copies.iter().all(|path| sizes_of(path).is_some());
+            let sizes = sizes_of(&places.own_copy).filter(|_| has_all_copies)?;
+            let mut line = Line::new(&entry, places, class_ids);
+            line.resize(UNKNOWN_SIZES, sizes);
+            Some(line)
         };
-        self.catalog.iter().zip(&self.rows).zip(&self.video_paths).filter_map(finished).collect()
+        self.catalog.iter().zip(&self.places).filter_map(finished).collect()
+    }
+
+    pub fn vocabulary(&self) -> Vocabulary {
+        Vocabulary::new(&self.catalog.field_names(), &self.lines)
     }
 }
 
@@ -140,7 +150,7 @@ fn copy_name(source: &Source, relative_path: &Path) -> PathBuf {
 }
 
 fn is_reserved(path: &Path) -> bool {
-    [ROWS, CLASSES, "metadata.csv"].iter().any(|name| path.starts_with(name))
+    [LINES, CLASSES, "metadata.csv"].iter().any(|name| path.starts_with(name))
         || path.iter().any(|name| name.as_encoded_bytes().starts_with(b".tch-video-"))
 }
 
