@@ -24,6 +24,7 @@ pub(crate) use self::fields::{ComputedFields, FieldId, FieldValue};
 pub(crate) use self::labels::{LabelColumn, LabelError, Labels, UNLABELLED};
 pub(crate) use self::locations::{LocationsBuilder, Shard};
 pub(crate) use self::rows::{Corrections, Details, RobotSample, Rows, SplitColumn, StoredBox, StoredSegment};
-pub(crate) use self::shared::{SHARED_FILE, Share, Shared, SharedFile};
+pub(crate) use self::rows::{Share, Shared};
+pub(crate) use self::shared::{SHARED_FILE, SharedFile};
 pub(crate) use self::strings::Strings;
 pub(crate) use self::videos::{NamedVideos, VideoSet};

@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::fields::FieldStore;
 use super::lists::Lists;
 use super::locations::Locations;
-use super::shared::Share;
 use super::videos::NamedVideos;
 use crate::base::source::ImageSeries;
 use crate::catalog::spelling::folded;
-use crate::media::sampling::Frames;
+use crate::media::sampling::{Episode, EpisodeRow, Frames};
 
 pub(crate) struct Rows {
     pub locations: Locations,
@@ -51,6 +51,29 @@ pub(crate) struct Corrections {
     pub has_other_rows: bool,
     /// It gave every row this series.
     pub stated_series: Option<ImageSeries>,
+}
+
+/// What many rows of a prepared folder have in common. The names of its fields, and of theirs, are part of the format.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Shared {
+    pub robot: Option<RobotSample>,
+    pub episode: Option<Episode>,
+    /// Part of a `loader` table, which means nothing to a catalog.
+    pub loader: Option<toml::Table>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Share {
+    pub shared: Arc<Shared>,
+    /// It is one of the episode's, if there is an episode.
+    pub episode_row: usize,
+}
+
+impl Share {
+    pub fn place(&self) -> Option<EpisodeRow<'_>> {
+        Some(EpisodeRow { episode: self.shared.episode.as_ref()?, row: self.episode_row })
+    }
 }
 
 pub(crate) struct StoredBox {

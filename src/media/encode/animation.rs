@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use super::draft::MARK;
+use super::options::MARK;
 use super::tensors::RgbFrame;
 use crate::base::error::{Error, ErrorKind, Result};
 

@@ -14,9 +14,6 @@ use crate::base::error::{Error, Result, require};
 use crate::base::time::SNAP_SECONDS;
 use crate::media::av::MovieFormat;
 
-/// In every video and preview. The command tells by it which files it may replace.
-pub(crate) const MARK: &str = "Written by tch-video";
-
 enum Sink {
     Movie(Box<Recording>),
     Animation(Animation),

@@ -19,8 +19,8 @@ pub use options::WriteOptions;
 
 pub(crate) use self::audio::{AudioEncoder, AudioFormat};
 use self::draft::Draft;
-pub(crate) use self::draft::MARK;
 pub(crate) use self::movie::Movie;
+pub(crate) use self::options::MARK;
 pub(crate) use self::yuv::YuvConverter;
 use crate::base::error::{Error, Result};
 

@@ -4,6 +4,9 @@ use super::audio::AudioFormat;
 use crate::base::error::{Result, require};
 use crate::media::transform::{Layout, Normalization};
 
+/// In every video and preview. The command tells by it which files it may replace.
+pub(crate) const MARK: &str = "Written by tch-video";
+
 /// Options for [`write_video`](crate::write_video) and [`VideoWriter`](crate::VideoWriter). They are checked when the
 /// file is created.
 ///

@@ -3,8 +3,8 @@
 use std::fs::File;
 
 use super::audio::AudioEncoder;
-use super::draft::MARK;
 use super::movie::Movie;
+use super::options::MARK;
 use super::options::WriteOptions;
 use super::yuv::YuvConverter;
 use crate::base::error::Result;
