@@ -9,7 +9,7 @@ use super::lerobot_options::LeRobotOptions;
 use super::options::TableOptions;
 use super::paths::Location;
 use super::store::Catalog;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::source::ImageSeries;
 
 impl Catalog {
@@ -122,15 +122,10 @@ impl Catalog {
     /// segment does not satisfy `0 <= start < end`, a box is turned inside out, or a moment lies outside its segment.
     /// Also if the entries have their labels from catalogs with other classes: [`concat`](Self::concat) joins those.
     pub fn from_entries(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
-        let mut draft = Draft::default();
-        for entry in entries {
-            draft.push_entry(&entry).map_err(|message| Error::argument(message).in_file(entry.source()))?;
-        }
-        Ok(draft.finish()?.catalog)
+        Draft::of_entries(entries)?.finish()
     }
 }
 
 fn read(format: &Format, path: &Path, options: &TableOptions) -> Result<Catalog> {
-    let input = FormatInput::at(path, options);
-    Ok(format.read_alone(&input)?.announce(Location::new(path).source()))
+    Ok(format.read_alone(&FormatInput::at(path, options))?.announce(Location::new(path).source()))
 }

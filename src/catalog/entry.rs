@@ -195,7 +195,7 @@ impl Entry {
         &self.relative_path
     }
 
-    /// The other columns of the entry's row.
+    /// The columns of the entry's row.
     pub fn fields(&self) -> &Fields {
         &self.fields
     }

@@ -1,4 +1,4 @@
-//! The values that an entry carries besides its label.
+//! The values in an entry's columns.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! What a video, a box in its picture or a stretch of its time is labelled with.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a video is labelled with. It serialises as null, a number, an array or a number.
 ///
@@ -63,8 +63,10 @@ impl Label {
 }
 
 /// The kind of label that a catalog's labelled entries share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum LabelKind {
+    #[serde(skip)]
     None,
     Class,
     Classes,

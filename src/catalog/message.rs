@@ -8,6 +8,21 @@ const LONGEST_QUOTE: usize = 80;
 pub(crate) const GIVE_CLASSES: &str =
     "give the class names in the order of their ids, as `classes` in datasets.toml or in `TableOptions`";
 
+/// Where labels and splits came from. These end the summary's line, and nothing may rest on their being read.
+#[derive(Default)]
+pub(crate) struct Remarks(pub Vec<String>);
+
+impl Remarks {
+    pub fn note(&mut self, note: impl Into<String>) {
+        // Every object in a JSON file may have other keys.
+        const MOST: usize = 16;
+        let note = note.into();
+        if self.0.len() < MOST && !self.0.contains(&note) {
+            self.0.push(note);
+        }
+    }
+}
+
 pub(crate) fn at_line(line: usize, message: impl Display) -> Error {
     Error::data(format!("line {line}: {message}"))
 }
@@ -29,8 +44,9 @@ pub(crate) fn listed(values: &[impl AsRef<str>]) -> String {
 }
 
 /// As in "1 class" and "2 classes".
-pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
 }
 
 /// A parser's message, with the values that it quotes cut as [`quoted`] cuts them.

@@ -17,13 +17,12 @@ pub(crate) mod json;
 
 mod store;
 
-mod summary;
-
 mod text;
 
-mod draft;
 mod lerobot_options;
 mod options;
+
+mod draft;
 
 mod tree;
 
@@ -43,12 +42,10 @@ pub use self::options::TableOptions;
 pub(crate) use self::paths::{Location, SplitRole, has_extension, is_parquet, is_video, split_role};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
-pub(crate) use self::store::no_such_split;
-pub(crate) use self::store::{SHARED_FILE, Shared, SharedFile};
-pub(crate) use self::summary::{ReadDataset, Remarks};
+pub(crate) use self::store::{SHARED_FILE, Shared, SharedFile, no_such_split};
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;
-pub(crate) use self::text::file::{line_of, with_small_text};
+pub(crate) use self::text::{line_of, with_small_text};
 pub(crate) use self::tree::{PREPARED_MARKER, UNFINISHED_PREFIX};
 
 #[cfg(test)]

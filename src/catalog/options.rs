@@ -13,7 +13,7 @@ use crate::base::source::{ImageSeries, Source};
 ///
 /// A column that is not named here is found under its usual names, such as `path`, `file_name`,
 /// `label`, `score`, `start`, `end` and `split`. Case, spaces and punctuation in names do not
-/// matter. An empty name means that there is no such column. All other columns become [fields](crate::Entry::fields).
+/// matter. An empty name means that there is no such column. Every column is also a [field](crate::Entry::fields).
 ///
 /// ```
 /// use tch_video::{Catalog, Label, TableOptions};
@@ -112,13 +112,13 @@ impl TableOptions {
         self
     }
 
-    /// Keeps only these columns as fields. One that is also the path or the label is then both.
+    /// Keeps only these columns as fields. The others keep their roles.
     pub fn field_columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns.fields = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
-    /// Keeps these columns out of the fields, which saves their memory.
+    /// Keeps these columns out of the fields, which saves their memory. They keep their roles.
     pub fn ignore_columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns.ignore = names.into_iter().map(Into::into).collect();
         self

@@ -1,86 +1,63 @@
 //! The user's own entries as rows of a draft.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Draft, Row};
+use super::Draft;
+use crate::base::error::{Error, Result};
 use crate::catalog::entry::Entry;
 use crate::catalog::label::{Label, LabelKind};
-use crate::catalog::store::FieldValue;
-use crate::catalog::text::labels;
+use crate::catalog::store::{FieldValue, Place};
 
 impl Draft {
-    pub fn push_entry(&mut self, entry: &Entry) -> Result<(), String> {
-        self.label_kind = match (self.label_kind, entry.label.kind()) {
-            (before, LabelKind::None) => before,
-            (None, now) => Some(now),
-            (Some(before), now) if before == now => Some(now),
-            (Some(LabelKind::Score), _) | (_, LabelKind::Score) => {
-                return Err("a catalog cannot have both classes and scores".into());
+    pub fn of_entries(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
+        let mut draft = Self::default();
+        let mut has_scores = None;
+        let mut class_names: Arc<[String]> = Arc::default();
+        for entry in entries {
+            let refusal = |message: String| Error::argument(message).in_file(entry.source());
+            let is_score = entry.label.kind() == LabelKind::Score;
+            if entry.label != Label::None && *has_scores.get_or_insert(is_score) != is_score {
+                return Err(refusal("a catalog cannot have both classes and scores".into()));
             }
-            _ => Some(LabelKind::Classes),
-        };
-        if let Some(names) = &entry.class_names.0 {
-            self.follow_class_names(names)?;
+            // An entry has only the ids of its classes, which mean something else in another catalog.
+            let is_new = |names: &&Arc<[String]>| !Arc::ptr_eq(&class_names, names) && !class_names.starts_with(names);
+            if let Some(names) = entry.class_names.0.as_ref().filter(is_new) {
+                if !names.starts_with(&class_names) {
+                    let cause = "the entries come from catalogs whose class ids differ in meaning";
+                    let advice = "join the catalogs with `Catalog::concat`, or set each entry's label";
+                    return Err(refusal(format!("{cause}: {advice}")));
+                }
+                class_names = names.clone();
+            }
+            draft.push_entry(&entry).map_err(refusal)?;
         }
-        let label = written(&entry.label);
-        let row = Row { line: 0, label: &label, segment: entry.segment(), split: entry.split().unwrap_or_default() };
-        self.push_source(&entry.source, entry.relative_path.as_os_str().as_encoded_bytes(), row)?;
-        self.add_details_of(entry)
+        Ok(draft)
     }
 
-    /// An entry has only the ids of its classes, which mean something else in another catalog.
-    fn follow_class_names(&mut self, names: &Arc<[String]>) -> Result<(), String> {
-        let known = self.entries_class_names.get_or_insert_with(|| names.clone());
-        if Arc::ptr_eq(known, names) || known.starts_with(names) {
-            return Ok(());
-        }
-        if !names.starts_with(known) {
-            let advice = "join the catalogs with `Catalog::concat`, or set each entry's label";
-            return Err(format!("the entries come from catalogs whose class ids differ in meaning: {advice}"));
-        }
-        *known = names.clone();
-        Ok(())
-    }
-
-    fn add_details_of(&mut self, entry: &Entry) -> Result<(), String> {
+    fn push_entry(&mut self, entry: &Entry) -> Result<(), String> {
+        self.push(Place::Source(&entry.source, entry.relative_path.as_os_str().as_encoded_bytes()))?;
+        self.set_label((&entry.label).into())?;
+        self.set_segment(entry.segment())?;
+        self.set_split(entry.split().unwrap_or_default())?;
         for (name, field) in entry.fields.iter() {
-            let id = self.field_id(name);
-            self.add_field(id, &FieldValue::Field(Cow::Borrowed(field)));
+            self.add_field(name, &FieldValue::Field(Cow::Borrowed(field)));
         }
         for labeled in &entry.boxes {
-            let label = match &labeled.label {
-                Label::Score(score) => labels::inner_score(*score),
-                other => written(other),
-            };
-            self.add_box(labeled.corners, entry.has_relative_boxes, &label)?;
+            self.add_box(labeled.corners, entry.has_relative_boxes, (&labeled.label).into())?;
         }
         for segment in &entry.labeled_segments {
-            self.add_labeled_segment(segment.start, segment.end, &segment.class.to_string())?;
+            self.add_labeled_segment(segment.start..segment.end, (&Label::Class(segment.class)).into())?;
         }
-        if let Some(moment) = entry.moment {
-            self.set_moment(moment)?;
+        for video in &entry.videos {
+            self.add_video(
+                &video.name,
+                Place::Source(&video.source, video.source.name().as_bytes()),
+                video.offset_sec,
+            )?;
         }
-        if let Some(size) = entry.copy_size {
-            self.set_copy_size(size);
-        }
-        let set = self.define_sources(
-            entry
-                .videos
-                .iter()
-                .map(|it| (it.name.as_str(), it.source.clone(), it.source.name().into_bytes(), it.offset_sec)),
-        )?;
-        self.set_videos(set);
+        entry.moment.map_or(Ok(()), |moment| self.set_moment(moment))?;
+        self.set_copy_size(entry.copy_size);
         self.set_origin(entry.origin)
-    }
-}
-
-fn written(label: &Label) -> String {
-    match label {
-        Label::None => String::new(),
-        Label::Class(id) => id.to_string(),
-        Label::Classes(ids) => labels::several(BTreeSet::from_iter(ids).into_iter().map(usize::to_string)),
-        Label::Score(score) => score.to_string(),
     }
 }

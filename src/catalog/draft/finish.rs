@@ -1,72 +1,37 @@
 //! Settles what depends on all the rows: relative paths, the kind of label, and class ids.
 
-use std::collections::HashSet;
-
 use super::Draft;
 use crate::base::error::{Error, Result, require};
 use crate::base::source::Source;
-use crate::catalog::label::Label;
 use crate::catalog::message::{GIVE_CLASSES, listed, quoted};
-use crate::catalog::store::{Catalog, Details, LabelError, Labels, Rows, add_names};
-use crate::catalog::summary::ReadDataset;
-use crate::catalog::text::labels::LabelHints;
+use crate::catalog::store::{Catalog, LabelError, add_names};
 
 impl Draft {
-    pub fn finish(mut self) -> Result<ReadDataset> {
-        if let Some(given) = &self.classes {
-            // Where the user has other names for the classes, the numbers are ids among those.
-            let given: HashSet<&String> = given.iter().collect();
-            self.labels.class_lists.retain(|list| list.names.iter().all(|name| given.contains(name)));
-        }
-        let vectors = if self.labels_are_names { Ok(None) } else { self.labels.read_vectors(self.label_kind) };
-        if let Some(length) = vectors.map_err(|error| self.error_at(error.row.unwrap_or(0), error.message))?
-            && let Some(count) = self.classes.as_ref().map(Vec::len).filter(|&count| count != length)
-        {
-            return Err(
-                self.error_at(0, format!("the labels have a 0 or 1 for {length} classes, but {count} are given"))
-            );
-        }
-        let locations = self.locations.finish().map_err(Error::data)?;
-        let videos = self.videos.finish().map_err(Error::data)?;
-        self.details.fields.shrink_to_fit();
-        let in_first_file = |error: Error| match self.places.files.first() {
+    pub fn finish(self) -> Result<Catalog> {
+        let Self { mut rows, values, written, .. } = self;
+        rows.locations.finish().and_then(|()| rows.video_locations.finish()).map_err(Error::data)?;
+        let in_first_file = |error: Error| match written.files.first() {
             Some(file) => error.in_file(&file.source),
             None => error,
         };
         let locate = |LabelError { row, message }, source_of: &dyn Fn(usize) -> Source| match row {
-            Some(row) => self.places.error(row, source_of(row), message),
+            Some(row) => written.error(row, source_of(row), message),
             None => in_first_file(Error::argument(message)),
         };
-        let hints =
-            LabelHints { kind: self.label_kind, are_names: self.labels_are_names, has_classes: self.classes.is_some() };
-        let locate_unread = |error| locate(error, &|row| locations.source(row));
-        let (labels, classes) = self.labels.read(hints, &self.splits, &mut self.remarks).map_err(locate_unread)?;
-        check_segment_labels(&self.details, &labels).map_err(locate_unread)?;
-
-        let rows = Rows { locations, segments: self.segments, splits: self.splits, details: self.details, videos };
-        let mut catalog = Catalog::new(rows, labels, classes);
+        let labels = values.settle(&mut rows, self.label_kind, self.classes.as_deref());
+        let labels = labels.map_err(|error| locate(error, &|row| rows.locations.source(row)))?;
+        let catalog = Catalog::new(rows, labels.kind, labels.class_ids, labels.classes);
         let names = match self.training_classes {
             Some(training) => shared_classes(training, catalog.classes()).map_err(in_first_file)?,
             None => self.classes,
         };
         match names {
-            Some(names) => {
-                catalog = catalog.renamed(names).map_err(|error| locate(error, &|row| catalog.source(row)))?
+            Some(names) => catalog.renamed(names).map_err(|error| locate(error, &|row| catalog.source(row))),
+            None if self.has_class_folders => {
+                check_numbered_folders(catalog.classes()).map(|()| catalog).map_err(in_first_file)
             }
-            None if self.has_class_folders => check_numbered_folders(catalog.classes()).map_err(in_first_file)?,
-            None => {}
+            None => Ok(catalog),
         }
-        Ok(ReadDataset { catalog, remarks: self.remarks })
-    }
-}
-
-fn check_segment_labels(details: &Details, labels: &Labels) -> Result<(), LabelError> {
-    let segments = &details.labeled_segments;
-    let lacks_class =
-        |&row: &usize| segments.get(row).iter().any(|it| !matches!(labels.inner(it.label), Label::Class(_)));
-    match (0..segments.len()).find(lacks_class) {
-        Some(row) => Err(LabelError::at(row, "a labelled segment needs one class; repeat it for several".into())),
-        None => Ok(()),
     }
 }
 

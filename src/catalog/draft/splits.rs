@@ -10,14 +10,9 @@ use crate::catalog::paths::{SplitRole, split_role};
 use crate::catalog::spelling::folded;
 
 impl Draft {
-    pub fn split_of(&self, row: usize) -> Option<&str> {
-        self.splits.get(row)
-    }
-
     /// Puts the rows that are in no split in this one.
     pub fn fill_split(&mut self, rows: Range<usize>, name: &str) -> Result<()> {
-        let unsplit: Vec<usize> = rows.filter(|&row| self.split_of(row).is_none()).collect();
-        unsplit.into_iter().try_for_each(|row| self.set_split(row, name))
+        self.declare_splits(rows.map(|row| (row, name)), true)
     }
 
     /// Puts each row in the split that its file or folder declares, if the name is not empty.
@@ -33,7 +28,7 @@ impl Draft {
         let names: HashSet<&str> = splits.clone().map(|(_, name)| name).collect();
         let roles: HashSet<SplitRole> = names.into_iter().filter_map(role_of).collect();
         for (row, name) in splits.filter(|(_, name)| !name.is_empty()) {
-            match self.split_of(row) {
+            match self.rows.split(row) {
                 None => {}
                 Some(own) if is_column_named || own == name || own == folded(name) => continue,
                 Some(own) => {
@@ -47,10 +42,10 @@ impl Draft {
                         );
                         return Err(self.error_at(row, message));
                     }
-                    self.corrections().has_other_rows = true;
+                    self.rows.corrections.has_other_rows = true;
                 }
             }
-            self.set_split(row, name)?;
+            self.move_to_split(row, name)?;
         }
         Ok(())
     }
@@ -60,7 +55,7 @@ impl Draft {
         let Some(imposed) = self.imposed_split.take() else { return Ok(()) };
         let mut first: Option<String> = None;
         for row in rows {
-            if let Some(own) = self.split_of(row).filter(|&own| first.as_deref() != Some(own))
+            if let Some(own) = self.rows.split(row).filter(|&own| first.as_deref() != Some(own))
                 && split_role(own.as_bytes()).is_some()
                 && let Some(first) = first.replace(own.to_owned())
             {
@@ -68,12 +63,22 @@ impl Draft {
                 let advice = format!("make it the dataset's `path`, not that of the split {imposed}");
                 return Err(self.error_at(row, format!("this holds the splits {first} and {own}, so {advice}")));
             }
-            self.set_split(row, &imposed)?;
+            self.move_to_split(row, &imposed)?;
         }
         Ok(())
     }
 
-    fn set_split(&mut self, row: usize, name: &str) -> Result<()> {
-        self.splits.set(row, name).map_err(|message| self.error_at(row, message))
+    /// An empty name changes nothing.
+    pub(super) fn put_in_split(&mut self, row: usize, name: &str) -> Result<(), String> {
+        if !name.is_empty() {
+            let names = &mut self.rows.split_names;
+            let index = names.get_index_of(name).unwrap_or_else(|| names.insert_full(folded(name)).0);
+            self.rows.splits.set(row, u16::try_from(index + 1).map_err(|_| "the split column has over 65,535 values")?);
+        }
+        Ok(())
+    }
+
+    fn move_to_split(&mut self, row: usize, name: &str) -> Result<()> {
+        self.put_in_split(row, name).map_err(|message| self.error_at(row, message))
     }
 }

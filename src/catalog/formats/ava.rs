@@ -1,28 +1,26 @@
 //! AVA's tables: people's boxes and actions, at one keyframe a second.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use indexmap::IndexMap;
 
 use super::input::FormatInput;
 use crate::base::error::{Error, Result};
-use crate::catalog::draft::{Draft, Row};
+use crate::catalog::draft::Draft;
 use crate::catalog::field::Field;
+use crate::catalog::label::Label;
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::store::FieldValue;
-use crate::catalog::text::cells::CellReader;
-use crate::catalog::text::file::{TextFile, with_text_file};
-use crate::catalog::text::labels;
-use crate::catalog::text::lines::first_line;
-use crate::catalog::text::records::{Cell, for_each_row_from, header_cells};
-use crate::catalog::tree::VideoFinder;
+use crate::catalog::text::{Cell, CellReader, TableLayout, TextFile, WrittenLabel, for_each_row_from, with_text_file};
 
 const LAYOUT: &str = "AVA's rows are `video,second,x1,y1,x2,y2,action,person`, with boxes from 0 to 1";
 const ACTION_COUNT: usize = 80;
 
+/// By its video and the bits of its second, in the order of their first rows.
+type Keyframes = IndexMap<(String, u64), Keyframe>;
+
 struct Keyframe {
     line: usize,
-    video: String,
-    second: f64,
     people: Vec<Person>,
 }
 
@@ -40,49 +38,47 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let videos = input.find_videos()?;
     let unnamed = || (1..=ACTION_COUNT).map(|action| format!("action {action}")).collect();
     let class_count = draft.classes.get_or_insert_with(unnamed).len();
-    draft.remarks.note("AVA's rows: an entry for each keyframe, with class ids one below the actions' numbers");
+    draft.note("AVA's rows: an entry for each keyframe, with class ids one below the actions' numbers");
     let file = input.location();
     let delimiter = input.options.checked_delimiter()?;
     with_text_file(&file, |text| {
-        draft.begin_file(file.source());
+        draft.begin_file(&file);
         let keyframes = keyframes(text, delimiter, class_count)?;
-        let mut last_cells = keyframes.iter().flat_map(|keyframe| &keyframe.people).map(|person| person.last_cell);
+        let mut last_cells = keyframes.values().flat_map(|keyframe| &keyframe.people).map(|person| person.last_cell);
         // pandas writes ids as `7.0`.
         let has_scores = last_cells.any(|cell| cell.fract() > 0.0);
         let field =
             Some(if has_scores { "scores" } else { "person_ids" }).filter(|name| input.options.columns.keeps(name));
-        keyframes.iter().try_for_each(|keyframe| push(draft, &videos, keyframe, input.video_start, field))
+        for ((video, second), keyframe) in keyframes {
+            draft.line = keyframe.line;
+            let pushed = draft.push(videos.find(&format!("{video}.mp4")));
+            let pushed = pushed
+                .and_then(|()| describe(draft, f64::from_bits(second), input.video_start, &keyframe.people, field));
+            pushed.map_err(|message| at_line(draft.line, message))?;
+        }
+        Ok(())
     })
 }
 
-/// Where the rows start, below any titles or header, and what separates their cells.
-fn first_row(text: &str, delimiter: Option<u8>) -> (usize, u8) {
-    const MOST_TITLE_LINES: usize = 50;
-    let separators = if delimiter.is_some() { delimiter.as_slice() } else { b";\t|," };
-    let mut rest = text;
-    for _ in 0..MOST_TITLE_LINES {
-        let (line, after) = first_line(rest);
-        let is_row = |&&separator: &&u8| {
-            let cells = header_cells(line, separator);
-            let is_number = |cell: &String| CellReader::new(true).number(cell).is_ok();
-            // A row whose second is malformed is no title.
-            !line.starts_with("# ")
-                && (cells.get(1).is_some_and(is_number) || cells.iter().filter(|it| is_number(it)).count() > 2)
-        };
-        if let Some(&separator) = separators.iter().find(is_row) {
-            return (text.len() - rest.len(), separator);
-        }
-        rest = after;
-    }
-    (0, b',')
+/// Whether these cells are a row, and no title or header. One whose second is malformed is a row too.
+fn is_row(cells: &[String], separator: u8) -> bool {
+    let is_number = |cell: &String| CellReader::new(true).number(cell).is_ok();
+    let is_divided = separator != b',' || !cells.iter().any(|cell| cell.contains([';', '\t', '|']));
+    let has_numbers = cells.get(1).is_some_and(is_number) || cells.iter().filter(|it| is_number(it)).count() > 2;
+    has_numbers && is_divided && !cells[0].starts_with("# ")
 }
 
-/// In the order of their first rows, which need not be next to their others.
-fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Result<Vec<Keyframe>> {
-    let mut keyframes: Vec<Keyframe> = Vec::new();
-    let mut places = HashMap::new();
+/// A keyframe's rows need not be next to each other.
+fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Result<Keyframes> {
+    let mut keyframes = Keyframes::new();
     let mut numbers = CellReader::new(true);
-    let (start, separator) = first_row(text.window(), delimiter);
+    let rate = |cells: &[String], separator| {
+        usize::from((separator != b' ' || delimiter.is_some()) && is_row(cells, separator))
+    };
+    let (start, separator) = match TableLayout::detect(text.window(), delimiter, rate) {
+        Some(TableLayout::Delimited { separator, header }) => (header, separator),
+        _ => (0, delimiter.unwrap_or(b',')),
+    };
     for_each_row_from(text, start, separator, 8, &mut |line, cells| {
         let mut cells: Vec<&str> = cells.iter().map(Cell::text).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
@@ -99,10 +95,8 @@ fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Resul
             }
             _ => return Err(malformed()),
         };
-        let place = *places.entry((video.to_owned(), second.to_bits())).or_insert_with(|| {
-            keyframes.push(Keyframe { line, video: video.to_owned(), second, people: Vec::new() });
-            keyframes.len() - 1
-        });
+        let Keyframe { people, .. } =
+            keyframes.entry((video.to_owned(), second.to_bits())).or_insert(Keyframe { line, people: Vec::new() });
         // A keyframe without people has a row of two cells.
         if rest.is_empty() {
             return Ok(());
@@ -112,7 +106,6 @@ fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Resul
             let cause = format!("the action {} is not among the {class_count} classes", action + 1);
             return Err(at_line(line, cause + ": give the dataset's label map as `classes`"));
         }
-        let people = &mut keyframes[place].people;
         match people.iter_mut().rfind(|known| known.corners == person.corners) {
             Some(known) => known.actions.extend(person.actions),
             None => people.push(person),
@@ -120,10 +113,9 @@ fn keyframes(text: TextFile, delimiter: Option<u8>, class_count: usize) -> Resul
         Ok(())
     })?;
     if keyframes.is_empty() {
-        Err(Error::data(format!("the file lists no keyframes: {LAYOUT}")))
-    } else {
-        Ok(keyframes)
+        return Err(Error::data(format!("the file lists no keyframes: {LAYOUT}")));
     }
+    Ok(keyframes)
 }
 
 /// The cells after a row's video and second. A detector's rows may have no action.
@@ -138,40 +130,35 @@ fn person(line: usize, cells: &[&str], numbers: &mut CellReader) -> Option<Perso
     Some(Person { line, corners: [left, top, right, bottom], actions, last_cell })
 }
 
-fn push(
+/// Makes the draft's last row a keyframe.
+fn describe(
     draft: &mut Draft,
-    videos: &VideoFinder,
-    keyframe: &Keyframe,
+    second: f64,
     video_start: f64,
+    people: &[Person],
     field: Option<&str>,
-) -> Result<()> {
-    let Keyframe { line, ref video, second, ref people } = *keyframe;
-    let at_keyframe = |message| at_line(line, message);
+) -> Result<(), String> {
     if second < video_start {
-        return Err(at_keyframe(format!("the second {second} lies before the videos' start, which is {video_start}")));
+        return Err(format!("the second {second} lies before the videos' start, which is {video_start}"));
     }
-    let label = if people.is_empty() { labels::several([""; 0]) } else { label_of(people) };
-    videos.push(draft, &format!("{video}.mp4"), Row { line, label: &label, ..Row::default() }).map_err(at_keyframe)?;
-    draft.set_moment(second - video_start).map_err(at_keyframe)?;
+    draft.set_moment(second - video_start)?;
+    draft.set_label(if people.is_empty() { WrittenLabel::Several(Vec::new()) } else { label_of(people) })?;
     for person in people {
-        let label = label_of(std::slice::from_ref(person));
-        draft.add_box(person.corners, true, &label).map_err(|message| at_line(person.line, message))?;
+        draft.line = person.line;
+        draft.add_box(person.corners, true, label_of(std::slice::from_ref(person)))?;
     }
     if let Some(name) = field.filter(|_| people.iter().any(|it| it.last_cell.is_finite())) {
         let value = |cell: f64| {
             if name == "scores" || cell.is_nan() { Field::Float(cell) } else { Field::Integer(cell as i64) }
         };
         let values = Field::Array(people.iter().map(|person| value(person.last_cell)).collect());
-        let id = draft.field_id(name);
-        draft.add_field(id, &FieldValue::Field(Cow::Owned(values)));
+        draft.add_field(name, &FieldValue::Field(Cow::Owned(values)));
     }
     Ok(())
 }
 
 /// All that these people do, or no label if that is not known.
-fn label_of(people: &[Person]) -> String {
-    let mut actions: Vec<usize> = people.iter().flat_map(|person| &person.actions).copied().collect();
-    actions.sort_unstable();
-    actions.dedup();
-    if actions.is_empty() { String::new() } else { labels::several(actions.iter().map(usize::to_string)) }
+fn label_of(people: &[Person]) -> WrittenLabel {
+    let actions: Vec<usize> = people.iter().flat_map(|person| &person.actions).copied().collect();
+    if actions.is_empty() { WrittenLabel::None } else { (&Label::Classes(actions)).into() }
 }

@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::Draft;
-use crate::catalog::message::{quoted, quoted_bytes};
+use crate::catalog::message::{Remarks, quoted, quoted_bytes};
 use crate::catalog::paths::{
     Location, besides_split, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video,
     keyword_role, numbered_shard_name, split_folder, split_in_name, stem,
 };
-use crate::catalog::summary::Remarks;
 use crate::catalog::tree::{Card, FileTree, FrameFolder, SplitLayout, frames_folder};
 
 /// The first that a folder has is read.
@@ -97,7 +96,7 @@ impl Contents {
         if matches!(chosen, None | Some(Reading::Tables)) && !card.as_ref().is_some_and(Card::names_splits) {
             contents.follow_names_of_tables(text_tables)?;
         }
-        draft.corrections().has_other_rows |= contents.entry_count() != had_entries;
+        draft.rows.corrections.has_other_rows |= contents.entry_count() != had_entries;
         Ok(contents)
     }
 
@@ -282,7 +281,7 @@ fn leave_out_copies(tree: &mut FileTree, draft: &mut Draft) -> Result<()> {
         } else if paths.peek().is_none()
             || paths.flat_map(|it| it.split(|&byte| byte == b'/')).any(|it| names.contains(&first_word(it)))
         {
-            draft.remarks.note(format!("without the prepared copies in {}", quoted_bytes(&folder.path)));
+            draft.note(format!("without the prepared copies in {}", quoted_bytes(&folder.path)));
         } else {
             let cause = "holds prepared copies of other videos than those beside it";
             let advice = "move it, or open both and join them with `concat`";

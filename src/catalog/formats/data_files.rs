@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
 use std::rc::Rc;
 
 use super::contents::slices;
@@ -11,13 +10,12 @@ use super::roles::Declared;
 use super::table_rows::Table;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::draft::Draft;
-use crate::catalog::message::listed;
+use crate::catalog::message::{Remarks, listed};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
     Location, braces, folders_of, is_parquet, numbered_shard_name, partition, split_folder, wildcards, without_query,
 };
-use crate::catalog::summary::Remarks;
-use crate::catalog::tree::{Card, SplitLayout, VideosById};
+use crate::catalog::tree::{Card, SplitLayout, VideoFinder};
 
 pub(super) struct DataFiles<'a> {
     /// At least one.
@@ -29,7 +27,7 @@ pub(super) struct DataFiles<'a> {
     /// Where the paths in a table start.
     videos: Location,
     declared: Declared,
-    by_id: Rc<OnceCell<VideosById>>,
+    by_id: Rc<OnceCell<VideoFinder>>,
 }
 
 impl<'a> DataFiles<'a> {
@@ -87,9 +85,8 @@ impl<'a> DataFiles<'a> {
     }
 
     pub fn table(&self, index: usize) -> Result<Table<'_>> {
-        let declared = Declared { has_splits: self.splits.count() > 0, ..self.declared.clone() };
         Ok(Table {
-            declared,
+            declared: self.declared.clone(),
             by_id: self.by_id.clone(),
             ..Table::new(self.locations[index].clone(), &self.videos, self.options)?
         })
@@ -101,16 +98,13 @@ impl<'a> DataFiles<'a> {
         draft: &mut Draft,
         mut read: impl FnMut(&mut Draft, Table, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut rows: Vec<Range<usize>> = Vec::new();
+        let mut splits = Vec::new();
         for (index, path) in self.paths.iter().enumerate() {
             let first_row = draft.len();
             read(draft, self.table(index)?, path).map_err(|error| error.in_file(self.locations[index].source()))?;
-            rows.push(first_row..draft.len());
+            splits.push((first_row..draft.len(), self.splits.name(index)));
         }
-        let splits = rows
-            .iter()
-            .enumerate()
-            .flat_map(|(index, rows)| rows.clone().map(move |row| (row, self.splits.name(index))));
+        let splits = splits.iter().flat_map(|(rows, name)| rows.clone().map(|row| (row, *name)));
         draft.declare_splits(splits, self.options.columns.split.is_some())
     }
 }
@@ -126,10 +120,10 @@ pub(super) fn arrange<'p>(
     let mut paths = [rows, &files].concat();
     let mut splits = match draft.has_imposed_split() {
         true => SplitLayout::of_numbered_shards(&paths).unwrap_or_else(|| SplitLayout::of_top_folders(&paths)),
-        false => SplitLayout::find(&paths, &mut draft.remarks),
+        false => SplitLayout::find(&paths, &mut draft.rows.remarks),
     };
     if let Some(card) = card.filter(|card| card.names_splits()) {
-        draft.remarks.note("splits from README.md");
+        draft.note("splits from README.md");
         let splits_of = |path: &[u8]| {
             // A folder of frames stands for the images in it.
             let mut paths = ["", "/0.jpg", "/0.png"].into_iter().map(|ending| [path, ending.as_bytes()].concat());
@@ -143,11 +137,11 @@ pub(super) fn arrange<'p>(
         let is_as_named =
             declared_paths == paths && (0..paths.len()).all(|index| declared.name(index) == splits.name(index));
         if !is_as_named {
-            draft.corrections().has_other_rows = true;
+            draft.rows.corrections.has_other_rows = true;
             (paths, splits) = (declared_paths, declared);
         }
     }
-    draft.corrections().has_other_rows |= splits.has_own_names();
+    draft.rows.corrections.has_other_rows |= splits.has_own_names();
     (paths, splits)
 }
 

@@ -55,7 +55,7 @@ fn read_folder(
     let card = card.as_ref();
     let reading = chosen.map_or_else(|| contents.reading(|it| parquet::names_videos(&root.join(it), options)), Ok)?;
     if reading != Reading::Tables {
-        draft.add_root(root);
+        draft.rows.locations.add_root(root);
     }
     let first_row = draft.len();
     let folder = VideoFolder { root, options, card, contents: &contents };
@@ -71,7 +71,9 @@ fn read_folder(
         Reading::Tables => read_folder_of_tables(draft, root, input, &contents, card, chosen.is_some()),
     }?;
     // As the hub does, where a README lists files and nothing gives them splits.
-    if card.is_some() && !draft.has_imposed_split() && (first_row..draft.len()).all(|row| draft.split_of(row).is_none())
+    if card.is_some()
+        && !draft.has_imposed_split()
+        && (first_row..draft.len()).all(|row| draft.rows.split(row).is_none())
     {
         draft.fill_split(first_row..draft.len(), "train")?;
     }
@@ -100,11 +102,11 @@ fn read_folder_of_tables(
         let message = format!("{} (or read the {VIDEO_FILES})", error.message());
         Error::new(error.kind(), message).in_file(error.file().unwrap_or(&root.source().name()))
     })?;
-    draft.corrections().has_other_rows = true;
+    draft.rows.corrections.has_other_rows = true;
     if contents.has_declared_tables {
         return Ok(());
     }
-    let listed: HashSet<Vec<u8>> = (first_row..draft.len()).map(|row| draft.path_of(row)).collect();
+    let listed: HashSet<Vec<u8>> = (first_row..draft.len()).map(|row| draft.rows.locations.path(row)).collect();
     match contents.videos.iter().find(|it| !listed.contains(root.join(it).bytes())) {
         Some(video) => Err(two_readings(&contents.tables[0], video)),
         None => Ok(()),
@@ -114,11 +116,11 @@ fn read_folder_of_tables(
 /// Its metadata alone says what the videos are, so nothing is listed.
 fn read_prepared(draft: &mut Draft, root: &Location, input: &FormatInput, version: PreparedVersion) -> Result<()> {
     refuse_unfinished(root)?;
-    draft.add_root(root);
+    draft.rows.locations.add_root(root);
     let metadata = METADATA_FILES.into_iter().map(|name| root.join(name)).find(Location::is_file);
     let metadata = metadata.ok_or_else(|| Error::data("this prepared folder has no metadata"))?;
     for row in read_metadata(draft, root, metadata, &input.options, None)?.filter(|_| version == PreparedVersion::One) {
-        let path = draft.path_of(row);
+        let path = draft.rows.locations.path(row);
         let first_folder = path.strip_prefix(root.bytes()).and_then(|path| folders_of(path).next());
         if let Some(name) = first_folder.filter(|name| is_bare_split(name)) {
             draft.fill_split(row..row + 1, &String::from_utf8_lossy(name))?;

@@ -1,23 +1,20 @@
 //! What a format's reader is given, and the two usual ways to go through its file.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::table_fields::FieldColumns;
 use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed, quoted};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{Location, is_video};
-use crate::catalog::text::cells;
 use crate::catalog::text::columns::position;
-use crate::catalog::text::file::{with_text, with_text_file};
-use crate::catalog::text::lines::{numbered_lines, split_path};
-use crate::catalog::text::records::{Record, TableLayout};
+use crate::catalog::text::{Record, TableLayout, cells, numbered_lines, split_path, with_text, with_text_file};
 use crate::catalog::tree::VideoFinder;
 
 /// One file, folder or pattern to read: a whole dataset, or one of its splits.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct FormatInput {
     /// The dataset's own folder.
     pub root: Location,
@@ -27,11 +24,9 @@ pub(crate) struct FormatInput {
     pub videos: Location,
     pub options: TableOptions,
     /// Counted from 1, for datasets that are divided into splits in several ways.
-    pub fold: u8,
+    pub fold: Option<u8>,
     /// The number in the name of a folder's first frame, for lists that count frames, unless it is each folder's own.
     pub first_frame_number: Option<u32>,
-    /// The user has given the images a rate, and not left it to be 30.
-    pub has_stated_rate: bool,
     /// The time in AVA's annotations at which the videos start, in seconds.
     pub video_start: f64,
     /// For LeRobot's windows: by a feature's name, seconds from a row's own time.
@@ -45,17 +40,7 @@ impl FormatInput {
             Some(root) => Location::new(root).into_folder(),
             None => Location::new(path).parent(),
         };
-        Self {
-            root: Location::default(),
-            path: path.to_owned(),
-            videos,
-            options: options.clone(),
-            fold: 1,
-            first_frame_number: None,
-            has_stated_rate: true,
-            video_start: 0.0,
-            delta_timestamps: BTreeMap::new(),
-        }
+        Self { path: path.to_owned(), videos, options: options.clone(), ..Self::default() }
     }
 
     pub fn location(&self) -> Location {
@@ -69,7 +54,7 @@ impl FormatInput {
 
     /// Visits the records of a table, with the cells of the `required` columns and those of the `optional` ones.
     ///
-    /// The other columns become fields of the row that `visit` adds.
+    /// The columns become fields of the row that `visit` adds.
     pub(super) fn for_each_record<const R: usize, const O: usize>(
         &self,
         draft: &mut Draft,
@@ -82,54 +67,57 @@ impl FormatInput {
         let lacking = || format!("this format needs the columns {}", listed(&required));
         let find_required = |header: &[String]| required.map(|name| position(header, name));
         with_text_file(&file, |text| {
-            draft.begin_file(file.source());
+            draft.begin_file(&file);
             let layout = TableLayout::detect(text.window(), delimiter, |header, _| {
                 usize::from(!find_required(header).contains(&None))
             });
             let mut required_columns = [None; R];
             let mut optional_columns = [None; O];
-            let mut fields = FieldColumns::default();
+            let mut fields = Vec::new();
             layout.ok_or_else(|| Error::data(lacking()))?.for_each(text, |record| {
                 if record.header_is_new {
                     required_columns = find_required(record.header);
                     optional_columns = optional.map(|name| position(record.header, name));
-                    let has_role =
-                        |column| required_columns.iter().chain(&optional_columns).any(|&it| it == Some(column));
-                    fields = FieldColumns::choose(draft, record, &self.options.columns, has_role);
+                    fields = self.options.columns.fields_in(record.header);
                 }
                 let required_cells = required_columns.map(|column| record.cell(column));
                 if required_cells.contains(&"") {
                     return Err(lacking() + ", each with a value");
                 }
-                let optional_cells = optional_columns.map(|column| column.map(|_| record.cell(column)));
-                let rows_before = draft.len();
-                visit(draft, record, required_cells, optional_cells)?;
-                if draft.len() > rows_before {
-                    fields.add(draft, record, |_| false);
-                }
+                draft.line = record.line;
+                visit(
+                    draft,
+                    record,
+                    required_cells,
+                    optional_columns.map(|column| column.map(|_| record.cell(column))),
+                )?;
+                fields.iter().for_each(|(column, name)| draft.add_field(name, &record.cells[*column].value));
                 Ok(())
             })
         })
     }
 }
 
-/// Visits the number, the path and the rest of each line of a list.
+/// Visits each line of a file that is not blank.
 pub(super) fn for_each_line(
     draft: &mut Draft,
     file: &Location,
-    mut visit: impl FnMut(&mut Draft, usize, &str, &str) -> Result<(), String>,
+    mut visit: impl FnMut(&mut Draft, &str) -> Result<(), String>,
 ) -> Result<()> {
-    draft.begin_file(file.source());
+    draft.begin_file(file);
     with_text(file, |text| {
-        for (line, content) in numbered_lines(text) {
-            let at_this_line = |message| at_line(line, message);
-            let (written_path, rest) = split_path(content);
-            let Some(path) = cells::path(written_path).map_err(at_this_line)? else { continue };
-            if !is_video(path.as_bytes()) {
-                return Err(at_this_line(format!("{} names no video", quoted(content))));
-            }
-            visit(draft, line, &path, rest.trim()).map_err(at_this_line)?;
-        }
-        Ok(())
+        numbered_lines(text).try_for_each(|(line, content)| {
+            draft.line = line;
+            visit(draft, content).map_err(|message| at_line(line, message))
+        })
     })
+}
+
+/// The path of the video that a line starts with, and the rest. `None` for litter.
+pub(super) fn video_on(line: &str) -> Result<Option<(Cow<'_, str>, &str)>, String> {
+    let (path, rest) = split_path(line);
+    match cells::path(path)? {
+        Some(path) if !is_video(path.as_bytes()) => Err(format!("{} names no video", quoted(line))),
+        path => Ok(path.map(|path| (path, rest.trim()))),
+    }
 }

@@ -1,34 +1,26 @@
 //! The lists of Jester and of Something-Something v1, whose videos are folders of frames named by their ids.
 
-use super::input::FormatInput;
-use crate::base::error::{Error, Result, require};
-use crate::catalog::draft::{Draft, Row};
-use crate::catalog::message::{at_line, quoted};
-use crate::catalog::text::cells::{file_id, is_digits};
-use crate::catalog::text::file::with_text;
-use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, unquoted};
+use super::input::{FormatInput, for_each_line};
+use crate::base::error::{Result, require};
+use crate::catalog::draft::Draft;
+use crate::catalog::message::quoted;
+use crate::catalog::store::Place;
+use crate::catalog::text::{SEPARATORS, WrittenLabel, cells, is_digits, is_separator, unquoted};
 
 /// A line is `1001;Swiping Left`, or in the test split only the id. Class ids are the lines of the file of labels.
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     require!(draft.classes.is_some(), "this format needs `classes`, the path of the dataset's labels.csv");
-    draft.labels_are_names = true;
-    draft.remarks.note("each line is the id of a folder of frames, then any class");
-    let file = input.location();
-    let rows_before = draft.len();
-    with_text(&file, |text| {
-        draft.begin_file(file.source());
-        for (line, content) in numbered_lines(text).filter(|(_, content)| !content.chars().all(is_separator)) {
-            let (id, label) = content.split_once(SEPARATORS).unwrap_or((content, ""));
-            let id = file_id(unquoted(id)).map_err(|message| at_line(line, message))?;
-            if !is_digits(id) || label.trim().contains(char::is_control) {
-                return Err(at_line(
-                    line,
-                    format!("{} is not an id and a class, as in `1001;Thumb Up`", quoted(content)),
-                ));
-            }
-            let row = Row { line, label: unquoted(label.trim_end_matches(is_separator)), ..Row::default() };
-            draft.push_file(&input.videos, id.as_bytes(), row).map_err(|message| at_line(line, message))?;
+    draft.note("each line is the id of a folder of frames, then any class");
+    for_each_line(draft, &input.location(), |draft, line| {
+        if line.chars().all(is_separator) {
+            return Ok(());
         }
-        if draft.len() == rows_before { Err(Error::data("the file lists no videos")) } else { Ok(()) }
+        let (id, label) = line.split_once(SEPARATORS).unwrap_or((line, ""));
+        let id = cells::file_id(unquoted(id))?;
+        if !is_digits(id) || label.trim().contains(char::is_control) {
+            return Err(format!("{} is not an id and a class, as in `1001;Thumb Up`", quoted(line)));
+        }
+        draft.push(Place::File(&input.videos, id.as_bytes()))?;
+        draft.set_label(WrittenLabel::named(unquoted(label.trim_end_matches(is_separator))))
     })
 }

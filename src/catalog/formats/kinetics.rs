@@ -2,9 +2,9 @@
 
 use super::input::FormatInput;
 use crate::base::error::Result;
-use crate::catalog::draft::{Draft, Row};
+use crate::catalog::draft::Draft;
 use crate::catalog::paths::Location;
-use crate::catalog::text::cells::CellReader;
+use crate::catalog::text::{CellReader, WrittenLabel};
 use crate::catalog::tree::VideoFinder;
 
 /// Where CVDF's script unpacks the archive that replaces corrupt videos, and what the archive unpacks to by itself.
@@ -15,16 +15,16 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let videos = input.find_videos()?;
     let replacements = replacement_folder(input).map(|folder| VideoFinder::below(&folder, false)).transpose()?;
     let mut cells = CellReader::default();
-    draft.labels_are_names = true;
-    draft.remarks.note("Kinetics' columns: paths from `youtube_id` and the times, label `label`");
+    draft.note("Kinetics' columns: paths from `youtube_id` and the times, label `label`");
     let required = ["youtube_id", "time_start", "time_end"];
-    input.for_each_record(draft, required, ["label", "split"], |draft, record, [id, start, end], [label, split]| {
+    input.for_each_record(draft, required, ["label", "split"], |draft, _, [id, start, end], [label, split]| {
         let name = format!("{id}_{:06}_{:06}.mp4", cells.seconds(start)? as u64, cells.seconds(end)? as u64);
-        let row = Row { line: record.line, label: label.unwrap_or(""), segment: None, split: split.unwrap_or("") };
-        videos.push(draft, &name, row)?;
+        draft.push(videos.find(&name))?;
+        draft.set_label(WrittenLabel::named(label.unwrap_or_default()))?;
+        draft.set_split(split.unwrap_or_default())?;
         if let Some(replacement) = replacements.as_ref().and_then(|replacements| replacements.locate(&name)) {
-            draft.replace_last_file(&replacement);
-            draft.remarks.note("videos that CVDF has replaced are read from the replacement folder");
+            draft.rows.locations.replace_last_source(replacement.source());
+            draft.note("videos that CVDF has replaced are read from the replacement folder");
         }
         Ok(())
     })
@@ -33,5 +33,5 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
 fn replacement_folder(input: &FormatInput) -> Option<Location> {
     let parents = [input.videos.clone(), input.videos.enclosing_folder(), input.root.clone()];
     let mut folders = parents.iter().flat_map(|parent| REPLACEMENT_FOLDERS.map(|name| parent.join(name)));
-    folders.find(|folder| folder.local().is_some_and(|path| path.is_dir()))
+    folders.find(Location::is_folder)
 }

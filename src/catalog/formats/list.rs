@@ -1,13 +1,15 @@
 //! Lists without a header: a path on each line, then its labels.
 
 use super::lookalikes;
-use crate::base::error::Result;
-use crate::catalog::draft::{Draft, Row};
+use crate::base::error::{Error, Result};
+use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, quoted};
 use crate::catalog::paths::{self, Location, has_any_extension, is_video};
-use crate::catalog::text::cells::{self, CellReader, is_digits};
-use crate::catalog::text::labels::{self, SAY_THE_KIND};
-use crate::catalog::text::lines::{SEPARATORS, is_separator, numbered_lines, split_path, split_path_at, unquoted};
+use crate::catalog::store::Place;
+use crate::catalog::text::{
+    CellReader, SAY_THE_KIND, SEPARATORS, cells, is_digits, is_separator, number, numbered_lines, split_path,
+    split_path_at, unquoted,
+};
 
 const NAME_THE_FORMAT: &str = "for folders of frames with their counts, say `format = \"rawframes\"` in datasets.toml";
 const ADD_A_HEADER: &str = "add a header that names the columns, such as `path label start end`";
@@ -28,7 +30,7 @@ pub(super) fn read_text(draft: &mut Draft, text: &str, root: &Location, delimite
         }
         let Some(path) = cells::path(written_path).map_err(at_this_line)? else { continue };
         if !names_a_video(&path, rest, root) {
-            if tally.first_line.is_some() || !may_be_title(content) {
+            if tally.videos > 0 || !may_be_title(content) {
                 return Err(at_this_line(no_video_in(content)));
             }
             first_title.get_or_insert((line, content));
@@ -42,11 +44,13 @@ pub(super) fn read_text(draft: &mut Draft, text: &str, root: &Location, delimite
         cells.has_semicolons = rest.trim_start().starts_with(';');
         let label = label_cell(rest, delimiter).map_err(at_this_line)?;
         tally.add(line, label, || root.join(&*path)).map_err(at_this_line)?;
-        let label = cells.label(label, draft.label_kind).map_err(at_this_line)?;
-        draft.push_file(root, path.as_bytes(), Row { line, label: &label, ..Row::default() }).map_err(at_this_line)?;
+        let label = cells.label_in_text(label, draft.label_kind).map_err(at_this_line)?;
+        draft.line = line;
+        draft.push(Place::File(root, path.as_bytes())).and_then(|()| draft.set_label(label)).map_err(at_this_line)?;
     }
-    match (tally.first_line, first_title) {
-        (None, Some((line, content))) => Err(at_line(line, no_video_in(content))),
+    match (tally.videos, first_title) {
+        (0, None) => Err(Error::data("the file lists no videos")),
+        (0, Some((line, content))) => Err(at_line(line, no_video_in(content))),
         _ => tally.conclude(draft),
     }
 }
@@ -54,7 +58,6 @@ pub(super) fn read_text(draft: &mut Draft, text: &str, root: &Location, delimite
 /// How many lines have each of the forms that other tools give another meaning.
 #[derive(Default)]
 struct LineTally {
-    first_line: Option<usize>,
     videos: usize,
     /// DALI writes `path label start end`, and mmaction2 writes `path label label label`.
     with_segment_numbers: usize,
@@ -70,7 +73,6 @@ impl LineTally {
     fn add(&mut self, line: usize, label: &str, location: impl Fn() -> Location) -> Result<(), String> {
         // Enough to tell a list of folders, without a `stat` for each row.
         const PATHS_LOOKED_AT: usize = 16;
-        self.first_line.get_or_insert(line);
         self.videos += 1;
         let mut words = label.split_whitespace();
         if words.clone().nth(1).is_none() {
@@ -79,7 +81,7 @@ impl LineTally {
         if words.clone().all(is_digits) {
             self.with_several_numbers += 1;
             self.first_with_several.get_or_insert(line);
-            let numbers = words.clone().filter_map(labels::number);
+            let numbers = words.clone().filter_map(number);
             self.with_first_above_one += usize::from(numbers.clone().next() > Some(1.0));
             self.has_falling_numbers |= !numbers.is_sorted();
             if self.with_several_numbers <= PATHS_LOOKED_AT && location().is_folder() {
@@ -89,13 +91,13 @@ impl LineTally {
                 ));
             }
         }
-        let times = (words.nth(1).and_then(labels::number), words.next().and_then(labels::number), words.next());
+        let times = (words.nth(1).and_then(number), words.next().and_then(number), words.next());
         self.with_segment_numbers += usize::from(matches!(times, (Some(start), Some(end), None) if start <= end));
         Ok(())
     }
 
     fn conclude(self, draft: &mut Draft) -> Result<()> {
-        draft.remarks.note("no header: each line is a path, then any labels");
+        draft.note("no header: each line is a path, then any labels");
         let Some(line) = self.first_with_several.filter(|_| draft.label_kind.is_none()) else { return Ok(()) };
         let doubt = if self.with_segment_numbers >= self.with_several_numbers {
             format!("the numbers may be three classes, or a class and a segment: {ADD_A_HEADER}")
@@ -135,7 +137,7 @@ fn may_be_several_cells(path: &str, rest: &str) -> bool {
 }
 
 fn is_number(word: &str) -> bool {
-    labels::number(word).is_some()
+    number(word).is_some()
 }
 
 /// The labels in what follows a path.

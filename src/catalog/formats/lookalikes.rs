@@ -2,7 +2,7 @@
 
 use crate::catalog::paths::split_extension;
 use crate::catalog::text::columns::position;
-use crate::catalog::text::lines::{numbered_lines, split_path};
+use crate::catalog::text::{numbered_lines, split_path};
 
 /// Why a table with this header and no path column is not read on its own.
 pub(super) fn table_refusal(header: &[String]) -> Option<String> {

@@ -25,7 +25,6 @@ mod roles;
 mod shards;
 mod ssv2;
 mod table;
-mod table_fields;
 mod table_rows;
 mod table_videos;
 mod thumos;
@@ -50,10 +49,10 @@ use super::draft::Draft;
 use super::json;
 use super::message::{listed, quoted};
 use super::paths::{Location, as_path, has_extension, is_image, is_parquet, is_video, split_folder};
-use super::summary::ReadDataset;
-use super::text::file::with_small_text;
+use super::store::Catalog;
+use super::text::with_small_text;
 use super::tree::training_beside;
-use crate::base::error::{Result, require};
+use crate::base::error::{Error, Result, require};
 
 /// The values of `format` in `datasets.toml`.
 const FORMATS: &[&Format] = &[
@@ -79,11 +78,8 @@ const FORMATS: &[&Format] = &[
     &Format::annotations("webvid", webvid::read),
     &Format::annotations("jester", jester::read),
     &Format::annotations("ssv1", jester::read),
-    &Format { own_key: Some("first_number"), ..Format::annotations("rawframes", rawframes::read) },
-    &Format {
-        own_key: Some("first_number"),
-        ..Format::annotations("rawframes_with_offset", rawframes::read_with_offsets)
-    },
+    &Format::rawframes("rawframes", |draft, input| rawframes::read(draft, input, false)),
+    &Format::rawframes("rawframes_with_offset", |draft, input| rawframes::read(draft, input, true)),
 ];
 
 type Reader = fn(&mut Draft, &FormatInput) -> Result<()>;
@@ -138,6 +134,10 @@ impl Format {
         Self { shape: PathShape::Shards, ..Self::annotations(name, read) }
     }
 
+    const fn rawframes(name: &'static str, read: Reader) -> Self {
+        Self { own_key: Some("first_number"), ..Self::annotations(name, read) }
+    }
+
     /// The format of a file or folder, by its name or else by its first bytes.
     pub fn detect(location: &Location) -> &'static Self {
         const TABLES: &[&str] = &["txt", "csv", "tsv", "jsonl", "json", "lst", "list", "xlsx", "xls", "gz"];
@@ -188,6 +188,9 @@ impl Format {
         draft.use_images(&series);
         let first_row = draft.len();
         (self.read)(draft, input)?;
+        if draft.len() == first_row {
+            return Err(Error::data("the file lists no videos").in_file(input.location().source()));
+        }
         draft.apply_imposed_split(first_row..draft.len())
     }
 
@@ -204,7 +207,7 @@ impl Format {
             let has_usual_videos = input.videos == own.parent() || input.videos == own.into_folder();
             let videos = if has_usual_videos { training.parent() } else { input.videos.clone() };
             let training = FormatInput { path: as_path(training.bytes()).to_owned(), videos, ..input.clone() };
-            let classes = self.read_alone(&training)?.catalog;
+            let classes = self.read_alone(&training)?;
             draft.training_classes = classes.has_class_names().then(|| classes.classes().to_vec());
         }
         Ok(())
@@ -231,10 +234,8 @@ impl Format {
     }
 
     /// Reads a dataset that has no other parts.
-    pub fn read_alone(&self, input: &FormatInput) -> Result<ReadDataset> {
-        let mut draft = Draft::default();
-        draft.label_kind = input.options.label_kind;
-        draft.classes = input.options.classes.clone();
+    pub fn read_alone(&self, input: &FormatInput) -> Result<Catalog> {
+        let mut draft = Draft::new(&input.options);
         self.read_whole(&mut draft, input)?;
         draft.finish()
     }

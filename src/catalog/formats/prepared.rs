@@ -7,10 +7,8 @@ use crate::catalog::draft::Draft;
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::Location;
-use crate::catalog::store::{FieldValue, SHARED_FILE, Share, Shared, SharedFile};
-use crate::catalog::text::annotations;
-use crate::catalog::text::file::with_text;
-use crate::catalog::text::records::Record;
+use crate::catalog::store::{FieldValue, Place, SHARED_FILE, Share, Shared, SharedFile};
+use crate::catalog::text::{Record, annotations, with_text};
 use crate::media::sampling::Episode;
 
 /// Holds the fields, boxes and the rest. Apart from the row's own keys, a field may be called `label` or `path`.
@@ -54,20 +52,19 @@ pub(super) fn add_sample<'a>(
             "fields" => {
                 for (name, field) in json::members(value).ok_or_else(malformed)? {
                     if keeps(&name) {
-                        let id = draft.field_id(&name);
-                        draft.add_field(id, &FieldValue::Json(field));
+                        draft.add_field(&name, &FieldValue::Json(field));
                     }
                     field_names.push(name);
                 }
             }
             "boxes" | "relative_boxes" => {
                 for (corners, label) in annotations::boxes(value)? {
-                    draft.add_box(corners, key == "relative_boxes", &label)?;
+                    draft.add_box(corners, key == "relative_boxes", label)?;
                 }
             }
             "segments" => {
-                for (start, end, class) in annotations::segments(value)? {
-                    draft.add_labeled_segment(start, end, &class)?;
+                for (seconds, class) in annotations::segments(value)? {
+                    draft.add_labeled_segment(seconds, class)?;
                 }
             }
             "moment" => draft.set_moment(json::number(value).ok_or_else(malformed)?)?,
@@ -85,8 +82,9 @@ pub(super) fn add_sample<'a>(
             _ => {
                 let videos =
                     json::items(value).and_then(|items| items.into_iter().map(video).collect::<Option<Vec<_>>>());
-                let set = draft.define_videos(root, videos.ok_or_else(malformed)?)?;
-                draft.set_videos(set);
+                for (name, path, offset_sec) in videos.ok_or_else(malformed)? {
+                    draft.add_video(&name, Place::File(root, &path), offset_sec)?;
+                }
             }
         }
     }

@@ -2,28 +2,17 @@
 
 use std::fs;
 
-use super::input::FormatInput;
-use crate::base::error::{Error, Result};
+use super::input::{FormatInput, for_each_line};
+use crate::base::error::Result;
 use crate::base::source::ImageSeries;
-use crate::catalog::draft::{Draft, Row};
-use crate::catalog::message::{at_line, quoted};
+use crate::catalog::draft::Draft;
+use crate::catalog::message::quoted;
 use crate::catalog::paths::Location;
-use crate::catalog::text::cells::{self, CellReader};
-use crate::catalog::text::file::with_text;
-use crate::catalog::text::labels;
-use crate::catalog::text::lines::{numbered_lines, unquoted};
+use crate::catalog::store::Place;
+use crate::catalog::text::{CellReader, cells, number, unquoted};
 
 /// mmaction2 calls frames `img_00001.jpg`. Optical flow may lie beside them under other names.
 const USUAL_NAMES: [&str; 2] = ["img_", ".jpg"];
-
-pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    read_list(draft, input, false)
-}
-
-/// A line with an offset looks like one with two labels, so this is a format of its own.
-pub(super) fn read_with_offsets(draft: &mut Draft, input: &FormatInput) -> Result<()> {
-    read_list(draft, input, true)
-}
 
 struct Line<'a> {
     folder: &'a str,
@@ -32,31 +21,27 @@ struct Line<'a> {
     labels: &'a str,
 }
 
-fn read_list(draft: &mut Draft, input: &FormatInput, has_offsets: bool) -> Result<()> {
+/// A line with an offset looks like one with two labels, so those lists are a format of their own.
+pub(super) fn read(draft: &mut Draft, input: &FormatInput, has_offsets: bool) -> Result<()> {
     let layout = if has_offsets { "folder offset frames label" } else { "folder frames label" };
-    draft.remarks.note(format!("each line is `{layout}`"));
-    let file = input.location();
-    let rows_before = draft.len();
+    draft.note(format!("each line is `{layout}`"));
     let mut series = None;
     let mut cells = CellReader::default();
-    with_text(&file, |text| {
-        draft.begin_file(file.source());
-        for (line, content) in numbered_lines(text).filter(|(_, content)| !content.starts_with("# ")) {
-            let at_this_line = |message| at_line(line, message);
-            let malformed = || at_this_line(format!("{} is not `{layout}`, with at least one frame", quoted(content)));
-            let parsed = Line::parse(content, has_offsets).ok_or_else(malformed)?;
-            let Some(folder) = cells::path(parsed.folder).map_err(at_this_line)? else { continue };
-            let frames = u64::from(parsed.offset)..u64::from(parsed.offset) + u64::from(parsed.frame_count);
-            let series = series.get_or_insert_with(|| series_for(input, &input.videos.join(&*folder)));
-            draft.use_images(&match input.first_frame_number.map(u64::from) {
-                Some(first) => series.clone().numbers(first + frames.start..first + frames.end),
-                None => series.clone().frames(frames),
-            });
-            let label = cells.label(parsed.labels, draft.label_kind).map_err(at_this_line)?;
-            let row = Row { line, label: &label, ..Row::default() };
-            draft.push_file(&input.videos, folder.as_bytes(), row).map_err(at_this_line)?;
+    for_each_line(draft, &input.location(), |draft, line| {
+        if line.starts_with("# ") {
+            return Ok(());
         }
-        if draft.len() == rows_before { Err(Error::data("the file lists no videos")) } else { Ok(()) }
+        let malformed = || format!("{} is not `{layout}`, with at least one frame", quoted(line));
+        let parsed = Line::parse(line, has_offsets).ok_or_else(malformed)?;
+        let Some(folder) = cells::path(parsed.folder)? else { return Ok(()) };
+        let frames = u64::from(parsed.offset)..u64::from(parsed.offset) + u64::from(parsed.frame_count);
+        let series = series.get_or_insert_with(|| series_for(input, &input.videos.join(&*folder)));
+        draft.use_images(&match input.first_frame_number.map(u64::from) {
+            Some(first) => series.clone().numbers(first + frames.start..first + frames.end),
+            None => series.clone().frames(frames),
+        });
+        draft.push(Place::File(&input.videos, folder.as_bytes()))?;
+        draft.set_label(cells.label_in_text(parsed.labels, draft.label_kind)?)
     })
 }
 
@@ -65,7 +50,7 @@ impl<'a> Line<'a> {
     fn parse(line: &'a str, has_offset: bool) -> Option<Self> {
         let mut folder = line;
         while let Some((before, last)) = folder.rsplit_once([' ', '\t'])
-            && (last.is_empty() || labels::number(last).is_some())
+            && (last.is_empty() || number(last).is_some())
         {
             folder = before;
         }

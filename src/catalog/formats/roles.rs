@@ -25,8 +25,6 @@ pub(super) struct Declared {
     pub is_trimmed: bool,
     /// Nothing says where the paths start, so they may be only the names of videos that lie deeper.
     pub may_omit_folders: bool,
-    /// Files or folders may overrule the column of splits, which is therefore kept as a field.
-    pub has_splits: bool,
 }
 
 impl Declared {

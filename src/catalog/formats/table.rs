@@ -7,8 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed};
 use crate::catalog::text::columns::{self, ColumnNames};
-use crate::catalog::text::file::{TextFile, with_text_file};
-use crate::catalog::text::records::TableLayout;
+use crate::catalog::text::{TableLayout, TextFile, with_text_file};
 use crate::catalog::tree::{refuse_unfinished, refuse_unfinished_copy};
 
 /// Whether a list that resembles a known dataset's is read.
@@ -31,7 +30,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput, lookalikes: Lookalike
 pub(super) fn read_table(draft: &mut Draft, table: &Table, lookalikes: Lookalikes) -> Result<()> {
     let delimiter = table.options.checked_delimiter()?;
     with_text_file(&table.file, |file| {
-        draft.begin_file(table.file.source());
+        draft.begin_file(&table.file);
         let rate = |header: &[String], separator| rate_header(header, separator, &table.options.columns);
         match TableLayout::detect(file.window(), delimiter, rate) {
             Some(layout) => read_records(draft, table, file, layout),
@@ -45,7 +44,7 @@ fn read_records(draft: &mut Draft, table: &Table, file: TextFile, layout: TableL
         table.roles(&header).map_err(|message| at_line(line, message))?;
     }
     let mut rows = TableRows::new(draft, table, layout.has_semicolons());
-    layout.for_each(file, |record| rows.push(draft, record))?;
+    layout.for_each(file, |record| rows.push(draft, record, &table.declared, None))?;
     rows.finish(draft)
 }
 
@@ -59,9 +58,7 @@ fn read_list(draft: &mut Draft, table: &Table, text: &str, lookalikes: Lookalike
     {
         return Err(Error::data(refusal));
     }
-    let rows_before = draft.len();
-    list::read_text(draft, text, table.videos, table.options.checked_delimiter()?)?;
-    if draft.len() == rows_before { Err(Error::data("the file lists no videos")) } else { Ok(()) }
+    list::read_text(draft, text, table.videos, table.options.checked_delimiter()?)
 }
 
 fn rate_header(header: &[String], separator: u8, names: &ColumnNames) -> usize {

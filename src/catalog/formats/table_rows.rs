@@ -6,19 +6,18 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::roles::{Declared, Roles, no_such_column};
-use super::table_fields::FieldColumns;
 use super::table_videos::VideoColumns;
 use super::{charades, prepared};
 use crate::base::error::{Error, Result};
-use crate::catalog::draft::{Draft, Row};
+use crate::base::source::Source;
+use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{Location, has_any_extension, is_image, is_url, is_video, split_extension, without_query};
-use crate::catalog::text::annotations;
-use crate::catalog::text::cells::{self, CellReader};
+use crate::catalog::store::{FieldValue, Place};
 use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
-use crate::catalog::text::records::Record;
-use crate::catalog::tree::{PreparedVersion, VideosById};
+use crate::catalog::text::{CellReader, Record, annotations, cells};
+use crate::catalog::tree::{PreparedVersion, VideoFinder};
 
 /// A file with named columns.
 #[derive(Clone)]
@@ -33,7 +32,7 @@ pub(super) struct Table<'a> {
     /// `prepare` wrote it, so its paths are exactly the files' names.
     pub is_prepared: bool,
     /// Listed when a row needs it, once for all the tables of a dataset.
-    pub by_id: Rc<OnceCell<VideosById>>,
+    pub by_id: Rc<OnceCell<VideoFinder>>,
 }
 
 impl<'a> Table<'a> {
@@ -60,10 +59,10 @@ impl<'a> Table<'a> {
 
     fn find(&self, id: &[u8]) -> Result<Option<&[u8]>, String> {
         if let Some(videos) = self.by_id.get() {
-            return videos.find(id);
+            return videos.find_id(id);
         }
-        let videos = VideosById::below(self.videos, self.options.images.is_some()).map_err(|it| it.to_string())?;
-        self.by_id.get_or_init(|| videos).find(id)
+        let videos = VideoFinder::below(self.videos, self.options.images.is_some()).map_err(|it| it.to_string())?;
+        self.by_id.get_or_init(|| videos).find_id(id)
     }
 
     /// The roles, as far as they are known without a record.
@@ -79,7 +78,7 @@ impl<'a> Table<'a> {
 #[derive(Default)]
 struct Binding {
     roles: Roles,
-    fields: FieldColumns,
+    fields: Vec<(usize, String)>,
     videos: VideoColumns,
     sample_column: Option<usize>,
     has_charades_actions: bool,
@@ -129,26 +128,27 @@ impl<'a> TableRows<'a> {
         }
     }
 
-    pub fn push(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        self.follow_header(draft, record, &self.table.declared)?;
-        let Some(path) = self.path(draft, record)? else { return Ok(()) };
-        let videos = self.table.videos;
-        if self.table.wants.is_some_and(|wants| !wants(&videos.join(&path))) {
-            return Ok(());
-        }
-        self.push_row(draft, record, |draft, row| draft.push_file(videos, &path, row))
-    }
-
-    /// For a record whose video is no file. `push_video` adds the row to the draft.
-    pub fn push_with(
+    /// `video` is for a record whose video is not the file that it names.
+    pub fn push(
         &mut self,
         draft: &mut Draft,
         record: &Record,
         declared: &Declared,
-        push_video: impl FnOnce(&mut Draft, Row) -> Result<(), String>,
+        video: Option<Place>,
     ) -> Result<(), String> {
         self.follow_header(draft, record, declared)?;
-        self.push_row(draft, record, push_video)
+        draft.line = record.line;
+        let root = self.table.videos;
+        match video {
+            Some(video) => draft.push(video)?,
+            None => {
+                let wants = self.table.wants;
+                let is_wanted = |path: &Cow<[u8]>| wants.is_none_or(|wants| wants(&root.join(path)));
+                let Some(path) = self.path(draft, record)?.filter(is_wanted) else { return Ok(()) };
+                draft.push(Place::File(root, &path))?;
+            }
+        }
+        self.describe(draft, record)
     }
 
     pub fn finish(self, draft: &mut Draft) -> Result<()> {
@@ -169,7 +169,7 @@ impl<'a> TableRows<'a> {
         let chosen = self.chosen.iter().filter(|(_, name)| !name.is_empty());
         let chosen: Vec<String> = chosen.map(|(role, name)| format!("{role} {}", quoted(name))).collect();
         if !chosen.is_empty() {
-            draft.remarks.note(format!("columns: {}", chosen.join(", ")));
+            draft.note(format!("columns: {}", chosen.join(", ")));
         }
         Ok(())
     }
@@ -211,9 +211,10 @@ impl<'a> TableRows<'a> {
             charades::label_column(record, self.names(), draft.label_kind).filter(|_| declared.label.is_none());
         if actions.is_some() && !self.binding.has_charades_actions {
             draft.add_class_list(0..0, charades::class_names());
-            draft.remarks.note("labels and labelled segments as in Charades");
+            draft.note("labels and labelled segments as in Charades");
         }
-        let path = declared.path.or_else(|| self.own_video(record));
+        let stand_in = declared.path;
+        let path = stand_in.or_else(|| self.own_video(record));
         let declared = Declared { path, label: declared.label.or(actions), ..declared.clone() };
         let roles = Roles::bind(header, self.table.options, &declared)?;
         if draft.label_kind.is_none() && draft.classes.is_none() {
@@ -222,11 +223,16 @@ impl<'a> TableRows<'a> {
         }
         let prepared_column = |key| header.iter().position(|name| name == key).filter(|_| self.table.is_prepared);
         let name_bytes = prepared_column(prepared::NAME_BYTES_KEY);
-        let is_also_field = |column| declared.has_splits && Some(column) == roles.split;
-        let is_no_field = |column| (roles.uses(column) && !is_also_field(column)) || Some(column) == name_bytes;
+        let mut fields = self.names().fields_in(header);
+        // The fields of a prepared row's original are in its sample, and the rest is the folder's own account.
+        let is_prepared_key =
+            |column, name| self.table.is_prepared && roles.uses(column) && !self.names().asks_for(name);
+        fields.retain(|(column, _)| {
+            ![stand_in, name_bytes].contains(&Some(*column)) && !is_prepared_key(*column, &header[*column])
+        });
         Ok(Binding {
             roles,
-            fields: FieldColumns::choose(draft, record, self.names(), is_no_field),
+            fields,
             videos: VideoColumns::find(header, roles.path, self.names()),
             sample_column: prepared_column(prepared::SAMPLE_KEY),
             has_charades_actions: actions.is_some(),
@@ -241,28 +247,23 @@ impl<'a> TableRows<'a> {
         earlier.or_else(|| candidates.iter().find(names_video)).or(candidates.first()).copied()
     }
 
-    fn push_row(
-        &mut self,
-        draft: &mut Draft,
-        record: &Record,
-        push_video: impl FnOnce(&mut Draft, Row) -> Result<(), String>,
-    ) -> Result<(), String> {
+    /// Gives the draft's last row what the record says.
+    fn describe(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
         let Binding { roles, has_charades_actions, .. } = *self.binding;
-        let actions = has_charades_actions.then(|| charades::actions(record.cell(roles.label))).transpose()?;
-        let label = match &actions {
-            Some(actions) => charades::label(actions).into(),
-            None => self.cells.label(record.cell(roles.label), draft.label_kind)?,
-        };
-        let segment = self.cells.segment(record.cell(roles.start), record.cell(roles.end))?;
-        push_video(draft, Row { line: record.line, label: &label, segment, split: self.split(record) })?;
-        charades::add_segments(draft, &actions.unwrap_or_default())?;
-        for (column, is_relative) in [(roles.boxes, false), (roles.relative_boxes, true)] {
-            annotations::boxes(record.cell(column))?
-                .iter()
-                .try_for_each(|it| draft.add_box(it.0, is_relative, &it.1))?;
+        if has_charades_actions {
+            draft.set_published_segments(&charades::actions(record.cell(roles.label))?)?;
+        } else if let Some(column) = roles.label {
+            draft.set_label(self.cells.label(&record.cells[column], draft.label_kind)?)?;
         }
-        for (start, end, class) in annotations::segments(record.cell(roles.segments))? {
-            draft.add_labeled_segment(start, end, &class)?;
+        draft.set_segment(self.cells.segment(record.cell(roles.start), record.cell(roles.end))?)?;
+        draft.set_split(self.split(record))?;
+        for (column, is_relative) in [(roles.boxes, false), (roles.relative_boxes, true)] {
+            for (corners, label) in annotations::boxes(record.cell(column))? {
+                draft.add_box(corners, is_relative, label)?;
+            }
+        }
+        for (seconds, label) in annotations::segments(record.cell(roles.segments))? {
+            draft.add_labeled_segment(seconds, label)?;
         }
         if !record.cell(roles.moment).is_empty() {
             draft.set_moment(self.cells.seconds(record.cell(roles.moment))?)?;
@@ -285,18 +286,23 @@ impl<'a> TableRows<'a> {
     }
 
     fn add_fields(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        let Binding { fields, videos, sample_column, .. } = &*self.binding;
-        let Some(sample) = prepared::sample_members(record.json_cell(*sample_column)) else {
-            fields.add(draft, record, |column| videos.takes(record, column));
-            return Ok(());
-        };
+        let Binding { roles, fields, videos, sample_column, .. } = &*self.binding;
         let names = self.names();
-        let in_sample = prepared::add_sample(draft, &sample, self.table.videos, |name| names.keeps(name))?;
-        self.absent.retain(|given| !names.asks_for(given) || !in_sample.contains(given));
-        let is_hidden = |column: usize| in_sample.iter().any(|name| *name == record.header[column]);
-        fields.add(draft, record, |column| {
-            Some(column) == *sample_column || is_hidden(column) || videos.takes(record, column)
-        });
+        let mut hidden = Vec::new();
+        if let Some(sample) = prepared::sample_members(record.json_cell(*sample_column)) {
+            hidden = prepared::add_sample(draft, &sample, self.table.videos, |name| names.keeps(name))?;
+            self.absent.retain(|given| !names.asks_for(given) || !hidden.contains(given));
+            hidden.push(prepared::SAMPLE_KEY.into());
+        }
+        for &(column, ref name) in fields.iter().filter(|(_, name)| !hidden.contains(&name.into())) {
+            let is_path = roles.path == Some(column) || videos.has_path_in(record, column);
+            // Fields are printed and stored, and any part of a video's query may be what grants access to it.
+            if is_path && is_url(record.cell(Some(column)).as_bytes()) && !names.asks_for(name) {
+                draft.add_field(name, &FieldValue::Text(Source::from(record.cell(Some(column))).name().into()));
+            } else {
+                draft.add_field(name, &record.cells[column].value);
+            }
+        }
         Ok(())
     }
 

@@ -3,9 +3,9 @@
 use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted;
 use crate::catalog::paths::{Location, is_video, without_query};
-use crate::catalog::text::cells::{self, CellReader};
+use crate::catalog::store::Place;
 use crate::catalog::text::columns::{ColumnNames, Offset, position, video_named_by};
-use crate::catalog::text::records::Record;
+use crate::catalog::text::{CellReader, Record, cells};
 
 #[derive(Default)]
 pub(super) struct VideoColumns(Vec<VideoColumn>);
@@ -52,10 +52,9 @@ impl VideoColumns {
         self.0.iter().any(|video| video.path == column || video.offset_column == Some(column))
     }
 
-    /// Whether this record's cell went into a video, and so is no field.
-    pub fn takes(&self, record: &Record, column: usize) -> bool {
-        let takes_path = |video: &VideoColumn| video.path == column && !video.is_other_file(record);
-        self.0.iter().any(|video| takes_path(video) || video.offset_column == Some(column))
+    /// Whether this record's cell is a video's path.
+    pub fn has_path_in(&self, record: &Record, column: usize) -> bool {
+        self.0.iter().any(|video| video.path == column && !video.is_other_file(record))
     }
 
     /// Adds the videos to the draft's last row. An empty cell gives none.
@@ -66,7 +65,6 @@ impl VideoColumns {
         root: &Location,
         cells: &mut CellReader,
     ) -> Result<(), String> {
-        let mut videos = Vec::new();
         for video in &self.0 {
             let written = record.cell(Some(video.path));
             if written.is_empty() || video.is_other_file(record) {
@@ -78,11 +76,8 @@ impl VideoColumns {
                 (_, "") => return Err(format!("the video {} has no offset: write 0 for none", quoted(&video.name))),
                 (_, cell) => cells.signed_seconds(cell)?,
             };
-            videos.push((&video.name, path, offset_sec));
+            draft.add_video(&video.name, Place::File(root, path.as_bytes()), offset_sec)?;
         }
-        let set =
-            draft.define_videos(root, videos.iter().map(|(name, path, offset)| (name, path.as_bytes(), *offset)))?;
-        draft.set_videos(set);
         Ok(())
     }
 }

@@ -10,15 +10,14 @@ use super::table::{Lookalikes, read_table};
 use super::table_rows::Table;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
-use crate::catalog::draft::{Draft, Row};
+use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
     Location, enclosing_folders, is_absolute, is_parquet, split_extension, split_folder, without_query,
 };
-use crate::catalog::store::FieldValue;
-use crate::catalog::text::class_file;
-use crate::catalog::text::file::with_small_text;
+use crate::catalog::store::{FieldValue, Place};
+use crate::catalog::text::{WrittenLabel, class_file, with_small_text};
 use crate::catalog::tree::{Card, ClassFolders, PreparedVersion, SplitLayout};
 
 const CLASS_FILE: &str = "classes.json";
@@ -39,7 +38,7 @@ impl VideoFolder<'_> {
             [] if described.is_empty() => return Err(Error::data("there are no videos in this folder")),
             [b""] if described.is_empty() => {
                 let name = self.root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| split_folder(folder).1);
-                return draft.push_file(&self.root.enclosing_folder(), name, Row::default()).map_err(Error::data);
+                return draft.push(Place::File(&self.root.enclosing_folder(), name)).map_err(Error::data);
             }
             _ => {}
         }
@@ -52,16 +51,16 @@ impl VideoFolder<'_> {
         let unlisted = listed.len()..paths.len();
 
         if self.card.is_none_or(|card| !card.names_splits()) && !draft.has_imposed_split() {
-            let lacks_split = |index: usize| unlisted.contains(&index) || draft.split_of(first_row + index).is_none();
+            let lacks_split = |index: usize| unlisted.contains(&index) || draft.rows.split(first_row + index).is_none();
             let may_be_class = |index: usize| unlisted.contains(&index);
             splits.check(&paths, lacks_split, may_be_class, draft.classes.is_some())?;
         }
         // A prepared folder, which is listed as a whole, keeps the splits that it was given.
-        let is_open = |&index: &usize| !paths[index].ends_with(b"/") || draft.split_of(first_row + index).is_none();
+        let is_open = |&index: &usize| !paths[index].ends_with(b"/") || draft.rows.split(first_row + index).is_none();
         let open: Vec<usize> = (0..listed.len()).filter(is_open).collect();
         let declared = open.iter().map(|&index| (first_row + index, splits.name(index)));
         draft.declare_splits(declared, self.options.columns.split.is_some())?;
-        draft.begin_file(self.root.source());
+        draft.begin_file(self.root);
         self.push_videos(draft, &paths, &splits, unlisted)
     }
 
@@ -100,12 +99,12 @@ impl VideoFolder<'_> {
                 .into_iter()
                 .chain(enclosing_folders(folder))
                 .any(|it| it != folder && described.contains(it));
-            draft.corrections().has_other_rows |= is_nested && !rows.is_empty();
+            draft.rows.corrections.has_other_rows |= is_nested && !rows.is_empty();
             // The names inside a prepared folder are those of the originals, and say nothing about splits.
             let is_prepared = PreparedVersion::of(&location)?.is_some();
             let first = paths.len();
             for row in rows {
-                let path = if is_prepared { folder.to_vec() } else { path_of(&draft.path_of(row)) };
+                let path = if is_prepared { folder.to_vec() } else { path_of(&draft.rows.locations.path(row)) };
                 let is_in_card = self.card.is_none_or(|card| card.has(&path));
                 paths.push(if is_in_card { path } else { path_of(file.bytes()) });
             }
@@ -130,18 +129,19 @@ impl VideoFolder<'_> {
         } else {
             ClassFolders::find(paths, splits, videos.clone())
         };
-        classes.describe(&mut draft.remarks);
+        classes.describe(&mut draft.rows.remarks);
         for start in videos.clone().step_by(AT_ONCE) {
             let chunk = &paths[start..videos.end.min(start + AT_ONCE)];
             for (index, caption) in (start..).zip(self.captions(chunk)) {
                 let class = classes.class(index).map(class_name).unwrap_or_default();
-                draft.labels_are_names |= !class.is_empty();
                 draft.has_class_folders |= !class.is_empty();
-                let row = Row { label: &class, split: splits.name(index), ..Row::default() };
-                draft.push_file(self.root, paths[index], row).map_err(Error::data)?;
+                draft.push(Place::File(self.root, paths[index])).map_err(Error::data)?;
+                draft
+                    .set_label(WrittenLabel::named(&class))
+                    .and_then(|()| draft.set_split(splits.name(index)))
+                    .map_err(Error::data)?;
                 if let Some(caption) = caption? {
-                    let id = draft.field_id(CAPTION);
-                    draft.add_field(id, &FieldValue::Text(caption.into()));
+                    draft.add_field(CAPTION, &FieldValue::Text(caption.into()));
                 }
             }
         }
@@ -174,9 +174,8 @@ pub(super) fn read_metadata(
     wants: Option<&dyn Fn(&Location) -> bool>,
 ) -> Result<Range<usize>> {
     let first_row = draft.len();
-    draft.remarks.note(format!("rows from {}", quoted_bytes(metadata.file_name())));
-    let mut table = Table { wants, ..Table::new(metadata, folder, options)? };
-    table.declared.has_splits = !table.is_prepared;
+    draft.note(format!("rows from {}", quoted_bytes(metadata.file_name())));
+    let table = Table { wants, ..Table::new(metadata, folder, options)? };
     if is_parquet(table.file.file_name()) {
         parquet::read_table(draft, table)?;
     } else {

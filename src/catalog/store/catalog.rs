@@ -1,16 +1,17 @@
 //! A dataset's rows, or a selection of them.
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::classes::Classes;
-use super::labels::{LabelColumn, LabelError, Labels};
+use indexmap::IndexSet;
+
+use super::classes::{Classes, LabelError};
 use super::part::Part;
-use super::rows::Rows;
+use super::rows::{Rows, StoredVideo};
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::base::source::Source;
@@ -75,7 +76,7 @@ impl Catalog {
     /// If no entry is in that split. The message lists the splits there are.
     pub fn split(&self, name: &str) -> Result<Self> {
         let wanted = folded(name);
-        let split = self.select(|part, row| part.rows.splits.get(row) == Some(&wanted));
+        let split = self.select(|part, row| part.rows.split(row) == Some(&wanted));
         if split.is_empty() {
             return Err(no_such_split(name, &self.splits()));
         }
@@ -119,12 +120,16 @@ impl Catalog {
 
     /// The names of the fields that any entry has, in the order of their columns.
     pub fn field_names(&self) -> Vec<&str> {
-        each_once(self.by_part().flat_map(|(part, rows)| part.rows.details.fields.names(rows)))
+        each_once(self.by_part().flat_map(|(part, rows)| part.rows.fields.names(rows)))
     }
 
     /// The names of the further videos that any entry has.
     pub fn video_names(&self) -> Vec<&str> {
-        each_once(self.by_part().flat_map(|(part, rows)| part.rows.videos.names(rows)))
+        each_once(self.by_part().filter(|(part, _)| !part.rows.video_names.is_empty()).flat_map(|(part, rows)| {
+            let mut used = BTreeSet::new();
+            used.extend(rows.flat_map(|row| part.rows.videos.get(row)).map(|video| video.name as usize));
+            used.into_iter().map(|name| &*part.rows.video_names[name])
+        }))
     }
 
     /// How many catalogs were [joined](Self::concat) into this one, or else 1. `split` and `filter` do not change it.
@@ -166,7 +171,7 @@ impl Catalog {
 
     pub(crate) fn label(&self, index: usize) -> Label {
         let (part, row) = self.locate(index);
-        part.labels.get(row)
+        part.label(row)
     }
 
     pub(crate) fn segment(&self, index: usize) -> Option<Range<f64>> {
@@ -176,34 +181,34 @@ impl Catalog {
 
     pub(crate) fn moment(&self, index: usize) -> Option<f64> {
         let (part, row) = self.locate(index);
-        part.rows.moment(row)
+        part.rows.moments.get(row)
     }
 
     /// The width and height of a prepared copy, if its fields give those of the original.
     pub(crate) fn copy_size(&self, index: usize) -> Option<[u32; 2]> {
         let (part, row) = self.locate(index);
-        part.rows.copy_size(row)
+        part.rows.copy_sizes.get(row)
     }
 
     pub(crate) fn field(&self, index: usize, name: &str) -> Option<Field> {
         let (part, row) = self.locate(index);
-        part.rows.details.fields.get(row, name)
+        part.rows.fields.get(row, name, &part.rows.locations)
     }
 
     pub(crate) fn episode_row(&self, index: usize) -> Option<crate::media::sampling::EpisodeRow<'_>> {
         let (part, row) = self.locate(index);
-        part.rows.details.fields.episode_row(row).or_else(|| part.rows.share(row)?.place())
+        part.rows.fields.episode_row(row).or_else(|| part.rows.share(row)?.place())
     }
 
     pub(crate) fn videos(&self, index: usize) -> Vec<NamedVideo> {
         let (part, row) = self.locate(index);
-        part.rows.videos.of_row(row)
+        part.rows.named_videos(row)
     }
 
     /// A path for each of an entry's named videos. It is the same in every selection of the dataset.
     pub(crate) fn relative_video_paths(&self, index: usize) -> Vec<PathBuf> {
         let (part, row) = self.locate(index);
-        part.rows.videos.described(row).map(|(_, path, _)| path).collect()
+        part.rows.described_videos(row).map(|(_, path, _)| path).collect()
     }
 
     pub(crate) fn origin(&self, index: usize) -> usize {
@@ -223,36 +228,38 @@ impl Catalog {
 
     /// Whether there is such a field, and all its numbers are whole ones in all that was read.
     pub(crate) fn has_whole_numbers(&self, name: &str) -> bool {
-        self.parts.iter().flat_map(|part| part.rows.details.fields.wholeness(name)).reduce(|a, b| a && b) == Some(true)
+        self.parts.iter().flat_map(|part| part.rows.fields.wholeness(name)).reduce(|a, b| a && b) == Some(true)
     }
 
     pub(crate) fn has_boxes(&self) -> bool {
-        self.located().any(|(part, row)| !part.rows.details.boxes.get(row).is_empty())
+        self.located().any(|(part, row)| !part.rows.boxes.get(row).is_empty())
     }
 
     /// The corners of those of an entry's boxes that are in pixels.
     pub(crate) fn pixel_boxes(&self, index: usize) -> impl Iterator<Item = [f64; 4]> {
         let (part, row) = self.locate(index);
-        part.rows.details.boxes.get(row).iter().filter(|stored| !stored.is_relative).map(|stored| stored.corners)
+        let boxes = if part.rows.has_relative_boxes.get(row) { &[] } else { part.rows.boxes.get(row) };
+        boxes.iter().map(|it| it.corners)
     }
 
     /// The left, top, right and bottom edge of each box that is in pixels.
     pub(crate) fn pixel_box_edges(&self) -> impl Iterator<Item = f64> {
-        let boxes = self.located().flat_map(|(part, row)| part.rows.details.boxes.get(row));
-        boxes.filter(|stored| !stored.is_relative).flat_map(|stored| stored.corners)
+        (0..self.len()).flat_map(|index| self.pixel_boxes(index)).flatten()
     }
 
     pub(crate) fn has_labeled_segments(&self) -> bool {
-        self.located().any(|(part, row)| !part.rows.details.labeled_segments.get(row).is_empty())
+        self.located().any(|(part, row)| !part.rows.labeled_segments.get(row).is_empty())
     }
 
     pub(crate) fn has_moments(&self) -> bool {
-        self.located().any(|(part, row)| part.rows.moment(row).is_some())
+        self.located().any(|(part, row)| part.rows.moments.get(row).is_some())
     }
 
     pub(crate) fn is_remote(&self) -> bool {
-        self.by_part()
-            .any(|(part, rows)| part.rows.locations.any_remote(rows.clone()) || part.rows.videos.any_remote(rows))
+        self.located().any(|(part, row)| {
+            let is_remote = |video: &StoredVideo| part.rows.video_locations.is_remote(video.location as usize);
+            part.rows.locations.is_remote(row) || part.rows.videos.get(row).iter().any(is_remote)
+        })
     }
 
     /// The runs of entries that lie in one tar, in member order. They end at the first entry that is in none.
@@ -272,30 +279,21 @@ impl Catalog {
 
     pub(crate) fn split_sizes(&self) -> Vec<(&str, usize)> {
         let mut sizes = BTreeMap::new();
-        for (name, size) in self.by_part().flat_map(|(part, rows)| part.rows.splits.sizes(rows)) {
-            *sizes.entry(name).or_default() += size;
+        for name in self.located().filter_map(|(part, row)| part.rows.split(row)) {
+            *sizes.entry(name).or_default() += 1;
         }
         sizes.into_iter().collect()
     }
 
-    /// How many videos the entries are parts of, if any entry is a segment or a moment.
-    pub(crate) fn videos_in_segments(&self) -> Option<usize> {
-        let has_segments = self.located().any(|(part, row)| part.rows.segment(row).is_some()) || self.has_moments();
-        has_segments.then(|| self.by_part().map(|(part, rows)| part.rows.locations.count_videos(rows)).sum())
-    }
-
     /// As [`with_classes`](Self::with_classes). An error's row is the index of an entry.
     pub(crate) fn renamed(&self, names: Vec<String>) -> Result<Self, LabelError> {
-        let has_scores = |part: &Part| matches!(part.labels.column, LabelColumn::Scores(_));
-        if self.classes().is_empty() && self.parts.iter().any(has_scores) {
+        if self.classes().is_empty() && self.parts.iter().any(|part| part.label_kind == LabelKind::Score) {
             return Err(LabelError { row: None, message: "the labels are scores, which have no class names".into() });
         }
         let used =
             self.located().enumerate().flat_map(|(index, (part, row))| part.classes_of(row).map(move |id| (index, id)));
         let new_ids = self.classes.ids_among(&names, used)?;
-        let renumbered =
-            |part: &Part| Part { labels: Arc::new(part.labels.renumbered(&new_ids, false)), ..part.clone() };
-        let parts = self.parts.iter().map(renumbered).collect();
+        let parts = self.parts.iter().map(|part| part.renumbered(&new_ids)).collect();
         Ok(Self { parts, classes: Arc::new(Classes::named(names)), ..self.clone() })
     }
 
@@ -304,9 +302,10 @@ impl Catalog {
         !self.classes.is_numbered && !self.classes().is_empty()
     }
 
-    pub(crate) fn new(rows: Rows, labels: Labels, classes: Classes) -> Self {
-        let origin_count = rows.details.origins.iter().max().map_or(1, |&last| last as usize + 1);
-        let part = Part { rows: Arc::new(rows), labels: Arc::new(labels), start: 0, origin: None };
+    /// `class_ids` has the class of each value in the rows' labels.
+    pub(crate) fn new(rows: Rows, label_kind: LabelKind, class_ids: Vec<usize>, classes: Classes) -> Self {
+        let origin_count = rows.origins.0.iter().max().map_or(1, |&last| last as usize + 1);
+        let part = Part { rows: Arc::new(rows), class_ids: class_ids.into(), label_kind, start: 0, origin: None };
         let catalog = Self {
             parts: [part].into(),
             classes: Arc::new(classes),
@@ -317,10 +316,6 @@ impl Catalog {
             taken_split: None,
         };
         catalog.with_found_label_kind()
-    }
-
-    pub(super) fn selected_rows(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.len()).map(|index| self.row(index))
     }
 
     fn row(&self, index: usize) -> usize {
@@ -361,14 +356,13 @@ impl Catalog {
     }
 
     fn with_found_label_kind(self) -> Self {
-        let first = self.located().map(|(part, row)| part.labels.get(row).kind()).find(|&kind| kind != LabelKind::None);
+        let first = self.located().map(|(part, row)| part.label(row).kind()).find(|&kind| kind != LabelKind::None);
         Self { label_kind: first.unwrap_or(LabelKind::None), ..self }
     }
 }
 
-fn each_once<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = HashSet::new();
-    names.filter(|&name| seen.insert(name)).collect()
+pub(super) fn each_once<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    Vec::from_iter(IndexSet::<_>::from_iter(names))
 }
 
 pub(crate) fn no_such_split(name: &str, splits: &[&str]) -> Error {

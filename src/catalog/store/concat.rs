@@ -48,16 +48,16 @@ impl Catalog {
         for (origin, catalog) in catalogs.iter().enumerate() {
             let first_row = parts.last().map_or(0, Part::end);
             parts.extend(catalog.parts.iter().map(|part| Part {
-                rows: part.rows.clone(),
-                labels: Arc::new(part.labels.renumbered(&new_ids[origin], label_kind == LabelKind::Classes)),
+                label_kind: if part.label_kind == LabelKind::Class { label_kind } else { part.label_kind },
                 start: first_row + part.start,
                 origin: Some(origin),
+                ..part.renumbered(&new_ids[origin])
             }));
             require!(
                 parts.iter().all(|part| part.end() <= u32::MAX as usize),
                 "the catalogs have too many rows to join"
             );
-            selection.extend(catalog.selected_rows().map(|row| (first_row + row) as u32));
+            selection.extend(catalog.located().map(|(part, row)| (first_row + part.start + row) as u32));
         }
         Ok(Self {
             parts: parts.into(),
@@ -90,7 +90,7 @@ fn joined_kind(catalogs: &[Catalog]) -> Result<LabelKind> {
 fn joined_classes(
     catalogs: &[Catalog],
     are_one_dataset: impl Fn(usize, usize) -> bool,
-) -> Result<(Classes, Vec<Vec<u32>>)> {
+) -> Result<(Classes, Vec<Vec<usize>>)> {
     let mut with_classes = (0..catalogs.len()).filter(|&origin| !catalogs[origin].classes().is_empty());
     let numbered = with_classes.clone().find(|&origin| catalogs[origin].classes.is_numbered);
     if let Some(numbered) = numbered
@@ -107,9 +107,9 @@ fn joined_classes(
 }
 
 /// Adds the names that are new, and gives the id of each. Two classes of one catalog stay two, however alike they are.
-pub(crate) fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Vec<u32>> {
+pub(crate) fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Vec<usize>> {
     if joined.starts_with(names) {
-        return Ok((0..names.len() as u32).collect());
+        return Ok((0..names.len()).collect());
     }
     let lookup = ClassLookup::new(joined);
     let earlier: HashSet<String> = joined.iter().cloned().collect();
@@ -121,7 +121,7 @@ pub(crate) fn add_names(joined: &mut Vec<String>, names: &[String]) -> Result<Ve
     let id_of = |name: &String| {
         lookup.find(name, false).filter(|&id| earlier.contains(name) || taken.insert(id)).unwrap_or_else(|| {
             joined.push(name.clone());
-            joined.len() as u32 - 1
+            joined.len() - 1
         })
     };
     Ok(names.iter().map(id_of).collect())

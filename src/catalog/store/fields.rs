@@ -3,11 +3,13 @@
 //! A field is its column's number and then a value. A value is a tag, a length and that many bytes.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::cell_type::CellType;
+use super::locations::Locations;
 use crate::catalog::field::{Field, Fields};
 use crate::catalog::json;
 use crate::media::sampling::EpisodeRow;
@@ -44,10 +46,6 @@ pub(crate) trait ComputedFields: Send + Sync {
     }
 }
 
-/// The number of a field's name.
-#[derive(Clone, Copy)]
-pub(crate) struct FieldId(usize);
-
 const UNTYPED: u8 = 0;
 const TEXT: u8 = 1;
 const INTEGER: u8 = 2;
@@ -55,76 +53,87 @@ const FLOAT: u8 = 3;
 const BOOL: u8 = 4;
 /// Of values.
 const ARRAY: u8 = 5;
+/// Text that repeats the end of the row's path, as a length.
+const END_OF_PATH: u8 = 6;
 
 #[derive(Default)]
 pub(crate) struct FieldStore {
     bytes: Vec<u8>,
-    /// The low 32 bits of where each row ends, up to the last that has a field.
-    row_ends: Vec<u32>,
-    /// For each multiple of 4 GiB, the first row that ends at or after it.
-    carries: Vec<usize>,
-    columns: Vec<Column>,
-    ids: HashMap<Arc<str>, FieldId>,
+    /// Up to the last row that has a field.
+    row_ends: Vec<usize>,
+    columns: IndexMap<Arc<str>, Column>,
+    /// Rows usually have their fields in one order, so this column is likely to come next.
+    next_column: usize,
     computed: Vec<(Range<usize>, Arc<dyn ComputedFields>)>,
 }
 
 struct Column {
-    name: Arc<str>,
     cell_type: CellType,
     /// No number in it so far is stored as a float.
     is_whole: bool,
 }
 
 impl FieldStore {
-    pub fn id(&mut self, name: &str) -> FieldId {
-        if let Some(&id) = self.ids.get(name) {
-            return id;
-        }
-        let id = FieldId(self.columns.len());
-        let name: Arc<str> = name.into();
-        self.columns.push(Column { name: name.clone(), cell_type: CellType::of_column(&name), is_whole: true });
-        self.ids.insert(name, id);
-        id
-    }
-
     /// No later row may have a field yet.
-    pub fn push(&mut self, row: usize, id: FieldId, value: &FieldValue) {
-        let column = &mut self.columns[id.0];
-        match *value {
-            FieldValue::Absent => return,
-            FieldValue::Json(text) => return self.push(row, id, &FieldValue::Field(Cow::Owned(json::field(text)))),
+    pub fn push(&mut self, row: usize, name: &str, value: &FieldValue, locations: &Locations) {
+        if let FieldValue::Json(text) = value {
+            return self.push(row, name, &FieldValue::Field(Cow::Owned(json::field(text))), locations);
+        }
+        let number = self.column_number(name);
+        let column = &mut self.columns[number];
+        let text = match *value {
+            FieldValue::Absent | FieldValue::Json(_) => return,
             FieldValue::Field(ref field) if field.as_f64().is_some_and(f64::is_nan) => return,
-            FieldValue::Field(ref field) => column.is_whole &= field.is_whole(),
-            FieldValue::Text(_) => {}
+            FieldValue::Field(ref field) => {
+                column.is_whole &= field.is_whole();
+                field.as_str()
+            }
+            FieldValue::Text(ref text) => Some(&**text),
             FieldValue::Untyped { text, has_decimal_comma } => {
                 column.cell_type = column.cell_type.widened(text, has_decimal_comma);
                 column.is_whole &= match column.cell_type {
                     CellType::Array if column.is_whole => json::field(text.trim()).is_whole(),
                     other => other != CellType::Float,
                 };
+                (column.cell_type == CellType::Text).then_some(text)
             }
+        };
+        self.row_ends.resize(row + 1, self.bytes.len());
+        let out = &mut self.bytes;
+        write_length(out, number);
+        match (text, value) {
+            (Some(text), _) if locations.ends_with(row, text) => {
+                out.push(END_OF_PATH);
+                write_length(out, text.len());
+            }
+            (Some(text), _) => write(out, TEXT, text.as_bytes()),
+            (_, FieldValue::Field(field)) => write_field(out, field),
+            (_, FieldValue::Untyped { text, .. }) => write(out, UNTYPED, text.as_bytes()),
+            _ => unreachable!("the others are text, or are settled before"),
         }
-        self.row_ends.resize(row + 1, self.bytes.len() as u32);
-        write_length(&mut self.bytes, id.0);
-        write_value(&mut self.bytes, value);
-        self.row_ends[row] = self.bytes.len() as u32;
-        self.carries.resize((self.bytes.len() as u64 >> 32) as usize, row);
+        self.row_ends[row] = out.len();
+    }
+
+    fn column_number(&mut self, name: &str) -> usize {
+        let is_next = self.columns.get_index(self.next_column).is_some_and(|(next, _)| **next == *name);
+        let number =
+            is_next.then_some(self.next_column).or_else(|| self.columns.get_index_of(name)).unwrap_or_else(|| {
+                self.columns.insert_full(name.into(), Column { cell_type: CellType::of_column(name), is_whole: true }).0
+            });
+        self.next_column = (number + 1) % self.columns.len();
+        number
     }
 
     /// Their names differ from those of the rows' stored fields.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub fn add_computed(&mut self, rows: Range<usize>, fields: Arc<dyn ComputedFields>) {
         self.computed.push((rows, fields));
     }
 
-    pub fn shrink_to_fit(&mut self) {
-        self.bytes.shrink_to_fit();
-        self.row_ends.shrink_to_fit();
-    }
-
-    pub fn of_row(&self, row: usize) -> Fields {
-        let named = |(id, packed): (usize, Packed)| {
-            let column = &self.columns[id];
-            Some((column.name.clone(), packed.read(column.cell_type)?))
+    pub fn of_row(&self, row: usize, locations: &Locations) -> Fields {
+        let named = |(number, packed): (usize, Packed)| {
+            let (name, column) = self.columns.get_index(number)?;
+            Some((name.clone(), packed.read(column.cell_type, &|| locations.path(row))?))
         };
         let mut fields: Vec<(Arc<str>, Field)> = self.packed(row).filter_map(named).collect();
         for (row, computed) in self.computed_for(row) {
@@ -135,9 +144,9 @@ impl FieldStore {
         Fields(fields)
     }
 
-    pub fn get(&self, row: usize, name: &str) -> Option<Field> {
-        match self.packed(row).find(|&(id, _)| *self.columns[id].name == *name) {
-            Some((id, packed)) => packed.read(self.columns[id].cell_type),
+    pub fn get(&self, row: usize, name: &str, locations: &Locations) -> Option<Field> {
+        match self.packed(row).find(|&(number, _)| *self.columns.keys()[number] == *name) {
+            Some((number, packed)) => packed.read(self.columns[number].cell_type, &|| locations.path(row)),
             None => self.computed_for(row).find_map(|(row, computed)| computed.get(row, name)),
         }
     }
@@ -149,7 +158,7 @@ impl FieldStore {
     /// For each column with this name, whether all its numbers are whole ones.
     pub fn wholeness(&self, name: &str) -> impl Iterator<Item = bool> {
         let computed = self.computed.iter().filter(move |(_, fields)| fields.names().iter().any(|known| known == name));
-        let stored = self.ids.get(name).map(|id| self.columns[id.0].is_whole);
+        let stored = self.columns.get(name).map(|column| column.is_whole);
         stored.into_iter().chain(computed.map(move |(_, fields)| fields.is_whole(name)))
     }
 
@@ -163,7 +172,7 @@ impl FieldStore {
                 break;
             }
         }
-        let stored = self.columns.iter().zip(is_used).filter(|&(_, is_used)| is_used).map(|(column, _)| &*column.name);
+        let stored = self.columns.keys().zip(is_used).filter(|&(_, is_used)| is_used).map(|(name, _)| &**name);
         let computed = self.computed.iter().filter(|(range, _)| rows.clone().any(|row| range.contains(&row)));
         stored.chain(computed.flat_map(|(_, fields)| fields.names()).map(String::as_str)).collect()
     }
@@ -175,21 +184,15 @@ impl FieldStore {
     }
 
     fn packed(&self, row: usize) -> impl Iterator<Item = (usize, Packed<'_>)> {
-        let end_of = |row: usize| {
-            let high_bits = self.carries.partition_point(|&first| first <= row) as u64;
-            ((high_bits << 32) + u64::from(self.row_ends[row])) as usize
-        };
-        let mut rest = if row < self.row_ends.len() {
-            &self.bytes[row.checked_sub(1).map_or(0, end_of)..end_of(row)]
-        } else {
-            &[]
-        };
+        let start = || row.checked_sub(1).map_or(0, |previous| self.row_ends[previous]);
+        let mut rest = self.row_ends.get(row).map_or(&[][..], |&end| &self.bytes[start()..end]);
         std::iter::from_fn(move || Some((take_length(&mut rest)?, Packed::take(&mut rest)?)))
     }
 }
 
 struct Packed<'a> {
     tag: u8,
+    length: usize,
     bytes: &'a [u8],
 }
 
@@ -197,28 +200,23 @@ impl<'a> Packed<'a> {
     fn take(rest: &mut &'a [u8]) -> Option<Self> {
         let tag = *rest.split_off_first()?;
         let length = take_length(rest)?;
-        Some(Self { tag, bytes: rest.split_off(..length)? })
+        Some(Self { tag, length, bytes: rest.split_off(..if tag == END_OF_PATH { 0 } else { length })? })
     }
 
-    fn read(self, cell_type: CellType) -> Option<Field> {
-        let Self { tag, mut bytes } = self;
+    fn read(self, cell_type: CellType, path: &dyn Fn() -> Vec<u8>) -> Option<Field> {
+        let Self { tag, length, mut bytes } = self;
         Some(match tag {
             UNTYPED => cell_type.read(str::from_utf8(bytes).ok()?)?,
             TEXT => str::from_utf8(bytes).ok()?.into(),
+            END_OF_PATH => {
+                let path = path();
+                str::from_utf8(&path[path.len() - length..]).ok()?.into()
+            }
             INTEGER => i64::from_le_bytes(bytes.try_into().ok()?).into(),
             FLOAT => f64::from_le_bytes(bytes.try_into().ok()?).into(),
             BOOL => Field::Bool(bytes == [1]),
-            _ => Field::Array(std::iter::from_fn(|| Self::take(&mut bytes)?.read(cell_type)).collect()),
+            _ => Field::Array(std::iter::from_fn(|| Self::take(&mut bytes)?.read(cell_type, path)).collect()),
         })
-    }
-}
-
-fn write_value(out: &mut Vec<u8>, value: &FieldValue) {
-    match value {
-        FieldValue::Absent | FieldValue::Json(_) => unreachable!("these are settled before"),
-        FieldValue::Untyped { text, .. } => write(out, UNTYPED, text.as_bytes()),
-        FieldValue::Text(text) => write(out, TEXT, text.as_bytes()),
-        FieldValue::Field(field) => write_field(out, field),
     }
 }
 

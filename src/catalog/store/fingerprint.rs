@@ -15,7 +15,7 @@ impl Catalog {
     pub(crate) fn fingerprint_of_videos(&self, names: &[String]) -> u64 {
         let mut hasher = Xxh3::new();
         for (part, row) in self.located() {
-            for (name, path, offset_sec) in part.rows.videos.described(row) {
+            for (name, path, offset_sec) in part.rows.described_videos(row) {
                 if names.iter().any(|shown| shown == name) {
                     for text in [name.as_bytes(), path.as_os_str().as_encoded_bytes()] {
                         hasher.update(&(text.len() as u64).to_le_bytes());
@@ -38,7 +38,7 @@ impl Catalog {
 
     /// Whether version 0.1 read other rows from the same files, so that its fingerprint cannot be worked out.
     pub(crate) fn has_corrected_rows(&self) -> bool {
-        self.parts.iter().any(|part| part.rows.details.corrections.has_other_rows)
+        self.parts.iter().any(|part| part.rows.corrections.has_other_rows)
     }
 
     fn fingerprint_of(&self, time: impl Fn(f64) -> f64, has_stated_rates: bool) -> u64 {
@@ -51,10 +51,10 @@ impl Catalog {
             hasher.update(path);
             hasher.update(&time(segment.start).to_le_bytes());
             hasher.update(&time(segment.end).to_le_bytes());
-            if let Some(moment) = part.rows.moment(row) {
+            if let Some(moment) = part.rows.moments.get(row) {
                 hasher.update(&moment.to_le_bytes());
             }
-            let stated = part.rows.details.corrections.stated_series.as_ref().filter(|_| has_stated_rates);
+            let stated = part.rows.corrections.stated_series.as_ref().filter(|_| has_stated_rates);
             if let Some(series) = stated.or(part.rows.locations.series(row)).filter(|it| !it.is_plain()) {
                 hasher.update(series.to_string().as_bytes());
             }

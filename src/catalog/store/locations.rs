@@ -4,18 +4,25 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::strings::Strings;
+use super::column::Strings;
 use crate::base::source::{ImageSeries, Source, Stamp};
+use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{self, Location, split_extension, split_folder};
 
 /// The folder of a source that is neither a file nor a URL.
 const NO_FOLDER: u32 = u32::MAX;
-const NO_MIXING: &str = "a dataset cannot have both shards and single files";
+/// In bytes, for a path or a URL with its signature.
+const LONGEST_PATH: usize = 64 << 10;
 
-/// A tar file, in the state in which its members were listed.
-pub(crate) struct Shard<'a> {
-    pub location: &'a Location,
-    pub stamp: Stamp,
+/// Where a video is, as its reader knows that.
+#[derive(Clone)]
+pub(crate) enum Place<'a> {
+    /// A folder, and a path or a URL that may start there.
+    File(&'a Location, &'a [u8]),
+    /// In a tar file, which had this stamp when its members were listed.
+    Member { shard: &'a Location, stamp: Stamp, name: &'a [u8], bytes: Range<u64> },
+    /// With a relative path, which counts only for a source that is neither a file nor a URL.
+    Source(&'a Source, &'a [u8]),
 }
 
 #[derive(Default)]
@@ -33,6 +40,11 @@ pub(crate) struct Locations {
     given: Vec<(usize, Source)>,
     /// What is stated about images. Each holds from its row up to that of the next.
     series: Vec<(usize, ImageSeries)>,
+    known_folders: HashMap<Vec<u8>, u32>,
+    /// Folders that relative paths must start at or above.
+    roots: Vec<Location>,
+    /// Until a path is relative to one of the roots, they do not count.
+    uses_roots: bool,
 }
 
 impl Locations {
@@ -44,22 +56,42 @@ impl Locations {
         if let Some(source) = self.given(row) {
             return source.clone();
         }
-        let folder_id = self.folder_of[row] as usize;
-        let folder = self.folders.get(folder_id);
-        let name = self.names.get(row);
+        let (folder, name) = self.path_parts(row);
         match self.members.get(row) {
             Some(bytes) => {
-                let name = String::from_utf8_lossy(name).into();
-                Source::member(paths::as_path(folder).into(), self.shard_stamps[folder_id], name, bytes.clone())
+                let stamp = self.shard_stamps[self.folder_of[row] as usize];
+                Source::member(
+                    paths::as_path(folder).into(),
+                    stamp,
+                    String::from_utf8_lossy(name).into(),
+                    bytes.clone(),
+                )
             }
             None => {
-                let source = Source::from(paths::as_path(&[folder, name].concat()));
+                let source = Source::from(paths::as_path(&self.path(row)));
                 match self.series(row) {
                     Some(series) => Source::from_images(&source, series.clone()),
                     None => source,
                 }
             }
         }
+    }
+
+    /// The path or URL of a row that is a file.
+    pub fn path(&self, row: usize) -> Vec<u8> {
+        let (folder, name) = self.path_parts(row);
+        [folder, name].concat()
+    }
+
+    /// Whether a text is the row's file name, with any of the folders before it.
+    pub fn ends_with(&self, row: usize, text: &str) -> bool {
+        let (folder, name) = self.path_parts(row);
+        text.as_bytes().strip_suffix(name).is_some_and(|rest| folder.ends_with(rest))
+    }
+
+    fn path_parts(&self, row: usize) -> (&[u8], &[u8]) {
+        let folder = self.folder_of[row];
+        (if folder == NO_FOLDER { &[] } else { self.folders.get(folder as usize) }, self.names.get(row))
     }
 
     /// `None` where nothing is stated.
@@ -88,49 +120,18 @@ impl Locations {
 
     /// How many different videos these rows name.
     pub fn count_videos(&self, rows: impl Iterator<Item = usize>) -> usize {
-        let folder =
-            |row: usize| (self.folder_of[row] != NO_FOLDER).then(|| self.folders.get(self.folder_of[row] as usize));
-        rows.map(|row| (folder(row), self.names.get(row), self.series(row))).collect::<HashSet<_>>().len()
+        rows.map(|row| (self.path_parts(row), self.series(row))).collect::<HashSet<_>>().len()
     }
 
-    pub fn any_remote(&self, mut rows: impl Iterator<Item = usize>) -> bool {
-        let is_remote: Vec<bool> = self.folders.iter().map(paths::is_url).collect();
-        rows.any(|row| self.given(row).map_or_else(|| is_remote[self.folder_of[row] as usize], Source::is_remote))
+    pub fn is_remote(&self, row: usize) -> bool {
+        self.given(row).map_or_else(|| paths::is_url(self.path_parts(row).0), Source::is_remote)
     }
 
     fn given(&self, row: usize) -> Option<&Source> {
         self.given.binary_search_by_key(&row, |&(row, _)| row).ok().map(|found| &self.given[found].1)
     }
-}
 
-#[derive(Default)]
-pub(crate) struct LocationsBuilder {
-    locations: Locations,
-    known_folders: HashMap<Vec<u8>, u32>,
-    /// Folders that relative paths must start at or above.
-    roots: Vec<Location>,
-    /// Until a path is relative to one of the roots, they do not count.
-    uses_roots: bool,
-}
-
-impl LocationsBuilder {
-    pub fn len(&self) -> usize {
-        self.locations.len()
-    }
-
-    /// The path or URL of a row that [`push_file`](Self::push_file) added. Empty for a source that has neither.
-    pub fn path(&self, row: usize) -> Vec<u8> {
-        let Locations { folders, folder_of, names, .. } = &self.locations;
-        match folder_of[row] {
-            NO_FOLDER => Vec::new(),
-            folder => [folders.get(folder as usize), names.get(row)].concat(),
-        }
-    }
-
-    pub fn source(&self, row: usize) -> Source {
-        self.locations.source(row)
-    }
-
+    /// Makes relative paths start at or above this folder.
     pub fn add_root(&mut self, root: &Location) {
         if !self.roots.contains(root) {
             self.roots.push(root.clone());
@@ -139,60 +140,61 @@ impl LocationsBuilder {
 
     /// For the files that are pushed from now on.
     pub fn use_images(&mut self, series: &ImageSeries) {
-        let current = self.locations.series.last().map(|(_, current)| current);
+        let current = self.series.last().map(|(_, current)| current);
         if series != current.unwrap_or(&ImageSeries::default()) {
-            self.locations.series.push((self.len(), series.clone()));
+            self.series.push((self.len(), series.clone()));
         }
     }
 
-    pub fn push_file(&mut self, root: &Location, path: &[u8]) -> Result<(), String> {
-        if !self.locations.members.is_empty() {
-            return Err(NO_MIXING.into());
+    pub fn push(&mut self, video: Place) -> Result<(), String> {
+        if self.members.len() != if matches!(video, Place::Member { .. }) { self.len() } else { 0 } {
+            return Err("a dataset cannot have both shards and single files".into());
         }
-        if !paths::is_absolute(path) {
-            self.add_root(root);
-            self.uses_roots = true;
+        match video {
+            Place::File(_, path) | Place::Member { name: path, .. } if path.len() > LONGEST_PATH => {
+                Err(format!("{} is over {} KiB, the limit for a path", quoted_bytes(path), LONGEST_PATH >> 10))
+            }
+            Place::File(root, path) => {
+                if !paths::is_absolute(path) {
+                    self.add_root(root);
+                    self.uses_roots = true;
+                }
+                let location = root.join(path);
+                let folder = split_folder(paths::without_query(location.bytes())).0;
+                self.push_name(folder, &location.bytes()[folder.len()..])
+            }
+            Place::Member { shard, stamp, name, bytes } => {
+                self.uses_roots = true;
+                self.members.push(bytes);
+                self.push_name(shard.bytes(), name)?;
+                self.shard_stamps.resize(self.folders.len(), stamp);
+                let is_unchanged = self.shard_stamps[self.folder_of[self.len() - 1] as usize] == stamp;
+                if is_unchanged { Ok(()) } else { Err("the shard changed while it was listed".into()) }
+            }
+            Place::Source(source, relative_path) => self.push_source(source, relative_path),
         }
-        let location = root.join(path);
-        let folder = split_folder(paths::without_query(location.bytes())).0;
-        self.push(folder, &location.bytes()[folder.len()..])
     }
 
-    pub fn push_member(&mut self, shard: &Shard, name: &[u8], bytes: Range<u64>) -> Result<(), String> {
-        if self.locations.members.len() != self.len() {
-            return Err(NO_MIXING.into());
-        }
-        self.uses_roots = true;
-        self.locations.members.push(bytes);
-        self.push(shard.location.bytes(), name)?;
-        let shard_id = self.locations.folder_of[self.len() - 1] as usize;
-        match self.locations.shard_stamps.get(shard_id) {
-            None => self.locations.shard_stamps.push(shard.stamp),
-            Some(&earlier) if earlier != shard.stamp => return Err("the shard changed while it was listed".into()),
-            Some(_) => {}
-        }
-        Ok(())
-    }
-
+    /// Has the last row read from another file. Its relative path, and so the fingerprint, stay.
     pub fn replace_last_source(&mut self, source: Source) {
-        self.locations.given.push((self.len() - 1, source));
+        self.given.push((self.len() - 1, source));
     }
 
-    pub fn push_source(&mut self, source: &Source, relative_path: &[u8]) -> Result<(), String> {
+    fn push_source(&mut self, source: &Source, relative_path: &[u8]) -> Result<(), String> {
         self.use_images(source.image_series().unwrap_or(&ImageSeries::default()));
         if let Some(path) = source.path() {
-            return self.push_file(&Location::default(), path.as_os_str().as_encoded_bytes());
+            return self.push(Place::File(&Location::default(), path.as_os_str().as_encoded_bytes()));
         }
-        self.locations.given.push((self.len(), source.clone()));
+        self.given.push((self.len(), source.clone()));
         let name = source.name();
         if paths::is_url(name.as_bytes()) {
-            return self.push_file(&Location::default(), name.as_bytes());
+            return self.push(Place::File(&Location::default(), name.as_bytes()));
         }
-        self.locations.folder_of.push(NO_FOLDER);
-        self.locations.names.push(relative_path)
+        self.folder_of.push(NO_FOLDER);
+        self.names.push(relative_path)
     }
 
-    fn push(&mut self, folder: &[u8], name: &[u8]) -> Result<(), String> {
+    fn push_name(&mut self, folder: &[u8], name: &[u8]) -> Result<(), String> {
         // With a folder for each video, remembering them all would cost more than it saves.
         const REMEMBERED: usize = 1 << 16;
         let id = match self.known_folders.get(folder) {
@@ -201,41 +203,38 @@ impl LocationsBuilder {
                 if self.known_folders.len() == REMEMBERED {
                     self.known_folders.clear();
                 }
-                let id = self.locations.folders.len() as u32;
-                self.locations.folders.push(folder)?;
+                let id = self.folders.len() as u32;
+                self.folders.push(folder)?;
                 self.known_folders.insert(folder.to_vec(), id);
                 id
             }
         };
-        self.locations.folder_of.push(id);
-        self.locations.names.push(name)
+        self.folder_of.push(id);
+        self.names.push(name)
     }
 
     /// Works out the relative paths, which start at the common ancestor of the roots and the folders.
-    pub fn finish(self) -> Result<Locations, String> {
-        let Self { mut locations, roots, uses_roots, .. } = self;
+    pub fn finish(&mut self) -> Result<(), String> {
+        self.known_folders = HashMap::new();
         let working_directory = Location::new(std::env::current_dir().unwrap_or_default());
         let hierarchy = |location: &[u8]| paths::hierarchy(location, working_directory.bytes());
-        let in_shards = !locations.members.is_empty();
+        let in_shards = !self.members.is_empty();
 
-        let folders = locations.folders.iter();
+        let folders = self.folders.iter();
         let folders =
             folders.map(|folder| if in_shards { split_folder(paths::without_query(folder)).0 } else { folder });
-        let roots = roots.iter().map(Location::bytes).filter(|_| uses_roots);
+        let roots = self.roots.iter().map(Location::bytes).filter(|_| self.uses_roots);
         let ancestor = folders.chain(roots).map(hierarchy).reduce(common_ancestor).unwrap_or_default();
 
-        for folder in locations.folders.iter() {
+        for folder in self.folders.iter() {
             let names = hierarchy(folder);
             let below = names.get(ancestor.len()..).unwrap_or_default();
             match below.strip_suffix(b"/").filter(|_| in_shards) {
-                Some(shard) => locations.relative_folders.push(&[split_extension(shard).0, b"/"].concat())?,
-                None => locations.relative_folders.push(below)?,
+                Some(shard) => self.relative_folders.push(&[split_extension(shard).0, b"/"].concat())?,
+                None => self.relative_folders.push(below)?,
             }
         }
-        locations.folder_of.shrink_to_fit();
-        locations.names.shrink_to_fit();
-        locations.members.shrink_to_fit();
-        Ok(locations)
+        Ok(())
     }
 }
 

@@ -1,17 +1,18 @@
-//! The rows that were read together, with their labels. A concatenation has several such parts.
+//! The rows that were read together, with their classes. A concatenation has several such parts.
 
 use std::sync::Arc;
 
-use super::classes::Classes;
-use super::labels::Labels;
-use super::rows::{Rows, StoredBox, StoredSegment};
+use super::classes::{Classes, NO_CLASS};
+use super::rows::Rows;
 use crate::catalog::entry::{ClassNames, Entry};
-use crate::catalog::label::{LabeledBox, LabeledSegment};
+use crate::catalog::label::{Label, LabelKind, LabeledBox, LabeledSegment};
 
 #[derive(Clone)]
 pub(super) struct Part {
     pub rows: Arc<Rows>,
-    pub labels: Arc<Labels>,
+    /// For each value in the rows' labels.
+    pub class_ids: Arc<[usize]>,
+    pub label_kind: LabelKind,
     /// How many rows the parts before this one have.
     pub start: usize,
     /// Set by a concatenation. It hides the rows' own origins.
@@ -24,40 +25,53 @@ impl Part {
     }
 
     pub fn origin(&self, row: usize) -> usize {
-        self.origin.unwrap_or_else(|| self.rows.details.origins.get(row).map_or(0, |&origin| origin as usize))
+        self.origin.unwrap_or_else(|| self.rows.origins.get(row) as usize)
+    }
+
+    /// `new_ids` has the new id of each class.
+    pub fn renumbered(&self, new_ids: &[usize]) -> Self {
+        let class_ids = self.class_ids.iter().map(|&id| new_ids.get(id).copied().unwrap_or(NO_CLASS));
+        Self { class_ids: class_ids.collect(), ..self.clone() }
+    }
+
+    pub fn label(&self, row: usize) -> Label {
+        match self.rows.labels.0.get(row).map_or(Label::None, |stored| self.with_class_ids(stored)) {
+            Label::Class(id) if self.label_kind == LabelKind::Classes => Label::Classes(vec![id]),
+            label => label,
+        }
     }
 
     /// The classes of a row, of its boxes and of its labelled segments.
     pub fn classes_of(&self, row: usize) -> impl Iterator<Item = usize> + Clone + '_ {
-        let details = &self.rows.details;
-        let of_boxes = details.boxes.get(row).iter().map(|stored| stored.label);
-        let inner = of_boxes.chain(details.labeled_segments.get(row).iter().map(|stored| stored.label));
-        let own = self.labels.ids(row).into_iter().flatten().map(|&id| id as usize);
-        own.chain(inner.flat_map(|label| self.labels.inner(label).classes()).copied())
+        let values = self.rows.own_values(row).iter().chain(self.rows.inner_values(row));
+        values.map(|&value| self.class_ids[value]).filter(|&id| id != NO_CLASS)
     }
 
     pub fn entry(&self, row: usize, classes: &Classes) -> Entry {
         let rows = &self.rows;
-        let boxes = rows.details.boxes.get(row);
-        let labeled_box = |stored: &StoredBox| LabeledBox::new(stored.corners, self.labels.inner(stored.label).clone());
-        let labeled_segment = |stored: &StoredSegment| {
-            LabeledSegment::new(stored.start, stored.end, self.labels.inner(stored.label).classes()[0])
-        };
+        let labeled_box = |stored: &LabeledBox| LabeledBox::new(stored.corners, self.with_class_ids(&stored.label));
+        let labeled_segment =
+            |stored: &LabeledSegment| LabeledSegment { class: self.class_ids[stored.class], ..*stored };
         Entry {
             source: rows.locations.source(row),
             relative_path: rows.locations.relative_path(row),
-            label: self.labels.get(row),
+            label: self.label(row),
             segment: rows.segment(row),
-            split: rows.splits.get(row).map(str::to_owned),
-            fields: rows.details.fields.of_row(row),
-            boxes: boxes.iter().map(labeled_box).collect(),
-            has_relative_boxes: boxes.first().is_some_and(|stored| stored.is_relative),
-            labeled_segments: rows.details.labeled_segments.get(row).iter().map(labeled_segment).collect(),
-            moment: rows.moment(row),
-            videos: rows.videos.of_row(row),
+            split: rows.split(row).map(str::to_owned),
+            fields: rows.fields.of_row(row, &rows.locations),
+            boxes: rows.boxes.get(row).iter().map(labeled_box).collect(),
+            has_relative_boxes: rows.has_relative_boxes.get(row),
+            labeled_segments: rows.labeled_segments.get(row).iter().map(labeled_segment).collect(),
+            moment: rows.moments.get(row),
+            videos: rows.named_videos(row),
             origin: self.origin(row),
-            copy_size: rows.copy_size(row),
+            copy_size: rows.copy_sizes.get(row),
             class_names: ClassNames(self.classes_of(row).next().map(|_| classes.names.clone())),
         }
+    }
+
+    fn with_class_ids(&self, stored: &Label) -> Label {
+        let label = stored.renumbered(|value| self.class_ids[value]);
+        if label.classes().contains(&NO_CLASS) { Label::None } else { label }
     }
 }

@@ -16,7 +16,7 @@ impl Catalog {
     pub(crate) fn camera_window(&self, camera: &str) -> Result<Option<&Frames>> {
         let samples = self.by_part().flat_map(|(part, rows)| {
             // Only in a prepared folder do the rows of one part differ in this.
-            rows.take(part.rows.details.shares.len().max(1)).filter_map(|row| part.rows.robot_sample(row))
+            rows.take(part.rows.shares.len().max(1)).filter_map(|row| part.rows.robot_sample(row))
         });
         let cameras = samples.flat_map(|sample| &sample.cameras);
         let mut windows = cameras.filter(|(name, _)| name == camera).map(|(_, window)| window);

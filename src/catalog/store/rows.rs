@@ -1,40 +1,51 @@
-//! The columns of a catalog other than its labels.
+//! The columns of the rows that were read together.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
+use super::column::{Lists, Values};
 use super::fields::FieldStore;
-use super::lists::Lists;
 use super::locations::Locations;
-use super::videos::NamedVideos;
 use crate::base::source::ImageSeries;
-use crate::catalog::spelling::folded;
+use crate::catalog::entry::NamedVideo;
+use crate::catalog::label::{Label, LabeledBox, LabeledSegment};
+use crate::catalog::message::Remarks;
 use crate::media::sampling::{Episode, EpisodeRow, Frames};
 
+/// Labels have the numbers of their values in place of class ids, so that other classes need no copy of the rows.
+#[derive(Default)]
 pub(crate) struct Rows {
     pub locations: Locations,
-    /// Ends at the last row that has a segment. An empty range stands for none.
-    pub segments: Vec<Range<f64>>,
-    pub splits: SplitColumn,
-    pub details: Details,
-    pub videos: NamedVideos,
-}
-
-/// What most datasets lack. Each column ends at the last row that has a value, so an unused one is empty.
-#[derive(Default)]
-pub(crate) struct Details {
+    pub labels: Values<Label>,
+    /// An empty range stands for none.
+    pub segments: Values<Range<f64>>,
+    /// Counted from 1 in `split_names`, which are folded.
+    pub splits: Values<u16>,
+    pub split_names: IndexSet<String>,
     pub fields: FieldStore,
-    pub boxes: Lists<StoredBox>,
-    pub labeled_segments: Lists<StoredSegment>,
-    /// NaN stands for none.
-    pub moments: Vec<f64>,
-    pub origins: Vec<u32>,
-    /// Zeros stand for none.
-    pub copy_sizes: Vec<[u32; 2]>,
+    pub boxes: Lists<LabeledBox>,
+    pub has_relative_boxes: Values<bool>,
+    pub labeled_segments: Lists<LabeledSegment>,
+    pub moments: Values<Option<f64>>,
+    pub videos: Lists<StoredVideo>,
+    pub video_names: IndexSet<String>,
+    pub video_locations: Locations,
+    pub origins: Values<u32>,
+    pub copy_sizes: Values<Option<[u32; 2]>>,
     pub robot_sample: Option<RobotSample>,
+    /// Ends at the last row that has one.
     pub shares: Vec<Option<Share>>,
     pub corrections: Corrections,
+    pub remarks: Remarks,
+}
+
+pub(crate) struct StoredVideo {
+    pub name: u32,
+    pub location: u32,
+    pub offset_sec: f64,
 }
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -76,88 +87,47 @@ impl Share {
     }
 }
 
-pub(crate) struct StoredBox {
-    pub corners: [f64; 4],
-    pub is_relative: bool,
-    /// The number of an inner label.
-    pub label: u32,
-}
-
-pub(crate) struct StoredSegment {
-    pub start: f64,
-    pub end: f64,
-    /// The number of an inner label, which is one class.
-    pub label: u32,
-}
-
 impl Rows {
     pub fn segment(&self, row: usize) -> Option<Range<f64>> {
-        self.segments.get(row).filter(|segment| !segment.is_empty()).cloned()
+        Some(self.segments.get(row)).filter(|segment| !segment.is_empty())
     }
 
-    pub fn moment(&self, row: usize) -> Option<f64> {
-        self.details.moments.get(row).copied().filter(|moment| !moment.is_nan())
+    pub fn split(&self, row: usize) -> Option<&str> {
+        Some(&self.split_names[usize::from(self.splits.get(row)).checked_sub(1)?])
     }
 
     pub fn share(&self, row: usize) -> Option<&Share> {
-        self.details.shares.get(row)?.as_ref()
+        self.shares.get(row)?.as_ref()
     }
 
     pub fn robot_sample(&self, row: usize) -> Option<&RobotSample> {
-        self.share(row).map_or(self.details.robot_sample.as_ref(), |share| share.shared.robot.as_ref())
+        self.share(row).map_or(self.robot_sample.as_ref(), |share| share.shared.robot.as_ref())
     }
 
-    pub fn copy_size(&self, row: usize) -> Option<[u32; 2]> {
-        self.details.copy_sizes.get(row).copied().filter(|&size| size != [0; 2])
-    }
-}
-
-/// The split of each row, under its folded name.
-#[derive(Default)]
-pub(crate) struct SplitColumn {
-    /// Ends at the last row that has a split. Counted from 1; 0 stands for none.
-    number_of_row: Vec<u16>,
-    names: Vec<String>,
-    number_of_name: HashMap<String, u16>,
-}
-
-impl SplitColumn {
-    pub fn get(&self, row: usize) -> Option<&str> {
-        self.index(row).map(|index| self.names[index].as_str())
+    pub fn own_values(&self, row: usize) -> &[usize] {
+        self.labels.0.get(row).map_or(&[], Label::classes)
     }
 
-    pub fn set(&mut self, row: usize, name: &str) -> Result<(), String> {
-        let number = match self.number_of_name.get(name) {
-            Some(&number) => number,
-            None => self.number_of(folded(name))?,
+    /// Those of the row's boxes and labelled segments.
+    pub fn inner_values(&self, row: usize) -> impl Iterator<Item = &usize> + Clone {
+        let of_boxes = self.boxes.get(row).iter().flat_map(|it| it.label.classes());
+        of_boxes.chain(self.labeled_segments.get(row).iter().map(|it| &it.class))
+    }
+
+    pub fn named_videos(&self, row: usize) -> Vec<NamedVideo> {
+        let named = |video: &StoredVideo| NamedVideo {
+            name: self.video_names[video.name as usize].clone(),
+            source: self.video_locations.source(video.location as usize),
+            offset_sec: video.offset_sec,
         };
-        self.number_of_row.resize(self.number_of_row.len().max(row + 1), 0);
-        self.number_of_row[row] = number;
-        Ok(())
+        self.videos.get(row).iter().map(named).collect()
     }
 
-    /// The splits that these rows are in, sorted, each with its number of rows.
-    pub fn sizes(&self, rows: impl Iterator<Item = usize>) -> Vec<(&str, usize)> {
-        let mut sizes: Vec<(&str, usize)> = self.names.iter().map(|name| (name.as_str(), 0)).collect();
-        for index in rows.filter_map(|row| self.index(row)) {
-            sizes[index].1 += 1;
-        }
-        sizes.retain(|&(_, size)| size > 0);
-        sizes.sort_unstable();
-        sizes
-    }
-
-    fn number_of(&mut self, name: String) -> Result<u16, String> {
-        if let Some(&number) = self.number_of_name.get(&name) {
-            return Ok(number);
-        }
-        let number = u16::try_from(self.names.len() + 1).map_err(|_| "the split column has over 65,535 values")?;
-        self.names.push(name.clone());
-        self.number_of_name.insert(name, number);
-        Ok(number)
-    }
-
-    fn index(&self, row: usize) -> Option<usize> {
-        usize::from(*self.number_of_row.get(row)?).checked_sub(1)
+    /// The name, the path below the common ancestor of all the named videos, and the offset of each.
+    pub fn described_videos(&self, row: usize) -> impl Iterator<Item = (&str, PathBuf, f64)> {
+        self.videos.get(row).iter().map(|video| {
+            let path = self.video_locations.relative_path(video.location as usize);
+            (&*self.video_names[video.name as usize], path, video.offset_sec)
+        })
     }
 }

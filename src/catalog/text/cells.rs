@@ -1,12 +1,8 @@
-//! The values in a row: paths, labels, numbers and times.
+//! The values in a row: paths, numbers and times.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::labels::{self, SAY_THE_KIND};
-use super::lines::unquoted;
-use crate::catalog::json;
-use crate::catalog::label::LabelKind;
 use crate::catalog::message::quoted;
 use crate::catalog::paths::{is_litter, is_url};
 
@@ -46,44 +42,6 @@ impl CellReader {
         Self { has_semicolons, decimal_mark: None }
     }
 
-    /// The label as a draft takes it.
-    pub fn label<'a>(&mut self, cell: &'a str, kind: Option<LabelKind>) -> Result<Cow<'a, str>, String> {
-        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Ok(cell.into());
-        }
-        // Class names are printed and stored.
-        if crate::base::source::text_without_secrets(cell) != cell {
-            return Err("the label is a URL with credentials in it: name another column as the label".into());
-        }
-        let is_tuple =
-            cell.starts_with('(') && cell.contains(',') && cell.chars().all(|it| "(), .0123456789".contains(it));
-        if (cell.starts_with('[') && cell.ends_with(']')) || (is_tuple && cell.ends_with(')')) {
-            return Ok(labels::several(bracketed(cell)?).into());
-        }
-        if cell.starts_with('{') || cell.contains(char::is_control) {
-            return Err(format!("the label {} is not a name, a number or a list of those", quoted(cell)));
-        }
-        let parts = |separators: &'static [char]| cell.split(separators).map(str::trim).filter(|part| !part.is_empty());
-        let numbers = parts(&[' ', ',', ';', '|']);
-        let is_number_list = numbers.clone().all(is_digits) && numbers.clone().nth(1).is_some();
-        let has_one_comma = cell.split_once(',').is_some_and(|(whole, rest)| is_integer(whole) && is_digits(rest));
-        Ok(match kind {
-            Some(LabelKind::Score) => self.number(cell)?.to_string().into(),
-            Some(LabelKind::Classes) if is_number_list => labels::several(numbers).into(),
-            Some(LabelKind::Classes) => labels::several(parts(&[',', ';', '|'])).into(),
-            None if has_one_comma && !self.has_semicolons => {
-                return Err(format!("the label {} may be a score or two classes: {SAY_THE_KIND}", quoted(cell)));
-            }
-            _ if has_one_comma || labels::number(cell).is_some() => {
-                self.number(cell)?;
-                cell.replace(',', ".").into()
-            }
-            _ if is_number_list => labels::several(numbers).into(),
-            _ if cell.contains('\u{a0}') => cell.replace('\u{a0}', " ").into(),
-            _ => cell.into(),
-        })
-    }
-
     pub fn segment(&mut self, start: &str, end: &str) -> Result<Option<Range<f64>>, String> {
         match (start, end) {
             ("", "") => Ok(None),
@@ -101,7 +59,7 @@ impl CellReader {
         let time = match (whole(hours), whole(minutes), whole(seconds)) {
             // Parsed as one decimal, so that it equals the same time written in seconds.
             (Some(hours), Some(minutes), Some(seconds @ ..60)) if is_digits(fraction) => {
-                labels::number(&format!("{}.{fraction}", hours * 3600 + minutes * 60 + seconds))
+                number(&format!("{}.{fraction}", hours * 3600 + minutes * 60 + seconds))
             }
             _ => None,
         };
@@ -120,7 +78,7 @@ impl CellReader {
         let mark = cell.chars().find(|character| matches!(character, '.' | ','));
         let plain: Cow<str> =
             if cell.contains([',', '−']) { cell.replace(',', ".").replace('−', "-").into() } else { cell.into() };
-        let Some(number) = labels::number(&plain) else {
+        let Some(number) = number(&plain) else {
             return Err(format!("{} is not a number: write it like 1234.5", quoted(cell)));
         };
         let may_be_thousands =
@@ -149,28 +107,6 @@ pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn is_integer(text: &str) -> bool {
-    is_digits(text.strip_prefix('-').unwrap_or(text))
-}
-
-/// The items of a list as JSON, Python or NumPy prints it.
-fn bracketed(cell: &str) -> Result<Vec<String>, String> {
-    let malformed = || format!("the label {} is not a list of names or numbers", quoted(cell));
-    if let Some(values) = json::items(cell) {
-        let is_plain = |value: &&str| !value.starts_with(['[', '{']) && !json::is_null(value);
-        let item = |value| is_plain(&value).then(|| json::unquoted(value).trim().to_owned());
-        return values.into_iter().map(item).collect::<Option<_>>().ok_or_else(malformed);
-    }
-    let mut items = Vec::new();
-    let mut rest = cell[1..cell.len() - 1].trim();
-    let separator = if rest.split_whitespace().all(|word| labels::number(word).is_some()) { ' ' } else { ',' };
-    while let Some(first) = rest.chars().next() {
-        let end = match first {
-            '\'' | '"' => 2 + rest[1..].find(first).ok_or_else(malformed)?,
-            _ => rest.find(separator).unwrap_or(rest.len()),
-        };
-        items.push(unquoted(&rest[..end]).to_owned());
-        rest = rest[end..].trim_start_matches([',', ' ']);
-    }
-    Ok(items)
+pub(crate) fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
 }

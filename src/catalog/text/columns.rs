@@ -1,7 +1,7 @@
 //! The names of columns: those that the user gives, and the usual ones for each role.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
@@ -163,12 +163,23 @@ impl ColumnNames {
         roles.chain(offsets).map(Cow::from).chain(paths).filter(|name| !name.is_empty())
     }
 
-    /// Whether a column that plays no role becomes a field.
+    /// The columns that are fields, each with its field's name. One without a name, such as the index that pandas
+    /// writes, is left out.
+    pub fn fields_in(&self, header: &[String]) -> Vec<(usize, String)> {
+        let mut taken = HashSet::new();
+        let kept = header.iter().enumerate().filter(|(_, name)| !name.is_empty() && self.keeps(name));
+        let unique = |(column, name): (usize, &String)| {
+            (column, if taken.insert(name.clone()) { name.clone() } else { format!("{name}.{}", column + 1) })
+        };
+        kept.map(unique).collect()
+    }
+
+    /// Whether a column is a field.
     pub fn keeps(&self, name: &str) -> bool {
         (self.fields.is_none() || self.asks_for(name)) && !self.ignores(name)
     }
 
-    /// Whether a column is to be a field even if it plays a role.
+    /// Whether the user has named a column as a field.
     pub fn asks_for(&self, name: &str) -> bool {
         self.fields.as_ref().is_some_and(|fields| position(fields, name).is_some())
     }

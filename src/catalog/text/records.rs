@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-pub(crate) use super::cell::Cell;
+use super::cell::Cell;
 use super::file::{BYTE_ORDER_MARK, LONGEST_ROW, TextFile, line_of, too_long};
 use super::lines::{first_line, split_path, unquoted};
 use super::objects::{self, is_json};
@@ -103,7 +103,7 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
-pub(crate) fn header_cells(line: &str, separator: u8) -> Vec<String> {
+fn header_cells(line: &str, separator: u8) -> Vec<String> {
     let line = line.replace(BYTE_ORDER_MARK, "");
     let record = reader(&line, separator).records().next().and_then(Result::ok).unwrap_or_default();
     let mut names: Vec<String> = record.iter().map(|name| unquoted(name).to_owned()).collect();

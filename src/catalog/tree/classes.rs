@@ -4,9 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::splits::SplitLayout;
-use crate::catalog::message::quoted_bytes;
+use crate::catalog::message::{Remarks, quoted_bytes};
 use crate::catalog::paths::{besides_split, folders_of, is_bare_split, keyword_role};
-use crate::catalog::summary::Remarks;
 
 /// The place of the class among the folders of each of a list of relative paths.
 pub(crate) struct ClassFolders<'a> {

@@ -13,7 +13,7 @@ pub(crate) use self::classes::ClassFolders;
 pub(crate) use self::copies::{
     PREPARED_MARKER, PreparedVersion, UNFINISHED_PREFIX, refuse_unfinished, refuse_unfinished_copy,
 };
-pub(crate) use self::finder::{VideoFinder, VideosById};
+pub(crate) use self::finder::VideoFinder;
 pub(crate) use self::splits::SplitLayout;
 pub(crate) use self::training::training_beside;
 pub(crate) use self::walk::{FileTree, FrameFolder, frames_folder};

@@ -8,12 +8,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::error::{Error, Result};
-use crate::catalog::message::{listed, quoted_bytes};
+use crate::catalog::message::{Remarks, listed, quoted_bytes};
 use crate::catalog::paths::{
     besides_split, enclosing_folders, folders_of, is_bare_split, is_plain_split, keyword_role, numbered_shard_name,
     split_extension, split_folder, split_in_name, split_role, stem,
 };
-use crate::catalog::summary::Remarks;
 
 /// A file's split, and the folder that names it.
 struct SplitMatch {

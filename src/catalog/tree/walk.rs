@@ -240,7 +240,7 @@ fn other_split<'a>(first: &[u8], second: &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// Puts `a/z` before `a b/c`, though a space sorts before a slash.
-fn folder_by_folder(a: &[u8], b: &[u8]) -> Ordering {
+pub(super) fn folder_by_folder(a: &[u8], b: &[u8]) -> Ordering {
     let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let next = |path: &[u8]| path.get(shared).map(|&byte| if byte == b'/' { 0 } else { byte });
     next(a).cmp(&next(b))

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::source::ImageSeries;
 use crate::catalog::{
-    ColumnNames, Draft, Format, FormatInput, LabelKind, Location, ReadDataset, TableOptions, folded, no_such_split,
-    quoted, read_class_file,
+    Catalog, ColumnNames, Draft, Format, FormatInput, LabelKind, Location, TableOptions, folded, no_such_split, quoted,
+    read_class_file,
 };
 use crate::config::said::Config;
 use crate::config::tables::LoaderTables;
@@ -23,7 +23,7 @@ pub(super) struct DatasetTable {
     videos: Option<String>,
     delimiter: Option<char>,
     classes: Option<WrittenClasses>,
-    label_kind: Option<WrittenKind>,
+    label_kind: Option<LabelKind>,
     subset: Option<String>,
     fold: Option<u8>,
     video_start: Option<f64>,
@@ -85,14 +85,6 @@ enum WrittenClasses {
     Names(Vec<String>),
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum WrittenKind {
-    Class,
-    Classes,
-    Score,
-}
-
 /// One file, folder or pattern to read: the dataset's own, or that of a split.
 struct DatasetPart<'a> {
     split: Option<&'a str>,
@@ -110,7 +102,7 @@ impl DatasetPart<'_> {
 
 impl DatasetTable {
     /// Reads at least one split, or all if `split` is empty. `folder` is that of `datasets.toml`.
-    pub fn read(&self, folder: &Location, split: &str) -> Result<ReadDataset> {
+    pub fn read(&self, folder: &Location, split: &str) -> Result<Catalog> {
         let root = match &self.root {
             Some(root) => folder.join(expand(root)?).into_folder(),
             None => folder.clone(),
@@ -125,28 +117,28 @@ impl DatasetTable {
 
         self.keys_of_some_formats()
             .try_for_each(|key| wanted.iter().try_for_each(|part| part.format.check_has_key(key)))?;
-        let mut draft = self.empty_draft(&root)?;
+        let mut draft = Draft::new(&wanted[0].input.options);
+        draft.classes = self.classes(&root)?;
         for part in &parts {
-            draft.add_root(&part.input.videos);
+            draft.rows.locations.add_root(&part.input.videos);
         }
         for part in &wanted {
             part.read(&mut draft)?;
         }
         // The other splits are read for their classes, so that ids agree. Shards cost too much to read without need.
         if self.classes.is_none() && (!wanted[0].format.is_shards() || draft.has_class_names()) {
-            let remarks_on_wanted = std::mem::take(&mut draft.remarks);
+            let remarks_on_wanted = std::mem::take(&mut draft.rows.remarks);
             for part in others {
                 match part.read(&mut draft) {
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
                     read => read?,
                 }
             }
-            draft.remarks = remarks_on_wanted;
+            draft.rows.remarks = remarks_on_wanted;
         }
-        require!(draft.len() > 0, "its files list no videos");
 
         let mut dataset = draft.finish()?;
-        self.loader_tables(folder)?.attach_to(&mut dataset.catalog);
+        self.loader_tables(folder)?.attach_to(&mut dataset);
         Ok(dataset)
     }
 
@@ -238,7 +230,7 @@ impl DatasetTable {
         let options = TableOptions {
             columns: split.and_then(|split| split.columns.as_ref()).unwrap_or(&self.columns).clone(),
             delimiter: split.and_then(|split| split.delimiter).or(self.delimiter),
-            label_kind: self.label_kind.map(LabelKind::from),
+            label_kind: self.label_kind,
             images: self.images.as_ref().map(ImagesTable::series),
             subset: self.subset.clone(),
             ..TableOptions::new()
@@ -248,34 +240,20 @@ impl DatasetTable {
             path: path.into(),
             videos,
             options,
-            fold: self.fold.unwrap_or(1),
+            fold: self.fold,
             first_frame_number: self.first_frame_number(),
-            has_stated_rate: self.images.as_ref().is_some_and(|images| images.fps.is_some()),
             video_start: self.video_start.unwrap_or(0.0),
             delta_timestamps: self.delta_timestamps.clone(),
         };
         Ok(DatasetPart { split: split_name, format, input })
     }
 
-    fn empty_draft(&self, root: &Location) -> Result<Draft> {
+    fn classes(&self, root: &Location) -> Result<Option<Vec<String>>> {
         let first_id = self.format.map_or(0, |format| format.first_class_id);
-        let mut draft = Draft::default();
-        draft.label_kind = self.label_kind.map(LabelKind::from);
-        draft.classes = match &self.classes {
-            Some(WrittenClasses::File(path)) => Some(read_class_file(&root.join(expand(path)?), first_id)?),
-            Some(WrittenClasses::Names(names)) => Some(names.clone()),
-            None => None,
-        };
-        Ok(draft)
-    }
-}
-
-impl From<WrittenKind> for LabelKind {
-    fn from(kind: WrittenKind) -> Self {
-        match kind {
-            WrittenKind::Class => Self::Class,
-            WrittenKind::Classes => Self::Classes,
-            WrittenKind::Score => Self::Score,
+        match &self.classes {
+            Some(WrittenClasses::File(path)) => read_class_file(&root.join(expand(path)?), first_id).map(Some),
+            Some(WrittenClasses::Names(names)) => Ok(Some(names.clone())),
+            None => Ok(None),
         }
     }
 }

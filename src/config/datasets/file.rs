@@ -9,8 +9,7 @@ use serde::de::DeserializeOwned;
 use super::dataset::DatasetTable;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::{
-    Catalog, Location, ReadDataset, Remarks, SplitRole, at_line, folded, line_of, listed, quoted, redacted, split_role,
-    with_small_text,
+    Catalog, Location, SplitRole, at_line, folded, line_of, listed, quoted, redacted, split_role, with_small_text,
 };
 
 const VERSION: u32 = 1;
@@ -55,7 +54,7 @@ impl DatasetsFile {
     }
 
     /// Other splits may come with it. `enclosing` has the concatenations that this is a member of.
-    fn read_with_split(&self, name: &str, split: &str, enclosing: &[&str]) -> Result<ReadDataset> {
+    fn read_with_split(&self, name: &str, split: &str, enclosing: &[&str]) -> Result<Catalog> {
         let table = self.table(name)?;
         let dataset = match &table.concat {
             Some(members) => self.join(table, members, split, &[enclosing, &[name]].concat()),
@@ -74,11 +73,10 @@ impl DatasetsFile {
         })
     }
 
-    fn join(&self, table: &DatasetTable, members: &[String], split: &str, enclosing: &[&str]) -> Result<ReadDataset> {
+    fn join(&self, table: &DatasetTable, members: &[String], split: &str, enclosing: &[&str]) -> Result<Catalog> {
         const DEEPEST: usize = 8;
         table.check_has_only_loaders()?;
         require!(enclosing.len() <= DEEPEST, "concatenations lie over {DEEPEST} deep in one another");
-        let mut remarks = Remarks::default();
         let mut catalogs = Vec::new();
         let mut names = Vec::new();
         for member in members {
@@ -92,15 +90,14 @@ impl DatasetsFile {
                 dataset = dataset.split(own_split).map_err(|error| self.in_dataset(name, error))?;
             }
             if !split.is_empty() && own_split.is_empty() {
-                check_may_lack(member, split, &dataset.catalog.splits())?;
+                check_may_lack(member, split, &dataset.splits())?;
             }
             names.push(name);
-            remarks.extend(dataset.remarks);
-            catalogs.push(dataset.catalog);
+            catalogs.push(dataset);
         }
         let mut catalog = Catalog::joined(&catalogs, |first, second| names[first] == names[second])?;
         table.loader_tables(&self.location.parent())?.attach_to(&mut catalog);
-        Ok(ReadDataset { catalog, remarks })
+        Ok(catalog)
     }
 
     fn in_dataset(&self, name: &str, error: Error) -> Error {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::file::DatasetsFile;
 use crate::base::error::{Error, Result};
-use crate::catalog::{Catalog, Format, FormatInput, Location, ReadDataset, TableOptions, has_extension, is_parquet};
+use crate::catalog::{Catalog, Format, FormatInput, Location, TableOptions, has_extension, is_parquet};
 
 const DATASETS_FILE: &str = "datasets.toml";
 
@@ -82,7 +82,7 @@ fn open(dataset: &Path) -> Result<Catalog> {
     Err(Error::io(action, cause).in_file(location.source()))
 }
 
-fn read_path(path: &Path, options: &TableOptions) -> Result<ReadDataset> {
+fn read_path(path: &Path, options: &TableOptions) -> Result<Catalog> {
     let location = Location::new(path);
     if has_extension(location.file_name(), &["toml"]) {
         let message = "give a dataset's name, as NAME or NAME:SPLIT, in the folder of datasets.toml";

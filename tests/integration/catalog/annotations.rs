@@ -98,7 +98,7 @@ b.mp4,,,"[{""corners"": [1, 1, 2, 2], ""label"": [""dog"", ""cat""]}]",
         let expected =
             ["at 1.5; [1.0, 2.0, 3.0, 4.0] dog; [0.0, 0.0, 9.0, 9.0] ; 0-2.5 bark", "[1.0, 1.0, 2.0, 2.0] cat+dog"];
         assert_eq!(annotations(&catalog), expected);
-        assert!(catalog.field_names().is_empty());
+        assert_eq!(catalog.field_names(), ["path", "label", "t", "b", "s"]);
         assert_rows(Ok(catalog), &["a.mp4 3=park", "b.mp4"]);
     }
     let unnamed = open_text("t.jsonl", r#"{"path": "a.mp4", "boxes": [[5, 5, 1, 1]]}"#);
@@ -125,7 +125,8 @@ fn hugging_faces_file_name_columns_give_named_videos() {
     tree.write("metadata.csv", text);
     let catalog = Catalog::open(tree.path("")).unwrap();
     assert_eq!(videos(&catalog), ["left=l.mp4@0 right=r.mp4@0", "left=a.mp4@0 right=gone.mp4@0", "left=a.mp4@0"]);
-    assert_eq!((catalog.video_names(), catalog.field_names()), (vec!["left", "right"], vec!["sound_file_name"]));
+    assert_eq!(catalog.video_names(), ["left", "right"]);
+    assert_eq!(catalog.field_names(), ["sound_file_name", "left_file_name", "right_file_name"]);
     assert_eq!(catalog.missing(), [1]);
     assert_rows(Ok(catalog), &["l.mp4", "a.mp4", "a.mp4"]);
 
@@ -143,7 +144,7 @@ fn a_named_video_has_a_fixed_offset_or_a_column_of_them() {
     let options = TableOptions::new().video_column("reference", "ref").video_offset("reference", 2.0);
     let options = options.video_column("wrist", "wrist").video_offset_column("wrist", "lag");
     let catalog = Catalog::from_table(Tree::with(&[]).write("t.csv", table), &options).unwrap();
-    assert_eq!((videos(&catalog), catalog.field_names()), (expected.map(String::from).into(), vec![]));
+    assert_eq!(videos(&catalog), expected);
 
     assert_eq!(videos(&described("videos.r = 'ref'", table).unwrap()), ["r=r.mp4@0"]);
     assert_refused(described("videos.r = 'rfe'", table), &["no column `rfe`"]);

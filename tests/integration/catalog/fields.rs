@@ -1,17 +1,22 @@
-//! The columns that play no role.
+//! Columns as fields.
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use tch_video::{Catalog, Entry, Field, Result, TableOptions};
+use tch_video::{Catalog, Entry, Field, Label, Result, TableOptions};
 
 use super::shards::tar;
 use super::{Tree, assert_refused, assert_rows, open_text};
 use crate::support::random;
 
+/// All but those of the column `path`, which most tables here have.
 #[track_caller]
 pub fn fields(catalog: Result<Catalog>) -> Value {
-    catalog.unwrap().iter().map(|entry| json!(entry.fields())).collect()
+    let others = |entry: Entry| {
+        let fields = entry.fields().iter().filter(|(name, _)| *name != "path");
+        Value::Object(fields.map(|(name, field)| (name.to_owned(), json!(field))).collect())
+    };
+    catalog.unwrap().iter().map(others).collect()
 }
 
 /// The values of a CSV column `x` with these cells.
@@ -128,7 +133,7 @@ fn json_keeps_its_types_its_order_and_every_bit() {
     let text =
         r#"{"z": "7", "path": "a.mp4", "a": 1, "m": [true, null], "o": {"b": 1,  "a": 2}, "none": null, "a": 2}"#;
     let catalog = open_text("t.jsonl", text).unwrap();
-    assert_eq!(catalog.field_names(), ["z", "m", "o", "a"]);
+    assert_eq!(catalog.field_names(), ["z", "path", "m", "o", "a"]);
     assert_eq!(fields(Ok(catalog)), json!([{ "z": "7", "m": [true, null], "o": r#"{"b": 1,  "a": 2}"#, "a": 2 }]));
 
     let mut random = random(0);
@@ -144,7 +149,10 @@ fn objects_may_keep_changing_their_keys() {
         [r#"{"path": "a.mp4", "label": 1}"#, r#"{"note": "x", "path": "b.mp4"}"#, r#"{"path": "c.mp4", "n": 2}"#];
     let catalog = open_text("t.jsonl", [0, 1, 2, 1, 0].map(|kind| kinds[kind]).join("\n")).unwrap();
     assert_rows(Ok(catalog.clone()), &["a.mp4 1=1", "b.mp4", "c.mp4", "b.mp4", "a.mp4 1=1"]);
-    assert_eq!(fields(Ok(catalog)), json!([{}, { "note": "x" }, { "n": 2 }, { "note": "x" }, {}]));
+    assert_eq!(
+        fields(Ok(catalog)),
+        json!([{ "label": 1 }, { "note": "x" }, { "n": 2 }, { "note": "x" }, { "label": 1 }])
+    );
 }
 
 #[test]
@@ -153,7 +161,7 @@ fn fields_stay_with_their_entries() {
     let val = open_text("t.csv", text).unwrap().split("val").unwrap().with_classes(["dog", "cat"]).unwrap();
     assert_eq!(
         fields(Catalog::from_entries(val.iter().rev())),
-        json!([{ "caption": "third" }, { "caption": "second" }])
+        json!([{ "label": "cat", "split": "val", "caption": "third" }, { "label": "dog", "split": "val", "caption": "second" }])
     );
     let third = val.filter(|entry| entry.field("caption").and_then(Field::as_str) == Some("third"));
     assert_rows(Ok(third), &["c.mp4 1=cat @val"]);
@@ -167,12 +175,42 @@ fn fields_stay_with_their_entries() {
 }
 
 #[test]
+fn a_column_with_a_role_stays_a_field() {
+    let expected = json!([
+        { "video": "a/1.mp4", "score": 6.1, "start": 0, "end": 2.5, "split": "Train" },
+        { "video": "./é.mp4", "score": 4.25, "start": 1, "end": 1.5, "split": "val" },
+        { "video": "/data/1.mp4", "score": -1.0, "start": 2, "end": 3.0, "split": "val" },
+    ]);
+    let csv = "video,score,start,end,split\na/1.mp4,6.1,0,2.5,Train\n./é.mp4,4.25,1,1.5,val\n/data/1.mp4,-1,2,3,val\n";
+    for catalog in [open_text("t.csv", csv).unwrap(), open_text("t.json", expected.to_string()).unwrap()] {
+        assert_eq!(catalog.get(0).unwrap().label(), &Label::Score(6.1));
+        assert_eq!(catalog.filter(|entry| entry.field("score").and_then(Field::as_f64) > Some(5.0)).len(), 1);
+        assert_eq!(fields(Catalog::from_entries(catalog.iter())), expected);
+        assert_eq!(fields(Ok(catalog)), expected);
+    }
+    let shard = open_text("s.tar", tar(&[("a.json", r#"{"score": 6.1}"#), ("a.mp4", "")]));
+    assert_eq!(fields(shard), json!([{ "score": 6.1 }]));
+}
+
+#[test]
+fn a_videos_url_is_a_field_without_its_query_unless_it_is_asked_for() {
+    let url = "https://me:HUSH@videos.invalid/a.mp4?hdnts=HUSH";
+    let tree = Tree::with(&[]);
+    let table = tree.write("t.csv", format!("url,side\n{url},{url}\n"));
+    let options = TableOptions::new().video_column("side", "side");
+    let name = "https://videos.invalid/a.mp4";
+    assert_eq!(fields(Catalog::from_table(&table, &options)), json!([{ "url": name, "side": name }]));
+    assert_eq!(fields(Catalog::from_table(&table, &options.field_columns(["url"]))), json!([{ "url": url }]));
+}
+
+#[test]
 fn columns_can_be_chosen_or_left_out() {
     let tree = Tree::with(&[]);
     let table = tree.write("t.csv", ",path,label,score,Long Text\n0,a.mp4,cat,0.5,words\n");
     let read = |options| fields(Catalog::from_table(&table, &options));
-    assert_eq!(read(TableOptions::new()), json!([{ "score": 0.5, "Long Text": "words" }]));
-    assert_eq!(read(TableOptions::new().ignore_columns(["long_text"])), json!([{ "score": 0.5 }]));
+    assert_eq!(read(TableOptions::new()), json!([{ "label": "cat", "score": 0.5, "Long Text": "words" }]));
+    assert_eq!(read(TableOptions::new().ignore_columns(["long_text", "label"])), json!([{ "score": 0.5 }]));
+    assert_rows(Catalog::from_table(&table, &TableOptions::new().ignore_columns(["path", "label"])), &["a.mp4 0=cat"]);
     assert_eq!(read(TableOptions::new().field_columns(["label"])), json!([{ "label": "cat" }]));
     let described = |columns: &str| {
         Catalog::from_toml(tree.write("d.toml", format!("[datasets.d]\npath = 't.csv'\ncolumns.{columns}")), "d", "")
@@ -181,21 +219,27 @@ fn columns_can_be_chosen_or_left_out() {
     assert_refused(described("fields = ['scroe']"), &["no column `scroe`"]);
 
     let twice = open_text("t.csv", "path,x,x\na.mp4,1,https://me:HUSH@example.org/\n").unwrap();
-    assert_eq!(twice.field_names(), ["x", "x.3"]);
+    assert_eq!(twice.field_names(), ["path", "x", "x.3"]);
     let entry = twice.get(0).unwrap();
     assert!(entry.field("x.3").unwrap().to_string().contains("HUSH") && !format!("{entry:?}").contains("HUSH"));
 }
 
 #[test]
-fn metadata_files_and_known_datasets_keep_their_spare_columns() {
+fn metadata_files_and_known_datasets_keep_their_columns() {
     let tree = Tree::with(&["v/train/a.mp4", "v/test/b.mp4"]);
     tree.write("v/train/metadata.csv", "file_name,text\na.mp4,NA\n");
     tree.write("v/test/metadata.jsonl", r#"{"file_name": "b.mp4", "text": "007"}"#);
-    assert_eq!(fields(Catalog::open(tree.path("v"))), json!([{ "text": "007" }, { "text": "NA" }]));
+    assert_eq!(
+        fields(Catalog::open(tree.path("v"))),
+        json!([{ "file_name": "b.mp4", "text": "007" }, { "file_name": "a.mp4", "text": "NA" }])
+    );
 
     tree.write("k.csv", "label,youtube_id,time_start,time_end,is_cc\nyo,a,0,10,1\n");
     let file = tree.write("d.toml", "[datasets.d]\nformat = 'kinetics'\npath = 'k.csv'");
-    assert_eq!(fields(Catalog::from_toml(file, "d", "")), json!([{ "is_cc": 1 }]));
+    assert_eq!(
+        fields(Catalog::from_toml(file, "d", "")),
+        json!([{ "label": "yo", "youtube_id": "a", "time_start": 0, "time_end": 10, "is_cc": 1 }])
+    );
 }
 
 #[test]
@@ -213,8 +257,8 @@ fn a_shards_text_and_json_are_fields() {
         ("b.title.txt", "42"),
     ];
     let expected = json!([
-        { "fps": 25, "tags": ["x"], "txt": " 007\r\nNA\n" },
-        { "gaze": [[1, 2]], "label": "kept", "meta.fov": 90, "noun": 4, "title": "42" },
+        { "label": 1, "fps": 25, "tags": ["x"], "txt": " 007\r\nNA\n" },
+        { "cls": 0, "gaze": [[1, 2]], "label": "kept", "meta.fov": 90, "noun": 4, "title": "42" },
     ]);
     assert_eq!(fields(open_text("s.tar", tar(&members))), expected);
     let broken = tar(&[("a.cls", "0"), ("a.json", "{"), ("a.mp4", "")]);

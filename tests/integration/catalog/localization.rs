@@ -64,7 +64,10 @@ fn activitynet_and_thumos_give_labelled_segments() {
     assert_eq!(rows(&catalog), ["val/v_b.webm [0, 1] @validation", "a.mp4 [1] @training", "v_c.mp4 @testing"]);
     assert_eq!(annotations(&catalog), ["3.5-20.1 Zumba; 0-30 Archery", "0-1 Zumba", ""]);
     assert!(lines.concat().contains("cover no time"), "{lines:?}");
-    assert_eq!(fields(Ok(catalog)), json!([{ "duration": 61.2 }, {}, {}]));
+    assert_eq!(
+        fields(Ok(catalog)),
+        json!([{ "subset": "validation", "duration": 61.2 }, { "subset": "training" }, { "subset": "testing" }])
+    );
 
     let with_ids = r#"{"database": {"video_test_01": {"subset": "Test", "annotations": [
         {"segment": [1.2, 4], "label": "Diving", "label_id": 2}, {"segment": [2, 3], "label": "Golf", "label_id": 0}]}}}"#;
@@ -100,7 +103,10 @@ fn charades_has_the_names_of_its_class_file() {
     assert_eq!(annotations(&catalog), ["2.1-8 Sitting, still; 0-12.5 Holding a cup", ""]);
     assert_eq!(
         fields(Ok(catalog))[0],
-        json!({ "subject": "XY34", "quality": 6, "script": "Sits, drinks.", "length": 14.2 })
+        json!({
+            "id": "AB12C", "subject": "XY34", "quality": 6, "script": "Sits, drinks.",
+            "actions": "c001 2.10 8.00;c000 0.00 12.50;c001 9.0 8.0", "length": 14.2,
+        })
     );
     assert_eq!(annotations(&in_format("charades", "", "id,actions\nA,c156 1 2\n").unwrap()), ["1-2 c156"]);
     assert_eq!(annotations(&open_text("t.csv", "path,actions\na.mp4,c092 1 2\n").unwrap()), ["1-2 c092"]);
@@ -118,7 +124,10 @@ fn webvid_and_openvid_have_captions_and_no_labels() {
     let table = "video,caption,aesthetic score,camera motion,frame,fps\n-a_0to9.mp4,\"A boat.\nIt rocks.\",5.4,static,90,29.97\n";
     let (catalog, _tree) = recipe("openvid", "", &[("data/train/OpenVid-1M.csv", table), ("video/-a_0to9.mp4", "")]);
     assert_eq!((rows(&catalog), catalog.missing()), (vec!["-a_0to9.mp4".into()], vec![]));
-    let expected = json!({ "caption": "A boat.\nIt rocks.", "aesthetic score": 5.4, "camera motion": "static", "frame": 90, "fps": 29.97 });
+    let expected = json!({
+        "video": "-a_0to9.mp4", "caption": "A boat.\nIt rocks.", "aesthetic score": 5.4, "camera motion": "static",
+        "frame": 90, "fps": 29.97,
+    });
     assert_eq!(fields(Ok(catalog))[0], expected);
 }
 

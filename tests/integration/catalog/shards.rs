@@ -156,7 +156,10 @@ fn a_samples_keys_get_their_roles_as_columns_do_but_for_times() {
     let json = r#"{"split": "val", "start": 5, "end": 9, "motion": NaN, "label": 1}"#;
     let shard = tree.write("s.tar", tar(&[("a.action.json", "[0.5]"), ("a.json", json), ("a.mp4", "")]));
     assert_rows(Catalog::open(&shard), &["s/a.mp4 1=1 @val"]);
-    assert_eq!(fields(Catalog::open(&shard)), json!([{ "action": [0.5], "split": "val", "start": 5, "end": 9 }]));
+    assert_eq!(
+        fields(Catalog::open(&shard)),
+        json!([{ "action": [0.5], "label": 1, "split": "val", "start": 5, "end": 9 }])
+    );
     let cut = TableOptions::new().segment_columns("start", "end");
     assert_rows(Catalog::open_with(&shard, &cut), &["s/a.mp4 1=1 5.0..9.0 @val"]);
     assert_eq!(Catalog::open(tree.path("*.tar")).unwrap().len(), 1);

@@ -19,7 +19,7 @@ fn summary(open: impl FnOnce() -> Result<Catalog>) -> String {
 fn a_table_names_its_columns() {
     let tree = Tree::with(&[]);
     let table = tree.write("t.csv", "File,Action,Subset\na.mp4,run,train\nb.mp4,sit,train\nc.mp4,,test\n");
-    let columns = "columns: path `File`, label `Action`, split `Subset`";
+    let columns = "fields `File`, `Action`, `Subset`; columns: path `File`, label `Action`, split `Subset`";
     assert_eq!(
         summary(|| Catalog::open(&table)),
         format!("3 videos, 2 classes, 1 row without a label; splits `test` (1), `train` (2); {columns}")
@@ -44,7 +44,7 @@ fn folders_and_shards_say_where_labels_came_from() {
     let shard = tree.write("s.tar", tar(&[("a.mp4", ""), ("a.json", r#"{"class": 1}"#), ("b.mp4", "")]));
     assert_eq!(
         summary(|| Catalog::from_shards(&shard)),
-        "2 videos, 2 classes, 1 row without a label; no splits; columns: label `class`"
+        "2 videos, 2 classes, 1 row without a label; no splits; fields `class`; columns: label `class`"
     );
 }
 

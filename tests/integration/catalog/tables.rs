@@ -151,6 +151,31 @@ fn a_vector_of_zeros_and_ones_names_the_classes_of_its_ones() {
 }
 
 #[test]
+fn a_label_means_the_same_as_text_and_as_a_typed_value() {
+    let columns: [(&[&str], &[&str]); 7] = [
+        (&["3", "-1", "0"], &["a.mp4 3=3", "a.mp4", "a.mp4 0=0"]),
+        (&["3", "-1", "0.25"], &["a.mp4 3.0", "a.mp4 -1.0", "a.mp4 0.25"]),
+        (&["[2, 0, 2]", "[]", "1", "[-1]"], &["a.mp4 [0, 2]", "a.mp4 []", "a.mp4 [1]", "a.mp4"]),
+        (&["[false, true, true]", "[1.0, 0.0, 0.0]"], &["a.mp4 [1, 2]", "a.mp4 [0]"]),
+        (&["true", "false"], &["a.mp4 1=true", "a.mp4 0=false"]),
+        (&[r#"["b", "007", "a"]"#, r#"["b"]"#], &["a.mp4 [0, 1, 2]", "a.mp4 [2]"]),
+        (&[r#""run""#, r#""007""#, r#""sit""#], &["a.mp4 1=run", "a.mp4 0=007", "a.mp4 2=sit"]),
+    ];
+    for (labels, expected) in columns {
+        let objects: String =
+            labels.iter().map(|label| format!("{{\"path\": \"a.mp4\", \"label\": {label}}}\n")).collect();
+        assert_rows(open_text("t.jsonl", objects), expected);
+        let lines: String = labels.iter().map(|label| format!("a.mp4\t{label}\n")).collect();
+        assert_rows(csv(&format!("path\tlabel\n{lines}")), expected);
+    }
+    for (label, cause) in
+        [("[0, -1]", "one of several"), ("[[0]]", "not a list"), (r#"["http://a:HUSH@b/"]"#, "credentials")]
+    {
+        assert_refused(open_text("t.jsonl", format!(r#"{{"path": "a.mp4", "label": {label}}}"#)), &["line 1", cause]);
+    }
+}
+
+#[test]
 fn an_id_finds_its_video_whatever_its_extension_and_folder() {
     let tree = Tree::with(&["a.webm", "deep/b.MP4", "1001.mp4", "v_1.5x.mkv", "x/twin.mp4", "y/twin.mp4"]);
     let open = |ids: &str| Catalog::open(tree.write("t.csv", format!("video,n\n{}", ids.replace(' ', ",1\n"))));

@@ -44,13 +44,13 @@ fn fields_are_always_shown_and_the_rest_where_there_is_any() {
     let expected = json!([
         {
             "path": "a.mp4", "label": null, "class": null, "split": null, "start": null, "end": null,
-            "fields": { "caption": caption },
+            "fields": full,
             "moment": 2.0,
             "boxes": [{ "corners": [0.0, 1.0, 2.0, 3.0], "label": 0, "class": "cat" }],
             "segments": [{ "start": 0.0, "end": 4.0, "label": 1, "class": "nap" }],
             "videos": [{ "name": "ref", "path": "r.mp4", "offset": 0.5 }],
         },
-        { "path": "b.mp4", "label": null, "class": null, "split": null, "start": null, "end": null, "fields": {} },
+        { "path": "b.mp4", "label": null, "class": null, "split": null, "start": null, "end": null, "fields": { "path": "b.mp4" } },
     ]);
     assert_eq!(json!(lines), expected);
 }

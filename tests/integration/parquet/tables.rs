@@ -9,7 +9,10 @@ use super::file;
 
 /// All that an entry says.
 fn rows(catalog: &Catalog) -> Vec<String> {
-    let describe = |it: Entry| format!("{:?}", (it.source(), it.label(), it.segment(), it.split(), it.fields()));
+    let describe = |it: Entry| {
+        let fields = ["path", "start", "end", "caption"].map(|name| it.field(name));
+        format!("{:?}", (it.source(), it.label(), it.segment(), it.split(), fields))
+    };
     catalog.iter().map(describe).collect()
 }
 
@@ -44,12 +47,16 @@ fn each_type_becomes_a_field() {
             "uuid": "00000000-0000-0000-0000-000000000abc", "embedding": [0.5, 1.5], "grid": [[1, 2], [], [3]],
             "tags": ["a", null, "c"], "meta.width": 32, "meta.camera.make": "x",
             "objects.name": ["cup", "pen"], "objects.box": [[1, 2], [3, 4]],
+            "file_name": "videos/a.mp4", "labels": [0, 2],
         }),
         json!({
             "id": -7, "unsigned": 0, "half": -2.0, "flag": false, "price": -0.05, "embedding": [2.5, 3.5],
-            "tags": ["d"], "objects.name": [], "objects.box": [],
+            "tags": ["d"], "objects.name": [], "objects.box": [], "file_name": "videos/b.mp4", "labels": [],
         }),
-        json!({"unsigned": 1, "half": 1.25, "price": 0.0, "embedding": [4.5, 5.5], "grid": [], "meta.camera.make": "y"}),
+        json!({
+            "unsigned": 1, "half": 1.25, "price": 0.0, "embedding": [4.5, 5.5], "grid": [], "meta.camera.make": "y",
+            "file_name": "videos/c.mp4", "labels": [1],
+        }),
     ];
     assert_eq!(fields, expected);
 }

@@ -100,8 +100,9 @@ fn corrected_captions_replace_the_old_ones_and_the_users_keys_stay() {
     fs::write(out.join("metadata.jsonl"), rows.replace("{\"file_name", "{\"mine\": 1, \"file_name")).unwrap();
     prepare(&table(folder.path(), "t.csv", "path,caption\na.y4m,two\na.y4m,one\n"), &out);
     prepare(&table(folder.path(), "t.csv", "path,label\na.y4m,\n"), &out);
-    let fields: Vec<String> = Catalog::open(&out).unwrap().iter().map(|it| format!("{:?}", it.fields())).collect();
-    assert_eq!(fields, ["two", "one"].map(|it| format!(r#"{{"caption": Text("{it}"), "mine": Integer(1)}}"#)));
+    let shown = |entry: Entry| format!("{:?}", ["caption", "mine"].map(|name| entry.field(name)));
+    let fields: Vec<String> = Catalog::open(&out).unwrap().iter().map(shown).collect();
+    assert_eq!(fields, ["two", "one"].map(|it| format!(r#"[Some(Text("{it}")), Some(Integer(1))]"#)));
 }
 
 #[test]

@@ -11,8 +11,9 @@ use super::meta::{ListedEpisode, Meta, count, seconds};
 use super::series::Series;
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
-use crate::catalog::draft::{Draft, Row};
+use crate::catalog::draft::Draft;
 use crate::catalog::formats::parquet::{Column, EmbeddedVideos, LastPage, Meaning, ParquetFile, at_row};
+use crate::catalog::store::Place;
 use crate::media::sampling::Episode;
 
 pub(super) struct DataReader<'a> {
@@ -162,20 +163,25 @@ impl DataReader<'_> {
         let segment = start..start + (last_frame + 1.0) / fps;
         let path_of_images = |it: &Footage| format!("images/{}/episode_{:06}", it.camera.key, run.episode).into_bytes();
         let offset = |it: &Footage| it.first_row_sec - start;
-        let named = footage.iter().map(|it| (&*it.camera.name, it.source.clone(), path_of_images(it), offset(it)));
-        let set = draft.define_sources(named)?;
         let split =
             self.splits.iter().find(|(_, episodes)| episodes.contains(&run.episode)).map_or("", |(name, _)| name);
         let relative_path = path_of_images(own);
         let row_times: Vec<f64> = times.iter().map(|time| start + time).collect();
-        for &moment in &row_times {
-            let row = Row { segment: Some(segment.clone()), split, ..Row::default() };
-            match own.path {
-                Some(path) => draft.push_file(self.meta.root, path.as_bytes(), row)?,
-                None => draft.push_source(&own.source, &relative_path, row)?,
-            }
+        let video = own
+            .path
+            .map_or(Place::Source(&own.source, &relative_path), |it| Place::File(self.meta.root, it.as_bytes()));
+        for (row, &moment) in row_times.iter().enumerate() {
+            draft.push(video.clone())?;
+            draft.set_segment(Some(segment.clone()))?;
+            draft.set_split(split)?;
             draft.set_moment(moment)?;
-            draft.set_videos(set);
+            if row > 0 {
+                draft.rows.videos.repeat(draft.last_row());
+                continue;
+            }
+            for it in footage {
+                draft.add_video(&it.camera.name, Place::Source(&it.source, &path_of_images(it)), offset(it))?;
+            }
         }
         let in_own_time =
             |it: &Footage| (it.camera.name.to_string(), it.seconds.start - offset(it)..it.seconds.end - offset(it));

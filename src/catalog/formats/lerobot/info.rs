@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::message::{quoted, redacted};
 use crate::catalog::paths::Location;
-use crate::catalog::text::file::with_small_text;
+use crate::catalog::text::with_small_text;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub(super) enum Version {

@@ -12,8 +12,8 @@ use crate::catalog::field::Field;
 use crate::catalog::formats::parquet::{Meaning, ParquetFile, at_row};
 use crate::catalog::message::{at_line, quoted, redacted};
 use crate::catalog::paths::Location;
-use crate::catalog::text::file::with_text;
-use crate::catalog::text::lines::numbered_lines;
+use crate::catalog::text::numbered_lines;
+use crate::catalog::text::with_text;
 
 pub(super) const INFO_FILE: &str = "meta/info.json";
 

@@ -42,21 +42,18 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
         last_page: Default::default(),
     };
     let first_row = draft.len();
-    draft.add_root(&root);
-    draft.begin_rows(root.source());
+    draft.rows.locations.add_root(&root);
+    draft.begin_file(&root);
     reader.read(draft, &episodes)?;
 
     let cameras = camera_windows(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
     let fields = EpisodeFields::new(reader.rows, &windows, keeps);
-    draft.set_robot_sample(RobotSample { cameras, numeric_fields: fields.numeric_names() });
-    draft.add_computed_fields(first_row..draft.len(), Arc::new(fields));
+    // Where `datasets.toml` gives each split a folder, the wanted one is read first.
+    draft.rows.robot_sample.get_or_insert(RobotSample { cameras, numeric_fields: fields.numeric_names() });
+    draft.rows.fields.add_computed(first_row..draft.len(), Arc::new(fields));
 
     let version = if info.version == Version::Two { "v2" } else { "v3" };
-    draft.remarks.note(format!(
-        "LeRobot {version}: {} at {} fps",
-        counted(episodes.len(), "episode", "episodes"),
-        info.fps
-    ));
+    draft.note(format!("LeRobot {version}: {} at {} fps", counted(episodes.len(), "episode"), info.fps));
     Ok(())
 }
 

@@ -18,19 +18,13 @@ use crate::catalog::formats::table_rows::{Table, TableRows};
 use crate::catalog::formats::table_videos::VideoColumns;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{Location, folders_of, partition, split_extension};
-use crate::catalog::store::FieldValue;
-use crate::catalog::text::cells;
-use crate::catalog::text::records::{Cell, Record};
+use crate::catalog::store::{FieldValue, Place};
+use crate::catalog::text::{Cell, Record, cells};
 
 /// The files are parts of one table, so some may be empty.
 pub(in crate::catalog::formats) fn read(draft: &mut Draft, files: &DataFiles) -> Result<()> {
-    let first_row = draft.len();
     let last_page = LastPage::default();
-    files.read_each(draft, |draft, table, path| read_part(draft, table, path, &last_page))?;
-    if draft.len() == first_row {
-        return Err(Error::data("the file lists no videos").in_file(files.locations[0].source()));
-    }
-    Ok(())
+    files.read_each(draft, |draft, table, path| read_part(draft, table, path, &last_page))
 }
 
 pub(in crate::catalog::formats) fn read_table(draft: &mut Draft, table: Table) -> Result<()> {
@@ -99,7 +93,7 @@ impl Layout {
         for (name, value) in folders_of(relative_path).filter_map(partition) {
             let [name, value] = [name, value].map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
             if !header.contains(&name) {
-                draft.corrections().has_other_rows = true;
+                draft.rows.corrections.has_other_rows = true;
                 header.push(name);
                 partitions.push(if value == "__HIVE_DEFAULT_PARTITION__" { String::new() } else { value });
             }
@@ -117,7 +111,7 @@ impl Layout {
             let has_role = roles.uses(position);
             let was_misread = matches!(other.meaning, Meaning::Duration(_))
                 || (roles.split == Some(position) && table.declared.class_names(&other.name).is_some());
-            draft.corrections().has_other_rows |= has_role && was_misread;
+            draft.rows.corrections.has_other_rows |= has_role && was_misread;
             let meaning =
                 if other.meaning == Meaning::Single && has_role { Meaning::SingleAsWritten } else { other.meaning };
             let is_used = has_role || named_videos.uses(position) || names.keeps(&other.name);
@@ -140,7 +134,7 @@ impl Layout {
                 file.source.name().escape_debug()
             );
         }
-        draft.begin_rows(file.source.clone());
+        draft.begin(file.source.clone(), "row");
         let mut rows = TableRows::new(draft, table, false);
         file.for_each_row(&self.columns.iter().flatten().collect::<Vec<_>>(), |row, values| {
             let mut values = values.iter();
@@ -158,16 +152,9 @@ impl Layout {
             cells.extend(self.partitions.iter().map(|value| Cell::delimited(value, b',')));
             let record = Record { line: row + 1, header: &self.header, header_is_new: row == 0, cells: &cells };
             let count_before = draft.len();
-            let pushed = match self.videos.first() {
-                Some(own) if !own.is_elsewhere(file, row, paths[0])? => {
-                    let (source, relative_path) = self.embedded(file, 0, row, paths[0]);
-                    rows.push_with(draft, &record, &table.declared, |draft, row| {
-                        draft.push_source(&source, &relative_path, row)
-                    })
-                }
-                _ => rows.push(draft, &record),
-            };
-            pushed.map_err(|message| at_row(row, message))?;
+            let embedded = if self.videos.is_empty() { None } else { self.embedded(file, 0, row, paths[0])? };
+            let video = embedded.as_ref().map(|(source, relative_path)| Place::Source(source, relative_path));
+            rows.push(draft, &record, &table.declared, video).map_err(|message| at_row(row, message))?;
             if self.videos.len() > 1 && draft.len() > count_before {
                 self.name_videos(draft, file, table, row, &paths)?;
             }
@@ -176,14 +163,17 @@ impl Layout {
         rows.finish(draft)
     }
 
-    /// The source in a cell, and its relative path.
-    fn embedded(&self, file: &ParquetFile, video: usize, row: usize, path: &str) -> (Source, Vec<u8>) {
+    /// The source in a cell, and its relative path. `None` if the cell has only the path of a file.
+    fn embedded(&self, file: &ParquetFile, video: usize, row: usize, path: &str) -> Result<Option<(Source, Vec<u8>)>> {
+        if self.videos[video].is_elsewhere(file, row, path)? {
+            return Ok(None);
+        }
         let mut name = member_name(row, path);
         if self.videos.len() > 1 {
             name = format!("{}/{name}", self.header[video]);
         }
         let relative_path = [&self.stem[..], b"/", name.as_bytes()].concat();
-        (self.videos[video].source(file, row, name), relative_path)
+        Ok(Some((self.videos[video].source(file, row, name), relative_path)))
     }
 
     /// Gives the draft's last row each column's video, under the column's name.
@@ -195,17 +185,16 @@ impl Layout {
         row: usize,
         paths: &[&str],
     ) -> Result<()> {
-        let mut named = Vec::new();
-        for (video, (cells, &path)) in self.videos.iter().zip(paths).enumerate() {
-            let (mut source, relative_path) = self.embedded(file, video, row, path);
-            if cells.is_elsewhere(file, row, path)? {
-                let Some(path) = cells::path(path).map_err(|message| at_row(row, message))? else { continue };
-                source = table.videos.join(&*path).source();
-            }
-            named.push((self.header[video].as_str(), source, relative_path, 0.0));
+        for (video, (name, &path)) in self.header.iter().zip(paths).enumerate() {
+            let added = match self.embedded(file, video, row, path)? {
+                Some((source, relative_path)) => draft.add_video(name, Place::Source(&source, &relative_path), 0.0),
+                None => match cells::path(path).map_err(|message| at_row(row, message))? {
+                    Some(path) => draft.add_video(name, Place::Source(&table.videos.join(&*path).source(), b""), 0.0),
+                    None => Ok(()),
+                },
+            };
+            added.map_err(|message| at_row(row, message))?;
         }
-        let set = draft.define_sources(named).map_err(|message| at_row(row, message))?;
-        draft.set_videos(set);
         Ok(())
     }
 }

@@ -14,9 +14,9 @@ use crate::base::parallel;
 use crate::base::source::Stamp;
 use crate::catalog::draft::Draft;
 use crate::catalog::paths::{Location, is_image, is_video, split_extension};
-use crate::catalog::store::Shard;
+use crate::catalog::store::Place;
+use crate::catalog::text::Record;
 use crate::catalog::text::columns::ColumnNames;
-use crate::catalog::text::records::Record;
 
 /// The shards are one table. With `has_images`, a sample without a video has its images as entries.
 pub(super) fn read(draft: &mut Draft, shards: &DataFiles, has_images: bool) -> Result<()> {
@@ -30,17 +30,14 @@ pub(super) fn read(draft: &mut Draft, shards: &DataFiles, has_images: bool) -> R
     let first = shards.table(0)?;
     let mut rows = TableRows::new(draft, &first, false);
     let mut last_header = Vec::new();
+    draft.begin_file(&first.file);
     shards.read_each(draft, |draft, table, _| {
         let (stamp, samples) = listings.next().expect("each shard is listed")?;
-        let shard = Shard { location: &table.file, stamp };
-        draft.begin_file(table.file.source());
         for sample in samples {
             let SampleRecord { video, header, declared, .. } = &sample;
             let record = Record { line: 0, header, header_is_new: *header != last_header, cells: &sample.cells() };
-            rows.push_with(draft, &record, declared, |draft, row| {
-                draft.push_member(&shard, &video.name, video.bytes.clone(), row)
-            })
-            .map_err(|message| video.invalid(message))?;
+            let member = Place::Member { shard: &table.file, stamp, name: &video.name, bytes: video.bytes.clone() };
+            rows.push(draft, &record, declared, Some(member)).map_err(|message| video.invalid(message))?;
             last_header.clone_from(header);
         }
         Ok(())

@@ -14,8 +14,8 @@ use crate::catalog::formats::roles::Declared;
 use crate::catalog::json;
 use crate::catalog::paths::split_extension;
 use crate::catalog::store::FieldValue;
+use crate::catalog::text::Cell;
 use crate::catalog::text::columns::{ColumnNames, is_plain_label, plain, position};
-use crate::catalog::text::records::Cell;
 
 /// In bytes.
 const LONGEST_TEXT: u64 = 1 << 20;
@@ -181,7 +181,7 @@ pub(super) fn records(
             header: vec![String::new()],
             values: vec![(Notation::Text, String::new())],
             names: HashSet::new(),
-            declared: Declared { path: Some(0), is_trimmed: true, has_splits: true, ..Declared::default() },
+            declared: Declared { path: Some(0), is_trimmed: true, ..Declared::default() },
         };
         let own = [&video.name[..], split_extension(&video.name).0].into_iter().filter_map(|name| own.get(name));
         own.flatten().chain(&shared).try_for_each(|companion| record.add_member(storage, companion, names))?;
