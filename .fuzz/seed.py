@@ -76,7 +76,7 @@ def parquet() -> Iterator[bytes]:
 
 def index_cache() -> Iterator[bytes]:
     records = (path.read_bytes() for path in sorted(STORED.glob("*_index_*")))
-    yield from (record[8:9] + record[20:] for record in records)
+    yield from (record[20:] for record in records)
 
 
 if __name__ == "__main__":

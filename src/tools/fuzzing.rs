@@ -9,7 +9,7 @@ use crate::media::bitstream::{self, Codec, ImageOutline, Inspector, Unpacker};
 use crate::media::index::{AudioIndex, VideoIndex};
 use crate::media::plan::{Afterwards, Plan};
 use crate::media::sampling::{Extent, Frames, Start};
-use crate::media::scan::{ScannedVideo, Stored};
+use crate::media::scan::{ScannedVideo, parse_body};
 use crate::{Catalog, Limits, Source};
 
 /// A byte for the codec and one for the extradata's length, then the extradata, and then two packets of equal length.
@@ -111,13 +111,9 @@ pub fn catalog(data: &[u8]) {
     }
 }
 
-/// A byte for the format's version, and then what follows a record's checksum. An index that passes as consistent is used.
+/// What follows a record's checksum. An index that passes as consistent is used.
 pub fn index_cache(data: &[u8]) {
-    Stored::parse(data);
-    let Some(stored) = data.split_first().and_then(|(&version, body)| Stored::parse_body(version.into(), body)) else {
-        return;
-    };
-    let scanned = stored.index::<ScannedVideo>().map(|video| video.index);
+    let scanned = parse_body::<ScannedVideo>(data).map(|(_, _, video)| video.index);
     if let Some(index) = scanned.filter(VideoIndex::is_consistent) {
         Plan::new(&index, 0..index.frame_count(), Afterwards::Nothing).byte_ranges(&index);
         index.absent_frames();
@@ -127,7 +123,7 @@ pub fn index_cache(data: &[u8]) {
             let _ = frames.pick(&extent, Start::Seconds(0.0), crate::media::sampling::Within::MIDDLE);
         }
     }
-    if let Some(index) = stored.index::<Option<AudioIndex>>().flatten().filter(AudioIndex::is_consistent) {
+    if let Some(index) = parse_body(data).and_then(|(_, _, index)| index).filter(AudioIndex::is_consistent) {
         index.byte_range(&(0.0..1.0));
         for part in 0..index.parts.len() {
             index.span_of(part, 16_000);

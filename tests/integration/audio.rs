@@ -16,7 +16,8 @@ fn with_audio() -> impl Iterator<Item = Case> {
 
 /// When each burst of sound begins, in seconds.
 pub fn onsets(audio: &Tensor, rate: u32) -> Vec<f64> {
-    let (samples, mut onsets) = (Vec::<f32>::try_from(audio).unwrap(), Vec::<f64>::new());
+    let samples = Vec::<f32>::try_from(audio).unwrap();
+    let mut onsets = Vec::<f64>::new();
     for (at, _) in samples.iter().enumerate().filter(|(_, sample)| sample.abs() > 0.2) {
         let time = at as f64 / f64::from(rate);
         onsets.extend(onsets.last().is_none_or(|last| time > last + 0.12).then_some(time));
@@ -27,7 +28,8 @@ pub fn onsets(audio: &Tensor, rate: u32) -> Vec<f64> {
 #[test]
 fn clicks_land_on_time_at_any_rate_and_from_any_start() {
     for case in with_audio() {
-        let (truth, mut random) = (case.audio.as_ref().unwrap(), random(3));
+        let truth = case.audio.as_ref().unwrap();
+        let mut random = random(3);
         for rate in [truth.sample_rate, 44_100, 16_000] {
             let mut video = EncodedVideo::open_with(case.path(), &VideoOptions::new().sample_rate(rate)).unwrap();
             let duration = video.duration();
@@ -41,8 +43,8 @@ fn clicks_land_on_time_at_any_rate_and_from_any_start() {
                     audio.size(),
                     [(duration * f64::from(rate)).round() as i64 - (start * f64::from(rate)).round() as i64]
                 );
-                let (heard, wanted) =
-                    (onsets(&audio, rate), times.filter(|time| (start..duration).contains(time)).collect::<Vec<_>>());
+                let heard = onsets(&audio, rate);
+                let wanted = times.filter(|time| (start..duration).contains(time)).collect::<Vec<_>>();
                 let is_on_time = heard
                     .iter()
                     .zip(&wanted)
@@ -111,7 +113,8 @@ fn samples_equal_those_of_ffmpeg_for_many_codecs() {
         "pcm_u8.avi",
     ];
     for name in codecs {
-        let (path, codec) = (folder.path().join(name), name.split('.').next().unwrap());
+        let path = folder.path().join(name);
+        let codec = name.split('.').next().unwrap();
         let inputs = "-f lavfi -i testsrc2=s=64x48:d=4 -f lavfi -i aevalsrc=0.5*sin(900*t*t):s=48000:d=4";
         ffmpeg(&format!("{inputs} -c:v libx264 -bf 0 -g 10 -c:a {codec} {{}}"), &[&path]);
         let mut video = EncodedVideo::open_with(&path, &VideoOptions::new().native_sample_rate()).unwrap();

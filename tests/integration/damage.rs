@@ -12,7 +12,8 @@ fn marked(name: &str) -> Vec<usize> {
 #[test]
 fn intact_frames_keep_their_index_and_time_and_are_not_marked() {
     for case in cases("recoverable") {
-        let (truth, name) = (case.video(), &case.name);
+        let truth = case.video();
+        let name = &case.name;
         let clip = read_all(&mut open(case.path(), 1));
         assert_eq!(clip.indices.len(), truth.frames.len(), "{name}");
         for (at, number) in truth.frames.iter().enumerate() {
@@ -69,7 +70,8 @@ fn a_zeroed_packet_is_noticed_in_every_codec_and_container() {
         "fragmented.mp4",
     ];
     for name in names {
-        let (clean, bytes) = (read_all(&mut open(corpus(name), 1)), std::fs::read(corpus(name)).unwrap());
+        let clean = read_all(&mut open(corpus(name), 1));
+        let bytes = std::fs::read(corpus(name)).unwrap();
         for (number, (offset, size)) in packets(&corpus(name)).into_iter().enumerate().skip(1).step_by(5) {
             let mut damaged = bytes.clone();
             damaged[offset..offset + size].fill(0);
@@ -95,7 +97,8 @@ fn a_zeroed_packet_is_noticed_in_every_codec_and_container() {
 #[test]
 fn zeros_inside_a_packet_are_noticed_even_where_the_decoder_takes_them() {
     for name in ["hevc_cra_rasl.mp4", "h264_baseline.mp4"] {
-        let (clean, bytes) = (read_all(&mut open(corpus(name), 1)), std::fs::read(corpus(name)).unwrap());
+        let clean = read_all(&mut open(corpus(name), 1));
+        let bytes = std::fs::read(corpus(name)).unwrap();
         let large: Vec<_> = packets(&corpus(name)).into_iter().filter(|&(_, size)| size > 60).collect();
         assert!(large.len() > 5);
         for (offset, size) in large {
@@ -114,7 +117,8 @@ fn zeros_inside_a_packet_are_noticed_even_where_the_decoder_takes_them() {
 #[test]
 fn scrambled_packets_get_the_same_marks_with_any_number_of_threads() {
     for name in ["no_audio.mp4", "h264_baseline.mp4", "hevc_cra_rasl.mp4", "mpeg4_b_frames.avi"] {
-        let (bytes, mut noticed) = (std::fs::read(corpus(name)).unwrap(), 0);
+        let bytes = std::fs::read(corpus(name)).unwrap();
+        let mut noticed = 0;
         for (number, (offset, size)) in packets(&corpus(name)).into_iter().enumerate().step_by(2) {
             let mut damaged = bytes.clone();
             damaged[offset + size / 2..offset + size].iter_mut().for_each(|byte| *byte ^= 0x5a);
@@ -131,7 +135,8 @@ fn scrambled_packets_get_the_same_marks_with_any_number_of_threads() {
 #[test]
 fn a_stretch_that_matroska_skips_is_marked_and_shifts_nothing() {
     let path = corpus("ntsc_29_97.mkv");
-    let (clean, mut bytes) = (read_all(&mut open(&path, 1)), std::fs::read(&path).unwrap());
+    let clean = read_all(&mut open(&path, 1));
+    let mut bytes = std::fs::read(&path).unwrap();
     let offset = packets(&path)[10].0;
     bytes[offset - 3..offset + 8].fill(0);
     let clip = read_all(&mut open(tch_video::Source::from_bytes("skipping", bytes), 1));

@@ -41,7 +41,8 @@ fn a_stored_index_is_used_and_reads_as_a_fresh_one_does() {
 #[test]
 fn a_changed_file_or_a_damaged_record_is_scanned_again() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, cache) = (folder.path().join("video"), folder.path().join("cache"));
+    let path = folder.path().join("video");
+    let cache = folder.path().join("cache");
     let write = |name| {
         // As some tools do: the same size, inode and time, with other contents.
         let mut bytes = fs::read(corpus(name)).unwrap();
@@ -82,11 +83,9 @@ fn a_record_is_private_and_one_of_an_earlier_version_is_replaced() {
     cached(&path, cache.path());
     let (record, _) = records(cache.path()).remove(0);
     let current = fs::read(&record).unwrap();
-    for name in ["video_index_1", "video_index_2"] {
-        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name), &record).unwrap();
-        assert_eq!(cached(&path, cache.path()).frame_count(), 90);
-        assert_eq!((fs::read(&record).unwrap(), record.metadata().unwrap().mode() & 0o077), (current.clone(), 0));
-    }
+    fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/video_index_2"), &record).unwrap();
+    assert_eq!(cached(&path, cache.path()).frame_count(), 90);
+    assert_eq!((fs::read(&record).unwrap(), record.metadata().unwrap().mode() & 0o077), (current, 0));
 }
 
 #[test]

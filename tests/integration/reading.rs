@@ -35,7 +35,9 @@ fn a_clip_has_the_frames_that_start_within_it() {
     }
     for name in ["vfr_gap.mp4", "browser_recording.webm", "duplicate_pts.mkv"] {
         let case = cases("ok").into_iter().find(|case| case.name == name).unwrap();
-        let (mut video, mut random, times) = (open(case.path(), 1), random(5), &case.video().times);
+        let mut video = open(case.path(), 1);
+        let mut random = random(5);
+        let times = &case.video().times;
         for _ in 0..30 {
             let start = f64::from(random.random_range(0..2900)) / 1000.0 + 0.0005;
             let end = start + f64::from(random.random_range(0..900)) / 1000.0;
@@ -70,7 +72,8 @@ fn edges_of_the_timeline_give_empty_clips_or_errors() {
 
 #[test]
 fn bytes_and_readers_give_what_the_path_gives() {
-    let (path, bytes) = (corpus("h264_aac.flv"), std::fs::read(corpus("h264_aac.flv")).unwrap());
+    let path = corpus("h264_aac.flv");
+    let bytes = std::fs::read(corpus("h264_aac.flv")).unwrap();
     let expected = EncodedVideo::open(path).unwrap().get_clip(1.0, 2.0).unwrap();
     for video in [
         EncodedVideo::from_bytes("in memory", bytes.clone()),
@@ -137,13 +140,15 @@ impl<R: Seek> Seek for Counting<R> {
 #[test]
 fn opening_a_long_mp4_reads_under_two_percent_of_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (part, long) = (folder.path().join("part.mp4"), folder.path().join("long.mp4"));
+    let part = folder.path().join("part.mp4");
+    let long = folder.path().join("long.mp4");
     ffmpeg(
         "-f lavfi -i testsrc2=s=320x240:r=25:d=4 -f lavfi -i sine=d=4 -c:v libx264 -preset veryfast -b:v 1M {}",
         &[&part],
     );
     ffmpeg("-stream_loop 149 -i {} -c copy {}", &[&part, &long]);
-    let (read, len) = (Arc::new(AtomicUsize::new(0)), long.metadata().unwrap().len() as usize);
+    let read = Arc::new(AtomicUsize::new(0));
+    let len = long.metadata().unwrap().len() as usize;
     let mut video =
         EncodedVideo::from_reader("long", Counting(std::fs::File::open(&long).unwrap(), read.clone())).unwrap();
     assert_eq!(video.frame_count(), 15_000);
@@ -164,10 +169,12 @@ fn opening_a_long_mp4_reads_under_two_percent_of_it() {
 #[test]
 fn opening_a_long_mp4_passes_over_the_tables_of_its_audio() {
     let folder = tempfile::tempdir().unwrap();
-    let (part, long) = (corpus("h264_baseline.mp4"), folder.path().join("long.mp4"));
+    let part = corpus("h264_baseline.mp4");
+    let long = folder.path().join("long.mp4");
     for flags in ["+faststart", "-faststart"] {
         ffmpeg(&format!("-stream_loop 1199 -i {{}} -c copy -movflags {flags} {{}}"), &[&part, &long]);
-        let (bytes, read) = (std::fs::read(&long).unwrap(), Arc::new(AtomicUsize::new(0)));
+        let bytes = std::fs::read(&long).unwrap();
+        let read = Arc::new(AtomicUsize::new(0));
         let name = bytes.windows(12).position(|it| it.starts_with(b"moov") && it.ends_with(b"mvhd")).unwrap();
         let index_len = u32::from_be_bytes(bytes[name - 4..name].try_into().unwrap()) as usize;
         let mut video =
@@ -184,8 +191,8 @@ fn anchor_indices_equal_the_reference() {
     let cases: Vec<serde_json::Value> = serde_json::from_str(include_str!("../anchor_windows.json")).unwrap();
     for case in cases {
         let number = |key: &str| case[key].as_u64().unwrap() as usize;
-        let (windows, total) =
-            (AnchorWindows::new(number("num_anchors"), number("win"), number("win_step")), number("total_frames"));
+        let windows = AnchorWindows::new(number("num_anchors"), number("win"), number("win_step"));
+        let total = number("total_frames");
         let anchors = windows.anchor_indices(total);
         assert_eq!(serde_json::json!(anchors), case["anchors"]);
         if total > 0 {

@@ -57,7 +57,13 @@ enum Origin {
     Given(Given),
     Member(Arc<Member>),
     /// With other than the default series.
-    Images(Arc<(Source, ImageSeries)>),
+    Images(Arc<StatedImages>),
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct StatedImages {
+    location: Source,
+    series: ImageSeries,
 }
 
 /// Storage handed over by the user. It equals only its own clones.
@@ -87,13 +93,17 @@ impl Source {
     /// video file is read as it is.
     pub fn from_images(location: impl Into<Source>, series: ImageSeries) -> Self {
         let location = location.into().location().clone();
-        if series == ImageSeries::default() { location } else { Self(Origin::Images(Arc::new((location, series)))) }
+        if series == ImageSeries::default() {
+            location
+        } else {
+            Self(Origin::Images(Arc::new(StatedImages { location, series })))
+        }
     }
 
     /// What was given to [`from_images`](Self::from_images), unless that was the default.
     pub fn image_series(&self) -> Option<&ImageSeries> {
         match &self.0 {
-            Origin::Images(images) => Some(&images.1),
+            Origin::Images(images) => Some(&images.series),
             _ => None,
         }
     }
@@ -101,7 +111,7 @@ impl Source {
     /// The source without its series.
     fn location(&self) -> &Self {
         match &self.0 {
-            Origin::Images(images) => &images.0,
+            Origin::Images(images) => &images.location,
             _ => self,
         }
     }
@@ -131,7 +141,7 @@ impl Source {
         match &self.0 {
             Origin::Url(_) => true,
             Origin::Member(member) => member.archive.is_remote(),
-            Origin::Images(images) => images.0.is_remote(),
+            Origin::Images(images) => images.location.is_remote(),
             Origin::Path(_) | Origin::Given(_) => false,
         }
     }
@@ -145,8 +155,10 @@ impl Source {
             Origin::Member(member) => {
                 Some([member.archive.lasting_name()?, format!("\0{:?}", member.bytes).into_bytes()].concat())
             }
-            Origin::Images(images) if images.1.is_plain() => images.0.lasting_name(),
-            Origin::Images(images) => Some([images.0.lasting_name()?, format!("\0{}", images.1).into_bytes()].concat()),
+            Origin::Images(images) if images.series.is_plain() => images.location.lasting_name(),
+            Origin::Images(images) => {
+                Some([images.location.lasting_name()?, format!("\0{}", images.series).into_bytes()].concat())
+            }
             Origin::Given(_) => None,
         }
     }
@@ -158,7 +170,7 @@ impl Source {
     fn open_as(&self, series: &ImageSeries) -> Result<Arc<dyn Storage>> {
         let opened = match &self.0 {
             Origin::Path(path) => open_path(path, series),
-            Origin::Images(images) => images.1.check().and_then(|()| images.0.open_as(&images.1)),
+            Origin::Images(images) => images.series.check().and_then(|()| images.location.open_as(&images.series)),
             Origin::Url(url) => open_url(url, 0..u64::MAX),
             Origin::Given(given) => Ok(given.storage.clone()),
             Origin::Member(member) => member.open(),
@@ -209,7 +221,7 @@ impl fmt::Display for Source {
             Origin::Path(path) => path_without_secrets(&path.to_string_lossy()).fmt(f),
             Origin::Url(url) => without_secrets(url).fmt(f),
             Origin::Given(given) => given.name.fmt(f),
-            Origin::Images(images) => write!(f, "{}", images.0),
+            Origin::Images(images) => write!(f, "{}", images.location),
             Origin::Member(member) => write!(f, "{}/{}", member.archive, member.name),
         }
     }

@@ -61,7 +61,8 @@ impl FrameFiles {
         let files = within.map(|(number, image)| ((number - wanted.start) as usize, image));
         let frames = Self::new((wanted.end - wanted.start) as usize, files);
         if frames.files.is_empty() {
-            let (first, last) = (&images[0], &images[images.len() - 1]);
+            let first = &images[0];
+            let last = &images[images.len() - 1];
             return Err(Error::data(format!("no image has a number in {wanted:?}: they run from {first} to {last}")));
         }
         Ok(frames)
@@ -73,7 +74,8 @@ impl FrameFiles {
         let last_frame = frames[frames.len() - 1];
         if last_frame >= images.len() as u64 * MOST_FRAMES_FOR_A_FILE + MOST_MISSING_IN_ANY_CASE {
             let widest = (1..frames.len()).max_by_key(|&at| frames[at] - frames[at - 1]).unwrap_or(1);
-            let (before, after) = (&images[widest - 1], &images[widest]);
+            let before = &images[widest - 1];
+            let after = &images[widest];
             return Err(Error::data(format!(
                 "the numbers leap from {before} to {after}, so that most frames would be missing; move the stray \
                  files away, or state the numbers to take"
@@ -245,8 +247,10 @@ fn refuse_restarts(images: &[ImageName]) -> Result<()> {
             continue;
         }
         let goes_on = |pair: &&[&[ImageName]]| {
-            let (last, next) = (&pair[0][pair[0].len() - 1], &pair[1][0]);
-            let (from, to) = (&last.numbers[at], &next.numbers[at]);
+            let last = &pair[0][pair[0].len() - 1];
+            let next = &pair[1][0];
+            let from = &last.numbers[at];
+            let to = &next.numbers[at];
             let is_small = |step: u64| step > 0 && step / 2 <= widest_step;
             let is_field = |image| {
                 name_times::time_fields(image).contains(&(at - 1)) && name_times::time_fields(image).contains(&at)

@@ -7,10 +7,8 @@ use xxhash_rust::xxh3::xxh3_128;
 /// Passwords come before the host, and signatures after the `?`.
 pub(super) fn without_secrets(url: &str) -> String {
     let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
-    // A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
-    let port = rest.split(['/', '?', '#']).next().and_then(|host| host.rsplit(['@', ']']).next()?.split_once(':'));
-    let is_password = port.is_some_and(|(_, port)| scheme == "s3" || port.parse::<u16>().is_err());
-    let rest = rest.split_once('@').filter(|_| is_password).map_or(rest, |(_, rest)| rest);
+    let has_s3_keys = scheme == "s3" && port_of(rest).is_some();
+    let rest = rest.split_once('@').filter(|_| has_s3_keys || has_bare_password(rest)).map_or(rest, |(_, rest)| rest);
     let rest = if scheme == "s3" { rest } else { rest.split(['?', '#']).next().unwrap_or_default() };
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     format!("{scheme}://{}{path}", authority.rsplit('@').next().unwrap_or_default())
@@ -67,13 +65,22 @@ fn word_without_secrets(word: &str) -> String {
     if kept == query { safe } else { format!("{address}{kept}").trim_end_matches(['&', '?', '#', ';']).to_owned() }
 }
 
-/// `rest` follows a URL's scheme.
+/// Here and below, `rest` follows a URL's scheme.
+fn authority_of(rest: &str) -> &str {
+    rest.split(['/', '?', '#']).next().unwrap_or_default()
+}
+
+fn port_of(rest: &str) -> Option<&str> {
+    authority_of(rest).rsplit(['@', ']']).next()?.split_once(':').map(|(_, port)| port)
+}
+
+/// A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
+fn has_bare_password(rest: &str) -> bool {
+    port_of(rest).is_some_and(|port| port.parse::<u16>().is_err())
+}
+
 fn without_user(rest: &str) -> &str {
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    // A password with a bare `/`, `?` or `#` in it looks like a port that is no number.
-    let port = authority.rsplit(['@', ']']).next().and_then(|host| host.split_once(':'));
-    let is_password = port.is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    let user_end = if is_password { rest.find('@') } else { authority.rfind('@') };
+    let user_end = if has_bare_password(rest) { rest.find('@') } else { authority_of(rest).rfind('@') };
     user_end.map_or(rest, |at| &rest[at + 1..])
 }
 

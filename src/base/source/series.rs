@@ -154,6 +154,7 @@ impl fmt::Display for ImageSeries {
 
 impl fmt::Debug for ImageSeries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ImageSeries({self}{})", if self.follows_folder { " or one less" } else { "" })
+        let rate = if self.has_stated_rate() { "" } else { "an assumed " };
+        write!(f, "ImageSeries({rate}{self}{})", if self.follows_folder { " or one less" } else { "" })
     }
 }

@@ -34,12 +34,6 @@ pub(crate) struct Status {
 }
 
 impl Stamp {
-    /// Of a remote object.
-    #[cfg(feature = "remote")]
-    pub fn of_object(len: u64, modified: i128, identity: u64) -> Self {
-        Self { len, modified, identity, status: None }
-    }
-
     /// Whether the two differ in more than their status, and so beyond doubt in their contents.
     pub fn is_other_version_than(self, other: Self) -> bool {
         (self.len, self.modified, self.identity) != (other.len, other.modified, other.identity)

@@ -251,13 +251,10 @@ impl PassClaim<'_> {
         let len = entry::file_len(records, bytes);
         store.writing(|| {
             let mut ledger = store.open_ledger()?;
-            let (capacity, is_shared, may_sweep) = {
-                let state = lock(&store.state);
-                (state.capacity, state.used_by_others > 0, state.swept_for < Some(*in_reach.start()))
-            };
+            let StoreState { capacity, used_by_others, swept_for, .. } = *lock(&store.state);
             // A sweep reads the whole folder, so it is not repeated within an epoch unless it can free more.
             let is_full = ledger.used().saturating_add(footprint(len)) > capacity;
-            if may_sweep && (is_full || is_shared) {
+            if swept_for < Some(*in_reach.start()) && (is_full || used_by_others > 0) {
                 let wanted_free = if is_full { footprint(len).max(capacity / 8) } else { 0 };
                 if !store.sweep(&mut ledger, wanted_free, in_reach.clone())? {
                     lock(&store.state).swept_for = Some(*in_reach.start());

@@ -7,13 +7,13 @@ use ffmpeg_next::ffi::{self, AVCodecID};
 
 pub(super) use super::context::CodecContext;
 use super::stream::Crop;
-use super::{EAGAIN, Frame, Packet, Stream, by_number, check, initialise};
+use super::{EAGAIN, Frame, Packet, Stream, by_number, check, initialise, text};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::time::TimeBase;
 use crate::media::bitstream::{self, Codec, ImageKind};
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct DecoderSettings<'a> {
     /// 0 counts as 1.
     pub threads: usize,
@@ -28,21 +28,6 @@ pub(crate) struct DecoderSettings<'a> {
     pub tone_map: bool,
 }
 
-impl DecoderSettings<'_> {
-    /// FFmpeg counts row padding against this; the exact limit is applied to each frame.
-    fn max_pixels(&self) -> i64 {
-        self.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64
-    }
-}
-
-enum Received {
-    Frame(Frame),
-    NeedsInput,
-    Ended,
-    /// Some packet could not be decoded.
-    Failed,
-}
-
 /// Gives pictures as they are to be shown, but for their orientation: with every crop applied.
 pub(crate) struct Decoder {
     context: CodecContext,
@@ -51,21 +36,43 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub fn open(stream: &Stream, settings: &DecoderSettings) -> Result<Self> {
-        // SAFETY: FFmpeg's codecs are static, and the context is fresh and not yet open.
+    /// On one thread, and yet to be started.
+    fn for_codec(codec_id: c_int, settings: &DecoderSettings) -> Result<Self> {
+        initialise()?;
+        // SAFETY: any id may be looked up, FFmpeg's codecs and their names are static, and the context is fresh.
         unsafe {
-            let codec = by_number::avcodec_find_decoder(stream.codec_id());
+            let codec = by_number::avcodec_find_decoder(codec_id);
             if codec.is_null() {
-                let message = format!("this FFmpeg has no decoder for the codec `{}`", stream.codec_name());
-                return Err(Error::new(ErrorKind::Unsupported, message));
+                let name = text(by_number::avcodec_get_name(codec_id));
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    format!("this FFmpeg has no decoder for the codec `{name}`"),
+                ));
             }
-            let mut context = CodecContext::new(codec)?;
-            context.describe(stream.parameters())?;
-            let raw = context.0;
+            let context = CodecContext::new(codec)?;
+            (*context.0).thread_count = 1;
+            // FFmpeg counts row padding against this; the exact limit is applied to each frame.
+            (*context.0).max_pixels =
+                settings.limits.frame_pixels.saturating_mul(2).clamp(1 << 16, i32::MAX as u64) as i64;
+            Ok(Self { context, crop: Crop::default(), tone_map: settings.tone_map })
+        }
+    }
+
+    fn started(self) -> Result<Self> {
+        // SAFETY: the context was made for its codec.
+        check(unsafe { ffi::avcodec_open2(self.context.0, ptr::null(), ptr::null_mut()) }, "start the decoder")?;
+        Ok(self)
+    }
+
+    pub fn open(stream: &Stream, settings: &DecoderSettings) -> Result<Self> {
+        let mut decoder = Self { crop: stream.crop, ..Self::for_codec(stream.codec_id(), settings)? };
+        let raw = decoder.context.0;
+        // SAFETY: the stream's parameters are live, and the context is not yet open.
+        unsafe {
+            decoder.context.describe(stream.parameters())?;
             (*raw).thread_count = settings.threads.clamp(1, 64) as c_int;
             // Slice threads would turn off H.264's error concealment, and the flags that come with it.
             (*raw).thread_type = ffi::FF_THREAD_FRAME;
-            (*raw).max_pixels = settings.max_pixels();
             // Without this a crop on the left is ignored.
             (*raw).flags |= ffi::AV_CODEC_FLAG_UNALIGNED as c_int;
             // Audio is placed by timestamp, so priming samples must not be cut off.
@@ -88,81 +95,49 @@ impl Decoder {
                 }
                 _ => {}
             }
-            if stream.codec() == Codec::Hevc {
-                let extradata = settings.extradata.unwrap_or(stream.extradata());
-                context.set_extradata(&bitstream::repaired_hevc_extradata(extradata))?;
-            } else if let Some(extradata) = settings.extradata {
-                context.set_extradata(extradata)?;
-            }
-            check(ffi::avcodec_open2(raw, codec, ptr::null_mut()), "start the decoder")?;
-            Ok(Self { context, crop: stream.crop, tone_map: settings.tone_map })
         }
+        if stream.codec() == Codec::Hevc {
+            let extradata = settings.extradata.unwrap_or(stream.extradata());
+            decoder.context.set_extradata(&bitstream::repaired_hevc_extradata(extradata))?;
+        } else if let Some(extradata) = settings.extradata {
+            decoder.context.set_extradata(extradata)?;
+        }
+        decoder.started()
     }
 
-    /// On one thread. It refuses an image with any fault that it notices.
+    /// It refuses an image with any fault that it notices.
     pub(super) fn for_images(kind: ImageKind, settings: &DecoderSettings) -> Result<Self> {
-        initialise()?;
         let id = if kind == ImageKind::Jpeg { AVCodecID::AV_CODEC_ID_MJPEG } else { AVCodecID::AV_CODEC_ID_PNG };
-        // SAFETY: FFmpeg's codecs are static, and the context is fresh and not yet open.
-        unsafe {
-            let codec = ffi::avcodec_find_decoder(id);
-            if codec.is_null() {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!("this FFmpeg has no decoder for {kind:?} images"),
-                ));
-            }
-            let context = CodecContext::new(codec)?;
-            (*context.0).thread_count = 1;
-            (*context.0).max_pixels = settings.max_pixels();
-            (*context.0).err_recognition = ffi::AV_EF_EXPLODE | ffi::AV_EF_CRCCHECK;
-            check(ffi::avcodec_open2(context.0, codec, ptr::null_mut()), "start the decoder")?;
-            Ok(Self { context, crop: Crop::default(), tone_map: settings.tone_map })
-        }
-    }
-
-    /// Whether the decoder accepted the packet. All frames must have been received before.
-    fn send(&mut self, packet: &Packet) -> bool {
-        // SAFETY: the decoder is open and the packet live. An empty one would end the stream.
-        !packet.data().is_empty() && unsafe { ffi::avcodec_send_packet(self.context.0, packet.0) } >= 0
-    }
-
-    /// Asks for the frames that are held back. `false` if some packet turned out to be undecodable.
-    fn send_end(&mut self) -> bool {
-        // SAFETY: the decoder is open.
-        matches!(unsafe { ffi::avcodec_send_packet(self.context.0, ptr::null()) }, 0.. | ffi::AVERROR_EOF)
-    }
-
-    fn receive(&mut self) -> Result<Received> {
-        let mut frame = Frame::empty()?;
-        // SAFETY: the decoder is open and the frame live.
-        Ok(match unsafe { ffi::avcodec_receive_frame(self.context.0, frame.0) } {
-            0.. => {
-                frame.crop(self.crop)?;
-                frame.1.tone_map = self.tone_map;
-                Received::Frame(frame)
-            }
-            EAGAIN => Received::NeedsInput,
-            ffi::AVERROR_EOF => Received::Ended,
-            _ => Received::Failed,
-        })
+        let decoder = Self::for_codec(id as c_int, settings)?;
+        // SAFETY: the context is live, and not yet open.
+        unsafe { (*decoder.context.0).err_recognition = ffi::AV_EF_EXPLODE | ffi::AV_EF_CRCCHECK };
+        decoder.started()
     }
 
     /// Sends a packet, or the end, and collects what comes out. The flag says whether all went well.
     pub fn decode(&mut self, packet: Option<&Packet>) -> Result<(Vec<Frame>, bool)> {
         const MOST_FAILURES: usize = 64;
-        let accepted = match packet {
-            Some(packet) => self.send(packet),
-            None => self.send_end(),
+        // SAFETY: the decoder is open, and the packet null or live.
+        let send = |packet| unsafe { ffi::avcodec_send_packet(self.context.0, packet) };
+        let is_accepted = match packet {
+            // An empty one would end the stream.
+            Some(packet) => !packet.data().is_empty() && send(packet.0) >= 0,
+            None => matches!(send(ptr::null()), 0.. | ffi::AVERROR_EOF),
         };
         let mut frames = Vec::new();
-        let mut failures = usize::from(!accepted);
+        let mut failures = usize::from(!is_accepted);
         while failures < MOST_FAILURES {
             crate::base::interrupt::check()?;
-            match self.receive()? {
-                Received::Frame(frame) => frames.push(frame),
-                Received::Failed => failures += 1,
-                Received::NeedsInput | Received::Ended => break,
+            let mut frame = Frame::empty()?;
+            // SAFETY: the decoder is open and the frame live.
+            match unsafe { ffi::avcodec_receive_frame(self.context.0, frame.raw) } {
+                0.. => {
+                    frame.crop(self.crop)?;
+                    frame.pending.tone_map = self.tone_map;
+                    frames.push(frame);
+                }
+                EAGAIN | ffi::AVERROR_EOF => break,
+                _ => failures += 1,
             }
         }
         Ok((frames, failures == 0))

@@ -14,13 +14,10 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::source::Storage;
 
-pub(crate) enum Read {
-    /// `after_loss`: malformed data was passed over on the way here.
-    Packet {
-        packet: Packet,
-        after_loss: bool,
-    },
-    End,
+pub(crate) struct Demuxed {
+    pub packet: Packet,
+    /// Malformed data was passed over on the way here.
+    pub after_loss: bool,
 }
 
 pub(crate) struct Demuxer {
@@ -50,15 +47,15 @@ impl Demuxer {
         }
         // Parsers cost time, overrule the container's keyframe flags and invent timestamps.
         let unparsed = container == Container::Mp4 || container.describes_itself() && media == Media::Video;
+        // SAFETY: no preconditions.
+        let mut raw = allocated(unsafe { ffi::avformat_alloc_context() })?;
         // SAFETY: the context is fresh, `avformat_open_input` frees it on failure, and `input` outlives it.
-        let (raw, status) = unsafe {
-            let mut raw = allocated(ffi::avformat_alloc_context())?;
+        let status = unsafe {
             (*raw).pb = input.context();
             (*raw).format_whitelist = ffi::av_strdup(FORMATS.as_ptr());
             (*raw).protocol_whitelist = ffi::av_strdup(c"none".as_ptr());
             (*raw).flags |= if unparsed { ffi::AVFMT_FLAG_NOPARSE | ffi::AVFMT_FLAG_NOFILLIN } else { 0 };
-            let status = ffi::avformat_open_input(&mut raw, c"".as_ptr(), format, ptr::null_mut());
-            (raw, status)
+            ffi::avformat_open_input(&mut raw, c"".as_ptr(), format, ptr::null_mut())
         };
         if let Err(error) = check(status, "read the file's header") {
             input.status()?;
@@ -150,7 +147,7 @@ impl Demuxer {
         }
     }
 
-    pub fn read(&mut self) -> Result<Read> {
+    pub fn read(&mut self) -> Result<Option<Demuxed>> {
         const MOST_FAILURES_IN_A_ROW: usize = 64;
         let mut failures = 0;
         let mut after_loss = false;
@@ -166,7 +163,7 @@ impl Demuxer {
                     if self.input.was_hollow() {
                         packet.hide_data();
                     }
-                    return Ok(Read::Packet { packet, after_loss });
+                    return Ok(Some(Demuxed { packet, after_loss }));
                 }
                 0.. => failures = 0,
                 ffi::AVERROR_EOF => break,
@@ -176,7 +173,7 @@ impl Demuxer {
                 }
             }
         }
-        Ok(Read::End)
+        Ok(None)
     }
 
     /// Moves near a packet. Where it landed is known only by reading on. `false`: it did not move.
@@ -189,10 +186,9 @@ impl Demuxer {
                 stream = video.first().map_or(stream, |video| video.number);
             }
         }
-        let (target, flags) = match self.container.seeks_by_offset() {
-            true => (position, ffi::AVSEEK_FLAG_BYTE),
-            false => (time, ffi::AVSEEK_FLAG_BACKWARD),
-        };
+        let by_offset = self.container.seeks_by_offset();
+        let target = if by_offset { position } else { time };
+        let flags = if by_offset { ffi::AVSEEK_FLAG_BYTE } else { ffi::AVSEEK_FLAG_BACKWARD };
         // The stream was chosen when the file was first opened, and a file can change.
         if stream >= self.context.nb_streams() as usize {
             return Ok(false);

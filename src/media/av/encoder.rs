@@ -186,7 +186,7 @@ impl Encoder {
     pub fn encode_picture(&mut self, planes: &[Plane], pts: i64, in_order: bool) -> Result<Vec<Packet>> {
         assert!(planes.iter().map(|plane| &plane.size).eq(&self.plane_sizes), "the planes must fit the encoder");
         let frame = Frame::empty()?;
-        let raw = frame.0;
+        let raw = frame.raw;
         let context = self.context.0;
         // SAFETY: the frame is allocated with the encoder's format, and no copy exceeds its rows. Its fresh memory is
         // only written, through pointers.
@@ -208,7 +208,7 @@ impl Encoder {
                 }
             }
         }
-        self.encode(frame.0)
+        self.encode(frame.raw)
     }
 
     /// One slice for each of the encoder's channels, all of one length: that of a packet, or less at the end.
@@ -221,7 +221,7 @@ impl Encoder {
                 channels.len() == (*context).ch_layout.nb_channels as usize
                     && channels.iter().all(|it| it.len() == channels[0].len())
             );
-            let raw = frame.0;
+            let raw = frame.raw;
             (*raw).format = enum_value(&raw const (*context).sample_fmt);
             let is_planar = (*raw).format == AVSampleFormat::AV_SAMPLE_FMT_FLTP as c_int;
             assert!(
@@ -244,7 +244,7 @@ impl Encoder {
                 }
             }
         }
-        self.encode(frame.0)
+        self.encode(frame.raw)
     }
 
     /// The packets that were held back.

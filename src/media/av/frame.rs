@@ -10,7 +10,10 @@ use super::{allocated, by_number, check, enum_value, slice};
 use crate::base::error::Result;
 use crate::media::index::Orientation;
 
-pub(crate) struct Frame(pub(super) *mut ffi::AVFrame, pub(super) Pending);
+pub(crate) struct Frame {
+    pub(super) raw: *mut ffi::AVFrame,
+    pub(super) pending: Pending,
+}
 
 /// What the [`Scaler`](super::Scaler) is yet to do to a picture.
 #[derive(Clone, Copy, Default)]
@@ -28,7 +31,7 @@ unsafe impl Sync for Frame {}
 /// Reads a field without borrowing the whole frame, whose enums may hold values unknown to Rust.
 macro_rules! field {
     ($frame:expr, $($name:tt)+) => {{
-        let raw = $frame.0;
+        let raw = $frame.raw;
         // SAFETY: the frame is live for as long as its owner.
         unsafe { (*raw).$($name)+ }
     }};
@@ -38,7 +41,7 @@ pub(super) use field;
 impl Frame {
     pub(super) fn empty() -> Result<Self> {
         // SAFETY: no preconditions.
-        allocated(unsafe { ffi::av_frame_alloc() }).map(|raw| Self(raw, Pending::default()))
+        allocated(unsafe { ffi::av_frame_alloc() }).map(|raw| Self { raw, pending: Pending::default() })
     }
 
     /// The number given by [`Packet::tag`](super::Packet::tag).
@@ -53,7 +56,7 @@ impl Frame {
 
     pub fn is_predicted(&self) -> bool {
         // SAFETY: the frame is live.
-        let kind = unsafe { enum_value(&raw const (*self.0).pict_type) };
+        let kind = unsafe { enum_value(&raw const (*self.raw).pict_type) };
         kind > ffi::AVPictureType::AV_PICTURE_TYPE_I as c_int
     }
 
@@ -69,19 +72,19 @@ impl Frame {
     pub fn orientation(&self) -> Orientation {
         // SAFETY: the frame is live, and owns its side data.
         unsafe {
-            let matrix = ffi::av_frame_get_side_data(self.0, ffi::AVFrameSideDataType::AV_FRAME_DATA_DISPLAYMATRIX);
+            let matrix = ffi::av_frame_get_side_data(self.raw, ffi::AVFrameSideDataType::AV_FRAME_DATA_DISPLAYMATRIX);
             Orientation::from_matrix(if matrix.is_null() { &[] } else { slice((*matrix).data, (*matrix).size) })
         }
     }
 
     /// Has the picture turned when its pixels are read.
     pub fn turn(&mut self, turn: Orientation) {
-        self.1.turn = turn;
+        self.pending.turn = turn;
     }
 
     pub fn is_interlaced(&self) -> bool {
         // SAFETY: the frame is live, and the wrapper is not dropped. It knows where each version of FFmpeg has the flag.
-        ManuallyDrop::new(unsafe { ffmpeg_next::frame::Video::wrap(self.0) }).is_interlaced()
+        ManuallyDrop::new(unsafe { ffmpeg_next::frame::Video::wrap(self.raw) }).is_interlaced()
     }
 
     /// For how many fields the picture is shown: two, or more by pulldown.
@@ -106,9 +109,9 @@ impl Frame {
         let Some(rows) = margins(height, crop.top, crop.bottom, format.log2_chroma_h) else { return Ok(()) };
         // SAFETY: the frame is live and borrowed mutably. Cropping moves its pointers, and writes no pixel.
         let status = unsafe {
-            ((*self.0).crop_left, (*self.0).crop_right) = columns;
-            ((*self.0).crop_top, (*self.0).crop_bottom) = rows;
-            ffi::av_frame_apply_cropping(self.0, ffi::AV_FRAME_CROP_UNALIGNED as c_int)
+            ((*self.raw).crop_left, (*self.raw).crop_right) = columns;
+            ((*self.raw).crop_top, (*self.raw).crop_bottom) = rows;
+            ffi::av_frame_apply_cropping(self.raw, ffi::AV_FRAME_CROP_UNALIGNED as c_int)
         };
         check(status, "crop the picture").map(drop)
     }
@@ -122,8 +125,8 @@ impl Frame {
         unsafe {
             let size = check(by_number::av_image_get_buffer_size(format, width, height, 1), "copy a picture")?;
             let mut bytes = vec![0; size as usize];
-            let planes = (&raw const (*self.0).data).cast();
-            let strides = (&raw const (*self.0).linesize).cast();
+            let planes = (&raw const (*self.raw).data).cast();
+            let strides = (&raw const (*self.raw).linesize).cast();
             let status =
                 by_number::av_image_copy_to_buffer(bytes.as_mut_ptr(), size, planes, strides, format, width, height, 1);
             check(status, "copy a picture")?;
@@ -135,6 +138,6 @@ impl Frame {
 impl Drop for Frame {
     fn drop(&mut self) {
         // SAFETY: allocated in `empty` and not freed before.
-        unsafe { ffi::av_frame_free(&mut self.0) };
+        unsafe { ffi::av_frame_free(&mut self.raw) };
     }
 }

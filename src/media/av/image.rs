@@ -2,30 +2,25 @@
 
 use super::{Decoder, DecoderSettings, Frame, Packet};
 use crate::base::error::Result;
-use crate::base::limits::Limits;
 use crate::media::bitstream::{ImageKind, ImageOutline};
 
 pub(crate) struct ImageDecoder {
-    limits: Limits,
-    tone_map: bool,
+    settings: DecoderSettings<'static>,
     /// With the kind and the structure of the image that it last decoded.
     used: Option<(Decoder, ImageKind, u64)>,
 }
 
 impl ImageDecoder {
-    pub fn new(limits: Limits, tone_map: bool) -> Self {
-        Self { limits, tone_map, used: None }
+    pub fn new(settings: DecoderSettings<'static>) -> Self {
+        Self { settings, used: None }
     }
 
     /// `None` if the image is damaged. The result does not depend on what was decoded before.
     pub fn decode(&mut self, bytes: &[u8], outline: &ImageOutline) -> Result<Option<Frame>> {
-        self.limits.check_frame_size(outline.size[0], outline.size[1])?;
+        self.settings.limits.check_frame_size(outline.size[0], outline.size[1])?;
         let mut decoder = match self.used.take() {
             Some((decoder, kind, structure)) if (kind, structure) == (outline.kind, outline.structure) => decoder,
-            _ => {
-                let settings = DecoderSettings { limits: self.limits, tone_map: self.tone_map, ..Default::default() };
-                Decoder::for_images(outline.kind, &settings)?
-            }
+            _ => Decoder::for_images(outline.kind, &self.settings)?,
         };
         let mut packet = Packet::from_data(&bytes[..outline.len], 0)?;
         // Otherwise FFmpeg takes a PNG for the difference from the one before.

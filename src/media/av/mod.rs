@@ -36,7 +36,7 @@ use ffmpeg_next::ffi;
 
 pub(crate) use container::Container;
 pub(crate) use decoder::{Decoder, DecoderSettings};
-pub(crate) use demuxer::{Demuxer, Read};
+pub(crate) use demuxer::{Demuxed, Demuxer};
 pub(crate) use encoder::{ColorTags, Encoder, PixelLayout, VideoEncoding, is_lossless};
 pub(crate) use frame::Frame;
 pub(crate) use image::ImageDecoder;

@@ -138,7 +138,8 @@ impl Packet {
     pub fn tag(&mut self, number: usize) {
         // SAFETY: the packet is live and borrowed mutably.
         let raw = unsafe { &mut *self.0 };
-        (raw.pts, raw.dts) = (number as i64, ffi::AV_NOPTS_VALUE);
+        raw.pts = number as i64;
+        raw.dts = ffi::AV_NOPTS_VALUE;
         // A hidden frame must come out too, or damage to it would go unseen.
         raw.flags &= !ffi::AV_PKT_FLAG_DISCARD;
     }

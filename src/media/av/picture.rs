@@ -17,7 +17,7 @@ impl Frame {
 
     /// The curve from which the picture is to be tone-mapped.
     pub(super) fn hdr_to_map(&self) -> Option<Hdr> {
-        self.hdr().filter(|_| self.1.tone_map)
+        self.hdr().filter(|_| self.pending.tone_map)
     }
 
     /// Of the picture that the [`Scaler`](super::Scaler) gives.
@@ -29,10 +29,10 @@ impl Frame {
         // SAFETY: the frame is live.
         unsafe {
             ColorTags {
-                matrix: enum_value(&raw const (*self.0).colorspace),
-                primaries: enum_value(&raw const (*self.0).color_primaries),
-                transfer: enum_value(&raw const (*self.0).color_trc),
-                chroma_location: enum_value(&raw const (*self.0).chroma_location),
+                matrix: enum_value(&raw const (*self.raw).colorspace),
+                primaries: enum_value(&raw const (*self.raw).color_primaries),
+                transfer: enum_value(&raw const (*self.raw).color_trc),
+                chroma_location: enum_value(&raw const (*self.raw).chroma_location),
             }
         }
     }
@@ -70,7 +70,7 @@ impl Frame {
     fn is_full_range(&self) -> Result<bool> {
         let format = self.format()?;
         // SAFETY: the frame is live.
-        let range = unsafe { enum_value(&raw const (*self.0).color_range) };
+        let range = unsafe { enum_value(&raw const (*self.raw).color_range) };
         Ok(match self.matrix()? {
             // As in FFmpeg, whose own encoders used to tag RGB as limited though it was not.
             None if format.nb_components >= 3 => true,

@@ -48,7 +48,7 @@ impl Frame {
         let mut name = [0 as c_char; 1024];
         // SAFETY: the frame is live, and FFmpeg writes a terminated string of at most the given length.
         let layout = unsafe {
-            ffi::av_channel_layout_describe(&raw const (*self.0).ch_layout, name.as_mut_ptr(), name.len());
+            ffi::av_channel_layout_describe(&raw const (*self.raw).ch_layout, name.as_mut_ptr(), name.len());
             text(name.as_ptr())
         };
         ChannelSetup { layout, mix_levels: self.mix_levels() }
@@ -59,7 +59,7 @@ impl Frame {
         const SURROUND_MATRIX_TYPES: [c_int; 2] = [2, 3];
         // SAFETY: the frame is live, and side data of this kind and size holds this struct.
         let info = unsafe {
-            let side_data = ffi::av_frame_get_side_data(self.0, ffi::AVFrameSideDataType::AV_FRAME_DATA_DOWNMIX_INFO);
+            let side_data = ffi::av_frame_get_side_data(self.raw, ffi::AVFrameSideDataType::AV_FRAME_DATA_DOWNMIX_INFO);
             if side_data.is_null() || (*side_data).size < size_of::<DownmixInfo>() {
                 return None;
             }
@@ -103,11 +103,12 @@ impl Frame {
     unsafe fn channels<T: Copy>(&self, planar: bool, convert: impl Fn(T) -> f32) -> Vec<Vec<f32>> {
         let count = self.channel_count();
         let len = self.sample_count() as usize;
+        let step = if planar { 1 } else { count };
         let channel = |channel: usize| {
-            let (plane, first, step) = if planar { (channel, 0, 1) } else { (0, channel, count) };
+            let plane = if planar { channel } else { 0 };
             // SAFETY: a planar frame has a plane for each channel, and a packed one has them all in the first.
-            let samples = unsafe { slice((*(*self.0).extended_data.add(plane)).cast::<T>(), len * step) };
-            samples.iter().skip(first).step_by(step).map(|&sample| convert(sample)).collect()
+            let samples = unsafe { slice((*(*self.raw).extended_data.add(plane)).cast::<T>(), len * step) };
+            samples.iter().skip(channel - plane).step_by(step).map(|&sample| convert(sample)).collect()
         };
         (0..count).map(channel).collect()
     }

@@ -54,8 +54,8 @@ impl Scaler {
         if let Some(hdr) = frame.hdr_to_map() {
             picture = self.tone_mapper.map(&picture, hdr, frame.stated_tags().primaries);
         }
-        if frame.1.turn != Orientation::default() {
-            picture = turned(&picture, frame.1.turn, &mut self.turned_planes);
+        if frame.pending.turn != Orientation::default() {
+            picture = turned(&picture, frame.pending.turn, &mut self.turned_planes);
         }
         Ok(picture)
     }
@@ -90,8 +90,8 @@ impl Scaler {
             if self.context.is_null() {
                 return Err(unsupported());
             }
-            let from = frame.0;
-            let to = output.0;
+            let from = frame.raw;
+            let to = output.raw;
             (*to).width = width;
             (*to).height = height;
             (*to).format = target;

@@ -180,10 +180,9 @@ impl Stream {
     /// The samples in an audio packet of this size, for codecs where the size tells.
     pub fn samples_in(&self, packet_size: u32) -> Option<u32> {
         // SAFETY: FFmpeg only reads the live parameters.
-        let (bits, samples) = unsafe {
-            let samples = ffi::av_get_audio_frame_duration2(self.parameters, packet_size as i32);
-            (by_number::av_get_bits_per_sample(self.codec_id()), samples)
-        };
+        let samples = unsafe { ffi::av_get_audio_frame_duration2(self.parameters, packet_size as i32) };
+        // SAFETY: any id may be looked up.
+        let bits = unsafe { by_number::av_get_bits_per_sample(self.codec_id()) };
         (bits > 0 && samples > 0).then_some(samples as u32)
     }
 

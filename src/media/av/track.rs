@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::losses::LossFinder;
 use super::window::Window;
-use super::{Container, Demuxer, Media, Packet, Read, Stream};
+use super::{Container, Demuxed, Demuxer, Media, Packet, Stream};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::source::Storage;
@@ -122,12 +122,12 @@ impl Track {
     }
 
     /// The next packet, for a scan from the start.
-    pub fn read(&mut self) -> Result<Read> {
+    pub fn read(&mut self) -> Result<Option<Demuxed>> {
         self.next = None;
-        let Read::Packet { packet, after_loss } = self.demuxer()?.read()? else { return Ok(Read::End) };
+        let Some(Demuxed { packet, after_loss }) = self.demuxer()?.read()? else { return Ok(None) };
         self.compare_with_storage(&packet)?;
         let is_passed_over = self.losses.loses_video_before(&*self.storage, packet.position())?;
-        Ok(Read::Packet { packet, after_loss: after_loss || is_passed_over })
+        Ok(Some(Demuxed { packet, after_loss: after_loss || is_passed_over }))
     }
 
     pub fn place_of(&self, packet: &Packet) -> Place {
@@ -229,7 +229,7 @@ impl Track {
     fn read_on(&mut self, places: &[Place], number: usize) -> Result<Option<Packet>> {
         let Some(next) = self.next.take() else { return Ok(None) };
         for (at, place) in places.iter().enumerate().take(number + 1).skip(next) {
-            let Read::Packet { packet, .. } = self.demuxer()?.read()? else { break };
+            let Some(Demuxed { packet, .. }) = self.demuxer()?.read()? else { break };
             let is_elsewhere = place.position >= 0 && packet.position() >= 0 && place.position != packet.position();
             if packet.size() != place.size || is_elsewhere {
                 break;
@@ -255,7 +255,7 @@ impl Track {
         }
         let furthest = places[aim..=number].iter().map(|place| place.position).max().unwrap_or(0);
         for _ in 0..MOST_UNRECOGNISED {
-            let Read::Packet { packet, .. } = self.demuxer()?.read()? else { break };
+            let Some(Demuxed { packet, .. }) = self.demuxer()?.read()? else { break };
             let landed = self.place_of(&packet);
             match places[..=number].iter().rposition(|place| *place == landed).filter(|&at| is_landmark(at)) {
                 Some(at) => {
@@ -278,7 +278,8 @@ fn main_stream(streams: Vec<Stream>, media: Media) -> Option<Stream> {
         Media::Audio => stream.has_decoder(),
         Media::Video => !stream.stated_frames.is_some_and(|frames| are_stills(frames, most_frames)),
     };
-    streams.into_iter().rev().max_by_key(|it| (is_usable(it), it.is_default, it.size().0 * it.size().1))
+    let area = |(width, height)| width * height;
+    streams.into_iter().rev().max_by_key(|it| (is_usable(it), it.is_default, area(it.size())))
 }
 
 /// Whether a stream of this many frames holds stills, beside one of `other_frames`.

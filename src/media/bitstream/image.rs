@@ -155,15 +155,7 @@ fn exif_orientation(tiff: &[u8]) -> Option<Orientation> {
     let directory = number(4, 4)?;
     let mut entries = (0..number(directory, 2)?).map(|entry| directory + 2 + entry * ENTRY_LEN);
     let entry = entries.find(|&entry| number(entry, 2) == Some(ORIENTATION))?;
-    let (transpose, flip) = match number(entry + 8, 2)? {
-        2 => (false, [true, false]),
-        3 => (false, [true, true]),
-        4 => (false, [false, true]),
-        5 => (true, [false, false]),
-        6 => (true, [true, false]),
-        7 => (true, [true, true]),
-        8 => (true, [false, true]),
-        _ => (false, [false, false]),
-    };
-    Some(Orientation { transpose, flip })
+    let code = number(entry + 8, 2)?;
+    let flip = [matches!(code, 2 | 3 | 6 | 7), matches!(code, 3 | 4 | 7 | 8)];
+    Some(Orientation { transpose: (5..=8).contains(&code), flip })
 }

@@ -170,7 +170,8 @@ pub(super) fn configured_units(codec: Codec, extradata: &[u8]) -> Vec<&[u8]> {
 
 fn read_record<'a>(codec: Codec, record: &'a [u8], units: &mut Vec<&'a [u8]>) -> Option<()> {
     let is_hevc = codec == Codec::Hevc;
-    let (arrays, mut rest) = if is_hevc { (*record.get(22)?, record.get(23..)?) } else { (2, record.get(5..)?) };
+    let arrays = if is_hevc { *record.get(22)? } else { 2 };
+    let mut rest = record.get(if is_hevc { 23 } else { 5 }..)?;
     for array in 0..arrays {
         let (header, entries) = rest.split_at_checked(if is_hevc { 3 } else { 1 })?;
         let count = match array {

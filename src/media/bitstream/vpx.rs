@@ -24,7 +24,8 @@ pub(super) fn inspect_vp9(data: &[u8]) -> Option<Traits> {
     if shows_earlier_frame {
         return shown_if(true, false);
     }
-    let (is_key, is_shown) = (!header.flag()?, header.flag()?);
+    let is_key = !header.flag()?;
+    let is_shown = header.flag()?;
     // A superframe ends with an index, and with the frame that is shown.
     let marker = *data.last()?;
     let index_size = 2 + usize::from((marker >> 3 & 3) + 1) * usize::from((marker & 7) + 1);
@@ -38,7 +39,9 @@ pub(super) fn inspect_av1(mut data: &[u8]) -> Option<Traits> {
     const FRAME: u8 = 6;
     loop {
         let header = *data.first()?;
-        let (kind, has_extension, has_size) = (header >> 3, header & 4 != 0, header & 2 != 0);
+        let kind = header >> 3;
+        let has_extension = header & 4 != 0;
+        let has_size = header & 2 != 0;
         data = data.get(1 + usize::from(has_extension)..)?;
         let mut size = data.len();
         if has_size {

@@ -1,13 +1,11 @@
-//! Delivers the frames of a folder of images, or the one frame of an image.
+//! Decodes the frames of a folder of images, or the one frame of an image.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::frames::Delivered;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::source::{FrameFiles, Storage};
-use crate::media::av::{self, Frame, ImageDecoder};
+use crate::media::av::{self, DecoderSettings, Frame, ImageDecoder};
 use crate::media::bitstream::{ImageKind, ImageOutline};
 use crate::media::index::{Orientation, Timeline, VideoIndex};
 
@@ -18,8 +16,6 @@ pub(super) struct ImageReader {
     limits: Limits,
     decoder: ImageDecoder,
     bytes: Vec<u8>,
-    /// A good frame, and the damaged ones that it stands in for.
-    stand_in: Option<(RangeInclusive<usize>, Arc<Frame>)>,
     pub frames_decoded: u64,
 }
 
@@ -31,9 +27,9 @@ pub(super) fn starts_as_image(storage: &dyn Storage) -> Result<bool> {
 }
 
 impl ImageReader {
-    pub fn new(storage: Arc<dyn Storage>, files: Option<Arc<FrameFiles>>, limits: Limits, tone_map: bool) -> Self {
-        let decoder = ImageDecoder::new(limits, tone_map);
-        Self { storage, files, limits, decoder, bytes: Vec::new(), stand_in: None, frames_decoded: 0 }
+    pub fn new(storage: Arc<dyn Storage>, files: Option<Arc<FrameFiles>>, settings: DecoderSettings<'static>) -> Self {
+        let decoder = ImageDecoder::new(settings);
+        Self { storage, files, limits: settings.limits, decoder, bytes: Vec::new(), frames_decoded: 0 }
     }
 
     /// The first image that can be decoded gives the video its size.
@@ -51,19 +47,14 @@ impl ImageReader {
                 return Ok(VideoIndex::of_images(codec_name, picture.size(), outline.orientation, timeline));
             }
         }
-        Err(self.all_damaged())
-    }
-
-    pub fn frame(&mut self, index: &VideoIndex, frame: usize) -> Result<Delivered> {
-        let delivered = self.picture(index.orientation, frame).and_then(|picture| match picture {
-            Some(picture) => Ok(Delivered { picture, is_damaged: false }),
-            None => Ok(Delivered { picture: self.stand_in_for(index, frame)?, is_damaged: true }),
-        });
-        delivered.map_err(|error| error.at(index.time(frame)))
+        Err(Error::data(match self.files {
+            Some(_) => "none of the folder's images can be decoded as JPEG or PNG",
+            None => "the image is cut short, damaged, or of a kind that FFmpeg cannot decode",
+        }))
     }
 
     /// The picture, lying so that `orientation` turns it upright. `None` if it is missing or damaged.
-    fn picture(&mut self, orientation: Orientation, frame: usize) -> Result<Option<Arc<Frame>>> {
+    pub fn picture(&mut self, orientation: Orientation, frame: usize) -> Result<Option<Arc<Frame>>> {
         let Some((mut picture, outline)) = self.decode(frame)? else { return Ok(None) };
         self.frames_decoded += 1;
         picture.turn(outline.orientation.relative_to(orientation));
@@ -98,29 +89,5 @@ impl ImageReader {
         let count = image.read_fully(0, &mut self.bytes)?;
         self.bytes.truncate(count);
         Ok(true)
-    }
-
-    /// The last good frame before this one, or else the first good frame of the video.
-    fn stand_in_for(&mut self, index: &VideoIndex, lost: usize) -> Result<Arc<Frame>> {
-        for frame in (0..=lost).rev().chain(lost + 1..index.frame_count()) {
-            let found = match &self.stand_in {
-                Some((served, picture)) if served.contains(&frame) => Some((*served.start(), picture.clone())),
-                _ if frame == lost => None,
-                _ => self.picture(index.orientation, frame)?.map(|picture| (frame + 1, picture)),
-            };
-            if let Some((first_served, picture)) = found {
-                let served = if frame > lost { 0..=frame - 1 } else { first_served..=lost };
-                self.stand_in = Some((served, picture.clone()));
-                return Ok(picture);
-            }
-        }
-        Err(self.all_damaged())
-    }
-
-    fn all_damaged(&self) -> Error {
-        Error::data(match self.files {
-            Some(_) => "none of the folder's images can be decoded as JPEG or PNG",
-            None => "the image is cut short, damaged, or of a kind that FFmpeg cannot decode",
-        })
     }
 }

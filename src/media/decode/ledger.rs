@@ -44,7 +44,8 @@ pub(super) struct Ledger<P> {
 
 impl<P> Ledger<P> {
     pub fn new(is_tainted: bool) -> Self {
-        let (pending, settled) = (VecDeque::new(), BTreeMap::new());
+        let pending = VecDeque::new();
+        let settled = BTreeMap::new();
         Self { pending, settled, is_tainted, leading_taint: None, has_damaged_frames: false }
     }
 
@@ -56,9 +57,11 @@ impl<P> Ledger<P> {
 
     pub fn came_out(&mut self, packet: usize, picture: P, is_concealed: bool) {
         let Some(at) = self.pending.iter().rposition(|it| it.sent.packet == packet && it.is_awaited) else { return };
-        let (frame, time) = (self.pending[at].sent.role.frame, self.pending[at].sent.time);
+        let frame = self.pending[at].sent.role.frame;
+        let time = self.pending[at].sent.time;
         let entry = &mut self.pending[at];
-        (entry.picture, entry.is_awaited) = (frame.and(Some(picture)), false);
+        entry.picture = frame.and(Some(picture));
+        entry.is_awaited = false;
         entry.is_faulty |= is_concealed;
         // Whatever should have come out before this picture is not coming.
         for other in self.pending.iter_mut().filter(|it| it.is_awaited) {
@@ -127,7 +130,7 @@ mod tests {
             ledger.sent(Sent { packet, role, time: 0, is_entry: kind == 'I', is_reference: kind.is_uppercase() }, true);
         }
         for frame in 0..packets.len() as u32 {
-            ledger.came_out(packets.iter().position(|it| it.1 == frame).unwrap(), (), frame == concealed);
+            ledger.came_out(packets.iter().position(|&(_, own)| own == frame).unwrap(), (), frame == concealed);
             ledger.settle();
         }
         (0..packets.len()).filter(|&frame| ledger.outcome(frame).unwrap().is_damaged).collect()

@@ -5,8 +5,8 @@ mod frames;
 mod images;
 mod ledger;
 mod pass;
+mod stream;
 
-use std::mem::take;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -17,16 +17,17 @@ use serde::de::DeserializeOwned;
 pub(crate) use audio::{Sound, check_sample_rate};
 pub(crate) use frames::Delivered;
 
-use self::audio::AudioReader;
-use self::frames::FrameReader;
+use self::audio::{AudioReader, KnownAudio};
+use self::frames::{FrameReader, Pictures};
 use self::images::ImageReader;
+use self::stream::StreamReader;
 use crate::base::downmix::Downmix;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::source::{FrameFiles, Source, Stamp, Storage};
 use crate::base::stats::{Stats, timed};
-use crate::media::av::{Media, Track, TrackDescription, are_stills};
-use crate::media::index::{AudioIndex, VideoIndex};
+use crate::media::av::{DecoderSettings, Media, Track, TrackDescription, are_stills};
+use crate::media::index::VideoIndex;
 use crate::media::plan::Plan;
 pub(crate) use crate::media::scan::create_cache_folder;
 use crate::media::scan::{self, HeaderSearch, Record, ScanSettings, ScannedVideo};
@@ -48,8 +49,7 @@ pub(crate) struct ReadSettings {
 pub(crate) struct Indexes {
     pub stamp: Stamp,
     pub video: Arc<VideoIndex>,
-    audio: OnceLock<Option<Arc<AudioIndex>>>,
-    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
+    audio: OnceLock<Option<KnownAudio>>,
     medium: Medium,
 }
 
@@ -63,27 +63,21 @@ enum Medium {
     Images(Option<Arc<FrameFiles>>),
 }
 
-enum Frames {
-    Stream(Box<FrameReader>),
-    Images(Box<ImageReader>),
-}
-
 impl Indexes {
     pub fn heap_bytes(&self) -> usize {
-        let audio = self.audio.get().and_then(Option::as_ref).map_or(0, |audio| audio.heap_bytes());
-        let audio_track = self.audio_track.get().map_or(0, |track| track.heap_bytes());
+        let audio = self.audio.get().and_then(Option::as_ref).map_or(0, KnownAudio::heap_bytes);
         let medium = match &self.medium {
             Medium::Stream { track, .. } => track.heap_bytes(),
             Medium::Images(files) => files.as_ref().map_or(0, |files| files.heap_bytes()),
         };
-        self.video.heap_bytes() + medium + audio + audio_track
+        self.video.heap_bytes() + medium + audio
     }
 }
 
 pub(crate) struct Reader {
     file: OpenFile,
     indexes: Arc<Indexes>,
-    frames: Frames,
+    frames: FrameReader,
     audio: Option<AudioReader>,
     pub stats: Stats,
 }
@@ -92,33 +86,9 @@ struct OpenFile {
     source: Source,
     storage: Arc<dyn Storage>,
     settings: ReadSettings,
-    /// Shared with the file's [`Indexes`].
-    audio_track: Arc<OnceLock<Arc<TrackDescription>>>,
 }
 
 impl OpenFile {
-    fn track(&self, media: Media, choice: Option<usize>) -> Result<Option<Track>> {
-        let limits = self.settings.limits;
-        if media == Media::Video {
-            return Track::open(&self.storage, media, choice, limits);
-        }
-        if let Some(known) = self.audio_track.get() {
-            return Ok(Some(Track::reopen(&self.storage, known.clone(), limits)));
-        }
-        let track = Track::open(&self.storage, media, choice, limits)?;
-        if let Some(track) = &track {
-            self.audio_track.get_or_init(|| track.description.clone());
-        }
-        Ok(track)
-    }
-
-    fn record(&self, subject: &str) -> Result<Option<Record>> {
-        match &self.settings.cache_folder {
-            Some(folder) => Record::locate(folder, &self.source, &*self.storage, subject),
-            None => Ok(None),
-        }
-    }
-
     /// An index from the cache on disk, or else from `scan`.
     fn cached<T: Serialize + DeserializeOwned>(
         &self,
@@ -126,7 +96,8 @@ impl OpenFile {
         is_usable: impl Fn(&T) -> bool,
         scan: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let record = self.record(subject)?;
+        let locate = |folder| Record::locate(folder, &self.source, &*self.storage, subject);
+        let record = self.settings.cache_folder.as_deref().map_or(Ok(None), locate)?;
         if let Some(index) = record.as_ref().and_then(Record::load).filter(is_usable) {
             return Ok(index);
         }
@@ -137,9 +108,10 @@ impl OpenFile {
     }
 
     fn index_video(&self, choice: Option<usize>) -> Result<(Track, ScannedVideo)> {
-        let mut track = self.track(Media::Video, choice)?.ok_or_else(|| Error::data("the file has no video stream"))?;
-        let subject = format!("video {}", track.stream.number);
         let limits = self.settings.limits;
+        let track = Track::open(&self.storage, Media::Video, choice, limits)?;
+        let mut track = track.ok_or_else(|| Error::data("the file has no video stream"))?;
+        let subject = format!("video {}", track.stream.number);
         let settings = ScanSettings { limits, is_remote: self.source.is_remote(), ..ScanSettings::default() };
         let scan = || scan::index_video(&mut track, settings);
         let video = self.cached(&subject, |video: &ScannedVideo| video.index.is_consistent(), scan)?;
@@ -157,7 +129,9 @@ impl OpenFile {
         if stream_count > 1 && are_stills(frames, u64::MAX) {
             for choice in 0..stream_count.min(MOST_STREAMS_TRIED) {
                 match self.index_video(Some(choice)) {
-                    Ok(other) if are_stills(frames, other.1.index.frame_count() as u64) => return Ok(other),
+                    Ok((track, video)) if are_stills(frames, video.index.frame_count() as u64) => {
+                        return Ok((track, video));
+                    }
                     Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported) => {
                         return Err(error);
                     }
@@ -168,7 +142,7 @@ impl OpenFile {
         Ok((track, video))
     }
 
-    fn open_unknown(&self) -> Result<(Frames, Arc<Indexes>)> {
+    fn open_unknown(&self) -> Result<(Arc<Indexes>, Pictures)> {
         if let Some(folder) = self.storage.images() {
             return self.open_images(Some(Arc::new(folder.list()?)));
         }
@@ -185,11 +159,11 @@ impl OpenFile {
         };
         let header_search = video.has_unsearched_keyframes.then(Arc::default);
         let indexes = self.indexes(video.index, Medium::Stream { track: track.description.clone(), header_search });
-        Ok((self.frames(&indexes, Some(track)), indexes))
+        Ok((indexes.clone(), self.pictures(&indexes, Some(track))))
     }
 
     /// Listing a folder costs no more than checking a stored index would, so none is stored.
-    fn open_images(&self, files: Option<Arc<FrameFiles>>) -> Result<(Frames, Arc<Indexes>)> {
+    fn open_images(&self, files: Option<Arc<FrameFiles>>) -> Result<(Arc<Indexes>, Pictures)> {
         if let Some(choice @ 1..) = self.settings.video_stream {
             return Err(Error::argument(format!("there is no video stream {choice}: images have 1")));
         }
@@ -197,37 +171,32 @@ impl OpenFile {
         let series = self.source.image_series().cloned().unwrap_or_default();
         let has_assumed_rate = files.is_some() && !series.has_stated_rate();
         let index = VideoIndex { has_assumed_rate, ..reader.index(series.frame_rate())? };
-        Ok((Frames::Images(reader), self.indexes(index, Medium::Images(files))))
+        Ok((self.indexes(index, Medium::Images(files)), Pictures::Images(reader)))
     }
 
     fn indexes(&self, video: VideoIndex, medium: Medium) -> Arc<Indexes> {
-        Arc::new(Indexes {
-            stamp: self.storage.stamp(),
-            video: Arc::new(video),
-            audio: OnceLock::new(),
-            audio_track: self.audio_track.clone(),
-            medium,
-        })
+        Arc::new(Indexes { stamp: self.storage.stamp(), video: Arc::new(video), audio: OnceLock::new(), medium })
+    }
+
+    fn decoder_settings(&self) -> DecoderSettings<'static> {
+        let ReadSettings { threads, limits, tone_map, .. } = self.settings;
+        DecoderSettings { threads: threads.max(1), limits, tone_map, ..DecoderSettings::default() }
     }
 
     fn image_reader(&self, files: Option<Arc<FrameFiles>>) -> Box<ImageReader> {
-        Box::new(ImageReader::new(self.storage.clone(), files, self.settings.limits, self.settings.tone_map))
+        Box::new(ImageReader::new(self.storage.clone(), files, self.decoder_settings()))
     }
 
     /// Reads nothing. `scanned` is the track from which the indexes were just made.
-    fn frames(&self, indexes: &Indexes, scanned: Option<Track>) -> Frames {
-        let ReadSettings { threads, limits, tone_map, .. } = self.settings;
+    fn pictures(&self, indexes: &Indexes, scanned: Option<Track>) -> Pictures {
         match &indexes.medium {
-            Medium::Images(files) => Frames::Images(self.image_reader(files.clone())),
+            Medium::Images(files) => Pictures::Images(self.image_reader(files.clone())),
             Medium::Stream { track, header_search } => {
-                let track = scanned.unwrap_or_else(|| Track::reopen(&self.storage, track.clone(), limits));
-                let settings = pass::DecodeSettings { threads: threads.max(1), limits, tone_map };
-                Frames::Stream(Box::new(FrameReader::new(
-                    indexes.video.clone(),
-                    header_search.clone(),
-                    track,
-                    settings,
-                )))
+                let track =
+                    scanned.unwrap_or_else(|| Track::reopen(&self.storage, track.clone(), self.settings.limits));
+                let reader =
+                    StreamReader::new(indexes.video.clone(), header_search.clone(), track, self.decoder_settings());
+                Pictures::Stream(Box::new(reader))
             }
         }
     }
@@ -241,15 +210,14 @@ impl Reader {
         settings: &ReadSettings,
         known: Option<Arc<Indexes>>,
     ) -> Result<Self> {
-        let audio_track = known.as_ref().map(|known| known.audio_track.clone()).unwrap_or_default();
-        let file = OpenFile { source: source.clone(), storage, settings: settings.clone(), audio_track };
+        let file = OpenFile { source: source.clone(), storage, settings: settings.clone() };
         let mut stats = Stats::default();
         let opened = timed(&mut stats.open, || match known {
-            Some(known) => Ok((file.frames(&known, None), known)),
+            Some(known) => Ok((known.clone(), file.pictures(&known, None))),
             None => file.open_unknown(),
         });
-        let (frames, indexes) = opened.map_err(|error| error.in_file(source))?;
-        Ok(Self { frames, file, indexes, audio: None, stats })
+        let (indexes, pictures) = opened.map_err(|error| error.in_file(source))?;
+        Ok(Self { frames: FrameReader::new(pictures), file, indexes, audio: None, stats })
     }
 
     pub fn source(&self) -> &Source {
@@ -266,11 +234,8 @@ impl Reader {
 
     /// Cheapest when called for the plan's frames in rising order.
     pub fn frame(&mut self, plan: &Plan, frame: usize) -> Result<Delivered> {
-        let (delivered, frames_decoded) = timed(&mut self.stats.decode, || match &mut self.frames {
-            Frames::Stream(stream) => (stream.frame(plan, frame), take(&mut stream.frames_decoded)),
-            Frames::Images(images) => (images.frame(&self.indexes.video, frame), take(&mut images.frames_decoded)),
-        });
-        self.stats.frames_decoded += frames_decoded;
+        let delivered = timed(&mut self.stats.decode, || self.frames.frame(&self.indexes.video, plan, frame));
+        self.stats.frames_decoded += self.frames.take_frames_decoded();
         self.checked(delivered)
     }
 

@@ -41,21 +41,13 @@ pub(super) struct Entry {
     pub headers: Vec<u8>,
 }
 
-/// How a pass decodes.
-#[derive(Clone, Copy)]
-pub(super) struct DecodeSettings {
-    pub threads: usize,
-    pub limits: Limits,
-    pub tone_map: bool,
-}
-
 impl Pass {
     /// `previous` lends its decoder, if that carries nothing over from where it was.
     pub fn start(
         track: &Track,
         index: &VideoIndex,
         entry: Entry,
-        settings: DecodeSettings,
+        settings: DecoderSettings,
         previous: Option<Self>,
     ) -> Result<Self> {
         let state = &index.codec_state;
@@ -70,14 +62,8 @@ impl Pass {
                 decoder
             }
             _ => {
-                let settings = DecoderSettings {
-                    threads: settings.threads,
-                    limits: settings.limits,
-                    reorder_depth: index.timeline.reorder_depth,
-                    x264_build: state.x264_build,
-                    extradata,
-                    tone_map: settings.tone_map,
-                };
+                let reorder_depth = index.timeline.reorder_depth;
+                let settings = DecoderSettings { reorder_depth, x264_build: state.x264_build, extradata, ..settings };
                 Decoder::open(&track.stream, &settings)?
             }
         };
@@ -134,7 +120,8 @@ impl Pass {
             return Ok(false);
         }
         if lacks_references {
-            (role.frame, role.is_trimmed) = (None, false);
+            role.frame = None;
+            role.is_trimmed = false;
         }
         if number == self.entry && number > 0 && !packet.data().starts_with(&self.headers) {
             packet = packet.with_data(&[&self.headers, packet.data()])?;
@@ -163,7 +150,8 @@ impl Pass {
     fn collect(&mut self, frames: Vec<Frame>, was_accepted: bool) -> Result<()> {
         self.has_failures |= !was_accepted;
         for frame in frames {
-            self.limits.check_frame_size(frame.size().0, frame.size().1)?;
+            let (width, height) = frame.size();
+            self.limits.check_frame_size(width, height)?;
             if let Some(packet) = frame.tag() {
                 let is_concealed = frame.is_concealed();
                 self.ledger.came_out(packet, Arc::new(frame), is_concealed);

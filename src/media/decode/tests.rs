@@ -57,7 +57,8 @@ fn a_clip_of_a_known_file_reads_only_its_own_packets() {
         bytes_read.store(0, Ordering::Relaxed);
         let mut second = open(Some(first.indexes().clone()));
         assert_eq!(bytes_read.load(Ordering::Relaxed), 0, "{name}");
-        assert!(clip(&mut second) == expected && expected.1.is_some() != options.contains("-an"), "{name}");
+        assert!(clip(&mut second) == expected, "{name}");
+        assert_eq!(second.audio_format().unwrap().is_none(), options.contains("-an"), "{name}");
         assert!(bytes_read.load(Ordering::Relaxed) <= 64 << 10, "{name}: {bytes_read:?}");
     }
 }

@@ -193,7 +193,7 @@ fn spliced_times(packets: &[AudioPacket], time_base: TimeBase, video: &VideoInde
         position = packet.place.position.max(position);
         let time = time_base.seconds(packet.time?) - origin;
         let breaks = previous.replace(time).is_none_or(|previous| (time - previous).abs() > LEAST_BREAK_SECONDS);
-        let beside = landmarks.get(landmarks.partition_point(|landmark| landmark.0 <= position).saturating_sub(1));
+        let beside = landmarks.get(landmarks.partition_point(|&(offset, _)| offset <= position).saturating_sub(1));
         if let Some(&(_, video_time)) = beside.filter(|_| breaks) {
             let distance = |part: &usize| (time + offsets[*part] - video_time).abs();
             let candidates = (part..offsets.len()).take(MOST_SILENT_PARTS);

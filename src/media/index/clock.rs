@@ -28,9 +28,12 @@ impl Clock {
         let longest_gap = (time_base.ticks(10.0) as i64).max(step * 50);
         let is_latest_sure = packets.iter().all(|packet| packet.pts.is_some());
         // `due` is the decoding time that this packet should have.
-        let (mut offset, mut due, mut latest) = (0i64, None::<i64>, None::<i64>);
+        let mut due: Option<i64> = None;
+        let mut latest: Option<i64> = None;
+        let mut offset = 0i64;
         for packet in packets {
-            let (pts, dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
+            let pts = packet.pts.map(|pts| pts + offset);
+            let dts = packet.dts.map(|dts| dts + offset);
             let shown_late = pts.zip(latest).map(|(pts, latest)| pts - latest - step);
             // Display times go back and forth between keyframes, so only like is compared with like.
             let late = match dts {
@@ -42,8 +45,10 @@ impl Clock {
                 offsets.push(offset);
                 due = None;
             }
-            (packet.pts, packet.dts) = (packet.pts.map(|pts| pts + offset), packet.dts.map(|dts| dts + offset));
-            (due, latest) = (packet.dts.or(due).map(|dts| dts + step), latest.max(packet.pts));
+            packet.pts = packet.pts.map(|pts| pts + offset);
+            packet.dts = packet.dts.map(|dts| dts + offset);
+            due = packet.dts.or(due).map(|dts| dts + step);
+            latest = latest.max(packet.pts);
         }
         offsets
     }
@@ -54,7 +59,8 @@ const LONGEST_STEP: i64 = 1 << 32;
 fn median(mut steps: Vec<i64>) -> Option<i64> {
     steps.retain(|&step| step > 0);
     let middle = steps.len().checked_sub(1)? / 2;
-    Some(*steps.select_nth_unstable(middle).1)
+    let (_, median, _) = steps.select_nth_unstable(middle);
+    Some(*median)
 }
 
 /// The median distance between distinct neighbouring times.
@@ -64,13 +70,19 @@ pub(crate) fn usual_step(times: impl Iterator<Item = i64>) -> Option<i64> {
     median(times.windows(2).map(|pair| pair[1] - pair[0]).collect())
 }
 
-/// The position and the value of each time that is given.
-fn known(times: impl Iterator<Item = Option<i64>>) -> Vec<(i64, i64)> {
-    (0..).zip(times).filter_map(|(position, time)| Some((position, time?))).collect()
+/// A time that is given, and its position among those that may be.
+#[derive(Clone, Copy, Default)]
+struct Anchor {
+    position: i64,
+    time: i64,
 }
 
-fn step_between(known: &[(i64, i64)]) -> Option<i64> {
-    median(known.windows(2).map(|pair| (pair[1].1 - pair[0].1) / (pair[1].0 - pair[0].0)).collect())
+fn known(times: impl Iterator<Item = Option<i64>>) -> Vec<Anchor> {
+    (0..).zip(times).filter_map(|(position, time)| Some(Anchor { position, time: time? })).collect()
+}
+
+fn step_between(known: &[Anchor]) -> Option<i64> {
+    median(known.windows(2).map(|pair| (pair[1].time - pair[0].time) / (pair[1].position - pair[0].position)).collect())
 }
 
 fn stated_step(packets: &[Listed]) -> Option<i64> {
@@ -81,9 +93,9 @@ fn stated_step(packets: &[Listed]) -> Option<i64> {
 pub(super) fn frame_starts(listed: &[Listed], shown: &[usize], reorder_depth: usize) -> Vec<i64> {
     let mut anchors = known(shown.iter().map(|&packet| listed[packet].pts));
     // Sorted already, unless a muxer wrote decoding times in their place.
-    let mut times: Vec<i64> = anchors.iter().map(|anchor| anchor.1).collect();
+    let mut times: Vec<i64> = anchors.iter().map(|anchor| anchor.time).collect();
     times.sort_unstable();
-    anchors.iter_mut().zip(times).for_each(|(anchor, time)| anchor.1 = time);
+    anchors.iter_mut().zip(times).for_each(|(anchor, time)| anchor.time = time);
     if anchors.is_empty() {
         // A frame is shown when the decoder lets it go, `reorder_depth` packets after its turn.
         let mut decoded = shown.to_vec();
@@ -93,10 +105,10 @@ pub(super) fn frame_starts(listed: &[Listed], shown: &[usize], reorder_depth: us
     let step = step_between(&anchors).or_else(|| stated_step(listed)).unwrap_or(1).min(LONGEST_STEP);
     let mut previous = i64::MIN;
     let start = |frame: i64| {
-        let next = anchors.partition_point(|anchor| anchor.0 <= frame);
-        let (from, time) = anchors.get(next.saturating_sub(1)).copied().unwrap_or_default();
+        let next = anchors.partition_point(|anchor| anchor.position <= frame);
+        let Anchor { position: from, time } = anchors.get(next.saturating_sub(1)).copied().unwrap_or_default();
         // Frames are spread evenly up to the next time, unless that would hide a gap.
-        let span = anchors.get(next).map(|&(to, end)| (i128::from(to - from), i128::from(end - time)));
+        let span = anchors.get(next).map(|next| (i128::from(next.position - from), i128::from(next.time - time)));
         let (frames, ticks) = span
             .filter(|&(frames, ticks)| frames > 0 && ticks < (frames + 1) * i128::from(step))
             .unwrap_or((1, step.into()));

@@ -144,7 +144,8 @@ impl VideoIndex {
 
     pub fn fps(&self) -> f64 {
         // In this order, whole rates come out whole.
-        let (base, ticks) = (self.time_base(), self.timeline.times[self.frame_count()]);
+        let base = self.time_base();
+        let ticks = self.timeline.times[self.frame_count()];
         self.frame_count() as f64 * f64::from(base.denominator) / (ticks as f64 * f64::from(base.numerator))
     }
 

@@ -32,6 +32,13 @@ pub(crate) struct Showing {
     pub fields: u32,
 }
 
+/// A frame's start, and its packet unless that was lost.
+#[derive(Clone, Copy)]
+struct Shown {
+    time: i64,
+    packet: Option<u32>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Timeline {
     pub time_base: TimeBase,
@@ -70,27 +77,28 @@ impl Timeline {
 
         let starts = frame_starts(&listed, shown, reorder_depth);
         let step = usual_step(starts.iter().copied());
-        let mut frames: Vec<(i64, Option<u32>)> =
-            starts.into_iter().zip(shown.iter().map(|&it| Some(it as u32))).collect();
+        let mut frames: Vec<Shown> =
+            starts.into_iter().zip(shown).map(|(time, &it)| Shown { time, packet: Some(it as u32) }).collect();
         if let Some(step) = step {
             frames = with_lost_frames(frames, &listed, step);
         }
 
-        let (origin, last) = (frames[0].0, frames[frames.len() - 1].0);
-        let last_step = frames.iter().rev().map(|(time, _)| last - time).find(|&step| step > 0);
+        let origin = frames[0].time;
+        let last = frames[frames.len() - 1].time;
+        let last_step = frames.iter().rev().map(|frame| last - frame.time).find(|&step| step > 0);
         let stated = Some(listed[shown[shown.len() - 1]].duration).filter(|&duration| duration > 0);
         let end = last + stated.or(last_step).unwrap_or((time_base.ticks(0.04) as i64).max(1));
 
         let mut roles: Vec<Role> = listed.iter().map(|packet| packet.role).collect();
-        for (frame, packet) in frames.iter().enumerate().filter_map(|(frame, (_, packet))| Some((frame, (*packet)?))) {
+        for (frame, packet) in frames.iter().enumerate().filter_map(|(frame, it)| Some((frame, it.packet?))) {
             roles[packet as usize].frame = Some(frame as u32);
         }
         Some(Self {
             time_base,
             origin,
             splices,
-            times: frames.iter().map(|(time, _)| *time).chain([end]).map(|time| time - origin).collect(),
-            packets: frames.iter().map(|(_, packet)| *packet).collect(),
+            times: frames.iter().map(|frame| frame.time).chain([end]).map(|time| time - origin).collect(),
+            packets: frames.iter().map(|frame| frame.packet).collect(),
             keys: (0..roles.len() as u32).filter(|&packet| roles[packet as usize].is_key).collect(),
             roles,
             reorder_depth: reorder_depth as u32,
@@ -156,20 +164,20 @@ fn reorder_depth(ranks: &[usize]) -> usize {
 
 /// Where the container reports a loss, the gaps are frames. At a variable rate their number cannot
 /// be known, and one stands for them all.
-fn with_lost_frames(mut frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step: i64) -> Vec<(i64, Option<u32>)> {
+fn with_lost_frames(mut frames: Vec<Shown>, listed: &[Listed], step: i64) -> Vec<Shown> {
     const NEARBY_PACKETS: usize = 8;
     const MOST_LOST: i64 = 1 << 16;
     const MOST_LOST_AT_THE_START: i64 = 1000;
     if !listed.iter().any(|packet| packet.role.follows_loss) {
         return frames;
     }
-    let is_usual = |pair: &[(i64, _)]| (pair[1].0 - pair[0].0 - step).abs() <= (step / 10).max(1);
+    let is_usual = |pair: &[Shown]| (pair[1].time - pair[0].time - step).abs() <= (step / 10).max(1);
     let is_steady = frames.windows(2).filter(|pair| is_usual(pair)).count() * 5 >= frames.len() * 4;
     // Only Matroska and FLV report a loss before their first packet, and they start at 0 as a rule.
-    if listed[0].role.follows_loss && (1..=MOST_LOST_AT_THE_START).contains(&(frames[0].0 / step)) {
-        let first = frames[0].1.map_or(listed[0], |packet| listed[packet as usize]);
+    if listed[0].role.follows_loss && (1..=MOST_LOST_AT_THE_START).contains(&(frames[0].time / step)) {
+        let first = frames[0].packet.map_or(listed[0], |packet| listed[packet as usize]);
         let delay = first.pts.zip(first.dts).map_or(0, |(pts, dts)| pts - dts);
-        frames.insert(0, (delay.clamp(0, frames[0].0 - step), None));
+        frames.insert(0, Shown { time: delay.clamp(0, frames[0].time - step), packet: None });
     }
     let holds_loss = |[before, after]: [Option<u32>; 2]| {
         let packet = after.unwrap_or(0) as usize;
@@ -180,13 +188,15 @@ fn with_lost_frames(mut frames: Vec<(i64, Option<u32>)>, listed: &[Listed], step
         };
         listed.get(nearby).unwrap_or_default().iter().any(|packet| packet.role.follows_loss)
     };
-    let (mut complete, mut allowance) = (vec![frames[0]], MOST_LOST);
+    let mut complete = vec![frames[0]];
+    let mut allowance = MOST_LOST;
     for pair in frames.windows(2) {
-        let gap = pair[1].0 - pair[0].0;
+        let gap = pair[1].time - pair[0].time;
         let lost = ((gap + step / 2) / step - 1).min(if is_steady { i64::MAX } else { 1 });
-        if (1..=allowance).contains(&lost) && holds_loss([pair[0].1, pair[1].1]) {
+        if (1..=allowance).contains(&lost) && holds_loss([pair[0].packet, pair[1].packet]) {
             let spread = |nth: i64| (i128::from(gap) * i128::from(nth) / i128::from(lost + 1)) as i64;
-            complete.extend((1..=lost).map(|nth| (pair[0].0 + if is_steady { spread(nth) } else { step }, None)));
+            let time = |nth| pair[0].time + if is_steady { spread(nth) } else { step };
+            complete.extend((1..=lost).map(|nth| Shown { time: time(nth), packet: None }));
             allowance -= lost;
         }
         complete.push(pair[1]);

@@ -93,14 +93,22 @@ impl Lanes for Avx2 {
 
         fn transpose(rows: [__m256; LANES]) -> [__m256; LANES] {
             let [r0, r1, r2, r3, r4, r5, r6, r7] = rows;
-            let (a0, a1) = (_mm256_unpacklo_ps(r0, r1), _mm256_unpackhi_ps(r0, r1));
-            let (a2, a3) = (_mm256_unpacklo_ps(r2, r3), _mm256_unpackhi_ps(r2, r3));
-            let (a4, a5) = (_mm256_unpacklo_ps(r4, r5), _mm256_unpackhi_ps(r4, r5));
-            let (a6, a7) = (_mm256_unpacklo_ps(r6, r7), _mm256_unpackhi_ps(r6, r7));
-            let (b0, b1) = (_mm256_shuffle_ps::<0x44>(a0, a2), _mm256_shuffle_ps::<0xee>(a0, a2));
-            let (b2, b3) = (_mm256_shuffle_ps::<0x44>(a1, a3), _mm256_shuffle_ps::<0xee>(a1, a3));
-            let (b4, b5) = (_mm256_shuffle_ps::<0x44>(a4, a6), _mm256_shuffle_ps::<0xee>(a4, a6));
-            let (b6, b7) = (_mm256_shuffle_ps::<0x44>(a5, a7), _mm256_shuffle_ps::<0xee>(a5, a7));
+            let a0 = _mm256_unpacklo_ps(r0, r1);
+            let a1 = _mm256_unpackhi_ps(r0, r1);
+            let a2 = _mm256_unpacklo_ps(r2, r3);
+            let a3 = _mm256_unpackhi_ps(r2, r3);
+            let a4 = _mm256_unpacklo_ps(r4, r5);
+            let a5 = _mm256_unpackhi_ps(r4, r5);
+            let a6 = _mm256_unpacklo_ps(r6, r7);
+            let a7 = _mm256_unpackhi_ps(r6, r7);
+            let b0 = _mm256_shuffle_ps::<0x44>(a0, a2);
+            let b1 = _mm256_shuffle_ps::<0xee>(a0, a2);
+            let b2 = _mm256_shuffle_ps::<0x44>(a1, a3);
+            let b3 = _mm256_shuffle_ps::<0xee>(a1, a3);
+            let b4 = _mm256_shuffle_ps::<0x44>(a4, a6);
+            let b5 = _mm256_shuffle_ps::<0xee>(a4, a6);
+            let b6 = _mm256_shuffle_ps::<0x44>(a5, a7);
+            let b7 = _mm256_shuffle_ps::<0xee>(a5, a7);
             [
                 _mm256_permute2f128_ps::<0x20>(b0, b4),
                 _mm256_permute2f128_ps::<0x20>(b1, b5),
@@ -158,10 +166,12 @@ fn convert_by_32(row: &SubsampledRow, rgb: [&mut [u8]; 3]) -> usize {
             _mm_prefetch::<_MM_HINT_T0>(stream.wrapping_add(x + PREFETCH_BYTES).cast());
         }
         // SAFETY: the lengths were asserted.
-        let (luma, chroma) = unsafe {
+        let luma = unsafe { _mm256_loadu_si256(row.luma.as_ptr().add(x).cast()) };
+        // SAFETY: as above.
+        let chroma = unsafe {
             let load = |samples: &[i16], offset: usize| _mm256_loadu_si256(samples.as_ptr().add(x / 2 + offset).cast());
             let around = |samples| [load(samples, 0), load(samples, 1), load(samples, 2)];
-            (_mm256_loadu_si256(row.luma.as_ptr().add(x).cast()), [around(row.chroma[0]), around(row.chroma[1])])
+            [around(row.chroma[0]), around(row.chroma[1])]
         };
         let convert = |shifted_luma, parity: usize| {
             let interpolate = |around: [__m256i; 3]| {
@@ -169,7 +179,8 @@ fn convert_by_32(row: &SubsampledRow, rgb: [&mut [u8]; 3]) -> usize {
                     _mm256_mullo_epi16(_mm256_sub_epi16(around[2 * parity], around[1]), shares[parity]);
                 _mm256_add_epi16(_mm256_slli_epi16::<2>(around[1]), toward_neighbour)
             };
-            let (blue, red) = (interpolate(chroma[0]), interpolate(chroma[1]));
+            let blue = interpolate(chroma[0]);
+            let red = interpolate(chroma[1]);
             let luma = _mm256_mulhi_epu16(shifted_luma, gain);
             let level = |offset, chroma| {
                 _mm256_srai_epi16::<FRACTION_BITS>(_mm256_add_epi16(_mm256_add_epi16(luma, offset), chroma))

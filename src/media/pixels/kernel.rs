@@ -63,7 +63,8 @@ pub(super) struct Painting<'a> {
 
 #[inline(always)]
 pub(super) fn paint<L: Lanes>(lanes: L, mut painting: Painting) {
-    let (width, height) = (painting.area[0].len(), painting.area[1].len());
+    let width = painting.area[0].len();
+    let height = painting.area[1].len();
     let row_len = width.next_multiple_of(LANES);
     for rows in &mut painting.scratch.rows {
         rows.resize(LANES * row_len, 0.0);
@@ -144,7 +145,8 @@ fn load_levels<L: Lanes, const BYTES: usize>(lanes: L, levels: &[[u8; BYTES]; LA
 pub(super) fn finish<L: Lanes>(lanes: L, painting: &mut Painting, within: Range<usize>, y: usize) {
     let [first, second, third] = &painting.scratch.rows;
     let sources = [&first[within.clone()], &second[within.clone()], &third[within]];
-    let (target, width) = (&mut painting.target, painting.area[0].len());
+    let target = &mut painting.target;
+    let width = painting.area[0].len();
     let start =
         target.offset + (painting.area[1].start + y) * target.row_stride + painting.area[0].start * target.pixel_stride;
     match target.element {
@@ -193,7 +195,7 @@ fn finish_row<L: Lanes, E: Encoding>(
     width: usize,
 ) {
     let channels = if colors.is_gray { 1 } else { 3 };
-    let (channel_stride, pixel_stride) = (target.channel_stride, target.pixel_stride);
+    let FramePlace { channel_stride, pixel_stride, .. } = *target;
     let last = start + (channels - 1) * channel_stride + (width - 1) * pixel_stride;
     assert!((last + 1) * size_of::<E::Value>() <= target.clip.len());
     let row = target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(start);

@@ -171,7 +171,8 @@ impl Painter {
     fn scaling_of(&self, normalization: Normalization) -> [[f32; 2]; 3] {
         let per_channel =
             |values: [f32; 3]| if self.format.is_gray { [values.iter().sum::<f32>() / 3.0; 3] } else { values };
-        let (mean, std) = (per_channel(normalization.mean), per_channel(normalization.std));
+        let mean = per_channel(normalization.mean);
+        let std = per_channel(normalization.std);
         std::array::from_fn(|channel| [1.0 / (255.0 * std[channel]), -mean[channel] / std[channel]])
     }
 
@@ -183,10 +184,12 @@ impl Painter {
         let elements = clip.len() / element.bytes();
         // The kernel's own checks add up offsets, which must not overflow.
         assert!(frame < elements / (plane * channels).max(1), "the clip has no frame {frame}");
-        let (frame_stride, channel_stride, pixel_stride) = match self.format.layout {
-            Layout::Cthw => (plane, elements / channels, 1),
-            Layout::Tchw => (plane * channels, plane, 1),
-            Layout::Thwc => (plane * channels, 1, channels),
+        let frame_stride = if self.format.layout == Layout::Cthw { plane } else { plane * channels };
+        let pixel_stride = if self.format.layout == Layout::Thwc { channels } else { 1 };
+        let channel_stride = match self.format.layout {
+            Layout::Cthw => elements / channels,
+            Layout::Tchw => plane,
+            Layout::Thwc => 1,
         };
         FramePlace {
             clip,

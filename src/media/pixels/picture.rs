@@ -127,7 +127,9 @@ impl<'a> Picture<'a> {
             // H.273 scales RGB to the range and then mixes it, so this chroma has luma's gain.
             ColorModel::YCgCo => [[-1.0, 1.0], [1.0, 0.0], [-1.0, -1.0]].map(|row| row.map(|sign| sign * luma_gain)),
             ColorModel::YCbCr(red, blue) => {
-                let (from_cr, from_cb, green) = (2.0 * (1.0 - red), 2.0 * (1.0 - blue), 1.0 - red - blue);
+                let from_cr = 2.0 * (1.0 - red);
+                let from_cb = 2.0 * (1.0 - blue);
+                let green = 1.0 - red - blue;
                 [[0.0, from_cr], [-from_cb * blue / green, -from_cr * red / green], [from_cb, 0.0]]
                     .map(|row| row.map(|weight| weight * chroma_gain))
             }

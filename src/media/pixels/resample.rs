@@ -39,7 +39,8 @@ pub(super) fn block<L: Lanes, const BYTES: usize>(
     rows: &mut [f32],
     soon_written: Range<*const u8>,
 ) {
-    let (width, row_len) = (plane.size[0], across.starts().len());
+    let width = plane.size[0];
+    let row_len = across.starts().len();
     // What the unchecked accesses below rely on.
     assert!(width >= LANES && across.span().end <= width && rows.len() == LANES * row_len);
     assert!(plane.row(down.span().end - 1).len() / BYTES >= width);

@@ -26,7 +26,8 @@ pub(super) fn suits(painting: &Painting) -> bool {
 /// Rows lie end to end, so [`LANES`] of them are taken as one, which is a whole number of vectors at any width.
 #[inline(always)]
 pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, painting: Painting) {
-    let (plane, [width, height]) = (&picture.planes[0], picture.planes[0].size);
+    let plane = &picture.planes[0];
+    let [width, height] = picture.planes[0].size;
     let FramePlace { offset, channel_stride, .. } = painting.target;
     assert!(suits(&painting) && painting.area == [0..width, 0..height]);
     assert!((offset + 2 * channel_stride + width * height) * size_of::<f32>() <= painting.target.clip.len());

@@ -104,7 +104,8 @@ fn in_plane<'a>(
         weights.reverse();
     }
     if source.shift > 0 {
-        let (factor, last) = (f64::from(1u32 << source.shift), source.len.div_ceil(1 << source.shift) - 1);
+        let factor = f64::from(1u32 << source.shift);
+        let last = source.len.div_ceil(1 << source.shift) - 1;
         let position = |luma: usize| ((luma as f64 - source.siting * (factor - 1.0)) / factor).clamp(0.0, last as f64);
         let start = position(first) as usize;
         spread.clear();
@@ -128,7 +129,8 @@ fn in_plane<'a>(
 /// Fills the empty `weights`, and returns the sample that the first is for.
 fn in_luma(axis: &Axis, output: usize, filter: Filter, source: SourceAxis, weights: &mut Vec<f64>) -> usize {
     let growth = source.len as f64 / source.nominal_len as f64;
-    let (centre, scale) = ((axis.origin + axis.step * (output as f64 + 0.5)) * growth, axis.step.abs() * growth);
+    let centre = (axis.origin + axis.step * (output as f64 + 0.5)) * growth;
+    let scale = axis.step.abs() * growth;
     let low = ((axis.bounds.start as f64 * growth) as usize).min(source.len - 1);
     let high = ((axis.bounds.end as f64 * growth).ceil() as usize).clamp(low + 1, source.len);
     let width = if filter == Filter::BilinearNoAntialias { 1.0 } else { scale.max(1.0) };

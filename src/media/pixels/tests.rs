@@ -18,7 +18,8 @@ struct Example {
 
 impl Example {
     fn new(random: &mut ChaCha8Rng) -> Self {
-        let (size, shift) = ([0; 2].map(|_| random.random_range(1..70)), [0; 2].map(|_| random.random_range(0..3)));
+        let size = [0; 2].map(|_| random.random_range(1..70));
+        let shift = [0; 2].map(|_| random.random_range(0..3));
         let orientation = Orientation { transpose: random.random(), flip: [random.random(), random.random()] };
         let mut example = Self {
             samples: Vec::new(),
@@ -29,7 +30,8 @@ impl Example {
             siting: [0.0, 0.5],
         };
         for number in 0..3 {
-            let ([width, height], bytes) = (example.plane_size(number), example.bytes());
+            let [width, height] = example.plane_size(number);
+            let bytes = example.bytes();
             let highest = |at: usize| if at % bytes == 1 { 3 } else { 255 };
             example.samples.push((0..width * height * bytes).map(|at| random.random_range(0..=highest(at))).collect());
         }
@@ -50,7 +52,8 @@ impl Example {
 
     fn paint(&self, transform: &Transform, format: PixelFormat, is_portable: bool) -> Vec<u8> {
         let plane = |number: usize| {
-            let (size, shift) = (self.plane_size(number), if number == 0 { [0, 0] } else { self.shift });
+            let size = self.plane_size(number);
+            let shift = if number == 0 { [0, 0] } else { self.shift };
             Plane::packed(&self.samples[number], size[0] * self.bytes(), size, shift)
         };
         let model = ColorModel::YCbCr(0.2126, 0.0722);
@@ -83,7 +86,8 @@ impl Example {
                 / f64::from(1 << (self.depth - 8))
         };
         let [across, down] = self.shift.map(|shift| f64::from(1 << shift));
-        let (u, v) = (x as f64 / across, ((y as f64 + 0.5) / down - 0.5).max(0.0));
+        let u = x as f64 / across;
+        let v = ((y as f64 + 0.5) / down - 0.5).max(0.0);
         let row = |number, y| {
             sample(number, u as usize, y) * (1.0 - u.fract()) + sample(number, u as usize + 1, y) * u.fract()
         };
@@ -115,8 +119,8 @@ fn the_simd_and_portable_kernels_agree() {
             let offset = random.random_range(0..side);
             (offset, random.random_range(1..=side - offset))
         });
-        let (cropped, size) =
-            (Transform::new().crop(x, y, (width, height)), (random.random_range(1..50), random.random_range(1..50)));
+        let cropped = Transform::new().crop(x, y, (width, height));
+        let size = (random.random_range(1..50), random.random_range(1..50));
         let filter =
             [Filter::Bilinear, Filter::BilinearNoAntialias, Filter::Bicubic, Filter::Area, Filter::Nearest][case % 5];
         let transform = match random.random_range(0..4) {
@@ -142,10 +146,10 @@ fn the_simd_and_portable_kernels_agree() {
 fn every_orientation_depth_and_subsampling_equals_the_standards_formula() {
     let mut random = ChaCha8Rng::seed_from_u64(2);
     for case in 0..300 {
-        let (example, format) =
-            (Example::new(&mut random), PixelFormat { is_gray: false, element: Element::F32, layout: Layout::Thwc });
-        let (painted, [width, _]) =
-            (values(&example.paint(&Transform::new(), format, case % 2 == 0), Element::F32), example.upright_size());
+        let example = Example::new(&mut random);
+        let format = PixelFormat { is_gray: false, element: Element::F32, layout: Layout::Thwc };
+        let painted = values(&example.paint(&Transform::new(), format, case % 2 == 0), Element::F32);
+        let [width, _] = example.upright_size();
         for (at, pixel) in painted.chunks(3).enumerate() {
             let expected = example.rgb_at([at % width, at / width]);
             assert!(
@@ -163,10 +167,8 @@ fn the_shortcuts_for_whole_frames_equal_the_kernel_but_for_rounding_to_bytes() {
         std::iter::repeat_with(|| Example::new(&mut random)).filter(|it| (it.depth, it.shift) == (8, [1, 1]));
     for (case, example) in examples.take(180).enumerate() {
         let siting = [case % 3, case / 3 % 3].map(|halves| halves as f64 / 2.0);
-        let (example, layout) = (
-            Example { orientation: Orientation::default(), siting, ..example },
-            [Layout::Cthw, Layout::Thwc][case % 2],
-        );
+        let example = Example { orientation: Orientation::default(), siting, ..example };
+        let layout = [Layout::Cthw, Layout::Thwc][case % 2];
         let paint = |element, is_portable| {
             values(
                 &example.paint(&Transform::new(), PixelFormat { is_gray: false, element, layout }, is_portable),

@@ -182,7 +182,8 @@ fn blend_rows(picture: &Picture, plane: &Plane, y: usize, blended: &mut [f32]) {
     let factor = f64::from(1 << plane.shift[1]);
     let position = ((y as f64 - picture.chroma_siting[1] * (factor - 1.0)) / factor).max(0.0);
     let row = |number: usize| plane.row(number.min(plane.size[1] - 1));
-    let (upper, lower) = (row(position as usize), row(position as usize + 1));
+    let upper = row(position as usize);
+    let lower = row(position as usize + 1);
     let share = position.fract() as f32;
     if picture.sample_bytes() == 1 {
         for (value, (&upper, &lower)) in blended.iter_mut().zip(upper.iter().zip(lower)) {

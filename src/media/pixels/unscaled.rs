@@ -11,9 +11,11 @@ use super::picture::Picture;
 /// The painting's area is as large as the picture, which stands in for its planes.
 #[inline(always)]
 pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut painting: Painting) {
-    let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
+    let luma = &picture.planes[0];
+    let [width, height] = picture.planes[0].size;
     let chroma_width = picture.planes[1].size[0];
-    let (mut blended, mut chroma) = (vec![0; chroma_width + 2], vec![[0; 2]; chroma_width]);
+    let mut blended = vec![0; chroma_width + 2];
+    let mut chroma = vec![[0; 2]; chroma_width];
     let row_len = width.next_multiple_of(LANES);
     painting.scratch.rows.iter_mut().for_each(|row| row.resize(row_len, 0.0));
     for y in 0..height {
@@ -34,7 +36,8 @@ pub(super) fn paint<L: Lanes>(lanes: L, picture: &Picture, mut painting: Paintin
 /// The target is as large as the picture, and holds RGB bytes.
 #[inline(always)]
 pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePlace) {
-    let (luma, [width, height]) = (&picture.planes[0], picture.planes[0].size);
+    let luma = &picture.planes[0];
+    let [width, height] = picture.planes[0].size;
     let chroma_width = picture.planes[1].size[0];
     // Samples enter shifted by 8 bits, and the products keep their upper 16.
     let weights = picture.to_rgb().map(|[luma, blue, red, offset]| {
@@ -56,10 +59,8 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
         }
         let luma = luma.row(y);
         let start = target.offset + y * target.row_stride;
-        let (rows, stride) = match target.pixel_stride {
-            1 => (&mut target.clip[start..], target.channel_stride),
-            _ => (&mut planar[..], width),
-        };
+        let stride = if target.pixel_stride == 1 { target.channel_stride } else { width };
+        let rows = if target.pixel_stride == 1 { &mut target.clip[start..] } else { &mut planar[..] };
         let (first, rest) = rows.split_at_mut(stride);
         let (second, third) = rest.split_at_mut(stride);
         let row = SubsampledRow { luma, chroma: [&blended[0], &blended[1]], neighbour_shares, weights: &weights };
@@ -67,7 +68,8 @@ pub(super) fn paint_bytes<L: Lanes>(lanes: L, picture: &Picture, target: FramePl
         for (blended, chroma) in blended.iter().zip(&mut chroma) {
             widen(&blended[done / 2..], neighbour_shares, chroma);
         }
-        let (blue, red) = (chroma[0].as_flattened(), chroma[1].as_flattened());
+        let blue = chroma[0].as_flattened();
+        let red = chroma[1].as_flattened();
         let rest = done..width;
         convert(
             &luma[done..],
@@ -94,16 +96,20 @@ pub(super) fn neighbour_shares(picture: &Picture) -> [i16; 2] {
 /// A chroma plane at luma row `y`, as in [`SubsampledRow`].
 #[inline(always)]
 pub(super) fn blend_rows(picture: &Picture, number: usize, y: usize, blended: &mut [i16]) {
-    let (plane, [width, height]) = (&picture.planes[number], picture.planes[number].size);
+    let plane = &picture.planes[number];
+    let [width, height] = picture.planes[number].size;
     // Positions are in quarters of a chroma sample.
     let top = (2.0 * picture.chroma_siting[1]) as usize;
     let position = (2 * y).saturating_sub(top);
-    let (upper, lower, share) = (position / 4, (position / 4 + 1).min(height - 1), (position % 4 * 16) as i16);
+    let upper = position / 4;
+    let lower = (position / 4 + 1).min(height - 1);
+    let share = (position % 4 * 16) as i16;
     let rows = plane.row(upper).iter().zip(plane.row(lower));
     for (value, (&upper, &lower)) in blended[1..].iter_mut().zip(rows) {
         *value = i16::from(upper) * (64 - share) + i16::from(lower) * share - 128 * 64;
     }
-    (blended[0], blended[width + 1]) = (blended[1], blended[width]);
+    blended[0] = blended[1];
+    blended[width + 1] = blended[width];
 }
 
 /// Blended chroma at full width, less 128 and shifted by 8 bits.

@@ -1,8 +1,7 @@
 //! Indexes kept on disk, so that a file is scanned once.
 //!
-//! A record is `MAGIC`, the format's version (u32), an XXH3 checksum of the rest (u64), both little
-//! endian, and then the scan's revision, the key and the index in postcard's encoding. Those of other
-//! versions are passed over. Records are replaced by renaming, so processes can share a folder without locks.
+//! A record is `MAGIC`, an XXH3 checksum of the rest (u64, little endian), and then the scan's revision, the key and the
+//! index in postcard's encoding. Records are replaced by renaming, so processes can share a folder without locks.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -15,8 +14,8 @@ use crate::base::error::{Error, Result};
 use crate::base::source::{Source, Stamp, Storage};
 use crate::media::av;
 
-const MAGIC: &[u8; 8] = b"tchvidx\n";
-const VERSION: u32 = 3;
+/// It ends with the format's version.
+const MAGIC: &[u8] = b"tchvidx\n\x03\0\0\0";
 
 /// Rises whenever a change makes some file's frames, times or sound come out differently.
 ///
@@ -25,7 +24,7 @@ pub(crate) const SCAN_REVISION: u32 = 3;
 
 /// The state of the file that an index describes.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Key {
+pub(crate) struct Key {
     stamp: Stamp,
     /// Of the first and last bytes, for file systems that do not keep the time of a change.
     sample_hash: u64,
@@ -57,14 +56,15 @@ impl Record {
     /// another revision of the scan.
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
         let bytes = std::fs::read(&self.path).ok()?;
-        let stored = Stored::parse(&bytes)?;
-        (stored.key == self.key && stored.revision == SCAN_REVISION).then(|| stored.index())?
+        let (checksum, body) = bytes.strip_prefix(MAGIC)?.split_first_chunk()?;
+        let (revision, key, index) = parse_body(body).filter(|_| *checksum == xxh3_64(body).to_le_bytes())?;
+        (revision == SCAN_REVISION && key == self.key).then_some(index)
     }
 
     /// A full or read-only cache costs time later, and is no reason to fail now.
     pub fn store<T: Serialize>(&self, index: &T) {
         let Ok(body) = postcard::to_stdvec(&(SCAN_REVISION, &self.key, index)) else { return };
-        let record = [MAGIC, &VERSION.to_le_bytes()[..], &xxh3_64(&body).to_le_bytes(), &body].concat();
+        let record = [MAGIC, &xxh3_64(&body).to_le_bytes(), &body].concat();
         let _ = self.replace_with(&record);
     }
 
@@ -78,33 +78,9 @@ impl Record {
     }
 }
 
-/// A record whose checksum holds. The layout of its index depends on the revision.
-pub(crate) struct Stored<'a> {
-    pub revision: u32,
-    key: Key,
-    index: &'a [u8],
-}
-
-impl<'a> Stored<'a> {
-    pub fn parse(record: &'a [u8]) -> Option<Self> {
-        let (version, rest) = record.strip_prefix(MAGIC)?.split_first_chunk()?;
-        let (checksum, body) = rest.split_first_chunk()?;
-        if u64::from_le_bytes(*checksum) != xxh3_64(body) {
-            return None;
-        }
-        Self::parse_body(u32::from_le_bytes(*version), body)
-    }
-
-    /// What follows the checksum.
-    pub fn parse_body(version: u32, body: &'a [u8]) -> Option<Self> {
-        let (revision, rest) = postcard::take_from_bytes(body).ok().filter(|_| version == VERSION)?;
-        let (key, index) = postcard::take_from_bytes(rest).ok()?;
-        Some(Self { revision, key, index })
-    }
-
-    pub fn index<T: DeserializeOwned>(&self) -> Option<T> {
-        postcard::from_bytes(self.index).ok()
-    }
+/// What follows the checksum: the scan's revision, the key and the index.
+pub(crate) fn parse_body<T: DeserializeOwned>(body: &[u8]) -> Option<(u32, Key, T)> {
+    postcard::from_bytes(body).ok()
 }
 
 /// Fails early for a folder that can never work.

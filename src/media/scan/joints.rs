@@ -30,7 +30,7 @@ pub(super) fn untangle(track: &mut Track, listing: &mut Listing) -> Result<()> {
     }
     for group in tangled {
         let Some(counts) = picture_counts(track, listing, group.clone())? else { return Ok(()) };
-        ranks[group].iter_mut().zip(counts).for_each(|(rank, count)| rank.1 = count);
+        ranks[group].iter_mut().zip(counts).for_each(|((_, rank), count)| *rank = count);
     }
     let mut order = shown;
     order.sort_by_key(|&packet| ranks[packet]);

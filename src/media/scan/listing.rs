@@ -6,7 +6,7 @@ use super::headers::{HeaderLog, SPOT_CHECKED};
 use super::picture_order::PictureCounts;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::media::av::{Container, Packet, Parser, Preparer, Read, Stream, Track};
+use crate::media::av::{Container, Demuxed, Packet, Parser, Preparer, Stream, Track};
 use crate::media::bitstream::{self, Codec, Shows};
 use crate::media::index::{Change, CodecState, Listed, Place, Role};
 
@@ -56,7 +56,7 @@ impl Listing {
         let mut lister = Lister::new(track, depth)?;
         let mut lists_only = false;
         let mut has_palette = false;
-        while let Read::Packet { packet, after_loss } = track.read()? {
+        while let Some(Demuxed { packet, after_loss }) = track.read()? {
             let number = lister.listing.packets.len();
             let place = track.place_of(&packet);
             limits.check_frame_count(number + 1)?;
@@ -164,14 +164,14 @@ impl Lister {
             follows_loss,
             ..Role::default()
         };
-        let (pts, dts, duration) = match self.container {
+        let stated = Listed { role, has_picture: packet.size() > 0, ..Listed::default() };
+        match self.container {
             // Its pictures carry their own times, which FFmpeg passes on.
-            Container::Raw if self.codec == Codec::Mpeg4 => (packet.pts(), None, 0),
-            Container::Raw => (None, None, 1),
-            Container::Avi => (None, packet.dts(), packet.duration()),
-            _ => (packet.pts(), packet.dts(), packet.duration()),
-        };
-        Listed { pts, dts, duration, role, has_picture: packet.size() > 0, ..Listed::default() }
+            Container::Raw if self.codec == Codec::Mpeg4 => Listed { pts: packet.pts(), ..stated },
+            Container::Raw => Listed { duration: 1, ..stated },
+            Container::Avi => Listed { dts: packet.dts(), duration: packet.duration(), ..stated },
+            _ => Listed { pts: packet.pts(), dts: packet.dts(), duration: packet.duration(), ..stated },
+        }
     }
 
     fn trusts_tables(&self) -> bool {
@@ -223,7 +223,8 @@ impl Lister {
         let Some(parsed) = self.parser.as_mut().filter(|_| is_wanted).map(|parser| parser.parse(&packet)) else {
             return Ok(());
         };
-        self.listing.coded_size = self.listing.coded_size.or(Some(parsed.size).filter(|size| size.0 > 0 && size.1 > 0));
+        self.listing.coded_size =
+            self.listing.coded_size.or(Some(parsed.size).filter(|&(width, height)| width.min(height) > 0));
         if counts_pictures && traits.shows == Shows::Frame {
             self.listing.has_fields |= parsed.is_field && self.codec == Codec::H264;
             self.listing.needs_decoding |= self.listing.has_fields;

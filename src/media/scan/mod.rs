@@ -10,7 +10,7 @@ mod survey;
 mod video;
 
 #[cfg(fuzzing)]
-pub(crate) use cache::Stored;
+pub(crate) use cache::parse_body;
 pub(crate) use cache::{Record, SCAN_REVISION, create_cache_folder};
 pub(crate) use headers::{HeaderSearch, PacketTable};
 pub(crate) use video::{ScanSettings, ScannedVideo, index_video};

@@ -73,7 +73,8 @@ impl Survey {
     fn note(&mut self, frames: Vec<Frame>, last_sent: usize, limits: Limits) -> Result<()> {
         for frame in frames {
             let Some(packet) = frame.tag().filter(|&packet| packet <= last_sent) else { continue };
-            limits.check_frame_size(frame.size().0, frame.size().1)?;
+            let (width, height) = frame.size();
+            limits.check_frame_size(width, height)?;
             if self.order.is_empty() {
                 self.size = frame.size();
                 self.pixel_aspect = frame.pixel_aspect();

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use rand::{RngExt, SeedableRng};
 
-use super::cache::Stored;
 use super::listing::Depth;
 use super::*;
 use crate::base::limits::Limits;
@@ -32,43 +31,40 @@ fn the_index_from_an_mp4s_tables_equals_that_of_a_full_scan() {
     assert_eq!(videos, 72);
 }
 
+/// What follows the checksum in a frozen record.
 fn stored(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)).unwrap()
+    const CHECKSUM_END: usize = 20;
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name))
+        .unwrap()
+        .split_off(CHECKSUM_END)
+}
+
+fn parsed<T: serde::de::DeserializeOwned>(body: &[u8]) -> Option<T> {
+    cache::parse_body(body).map(|(_, _, index)| index)
 }
 
 #[test]
-fn stored_indexes_of_earlier_versions_are_passed_over() {
-    for name in ["video_index_1", "audio_index_1", "video_index_2", "audio_index_2"] {
-        assert!(Stored::parse(&stored(name)).is_none(), "{name}");
-    }
-}
-
-#[test]
-fn stored_indexes_of_version_3_still_open() {
-    let record = stored("video_index_3");
-    let record = Stored::parse(&record).unwrap();
-    let ScannedVideo { index: video, has_unsearched_keyframes } = record.index().unwrap();
-    assert_eq!((record.revision, has_unsearched_keyframes), (3, false));
+fn the_layout_of_an_index_is_that_of_version_3() {
+    let ScannedVideo { index: video, has_unsearched_keyframes } = parsed(&stored("video_index_3")).unwrap();
+    assert!(!has_unsearched_keyframes);
     assert_eq!(
         (video.frame_count(), video.duration(), video.size, video.keyframes()),
         (75, 3.0, [160, 96], vec![0, 25, 50])
     );
     assert!(video.is_consistent() && video.has_audio && video.codec_state.headers.len() == 1);
-    let audio: Option<AudioIndex> = Stored::parse(&stored("audio_index_3")).unwrap().index().unwrap();
+    let audio: Option<AudioIndex> = parsed(&stored("audio_index_3")).unwrap();
     assert!(audio.is_some_and(|audio| audio.is_consistent() && (audio.sample_rate, audio.channels) == (48_000, 2)));
 }
 
 #[test]
 fn a_mutated_index_that_passes_for_consistent_can_be_looked_up_in() {
-    const CHECKSUM_END: usize = 20;
-    let original = stored("video_index_3").split_off(CHECKSUM_END);
+    let original = stored("video_index_3");
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     let mut consistent = 0;
     for _ in 0..2000 {
         let mut body = original.clone();
         body[random.random_range(0..original.len())] = random.random();
-        let index = Stored::parse_body(3, &body).and_then(|stored| stored.index::<VideoIndex>());
-        let Some(index) = index.filter(VideoIndex::is_consistent) else { continue };
+        let Some(index) = parsed(&body).filter(VideoIndex::is_consistent) else { continue };
         consistent += 1;
         for packet in (0..index.frame_count()).filter_map(|frame| index.packet_of(frame)) {
             assert!(index.entries_for(packet).all(|entry| entry <= packet));

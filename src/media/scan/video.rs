@@ -34,7 +34,8 @@ pub(crate) struct ScannedVideo {
 pub(crate) fn index_video(track: &mut Track, settings: ScanSettings) -> Result<ScannedVideo> {
     let limits = settings.limits;
     let stream = track.stream.clone();
-    limits.check_frame_size(stream.size().0, stream.size().1)?;
+    let (width, height) = stream.size();
+    limits.check_frame_size(width, height)?;
     let mut listing = Listing::read(track, limits, settings.depth)?;
     if listing.packets.iter().all(|packet| packet.role.is_absent) {
         return Err(Error::data("the file has a header but no video data"));

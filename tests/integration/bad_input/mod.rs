@@ -83,7 +83,8 @@ fn each_limit_holds_up_to_its_boundary() {
 #[test]
 fn video_in_8k_passes_and_a_whole_long_clip_points_to_the_iterator() {
     let folder = tempfile::tempdir().unwrap();
-    let (frame, long) = (folder.path().join("frame.mp4"), folder.path().join("long.mp4"));
+    let frame = folder.path().join("frame.mp4");
+    let long = folder.path().join("long.mp4");
     ffmpeg("-f lavfi -i color=c=gray:s=7680x4320:d=0.04 -c:v libx264 -preset ultrafast {}", &[&frame]);
     ffmpeg("-stream_loop 49 -i {} -c copy {}", &[&frame, &long]);
     let mut video = EncodedVideo::open_with(long, &VideoOptions::new().threads(1)).unwrap();

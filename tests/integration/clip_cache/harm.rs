@@ -85,7 +85,8 @@ fn a_folder_that_cannot_be_made_and_one_that_is_too_small_are_warned_of_once() {
 #[test]
 fn a_changed_video_is_decoded_again_even_if_its_length_and_time_are_as_before() {
     let scratch = tempfile::tempdir().unwrap();
-    let (path, folder) = (scratch.path().join("video.ts"), scratch.path().join("clips"));
+    let path = scratch.path().join("video.ts");
+    let folder = scratch.path().join("clips");
     let write = |name| {
         let mut bytes = fs::read(corpus(name)).unwrap();
         bytes.resize(200_000, 0);
@@ -112,7 +113,8 @@ fn a_changed_video_is_decoded_again_even_if_its_length_and_time_are_as_before() 
 #[test]
 fn a_killed_run_leaves_a_folder_that_the_next_one_uses_and_tidies() {
     let scratch = tempfile::tempdir().unwrap();
-    let (list, folder) = (scratch.path().join("list.txt"), scratch.path().join("clips"));
+    let list = scratch.path().join("list.txt");
+    let folder = scratch.path().join("clips");
     fs::write(&list, format!("{}\n", corpus("h264_b_pyramid.mp4").display()).repeat(20)).unwrap();
     let bench = |epochs: &str| {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_tch-video"));

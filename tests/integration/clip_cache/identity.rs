@@ -42,7 +42,8 @@ fn evaluating(path: &Path) -> ClipDatasetBuilder {
 #[test]
 fn a_running_dataset_and_its_cache_follow_a_file_that_is_overwritten_with_its_date_kept() {
     let scratch = tempfile::tempdir().unwrap();
-    let (path, folder) = (scratch.path().join("video.mp4"), scratch.path().join("clips"));
+    let path = scratch.path().join("video.mp4");
+    let folder = scratch.path().join("clips");
     overwrite(&path, &padded("no_audio.mp4"));
     let running = cached(&evaluating(&path), &folder, AMPLE, 2);
     let (before, _) = load(&running, 0);
@@ -56,7 +57,8 @@ fn a_running_dataset_and_its_cache_follow_a_file_that_is_overwritten_with_its_da
 #[test]
 fn an_overwritten_shard_is_not_served_from_the_cache_or_by_its_old_listing() {
     let scratch = tempfile::tempdir().unwrap();
-    let (path, folder) = (scratch.path().join("shard.tar"), scratch.path().join("clips"));
+    let path = scratch.path().join("shard.tar");
+    let folder = scratch.path().join("clips");
     overwrite(&path, &shard_of("no_audio.mp4"));
     let running = cached(&evaluating(&path), &folder, AMPLE, 3);
     let (before, _) = load(&running, 0);

@@ -11,7 +11,8 @@ use crate::support::*;
 
 /// The frames show these numbers at 25 fps, and are the same however they are reached.
 pub fn check(path: &Path, numbers: impl IntoIterator<Item = usize>) {
-    let (name, whole) = (path.display(), read_all(&mut open(path, 1)));
+    let name = path.display();
+    let whole = read_all(&mut open(path, 1));
     assert_eq!(frame_numbers(&whole.video), numbers.into_iter().collect::<Vec<_>>(), "{name}");
     assert!(!whole.damaged.contains(&true), "{name}: {:?}", whole.damaged);
     assert!(

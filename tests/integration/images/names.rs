@@ -99,7 +99,9 @@ fn a_range_of_numbers_is_a_video_of_its_own() {
 fn any_gaps_in_any_numbering_are_damaged_frames() {
     for seed in 0..20 {
         let mut random = random(seed);
-        let (first, step, digits) = (random.random_range(0..120), random.random_range(1..4), random.random_range(0..6));
+        let first = random.random_range(0..120);
+        let step = random.random_range(1..4);
+        let digits = random.random_range(0..6);
         let is_kept: Vec<bool> =
             (0..FRAMES).map(|frame| frame < 2 || frame == FRAMES - 1 || random.random_bool(0.6)).collect();
         let folder = tempfile::tempdir().unwrap();

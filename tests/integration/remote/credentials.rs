@@ -38,7 +38,8 @@ fn a_urls_secrets_are_in_no_error_or_report() {
     let dataset = builder.clone().build().unwrap();
     let mut epoch = dataset.epoch(0);
     let batches: Vec<_> = epoch.by_ref().map(Result::unwrap).collect();
-    let (report, entries) = (epoch.report(), catalog.iter().collect::<Vec<_>>());
+    let report = epoch.report();
+    let entries = catalog.iter().collect::<Vec<_>>();
     assert_eq!((report.delivered_clips, report.failed_clips), (1, 2));
     assert_clean(&format!("{catalog:?} {entries:?} {builder:?} {dataset:?} {epoch:?} {batches:?} {report} {report:?}"));
     assert_clean(&format!("{:?} {:?}", epoch.state(), open(url("a.mp4"), 1)));

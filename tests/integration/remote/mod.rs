@@ -88,7 +88,8 @@ fn assert_same_batches(url: &str, path: &Path) {
         let dataset = loader(Catalog::open(dataset).unwrap()).audio(0.25, 16_000).build().unwrap();
         (0..2).flat_map(|epoch| dataset.epoch(epoch)).map(Result::unwrap).collect()
     };
-    let (remote, local) = (load(Path::new(url)), load(path));
+    let remote = load(Path::new(url));
+    let local = load(path);
     assert!(!local.is_empty() && remote.len() == local.len(), "{url}");
     for (remote, local) in remote.iter().zip(&local) {
         assert!(remote.video.equal(&local.video) && remote.labels.equal(&local.labels), "{url}");

@@ -10,7 +10,8 @@ use crate::support::{cases, corpus, is_part_of, open, read_all};
 fn the_corpus_reads_as_from_disk() {
     let server = Server::start(&corpus(""));
     for case in cases("ok").into_iter().chain(cases("recoverable")) {
-        let (remote, local) = (read_all(&mut open(server.url(&case.name), 1)), read_all(&mut open(case.path(), 1)));
+        let remote = read_all(&mut open(server.url(&case.name), 1));
+        let local = read_all(&mut open(case.path(), 1));
         assert!(remote.indices == local.indices && is_part_of(&remote, &local), "{}", case.name);
     }
     for case in cases("error") {
@@ -29,7 +30,8 @@ fn two_seconds_of_ten_minutes_fetch_under_five_percent() {
         for start in [0.0, 301.5, 597.0] {
             server.behave(|_| Answer::Normal);
             let clip = EncodedVideo::open(server.url("long.mp4")).unwrap().get_clip(start, start + 2.0).unwrap();
-            let (traffic, expected) = (server.traffic(), local.get_clip(start, start + 2.0).unwrap());
+            let traffic = server.traffic();
+            let expected = local.get_clip(start, start + 2.0).unwrap();
             assert!(clip.video.equal(&expected.video) && clip.audio.unwrap().equal(&expected.audio.unwrap()));
             assert!(traffic.bytes < path.metadata().unwrap().len() / 20, "{traffic:?} at {start}");
             assert!(traffic.requests <= 12, "{traffic:?} at {start}");
@@ -93,7 +95,8 @@ fn an_object_whose_length_is_not_stated_is_read() {
 #[test]
 fn an_object_that_is_replaced_or_deleted_has_changed() {
     let (folder, server) = site();
-    let (path, other) = (folder.path().join("a.mp4"), folder.path().join("b.mp4"));
+    let path = folder.path().join("a.mp4");
+    let other = folder.path().join("b.mp4");
     let bytes = std::fs::read(write_video(&path, 60, true)).unwrap();
     for replacement in [Some(&bytes[..]), Some(&bytes[..1000]), None] {
         std::fs::write(&path, &bytes).unwrap();

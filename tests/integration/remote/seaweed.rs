@@ -83,8 +83,8 @@ impl Seaweed {
         let credential = AwsCredential { key_id: KEY_ID.into(), secret_key: KEY.into(), token: None };
         for _ in 0..600 {
             let mut request = HttpRequest::new(Vec::new().into());
-            (*request.method_mut(), *request.uri_mut()) =
-                ("PUT".parse().unwrap(), format!("{endpoint}/data").parse().unwrap());
+            *request.method_mut() = "PUT".parse().unwrap();
+            *request.uri_mut() = format!("{endpoint}/data").parse().unwrap();
             AwsAuthorizer::new(&credential, "s3", "us-east-1").try_authorize(&mut request, None).unwrap();
             if self.runtime.block_on(client.execute(request)).is_ok_and(|response| response.status().is_success()) {
                 return;

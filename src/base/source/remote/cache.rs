@@ -135,7 +135,8 @@ mod tests {
 
     /// Reads as FFmpeg does, and returns the ranges that were fetched.
     fn read(cache: &mut Cache<()>, bytes: Range<u64>) -> Vec<Range<u64>> {
-        let (mut offset, mut fetched) = (bytes.start, Vec::new());
+        let mut offset = bytes.start;
+        let mut fetched = Vec::new();
         while offset < bytes.end {
             let fetch = |bytes| {
                 fetched.push(bytes);
@@ -157,7 +158,8 @@ mod tests {
 
     #[test]
     fn warming_is_bounded_and_outlasts_other_reads() {
-        let (mut cache, mut warmed) = (Cache::new(0..LEN, 0..FIRST_BLOCK, ()), 0);
+        let mut cache = Cache::new(0..LEN, 0..FIRST_BLOCK, ());
+        let mut warmed = 0;
         let fetch = |bytes: Range<u64>| {
             warmed += bytes.end - bytes.start;
             Ok::<_, ()>(())

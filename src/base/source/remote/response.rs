@@ -35,7 +35,7 @@ impl Piece {
 
     /// The object's stamp, with this length unless the server states one.
     pub fn stamp(&self, len: u64) -> Stamp {
-        Stamp::of_object(self.object_len.unwrap_or(len), self.modified, self.identity)
+        Stamp { len: self.object_len.unwrap_or(len), modified: self.modified, identity: self.identity, status: None }
     }
 }
 

@@ -120,14 +120,14 @@ impl Attempts {
         // Once an outage is too long, each request gets one attempt. Otherwise every substitute of every clip would
         // sit out the whole wait again, and an epoch would take hours to fail.
         let down_for = began.saturating_duration_since(outage.began).max(waited);
-        let (has_attempts, has_time) = match (self.patience.0, self.most) {
+        let may_go_on = match (self.patience.0, self.most) {
             (Some(allowed), _) => return down_for < allowed.max(LONGEST_OUTAGE),
             _ if pause > LONGEST_OUTAGE && !ends_with_new_quota => return false,
             (None, None) if is_known => return down_for < LONGEST_OUTAGE,
-            (None, None) => (self.count < ATTEMPTS_AT_UNKNOWN, began - self.started < WAIT_FOR_UNKNOWN),
-            (None, Some(most)) => (self.count < most, true),
+            (None, None) => self.count < ATTEMPTS_AT_UNKNOWN && began - self.started < WAIT_FOR_UNKNOWN,
+            (None, Some(most)) => self.count < most,
         };
-        let goes_on = has_attempts && has_time && outage.requests_given_up < 3;
+        let goes_on = may_go_on && outage.requests_given_up < 3;
         outage.requests_given_up = outage.requests_given_up.saturating_add(u32::from(!goes_on));
         goes_on
     }

@@ -38,7 +38,8 @@ fn at_another_pace(packets: &[Timed], stated_rate: f64) -> Vec<Range<f64>> {
     const ROUNDING_SECONDS: f64 = 0.0015;
     let mut stretches: Vec<Range<f64>> = Vec::new();
     for (first, run) in packets.windows(PACKETS_IN_A_ROW + 1).enumerate() {
-        let (paced, last) = (&run[..PACKETS_IN_A_ROW], run[PACKETS_IN_A_ROW]);
+        let paced = &run[..PACKETS_IN_A_ROW];
+        let last = run[PACKETS_IN_A_ROW];
         let pace = (last.start - paced[0].start) / paced.iter().map(|packet| packet.length).sum::<f64>();
         // The nearest rates differ by 8%.
         if (pace - 1.0).abs() < 0.06 {
@@ -100,7 +101,8 @@ fn in_another_unit(packets: &[Timed], stated_rate: f64, video_end: f64) -> Vec<R
     const SLACK_SECONDS: f64 = 0.3;
     const SHORTEST_PART_SECONDS: f64 = 0.5;
     let runs = runs_of(packets);
-    let (mut crowded_parts, mut rescaled) = (Vec::new(), Vec::new());
+    let mut crowded_parts = Vec::new();
+    let mut rescaled = Vec::new();
     let mut factor = 1.0;
     for (earlier, run) in runs.iter().zip(runs.iter().skip(1)) {
         let joint = earlier.end * factor;

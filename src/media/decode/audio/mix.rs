@@ -17,8 +17,13 @@ impl Mixer {
     /// Unless `mono` is set, it gives the channels with which the stream begins.
     pub fn new(index: &AudioIndex, mono: bool, downmix: Downmix) -> Self {
         let is_mono = mono || index.channels == 1;
-        let (channels, layout) = if is_mono { (1, "mono") } else { (index.channels, &*index.layout) };
-        Self { channels, layout: layout.to_owned(), downmix, last_weights: None }
+        let layout = if is_mono { "mono" } else { &index.layout };
+        Self {
+            channels: if is_mono { 1 } else { index.channels },
+            layout: layout.to_owned(),
+            downmix,
+            last_weights: None,
+        }
     }
 
     pub fn channels(&self) -> usize {

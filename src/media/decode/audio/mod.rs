@@ -16,23 +16,36 @@ use self::mix::Mixer;
 use super::{Indexes, OpenFile, ReadSettings, Reader};
 use crate::base::error::Result;
 use crate::base::stats::timed;
-use crate::media::av::Media;
+use crate::media::av::{Media, Track, TrackDescription};
 use crate::media::index::AudioIndex;
+
+/// What spares the next reader the file's header, and a scan of its audio.
+pub(super) struct KnownAudio {
+    index: Arc<AudioIndex>,
+    track: Arc<TrackDescription>,
+}
+
+impl KnownAudio {
+    pub fn heap_bytes(&self) -> usize {
+        self.index.heap_bytes() + self.track.heap_bytes()
+    }
+}
 
 impl OpenFile {
     fn open_audio(&self, indexes: &Indexes) -> Result<Option<AudioReader>> {
         let ReadSettings { video_stream, audio_stream, limits, .. } = self.settings;
-        let Some(mut track) = self.track(Media::Audio, audio_stream)? else { return Ok(None) };
-        let index = match indexes.audio.get() {
-            Some(known) => known.clone(),
-            None => {
-                let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
-                let is_usable = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
-                let index =
-                    self.cached(&subject, is_usable, || scan::index_audio(&mut track, &indexes.video, limits))?;
-                indexes.audio.get_or_init(|| index.map(Arc::new)).clone()
-            }
-        };
+        if let Some(known) = indexes.audio.get() {
+            return Ok(known.as_ref().map(|KnownAudio { index, track }| AudioReader {
+                index: index.clone(),
+                track: Track::reopen(&self.storage, track.clone(), limits),
+            }));
+        }
+        let Some(mut track) = Track::open(&self.storage, Media::Audio, audio_stream, limits)? else { return Ok(None) };
+        let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
+        let is_usable = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
+        let index = self.cached(&subject, is_usable, || scan::index_audio(&mut track, &indexes.video, limits))?;
+        let index = index.map(Arc::new);
+        indexes.audio.get_or_init(|| index.clone().map(|index| KnownAudio { index, track: track.description.clone() }));
         Ok(index.map(|index| AudioReader { index, track }))
     }
 }

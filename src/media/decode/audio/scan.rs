@@ -11,7 +11,7 @@ use super::window::SAMPLE_RATES;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::time::TimeBase;
-use crate::media::av::{Container, Decoder, DecoderSettings, Frame, Packet, Parser, Read, Stream, Track};
+use crate::media::av::{Container, Decoder, DecoderSettings, Demuxed, Frame, Packet, Parser, Stream, Track};
 use crate::media::index::{AudioIndex, AudioListing, AudioPacket, AudioPart, VideoIndex};
 
 /// `None` if the stream has no packets.
@@ -79,11 +79,13 @@ fn list_packets(track: &mut Track, time_base: TimeBase, limits: Limits) -> Resul
     // The rate of these cannot change without new settings. An MP4's packets are not even read.
     let needs_spot_checks = !is_mp4 && !matches!(&*codec, "opus" | "vorbis");
     let mut entry_points = EntryPoints::of_codec(&codec, !is_mp4);
-    let (mut packets, mut durations, mut spot_checks) = (Vec::new(), Vec::new(), Vec::new());
+    let mut packets = Vec::new();
+    let mut durations = Vec::new();
+    let mut spot_checks = Vec::new();
     let mut first: Option<(Decoded, Frame)> = None;
     let mut settings_change = false;
     let mut next_check = PACKETS_PER_SPOT_CHECK;
-    while let Read::Packet { packet, .. } = track.read()? {
+    while let Some(Demuxed { packet, .. }) = track.read()? {
         let number = packets.len();
         // Audio has a few packets for each video frame.
         limits.check_frame_count(number / 8)?;
@@ -173,7 +175,7 @@ fn measure_packets(track: &mut Track, listing: &mut AudioListing) -> Result<()> 
     let mut part = listing.parts[0].clone();
     let mut last_length = None;
     for (number, listed) in listing.packets.iter_mut().enumerate() {
-        let Read::Packet { packet, .. } = track.read()? else { break };
+        let Some(Demuxed { packet, .. }) = track.read()? else { break };
         if track.lacks(&listed.place) || listed.place.size == 0 {
             continue;
         }
