@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Checks the imports in src/ against the table of layers in docs/architecture.md.
 
-Every module must be in the table, and may use only its own layer and those above it. Neither modules
-nor the files of one folder may import each other in a circle. Tests are exempt.
+Every module must be in the table, and may use only its own layer and those above it. The files and folders
+within a folder, at any depth, must not import each other in a circle. Tests are exempt from these rules, but not
+from the last: only src/torch/ names tch.
 """
 
 import re
@@ -23,14 +24,24 @@ def read_layers() -> dict[str, int]:
     return {name: layer for layer, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
 
 
+def code_of(path: Path) -> str:
+    return re.sub(r"(?m)^\s*//.*", "", path.read_text())
+
+
+def strays_naming_tch() -> Iterator[Path]:
+    for path in sorted((ROOT / "src").rglob("*.rs")):
+        names_tch = re.search(r"\b(?:(?:tch|torch_sys)::|(?:use|crate) (?:tch|torch_sys)\b)", code_of(path))
+        if names_tch and not path.is_relative_to(ROOT / "src/torch"):
+            yield path.relative_to(ROOT)
+
+
 def read_sources() -> dict[Module, str]:
     """Each module's code, without comments and tests. The crate's root is `()`."""
     sources = {}
     for path in sorted((ROOT / "src").rglob("*.rs")):
         module = path.relative_to(ROOT / "src").with_suffix("").parts
         if module[0] != "bin" and "tests" not in module:
-            code = re.sub(r"(?m)^\s*//.*", "", path.read_text())
-            code = re.sub(r"(?ms)^#\[cfg\((?:all\()?test\b[^\n]*\n(?:[^\n]*;$|.*?^\})", "", code)
+            code = re.sub(r"(?ms)^#\[cfg\((?:all\()?test\b[^\n]*\n(?:[^\n]*;$|.*?^\})", "", code_of(path))
             sources[module[:-1] if module[-1] in ("mod", "lib") else module] = code
     return sources
 
@@ -80,7 +91,9 @@ def home_of(path: Module, sources: dict[Module, str]) -> Module:
 
 
 def problems() -> Iterator[str]:
-    layers, sources = read_layers(), read_sources()
+    yield from (f"{path} names tch, which only src/torch/ may" for path in strays_naming_tch())
+    layers = read_layers()
+    sources = read_sources()
     modules = {module[0] for module in sources if module}
     yield from (f"`{name}` is not in the table" for name in sorted(modules - layers.keys()))
     yield from (f"`{name}` is in the table, but not in src/" for name in sorted(layers.keys() - modules))
