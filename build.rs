@@ -7,7 +7,7 @@
 use std::env;
 use std::path::PathBuf;
 
-const ADOPT: &str = "src/base/buffer/adopt.cpp";
+const ADOPT: &str = "src/torch/adopt.cpp";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -58,7 +58,9 @@ fn compile_adopt() {
     if compiles("c++17") || compiles("c++20") {
         println!("cargo::rustc-cfg=has_adopt");
     } else {
-        println!("cargo::warning=cannot compile against libtorch's headers, so batch memory will not be reused");
+        println!(
+            "cargo::warning=cannot compile against libtorch's headers, so clips and batches will be copied into their tensors"
+        );
     }
 }
 

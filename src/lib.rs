@@ -15,6 +15,7 @@
 //!
 //! # Features
 //!
+//! - `tch`, which is on by default: the types that hold tensors. Without it there is the [`engine`] alone, and no libtorch.
 //! - `remote`: videos, shards and lists on S3-compatible stores and HTTP(S) servers.
 //! - `parquet`: Parquet tables, videos stored in them, and LeRobot datasets.
 //! - `cli`: the `tch-video` command.
@@ -33,6 +34,7 @@ mod loader;
 
 mod tools;
 
+#[cfg(feature = "tch")]
 mod torch;
 
 #[cfg(fuzzing)]
@@ -53,13 +55,8 @@ pub use base::tolerance::Tolerance;
 pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
 };
-pub use config::ClipCache;
-pub use config::Rank;
-pub use config::{Config, Mode, Preset, View};
-pub use loader::{
-    Batch, CacheForecast, ClipDataset, ClipDatasetBuilder, ClipInfo, ClipRequest, Epoch, EpochReport, Epochs, Fault,
-    Generator, Mask, ResumeState, Sample,
-};
+pub use config::{ClipCache, ClipRequest, Config, Mode, Preset, Rank, Settings, View};
+pub use loader::{CacheForecast, ClipInfo, EpochReport, Fault, Generator, ResumeState};
 pub use media::augment::{Masking, MixUp};
 pub use media::encode::{VideoWriter, WriteOptions, write_video};
 pub use media::sampling::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
@@ -67,12 +64,36 @@ pub use media::transform::{
     Color, Filter, Geometry, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size,
     Transform, UNIT_RANGE,
 };
-pub use media::video::{AnchorClip, Clip, EncodedVideo, Frame, FrameIter, VideoOptions};
+pub use media::video::VideoOptions;
+#[cfg(feature = "tch")]
 pub use tch;
 pub use tools::overlap::Overlap;
 pub use tools::prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use tools::preview::Preview;
-pub use torch::accuracy::Accuracy;
+#[cfg(feature = "tch")]
+pub use torch::{
+    Accuracy, AnchorClip, Batch, Clip, ClipDataset, ClipDatasetBuilder, EncodedVideo, Epoch, Epochs, Frame, FrameIter,
+    Mask, Sample,
+};
+
+/// The engine, which needs no framework. Its types give plain [`Array`](engine::Array)s by default, or those of any
+/// [`Framework`](engine::Framework). `EncodedVideo`, `ClipDataset` and the like are these types with tch's tensors.
+///
+/// ```
+/// use tch_video::engine::DatasetOf;
+/// # use tch_video::{Catalog, Entry};
+/// # let videos = Catalog::from_entries([Entry::new("tests/corpus/files/h264_baseline.mp4")])?;
+///
+/// let dataset: DatasetOf = DatasetOf::builder(videos).build()?;
+/// let batch = dataset.epoch(0).next().unwrap()?;
+/// assert_eq!((batch.video.shape(), batch.labels.values()), (&[1, 3, 16, 96, 160][..], Some(&[-1i64][..])));
+/// # Ok::<(), tch_video::Error>(())
+/// ```
+pub mod engine {
+    pub use crate::base::array::{Allocator, Array, Destination, Dtype, Framework, Scalar};
+    pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
+    pub use crate::media::video::{AnchorClipOf, ClipOf, FrameIterOf, FrameOf, VideoOf};
+}
 
 /// Compiles the code in the manual.
 #[cfg(doctest)]

@@ -40,7 +40,7 @@ pub enum ErrorKind {
     Panicked,
     /// The user's hook returned an error.
     Hook,
-    /// libtorch refused an operation.
+    /// The framework refused an operation.
     Torch,
     /// The video is smaller than a crop that the dataset takes from it.
     TooSmall,
@@ -175,14 +175,6 @@ impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         let cause = self.0.cause.as_deref()?;
         if self.0.quotes_cause { cause.source() } else { Some(cause) }
-    }
-}
-
-impl From<tch::TchError> for Error {
-    fn from(cause: tch::TchError) -> Self {
-        // The lines after the first are a C++ backtrace.
-        let text = cause.to_string();
-        Self::new(ErrorKind::Torch, text.lines().next().unwrap_or_default())
     }
 }
 

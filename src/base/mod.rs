@@ -1,7 +1,7 @@
 //! What all the rest stands on: errors, time, sizes, limits, sources, random numbers, arrays and threads.
 
+pub(crate) mod array;
 pub(crate) mod atomic_file;
-pub(crate) mod buffer;
 pub(crate) mod downmix;
 pub(crate) mod draws;
 pub(crate) mod error;

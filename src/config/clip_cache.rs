@@ -49,7 +49,7 @@ impl ClipCache {
     }
 
     /// Says that the run has the epochs `0..count`, so that nothing is cut for a later one. Without it, the run ends
-    /// with the range given to [`ClipDataset::epochs`](crate::ClipDataset::epochs), if any.
+    /// with the range given to [`ClipDataset::epochs`](crate::engine::DatasetOf::epochs), if any.
     pub fn epochs(mut self, count: u64) -> Self {
         self.epochs = Some(count);
         self

@@ -2,10 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Config, Mode};
+use crate::base::error::{Result, require};
+use crate::media::augment::MixUp;
 use crate::media::sampling::{Frames, Sampler, Spreading};
 use crate::media::transform::{Filter, IMAGENET, KINETICS, Normalization, Transform};
 
-/// A published recipe for Kinetics, for [`preset`](crate::ClipDatasetBuilder::preset). Each has settings for training
+/// A published recipe for Kinetics, for [`preset`](crate::engine::BuilderOf::preset). Each has settings for training
 /// and for evaluation, and picks frames as its source does.
 ///
 /// ```
@@ -32,7 +35,27 @@ pub enum Preset {
 }
 
 impl Preset {
-    pub(super) fn for_training(self) -> (Frames, Sampler, Transform) {
+    /// The config, with what the preset says for the mode wherever that is silent.
+    pub(super) fn beneath(self, config: &Config, mode: Mode) -> Result<Config> {
+        require!(
+            !config.transform.as_ref().is_some_and(Transform::gives_float_levels),
+            "your transform replaces that of the preset {self:?}, and does not normalise: add normalize({}), or \
+             dtype(Kind::Uint8) for the levels from 0 to 255",
+            self.normalization().0
+        );
+        let is_training = mode == Mode::Training;
+        let (frames, sampler, transform) = if is_training { self.for_training() } else { self.for_evaluation() };
+        let mut recipe =
+            Config { frames: Some(frames), sampler: Some(sampler), transform: Some(transform), ..Config::default() };
+        if is_training && self == Self::VideoMae {
+            recipe.repeated_augmentation = Some(2);
+            recipe.mixup = Some(MixUp::default());
+            recipe.label_smoothing = Some(0.1);
+        }
+        Ok(recipe.overlaid(config))
+    }
+
+    pub(crate) fn for_training(self) -> (Frames, Sampler, Transform) {
         let geometry = match self {
             Self::VideoMae => Transform::new().random_resized_crop(224),
             Self::SlowFast | Self::X3d => Transform::new().random_short_side(256..=320).random_crop(224),
@@ -46,7 +69,7 @@ impl Preset {
         (self.frames(true), Sampler::random(1), transform)
     }
 
-    pub(super) fn for_evaluation(self) -> (Frames, Sampler, Transform) {
+    pub(crate) fn for_evaluation(self) -> (Frames, Sampler, Transform) {
         let (sampler, geometry) = match self {
             Self::VideoMae => (Sampler::as_videomae(5), Transform::new().short_side(224).three_crop(224)),
             Self::SlowFast | Self::X3d => (Sampler::as_slowfast(10), Transform::new().short_side(256).three_crop(256)),
@@ -71,78 +94,10 @@ impl Preset {
     }
 
     /// With the name of its constant.
-    pub(super) fn normalization(self) -> (&'static str, Normalization) {
+    fn normalization(self) -> (&'static str, Normalization) {
         match self {
             Self::SlowFast | Self::X3d => ("KINETICS", KINETICS),
             Self::VideoMae | Self::Tsn => ("IMAGENET", IMAGENET),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tch::{Kind, Tensor};
-
-    use super::*;
-    use crate::base::draws::{Draws, Purpose, Seed};
-    use crate::media::index::VideoIndex;
-    use crate::media::sampling::{Extent, Within};
-
-    fn draws(seed: u64) -> Draws {
-        Seed { seed, epoch: 0 }.draws(Purpose::Starts, 0, 0)
-    }
-
-    fn clips((frames, sampler, _): (Frames, Sampler, Transform), len: usize, fps: u32, seed: u64) -> Vec<Vec<i64>> {
-        let index = VideoIndex::regular(len, fps as _, 30);
-        let extent = Extent::new(&index, None).unwrap();
-        let clip =
-            |start| frames.pick(&extent, start, Within::MIDDLE).unwrap().frames.iter().map(|&it| it as i64).collect();
-        sampler.starts(&extent, frames.length(), 0, draws(seed)).unwrap().into_iter().map(clip).collect()
-    }
-
-    fn linspace(from: f64, to: f64, count: usize, kind: Kind) -> Tensor {
-        Tensor::linspace(from, to, count as i64, (kind, tch::Device::Cpu))
-    }
-
-    fn truncated(indices: Tensor, most: usize) -> Vec<i64> {
-        indices.clamp(0.0, most as f64).to_kind(Kind::Int64).try_into().unwrap()
-    }
-
-    #[test]
-    fn slowfast_and_x3d_pick_the_frames_of_slowfasts_decoder() {
-        for (preset, count, stride) in [(Preset::SlowFast, 32, 2), (Preset::X3d, 16, 5)] {
-            for (len, fps) in (1..=330).flat_map(|len| [12, 25, 30, 60].map(|fps| (len, fps))) {
-                let size = (count * stride) as f64 * f64::from(fps) / 30.0;
-                let slack = (len as f64 - size).max(0.0);
-                let from = |start: f64| truncated(linspace(start, start + size - 1.0, count, Kind::Float), len - 1);
-                let tested: Vec<_> = (0..10).map(|nth| from(slack * f64::from(nth) / 10.0)).collect();
-                assert_eq!(clips(preset.for_evaluation(), len, fps, 0), tested, "{preset:?}: {len} at {fps}");
-                let trained = [from(draws(len as u64).between(0.0, slack))];
-                assert_eq!(clips(preset.for_training(), len, fps, len as u64), trained, "{preset:?}: {len} at {fps}");
-            }
-        }
-    }
-
-    #[test]
-    fn videomae_picks_the_frames_of_its_kinetics_dataset() {
-        // NumPy's.
-        let linspace = |from: usize, to: usize, count: usize| {
-            let step = (to - from) as f64 / count.saturating_sub(1).max(1) as f64;
-            (0..count).map(move |nth| (nth as f64 * step + from as f64).min(to as f64 - 1.0) as i64)
-        };
-        for len in 1..=330 {
-            let mut every_fourth: Vec<i64> = (0..len as i64).step_by(4).collect();
-            every_fourth.resize(every_fourth.len().max(16), *every_fourth.last().unwrap());
-            let step = (every_fourth.len() - 16) as f64 / 4.0;
-            let tested: Vec<_> = (0..5).map(|nth| &every_fourth[(f64::from(nth) * step) as usize..][..16]).collect();
-            assert_eq!(clips(Preset::VideoMae.for_evaluation(), len, 25, 0), tested, "{len}");
-
-            let mut trained: Vec<i64> = match len.checked_sub(65).map(|latest| draws(len as u64).up_to(latest)) {
-                Some(start) => linspace(start, start + 64, 16).collect(),
-                None => linspace(0, len, len / 4).collect(),
-            };
-            trained.resize(16, len as i64 - 1);
-            assert_eq!(clips(Preset::VideoMae.for_training(), len, 25, len as u64), [trained], "{len}");
         }
     }
 }

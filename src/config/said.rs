@@ -8,7 +8,7 @@ use super::clip_cache::CacheChoice;
 use super::preset::Preset;
 use super::view::View;
 use crate::base::downmix::Downmix;
-use crate::base::error::{Result, require};
+use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::optional::optional_fields;
 use crate::base::size::ByteSize;
@@ -17,7 +17,7 @@ use crate::media::augment::{Masking, MixUp};
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
-/// What an epoch is for. Where none is set, it [follows the split](crate::ClipDatasetBuilder::resolved_mode).
+/// What an epoch is for. Where none is set, it [follows the split](crate::engine::BuilderOf::resolved_mode).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -37,12 +37,6 @@ pub enum Mode {
 pub(crate) struct FixedAudio {
     pub seconds: f64,
     pub sample_rate: u32,
-}
-
-impl FixedAudio {
-    pub fn samples(self) -> usize {
-        (self.seconds * f64::from(self.sample_rate)).round() as usize
-    }
 }
 
 /// Declares the settings, each of which may be left unsaid.
@@ -122,32 +116,6 @@ settings! {
 }
 
 impl Config {
-    /// With what the preset says for the mode, wherever these settings are silent.
-    pub(crate) fn with_preset_applied(self) -> Result<Self> {
-        let Some(preset) = self.preset else { return Ok(self) };
-        require!(
-            !self.transform.as_ref().is_some_and(Transform::gives_float_levels),
-            "your transform replaces that of the preset {preset:?}, and does not normalise: add normalize({}), or \
-             dtype(Kind::Uint8) for the levels from 0 to 255",
-            preset.normalization().0
-        );
-        let is_training = self.mode.unwrap_or_default() == Mode::Training;
-        let (frames, sampler, transform) = if is_training { preset.for_training() } else { preset.for_evaluation() };
-        let mut recipe =
-            Self { frames: Some(frames), sampler: Some(sampler), transform: Some(transform), ..Self::default() };
-        if is_training && preset == Preset::VideoMae {
-            recipe.repeated_augmentation = Some(2);
-            recipe.mixup = Some(MixUp::default());
-            recipe.label_smoothing = Some(0.1);
-        }
-        Ok(recipe.overlaid(&self))
-    }
-
-    /// Whether they have videos drawn with replacement.
-    pub(crate) fn is_weighted(&self) -> bool {
-        self.class_balanced == Some(true) || self.weights.is_some() || self.mix.is_some() || self.epoch_length.is_some()
-    }
-
     /// Replaces each path, as it was written, by what `resolve` makes of it.
     pub(crate) fn resolve_paths(&mut self, resolve: impl Fn(&str) -> Result<PathBuf>) -> Result<()> {
         if let Some(CacheChoice::On(cache)) = &mut self.clip_cache {

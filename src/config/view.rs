@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::media::sampling::Frames;
 use crate::media::transform::Transform;
 
-/// One of the clips that make up a sample, for [`views`](crate::ClipDatasetBuilder::views).
+/// One of the clips that make up a sample, for [`views`](crate::engine::BuilderOf::views).
 ///
 /// By default it shows the same moment of the same video as the first view, with the dataset's frames and transform,
 /// and makes its own random choices. If it is named like one of the entries' [videos](crate::Entry::with_video), it shows
@@ -37,7 +37,7 @@ pub struct View {
 }
 
 impl View {
-    /// The name is what [`Batch::view`](crate::Batch::view) takes.
+    /// The name is what [`Batch::view`](crate::engine::BatchOf::view) takes.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), frames: None, transform: None, video: None, own_moment: false, same_choices_as: None }
     }
@@ -66,9 +66,9 @@ impl View {
         self
     }
 
-    /// Takes the crop, the flip and all other random choices of an earlier view, and by default its transform.
-    /// A video of another size is first scaled to the size of that view's. A transform of its own needs the same random
-    /// crops, scales and flips, and the same `rand_augment`.
+    /// Takes the very geometry of an earlier view: its crop, flip, padding and warps. A video of another size is first
+    /// scaled to the size of that view's. By default it takes that view's whole transform. One of its own gives the
+    /// size that the result is scaled to, the filter and the colours, with that view's random numbers.
     pub fn same_choices_as(mut self, view: impl Into<String>) -> Self {
         self.same_choices_as = Some(view.into());
         self

@@ -2,17 +2,16 @@
 
 use std::sync::Arc;
 
-use tch::{Device, Tensor};
-
 use super::clip_info::ClipInfo;
-use super::views::no_such;
+use crate::base::array::Array;
 use crate::base::error::Result;
 use crate::catalog::Catalog;
+use crate::config::no_such;
 use crate::media::transform::{Normalization, PixelFormat};
 
 /// Clips stacked along a first dimension, on the dataset's device.
 ///
-/// With [views](crate::ClipDatasetBuilder::views), this is the first, and [`view`](Self::view) gives each of them.
+/// With [views](crate::engine::BuilderOf::views), this is the first, and [`view`](Self::view) gives each of them.
 ///
 /// ```
 /// # use tch_video::{Catalog, ClipDataset, Entry, Frames, Transform};
@@ -25,57 +24,58 @@ use crate::media::transform::{Normalization, PixelFormat};
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Batch {
+pub struct BatchOf<T = Array> {
     /// `[B, 3, T, H, W]`, unless the transform says otherwise.
-    pub video: Tensor,
+    pub video: T,
     /// The slow pathway, for [`Frames::slow_pathway`](crate::Frames::slow_pathway).
-    pub slow: Option<Tensor>,
+    pub slow: Option<T>,
     /// One channel: the same frames for [`Color::RgbAndGray`](crate::Color::RgbAndGray), or anchor windows end to end.
-    pub gray: Option<Tensor>,
+    pub gray: Option<T>,
     /// `[B, S]`, if audio was asked for. Silence where a video has none.
-    pub audio: Option<Tensor>,
+    pub audio: Option<T>,
     /// `[B]`, boolean, beside `audio`.
-    pub has_audio: Option<Tensor>,
+    pub has_audio: Option<T>,
     /// Classes: `[B]`, `i64`. Several classes: `[B, classes]`, `f32`, 0 or 1. Scores: `[B]`, `f32`.
     /// A missing class is -1, and a missing score NaN.
-    pub labels: Tensor,
-    /// `[B, classes]`, `f32`, in training with [`mixup`](crate::ClipDatasetBuilder::mixup) or
-    /// [`label_smoothing`](crate::ClipDatasetBuilder::label_smoothing). `labels` and `clips` stay those of each row's own clip.
-    pub soft_labels: Option<Tensor>,
-    /// `[B, T, classes]`, `f32`, 0 or 1, if the catalog has [labelled segments](crate::Entry::with_labeled_segments).
-    pub frame_labels: Option<Tensor>,
+    pub labels: T,
+    /// `[B, classes]`, `f32`, in training with [`mixup`](crate::engine::BuilderOf::mixup) or
+    /// [`label_smoothing`](crate::engine::BuilderOf::label_smoothing). `labels` and `clips` stay those of each row's own clip.
+    pub soft_labels: Option<T>,
+    /// `[B, T, classes]`, `f32`, if the catalog has [labelled segments](crate::Entry::with_labeled_segments): 0 or 1,
+    /// unless clips are mixed.
+    pub frame_labels: Option<T>,
     /// `[K, 5]`, `f32`, if the catalog has boxes: the clip's row in the batch, and x1, y1, x2, y2, as RoIAlign takes them.
-    pub boxes: Option<Tensor>,
+    pub boxes: Option<T>,
     /// `[K, classes]`, `f32`, 0 or 1, beside `boxes`.
-    pub box_labels: Option<Tensor>,
+    pub box_labels: Option<T>,
     /// `[B, T]`, boolean: frames that only make up for a short video.
-    pub padding: Tensor,
+    pub padding: T,
     /// `[B, T]`, boolean: frames that are replaced, concealed, or predicted from such a frame.
-    pub damaged: Tensor,
-    /// One for each of the dataset's [`masks`](crate::ClipDatasetBuilder::masks).
-    pub masks: Vec<Mask>,
+    pub damaged: T,
+    /// One for each of the dataset's [`masks`](crate::engine::BuilderOf::masks).
+    pub masks: Vec<MaskOf<T>>,
     /// Where each clip came from.
     pub clips: Vec<ClipInfo>,
     pub(crate) catalog: Catalog,
     pub(crate) appearance: (PixelFormat, Option<Normalization>),
-    pub(super) tensors: Vec<(String, Tensor)>,
+    pub(super) tensors: Vec<(String, T)>,
     pub(super) view_name: Option<Arc<str>>,
-    pub(super) later_views: Vec<Batch>,
+    pub(super) later_views: Vec<Self>,
 }
 
 /// The patches that one [`Masking`](crate::Masking) hides in a batch. They are numbered by time, then row, then column.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Mask {
+pub struct MaskOf<T = Array> {
     /// `[B, times, rows, columns]`, boolean.
-    pub hidden: Tensor,
+    pub hidden: T,
     /// `[B, n]`, `i64`: the numbers of the patches that are shown, cut to the fewest that a clip of the batch has.
-    pub context: Tensor,
+    pub context: T,
     /// The same for the hidden ones.
-    pub target: Tensor,
+    pub target: T,
 }
 
-impl Batch {
+impl<T> BatchOf<T> {
     /// The clips of one view, with their own masks, geometry and boxes. Its rows are those of this batch.
     ///
     /// # Errors
@@ -91,61 +91,57 @@ impl Batch {
         std::iter::once(self).chain(&self.later_views).filter_map(|view| Some((view.view_name.as_deref()?, view)))
     }
 
-    /// A [collated field](crate::ClipDatasetBuilder::collate_fields), or what a hook has [inserted](crate::Sample::insert).
+    /// A [collated field](crate::engine::BuilderOf::collate_fields), or what a hook has [inserted](crate::engine::SampleOf::insert).
     ///
     /// # Errors
     ///
     /// If there is no tensor of this name.
-    pub fn tensor(&self, name: &str) -> Result<&Tensor> {
+    pub fn tensor(&self, name: &str) -> Result<&T> {
         named_tensor(&self.tensors, name)
     }
 
-    /// Moves every tensor, those of all views included. The builder's [`device`](crate::ClipDatasetBuilder::device)
-    /// is faster for a GPU, since it copies from pinned memory.
+    /// Changes every tensor, those of all views included.
     ///
     /// # Errors
     ///
-    /// If libtorch cannot use the device.
-    pub fn to_device(mut self, device: Device) -> Result<Self> {
-        for tensor in self.own_tensors() {
-            *tensor = tensor.f_to_device(device)?;
-        }
-        self.later_views = self.later_views.into_iter().map(|view| view.to_device(device)).collect::<Result<_>>()?;
-        Ok(self)
-    }
-
-    pub(super) fn own_tensors(&mut self) -> impl Iterator<Item = &mut Tensor> {
-        // Without `..`, so that a new field cannot be forgotten.
-        let Self {
-            video,
-            slow,
-            gray,
-            audio,
-            has_audio,
-            labels,
-            soft_labels,
-            frame_labels,
-            boxes,
-            box_labels,
-            padding,
-            damaged,
-            masks,
-            tensors,
-            clips: _,
-            catalog: _,
-            appearance: _,
-            view_name: _,
-            later_views: _,
-        } = self;
-        let optional =
-            [slow, gray, audio, has_audio, soft_labels, frame_labels, boxes, box_labels].into_iter().flatten();
-        let of_masks = masks.iter_mut().flat_map(|Mask { hidden, context, target }| [hidden, context, target]);
-        let named = tensors.iter_mut().map(|(_, tensor)| tensor);
-        [video, labels, padding, damaged].into_iter().chain(optional).chain(of_masks).chain(named)
+    /// The first that `change` gives.
+    pub fn convert<New>(self, change: &dyn Fn(T) -> Result<New>) -> Result<BatchOf<New>> {
+        let optional = |tensor: Option<T>| tensor.map(change).transpose();
+        let mask = |MaskOf { hidden, context, target }| {
+            Ok(MaskOf { hidden: change(hidden)?, context: change(context)?, target: change(target)? })
+        };
+        Ok(BatchOf {
+            video: change(self.video)?,
+            slow: optional(self.slow)?,
+            gray: optional(self.gray)?,
+            audio: optional(self.audio)?,
+            has_audio: optional(self.has_audio)?,
+            labels: change(self.labels)?,
+            soft_labels: optional(self.soft_labels)?,
+            frame_labels: optional(self.frame_labels)?,
+            boxes: optional(self.boxes)?,
+            box_labels: optional(self.box_labels)?,
+            padding: change(self.padding)?,
+            damaged: change(self.damaged)?,
+            masks: self.masks.into_iter().map(mask).collect::<Result<_>>()?,
+            clips: self.clips,
+            catalog: self.catalog,
+            appearance: self.appearance,
+            tensors: convert_named(self.tensors, change)?,
+            view_name: self.view_name,
+            later_views: self.later_views.into_iter().map(|view| view.convert(change)).collect::<Result<_>>()?,
+        })
     }
 }
 
-pub(super) fn named_tensor<'a>(tensors: &'a [(String, Tensor)], name: &str) -> Result<&'a Tensor> {
+pub(super) fn convert_named<T, New>(
+    tensors: Vec<(String, T)>,
+    change: &dyn Fn(T) -> Result<New>,
+) -> Result<Vec<(String, New)>> {
+    tensors.into_iter().map(|(name, tensor)| Ok((name, change(tensor)?))).collect()
+}
+
+pub(super) fn named_tensor<'a, T>(tensors: &'a [(String, T)], name: &str) -> Result<&'a T> {
     let found = tensors.iter().find(|(own, _)| own == name).map(|(_, tensor)| tensor);
     found.ok_or_else(|| no_such("tensor", name, &tensors.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>()))
 }

@@ -4,6 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::schedule::ScheduleSettings;
+use crate::base::array::Allocator;
+use crate::config::{Settings, Shape};
+
 /// Counts the open batches of all of a dataset's epochs.
 pub(super) struct MemoryBudget {
     bytes: usize,
@@ -18,10 +22,22 @@ pub(super) struct MemoryBudget {
 pub(super) struct Reservation(Arc<MemoryBudget>);
 
 impl MemoryBudget {
-    pub fn new(bytes: u64, batch_bytes: Option<usize>, batches_on_trust: usize) -> Arc<Self> {
-        let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
-        let batch_bytes = AtomicUsize::new(batch_bytes.unwrap_or(0));
-        Arc::new(Self { bytes, batch_bytes, batches_on_trust, open_batches: AtomicUsize::new(0) })
+    pub fn new(settings: &Settings, schedule: &ScheduleSettings, allocator: &dyn Allocator) -> Arc<Self> {
+        let batch_bytes = |shape: &Shape| {
+            let footprint = |bytes: usize| allocator.footprint(bytes.saturating_mul(shape.batch_size));
+            shape.outputs().try_fold(0, |sum: usize, output| Some(sum.saturating_add(footprint(output.bytes?))))
+        };
+        // It is not known if it depends on the videos.
+        let largest = settings.shapes.iter().try_fold(0, |most, shape| Some(batch_bytes(shape)?.max(most)));
+        let smallest_batch = schedule.smallest_batch();
+        let under_way =
+            (settings.workers * schedule.group_size as usize + smallest_batch).saturating_add(schedule.spread);
+        Arc::new(Self {
+            bytes: usize::try_from(settings.memory_budget).unwrap_or(usize::MAX),
+            batch_bytes: AtomicUsize::new(largest.unwrap_or(0)),
+            batches_on_trust: under_way / smallest_batch,
+            open_batches: AtomicUsize::new(0),
+        })
     }
 
     pub fn note_batch(&self, bytes: usize) {

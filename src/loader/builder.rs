@@ -5,30 +5,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tch::Device;
-
-use super::hook::Hook;
-use super::request::ClipRequest;
-use super::sample::Sample;
+use super::core::DatasetCore;
+use super::dataset::DatasetOf;
+use super::epoch::Delivery;
+use super::finish::{self, Hook};
+use super::sample::SampleOf;
+use crate::base::array::{Array, Destination, Framework};
 use crate::base::downmix::Downmix;
+use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::size::ByteSize;
 use crate::base::tolerance::Tolerance;
-use crate::catalog::Catalog;
-use crate::config::ClipCache;
-use crate::config::Rank;
-use crate::config::{CacheChoice, Config, FixedAudio, Mode, Preset, View};
+use crate::config::{self, CacheChoice, ClipCache, Config, FixedAudio, Mode, Preset, Rank, Settings, Videos, View};
 use crate::media::augment::{Masking, MixUp};
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
-#[derive(Clone)]
-pub(super) enum Videos {
-    Catalog(Catalog),
-    Requests(Vec<ClipRequest>),
-}
-
-/// Sets up a [`ClipDataset`](crate::ClipDataset). What is set here overrides the `loader` tables of `datasets.toml`.
+/// Sets up a [`ClipDataset`](crate::engine::DatasetOf). What is set here overrides the `loader` tables of `datasets.toml`.
 ///
 /// ```
 /// # use tch_video::{Catalog, ClipDataset, Entry, Mode, Sampler};
@@ -39,14 +32,26 @@ pub(super) enum Videos {
 /// assert_eq!((training.batch_count(), evaluation.batch_count()), (1, 3));
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-#[derive(Clone)]
 #[must_use]
-pub struct ClipDatasetBuilder {
-    pub(super) videos: Videos,
-    pub(super) settings: Config,
-    pub(super) rank: Rank,
-    pub(super) device: Device,
-    pub(super) hooks: Vec<Hook>,
+pub struct BuilderOf<T = Array> {
+    videos: Videos,
+    config: Config,
+    rank: Rank,
+    hooks: Vec<Hook>,
+    delivery: Result<Delivery<T>>,
+}
+
+impl<T> Clone for BuilderOf<T> {
+    fn clone(&self) -> Self {
+        let Self { videos, config, rank, hooks, delivery } = self;
+        Self {
+            videos: videos.clone(),
+            config: config.clone(),
+            rank: *rank,
+            hooks: hooks.clone(),
+            delivery: delivery.clone(),
+        }
+    }
 }
 
 /// Declares methods that each set the loader setting of their name.
@@ -54,32 +59,65 @@ macro_rules! setters {
     ($($(#[$doc:meta])* $name:ident($argument:ident: $type:ty);)*) => {$(
         $(#[$doc])*
         pub fn $name(mut self, $argument: $type) -> Self {
-            self.settings.$name = Some($argument);
+            self.config.$name = Some($argument);
             self
         }
     )*};
 }
 
-impl ClipDatasetBuilder {
-    pub(super) fn new(videos: Videos, settings: Config) -> Self {
-        Self { videos, settings, rank: Rank::default(), device: Device::Cpu, hooks: Vec::new() }
+impl<T: Framework> BuilderOf<T> {
+    pub(super) fn new(videos: Videos) -> Self {
+        Self { videos, config: Config::default(), rank: Rank::default(), hooks: Vec::new(), delivery: Ok(None) }
+    }
+
+    /// Checks the settings and makes the dataset.
+    ///
+    /// # Errors
+    ///
+    /// As [`resolve`](Self::resolve). Also if there are no batches, the device is not available, or more videos are
+    /// missing or fill no bucket than the failure budget allows. With several ranks, also if a video that must be
+    /// opened to count its clips or to find its bucket cannot be read.
+    pub fn build(self) -> Result<DatasetOf<T>> {
+        let settings = self.resolve()?;
+        let delivery = self.delivery?;
+        let allocator = delivery.as_ref().and_then(|destination| destination.allocator());
+        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, allocator)?), delivery })
+    }
+
+    /// What the dataset would do. It opens no video.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range or contradicts another, or there are no videos. Also if no mode is set, and the
+    /// catalog has splits that may be for different ends, such as `train` and `val`.
+    pub fn resolve(&self) -> Result<Settings> {
+        config::resolve(&self.config, &self.videos, self.rank, !self.hooks.is_empty())
+    }
+
+    /// The mode alone of what [`resolve`](Self::resolve) gives, whatever is wrong with the other settings.
+    ///
+    /// # Errors
+    ///
+    /// If the splits leave it open.
+    pub fn resolved_mode(&self) -> Result<Mode> {
+        config::resolve_mode(&self.config, &self.videos)
     }
 
     /// Sets all that `config` sets, and leaves the rest.
     pub fn config(mut self, config: Config) -> Self {
-        self.settings = self.settings.overlaid(&config);
+        self.config = self.config.overlaid(&config);
         self
     }
 
     /// What has been set so far, here and in `datasets.toml`.
-    pub fn as_config(&self) -> &Config {
-        &self.settings
+    pub fn to_config(&self) -> Config {
+        config::over_tables(&self.config, &self.videos)
     }
 
     setters! {
         /// Takes what is not set otherwise from a published recipe, for training or for evaluation as the mode says.
         preset(preset: Preset);
-        /// Training or evaluation. The default [follows the split](Self::resolved_mode).
+        /// Training or evaluation. The default [follows the split](Settings::mode).
         mode(mode: Mode);
         /// Which frames make up a clip. The default is `Frames::strided(16, 4)`, and all frames for requests.
         frames(frames: Frames);
@@ -106,10 +144,10 @@ impl ClipDatasetBuilder {
         /// Delivers each clip this many times from one decode, side by side, each with its own random transform.
         /// The copies count towards the batch size. The default is 1.
         repeated_augmentation(copies: usize);
-        /// In training, mixes each clip with the one in the mirrored row of its batch, and gives
-        /// [`Batch::soft_labels`](crate::Batch::soft_labels). The default is none.
+        /// In training, mixes each clip, its audio and its labels with those in the mirrored row of its batch, and gives
+        /// [`Batch::soft_labels`](crate::engine::BatchOf::soft_labels). The default is none.
         mixup(mixup: MixUp);
-        /// In training, gives [`Batch::soft_labels`](crate::Batch::soft_labels) with this share spread over all classes.
+        /// In training, gives [`Batch::soft_labels`](crate::engine::BatchOf::soft_labels) with this share spread over all classes.
         label_smoothing(share: f64);
         /// How far apart, in samples, one video's clips may be delivered when shuffling. The default puts about one
         /// in each batch, up to 8 batches. With 0 they follow each other, but a batch or a rank's share can still
@@ -138,7 +176,7 @@ impl ClipDatasetBuilder {
     }
 
     /// Makes each sample of several clips, which are sharded, shuffled and substituted as one. Those of one video
-    /// come from one pass. A batch is its first view, and [`Batch::view`](crate::Batch::view) gives each.
+    /// come from one pass. A batch is its first view, and [`Batch::view`](crate::engine::BatchOf::view) gives each.
     ///
     /// ```
     /// # use tch_video::{Catalog, ClipDataset, Entry, Transform, View};
@@ -153,65 +191,66 @@ impl ClipDatasetBuilder {
     /// # Ok::<(), tch_video::Error>(())
     /// ```
     pub fn views(mut self, views: impl IntoIterator<Item = View>) -> Self {
-        self.settings.views = Some(views.into_iter().collect());
+        self.config.views = Some(views.into_iter().collect());
         self
     }
 
     /// Gives each video the nearest of these shapes that it can fill, and makes every batch of one shape. They take
-    /// the place of the batch size, the number of frames and a crop. Videos that fill none are left out, and count
+    /// the place of the batch size, the number of frames and the transform's size. Videos that fill none are left out, and count
     /// against the failure budget.
     ///
     /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height` and length. If those
     /// put it in the wrong bucket, its clips fail.
     pub fn buckets(mut self, buckets: impl IntoIterator<Item = Bucket>) -> Self {
-        self.settings.buckets = Some(buckets.into_iter().collect());
+        self.config.buckets = Some(buckets.into_iter().collect());
         self
     }
 
-    /// Draws a [mask](crate::Batch::masks) by each of these rules, for every batch and view. The pixels stay whole.
+    /// Draws a [mask](crate::engine::BatchOf::masks) by each of these rules, for every batch and view. The pixels stay whole.
     pub fn masks(mut self, maskings: impl IntoIterator<Item = Masking>) -> Self {
-        self.settings.masks = Some(maskings.into_iter().collect());
+        self.config.masks = Some(maskings.into_iter().collect());
         self
     }
 
-    /// Stacks these numeric fields into [`Batch::tensor`](crate::Batch::tensor): as `i64` if every entry has whole
+    /// Stacks these numeric fields into [`Batch::tensor`](crate::engine::BatchOf::tensor): as `i64` if every entry has whole
     /// numbers there, and else as `f32`, with NaN where one is missing. A field whose digits `f32` would lose, such as
     /// a Unix time, is `f64`.
     pub fn collate_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.settings.collate_fields = Some(names.into_iter().map(Into::into).collect());
+        self.config.collate_fields = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
     /// Names the fields that are arrays with an item for each of the entry's boxes. A clip keeps the items of its own
-    /// boxes, and collated they are `[K, ...]`, in step with [`Batch::boxes`](crate::Batch::boxes). AVA's `person_ids`
+    /// boxes, and collated they are `[K, ...]`, in step with [`Batch::boxes`](crate::engine::BatchOf::boxes). AVA's `person_ids`
     /// and `scores` need not be named. Until this is set, `build` refuses any other field that looks like one.
     pub fn box_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.settings.box_fields = Some(names.into_iter().map(Into::into).collect());
+        self.config.box_fields = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
     /// Draws from the catalogs that [`Catalog::concat`] joined in these proportions, whatever their sizes, and with
     /// replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
     pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
-        self.settings.mix = Some(weights.into_iter().collect());
+        self.config.mix = Some(weights.into_iter().collect());
         self
     }
 
-    /// Delivers this many seconds of mono audio with each clip, from the time of its first frame.
+    /// Delivers this many seconds of mono audio with each clip, from the time of its first frame. It loops with a
+    /// clip that loops. In a bucket with fewer frames than another, as much less is sound, and the rest silence.
     pub fn audio(mut self, seconds: f64, sample_rate: u32) -> Self {
-        self.settings.audio = Some(FixedAudio { seconds, sample_rate });
+        self.config.audio = Some(FixedAudio { seconds, sample_rate });
         self
     }
 
     /// Has each pass over a video cut the clips of later epochs too, and keep them on local disk. The default is none.
     pub fn clip_cache(mut self, cache: ClipCache) -> Self {
-        self.settings.clip_cache = Some(CacheChoice::On(cache));
+        self.config.clip_cache = Some(CacheChoice::On(cache));
         self
     }
 
     /// Turns off a clip cache that `datasets.toml` has set.
     pub fn without_clip_cache(mut self) -> Self {
-        self.settings.clip_cache = Some(CacheChoice::Off);
+        self.config.clip_cache = Some(CacheChoice::Off);
         self
     }
 
@@ -220,19 +259,19 @@ impl ClipDatasetBuilder {
     ///
     /// The default is a quarter of the machine's memory or the container's limit, divided among the ranks there.
     pub fn memory_budget(mut self, bytes: u64) -> Self {
-        self.settings.memory_budget = Some(ByteSize(bytes));
+        self.config.memory_budget = Some(ByteSize(bytes));
         self
     }
 
     /// How long one clip may take, its hook included, before it counts as failed. The default is six minutes.
     pub fn deadline(mut self, deadline: Duration) -> Self {
-        self.settings.deadline = Some(deadline.as_secs_f64());
+        self.config.deadline = Some(deadline.as_secs_f64());
         self
     }
 
     /// Draws videos with replacement, in proportion to these weights, one for each entry.
     pub fn weights(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
-        self.settings.weights = Some(weights.into_iter().collect());
+        self.config.weights = Some(weights.into_iter().collect());
         self
     }
 
@@ -242,35 +281,33 @@ impl ClipDatasetBuilder {
         self
     }
 
-    /// Where batches are delivered. To a CUDA device they go from pinned memory, without blocking.
-    pub fn device(mut self, device: Device) -> Self {
-        self.device = device;
+    /// For a front end: delivers batches there, and not in main memory. An error here is that of `build`.
+    pub fn destination(mut self, destination: Result<impl Destination<T> + 'static>) -> Self {
+        self.delivery = destination.map(|destination| Some(Arc::new(destination) as _));
         self
     }
 
-    /// Runs your code on each [`Sample`], in the worker, after the transform and any hooks that were added before.
-    /// An error fails that clip.
-    ///
-    /// Clips are then copied into their batch, and not written straight into it.
+    /// Runs your code on each [sample](SampleOf), in the worker: after the transform and any hooks that were added
+    /// before, and before [`mixup`](Self::mixup). An error fails that clip.
     pub fn hook(
         mut self,
-        hook: impl Fn(&mut Sample) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+        hook: impl Fn(&mut SampleOf<T>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.push(Arc::new(hook));
+        self.hooks.push(finish::on_arrays(hook));
         self
     }
 
     /// Keeps indexes in this folder, so that each file is scanned only once. Processes can share it.
     pub fn index_cache(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.index_cache = Some(folder.into());
+        self.config.index_cache = Some(folder.into());
         self
     }
 }
 
-impl fmt::Debug for ClipDatasetBuilder {
+impl<T> fmt::Debug for BuilderOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClipDatasetBuilder")
-            .field("settings", &self.settings)
+            .field("config", &self.config)
             .field("rank", &self.rank)
             .finish_non_exhaustive()
     }

@@ -12,6 +12,8 @@ use crate::media::sampling::{Extent, Picked};
 pub(super) struct Camera {
     pub source: Source,
     pub index: Arc<VideoIndex>,
+    /// What gives its frames their times: `index`, or that of the entry's own video if it has a frame for each of those.
+    pub clock: Arc<VideoIndex>,
     /// Added to a time of the sample, it gives the time in this video.
     pub offset_sec: f64,
 }
@@ -22,7 +24,7 @@ pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> 
     let mut extent = Extent::new(&own.index, segment)?;
     for camera in &cameras[1..] {
         let Range { start, end } = extent.seconds;
-        let shown = -camera.offset_sec..camera.index.duration() - camera.offset_sec;
+        let shown = -camera.offset_sec..camera.clock.duration() - camera.offset_sec;
         // Videos of one length often differ by a rounding of their timestamps.
         let slack = camera.half_frame(own);
         if shown.start <= start + slack && end - slack <= shown.end {
@@ -69,7 +71,7 @@ pub(super) fn check_boxes_within(own: &Camera, mut boxes: impl Iterator<Item = [
 pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, moment: f64) -> Result<Extent<'_>> {
     // Joining episodes into one file leaves their frames a few ticks from the stated times.
     const SLACK_SECONDS: f64 = 1e-3;
-    let ends_before = |camera: &&Camera| camera.index.duration() - SLACK_SECONDS <= moment + camera.offset_sec;
+    let ends_before = |camera: &&Camera| camera.clock.duration() - SLACK_SECONDS <= moment + camera.offset_sec;
     if let Some(camera) = cameras.iter().find(ends_before) {
         return Err(camera.lacks(moment));
     }
@@ -78,6 +80,30 @@ pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, mo
 }
 
 impl Camera {
+    /// `own` is the entry's own video, if this is another that is matched to it by time.
+    ///
+    /// Where one of the two is a folder whose rate nobody has stated, they go frame by frame. If their lengths differ,
+    /// the rate that is assumed must at least make sense of that.
+    pub fn new(source: Source, index: Arc<VideoIndex>, offset_sec: f64, own: Option<&Self>) -> Result<Self> {
+        let mut clock = index.clone();
+        if let Some(own) = own.map(|own| &own.index).filter(|own| own.has_assumed_rate || index.has_assumed_rate) {
+            let have_one_rate = (own.fps() / index.fps() - 1.0).abs() < 1e-4;
+            let last_as_long = (own.duration() - index.duration()).abs() <= 1.0 / own.fps().min(index.fps());
+            if own.frame_count() == index.frame_count() {
+                clock = own.clone();
+            } else if !have_one_rate && !last_as_long {
+                let message = format!(
+                    "it has {} frames and the entry's own video {}, and one of them is a folder with no rate to match \
+                     them by: give each frame a picture, or state the rate with ImageSeries::fps or `images.fps`",
+                    index.frame_count(),
+                    own.frame_count()
+                );
+                return Err(Error::data(message).in_file(&source));
+            }
+        }
+        Ok(Self { source, index, clock, offset_sec })
+    }
+
     /// This video's frames at the times of those that were picked from the sample's `own`.
     pub fn matching(&self, own: &Self, mut picked: Picked) -> Result<Picked> {
         if self.is_in_step_with(own) {
@@ -88,10 +114,10 @@ impl Camera {
             let own_seconds = own.index.time(*frame);
             // At equal rates this is the nearest frame; in a slower video, the one on screen.
             let seconds = own_seconds + self.offset_sec + slack;
-            if !(-SNAP_SECONDS..self.index.duration() + 2.0 * slack).contains(&seconds) {
+            if !(-SNAP_SECONDS..self.clock.duration() + 2.0 * slack).contains(&seconds) {
                 return Err(self.lacks(own_seconds));
             }
-            *frame = self.index.frame_on_screen(seconds.max(0.0));
+            *frame = self.clock.frame_on_screen(seconds.max(0.0));
         }
         Ok(picked)
     }
@@ -102,7 +128,7 @@ impl Camera {
     }
 
     fn half_frame(&self, own: &Self) -> f64 {
-        0.5 / self.index.fps().max(own.index.fps())
+        0.5 / self.clock.fps().max(own.index.fps())
     }
 
     fn lacks(&self, own_seconds: f64) -> Error {
@@ -110,7 +136,7 @@ impl Camera {
             "its sample needs it at {:.3} s, with an offset of {} s, but it lasts {:.3} s",
             own_seconds + self.offset_sec,
             self.offset_sec,
-            self.index.duration()
+            self.clock.duration()
         );
         Error::new(ErrorKind::TooShort, message).in_file(&self.source)
     }

@@ -1,12 +1,13 @@
 //! What is known of one delivered clip.
 
-use super::box_fields::{BoxFields, earlier_places};
 use super::cameras::Camera;
-use super::plan::{ClipPlan, Planner, SampleId};
+use super::flat::SampleId;
 use crate::base::source::Source;
 use crate::base::time::SNAP_SECONDS;
 use crate::catalog::{Entry, Field, Fields, Label, LabeledBox, LabeledSegment};
-use crate::media::transform::Geometry;
+use crate::config::{BoxFields, Settings, ViewRule, earlier_places};
+use crate::media::sampling::Picked;
+use crate::media::transform::{Geometry, Look};
 
 /// Where a clip came from, and what its entry says about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,13 +21,13 @@ pub struct ClipInfo {
     pub clip_id: usize,
     /// 0, or 0 to 2 with three crops.
     pub crop_id: usize,
-    /// 0, or which of the copies it is under [repeated augmentation](crate::ClipDatasetBuilder::repeated_augmentation).
+    /// 0, or which of the copies it is under [repeated augmentation](crate::engine::BuilderOf::repeated_augmentation).
     pub copy_id: usize,
     /// 0, or which of the catalogs that were [joined](crate::Catalog::concat) it is from.
     pub origin: usize,
     /// The video's label.
     pub label: Label,
-    /// The entry's other columns, such as a caption. [Those of boxes](crate::ClipDatasetBuilder::box_fields) have an
+    /// The entry's columns, such as a caption. [Those of boxes](crate::engine::BuilderOf::box_fields) have an
     /// item for each of `boxes`.
     pub fields: Fields,
     /// The crop, scale, flip and padding that were applied.
@@ -49,6 +50,7 @@ pub struct ClipInfo {
     pub is_substitute: bool,
     /// It comes a second time in this epoch, so that all ranks get as many batches.
     pub is_repeat: bool,
+    pub(super) has_audio: bool,
     /// In the time of `source`. What the clip has of them is worked out from `times`, which a hook may change.
     labeled_segments: Vec<LabeledSegment>,
     box_fields: BoxFields,
@@ -61,22 +63,28 @@ pub struct ClipInfo {
 
 impl ClipInfo {
     /// Without any damage.
-    pub(super) fn new(planner: &Planner, id: &SampleId, plan: &ClipPlan, cameras: &[Camera]) -> Self {
-        let entry = planner.catalog.get(id.entry).expect("samples come from the catalog");
-        let view = &planner.views_of_bucket(id.bucket)[plan.view];
+    pub(super) fn new(
+        settings: &Settings,
+        cameras: &[Camera],
+        id: &SampleId,
+        view: &ViewRule,
+        picked: Picked,
+        look: &Look,
+    ) -> Self {
+        let entry = settings.catalog.get(id.entry).expect("samples come from the catalog");
         let camera = &cameras[view.camera];
-        let geometry = plan.outputs[0].look.geometry(camera.index.size);
+        let geometry = look.geometry(camera.index.size);
         let mut labeled_segments = entry.labeled_segments().to_vec();
         for segment in &mut labeled_segments {
             segment.start += camera.offset_sec;
             segment.end += camera.offset_sec;
         }
-        let frames = &plan.picked.frames;
-        let frame_seconds = 1.0 / camera.index.fps();
+        let frames = &picked.frames;
+        let frame_seconds = 1.0 / camera.clock.fps();
         // Boxes are those of the entry's own video, and of its moment if it has one.
         let has_boxes = camera.is_in_step_with(&cameras[0]) && !(view.has_own_moment && entry.moment().is_some());
         let (places, boxes) = if has_boxes { visible_boxes(&entry, &geometry) } else { Default::default() };
-        let box_fields = if entry.boxes().is_empty() { BoxFields::default() } else { planner.box_fields.clone() };
+        let box_fields = if entry.boxes().is_empty() { BoxFields::default() } else { settings.box_fields.clone() };
         let mut fields = entry.fields().clone();
         box_fields.select(&mut fields, &places);
         Self {
@@ -93,16 +101,17 @@ impl ClipInfo {
             boxes,
             geometry,
             indices: frames.clone(),
-            times: frames.iter().map(|&frame| camera.index.time(frame)).collect(),
-            padding: plan.picked.padding.clone(),
+            times: frames.iter().map(|&frame| camera.clock.time(frame)).collect(),
+            padding: picked.padding,
             damaged: vec![false; frames.len()],
             audio_damaged: false,
-            is_reversed: plan.picked.is_reversed,
+            has_audio: settings.shapes[id.bucket].audio.is_some() && camera.index.has_audio,
+            is_reversed: picked.is_reversed,
             is_substitute: id.is_substitute,
             is_repeat: id.is_repeat,
             labeled_segments,
             frame_seconds,
-            step_seconds: plan.picked.step_seconds.unwrap_or(frame_seconds),
+            step_seconds: picked.step_seconds.unwrap_or(frame_seconds),
         }
     }
 
@@ -114,7 +123,7 @@ impl ClipInfo {
         }
     }
 
-    /// One of the entry's other columns.
+    /// One of the entry's columns.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.get(name)
     }
@@ -132,7 +141,8 @@ impl ClipInfo {
         };
         let mut segments = Vec::new();
         for segment in &self.labeled_segments {
-            let (start, end) = (segment.start.max(clip_start), segment.end.min(clip_end));
+            let start = segment.start.max(clip_start);
+            let end = segment.end.min(clip_end);
             if end - start > SNAP_SECONDS {
                 segments.push(match self.is_reversed {
                     true => LabeledSegment::new(clip_end - end, clip_end - start, segment.class),

@@ -1,48 +1,131 @@
 //! What a dataset owns, and its epochs share.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use super::bucketing;
 use super::budget::MemoryBudget;
+use super::caching::Caching;
 use super::collate::Collator;
-use super::resume::PlanIdentity;
-use super::worker::Loader;
-use crate::base::tolerance::Tolerance;
+use super::finish::{Finisher, Hook};
+use super::measure::Measures;
+use super::readers::Readers;
+use super::schedule::{Bucketing, Schedule, ScheduleSettings};
+use super::timetable::Timetable;
+use super::videos::sources;
+use super::worker::Worker;
+use crate::base::array::{Allocator, Recycler};
+use crate::base::draws::Seed;
+use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::workers::Pool;
-use crate::config::View;
-use crate::loader::schedule::ScheduleSettings;
-use crate::media::sampling::Frames;
-use crate::media::transform::Transform;
+use crate::config::{Amount, Mode, Settings};
+use crate::media::decode;
 
 pub(super) struct DatasetCore {
-    pub schedule: ScheduleSettings,
-    pub seed: u64,
-    pub loader: Arc<Loader>,
+    pub settings: Arc<Settings>,
+    pub timetable: Arc<Timetable>,
+    pub worker: Arc<Worker>,
     pub collator: Collator,
     pub workers: Pool,
-    /// For remote catalogs: threads that only wait for the network.
     pub fetchers: Option<Pool>,
     /// The most batches that are loaded ahead, memory permitting.
     pub prefetch: usize,
+    pub allocator: Arc<dyn Allocator>,
     pub memory: Arc<MemoryBudget>,
-    pub failure_budget: Tolerance,
-    /// A sample that fails cannot just be left out: ranks would fall out of step, or a clip lack its partner.
-    pub needs_every_row: bool,
-    /// This rank's part of the entries that fill no bucket, each with the clips that it would have given.
-    pub left_out: Vec<(usize, usize)>,
     /// On this rank, in epoch 0.
     pub clip_count: usize,
     pub batch_count: usize,
-    /// As they were set, for views that have none of their own.
-    pub frames: Frames,
-    pub transform: Transform,
-    pub views: Vec<View>,
     pub missing: Vec<usize>,
-    /// Computed on first use, since it reads the whole catalog.
-    pub identity: OnceLock<PlanIdentity>,
 }
 
 impl DatasetCore {
-    pub fn identity(&self) -> &PlanIdentity {
-        self.identity.get_or_init(|| PlanIdentity::new(&self.schedule, self.seed, &self.loader.planner))
+    /// Without an allocator, batches are made in memory that is recycled.
+    pub fn new(settings: Settings, hooks: Vec<Hook>, allocator: Option<Arc<dyn Allocator>>) -> Result<Self> {
+        let settings = Arc::new(settings);
+        settings.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
+        let missing = missing_entries(&settings)?;
+        let readers = Readers::new(settings.read.clone());
+        let (measures, unread) = Measures::take(&settings, &readers)?;
+        if let Some(buckets) = measures.buckets.clone() {
+            bucketing::check_left_out(&settings, &Bucketing(buckets), &missing)?;
+        }
+        let timetable = Timetable::new(&settings, measures, settings.rank.world_size())?;
+        let schedule = &timetable.schedule;
+        // Only its size is wanted, and spreading would sort the whole share.
+        let unspread = ScheduleSettings { spread: 0, ..schedule.clone() };
+        let first_epoch = Schedule::new(&unspread, Seed { seed: settings.seed, epoch: 0 }, &[]);
+        // An evaluating rank may be idle, since the others have all the clips.
+        require!(
+            first_epoch.len() > 0 || settings.mode == Mode::Evaluation,
+            "an epoch would have no batches, since its {} clips do not fill {} on each of {} ranks, and drop_last \
+             drops the rest: lower the batch size, or turn drop_last off",
+            schedule.total(),
+            match schedule.buckets {
+                Some(_) => "a bucket's batch".to_owned(),
+                None => format!("a batch of {}", schedule.batch_sizes[0]),
+            },
+            settings.rank.world_size()
+        );
+
+        let prefetch = prefetch(&settings, schedule);
+        let arrays = settings.shapes[0].outputs().count() + settings.fields.len() + hooks.len();
+        // The consumer holds a batch or two beside those that are loaded ahead.
+        let recycler = || Arc::new(Recycler::new(prefetch.saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
+        let allocator = allocator.unwrap_or_else(recycler);
+        let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &settings, schedule));
+        Ok(Self {
+            collator: Collator::new(settings.clone()),
+            workers: Pool::new("tch-video", settings.workers),
+            fetchers: (settings.fetchers > 0).then(|| Pool::new("tch-video-fetch", settings.fetchers)),
+            prefetch,
+            memory: MemoryBudget::new(&settings, schedule, &*allocator),
+            allocator,
+            clip_count: first_epoch.len(),
+            batch_count: first_epoch.batch_count(),
+            missing,
+            worker: Arc::new(Worker {
+                settings: settings.clone(),
+                readers,
+                caching,
+                finisher: Finisher::new(hooks),
+                unread,
+            }),
+            timetable: Arc::new(timetable),
+            settings,
+        })
     }
+}
+
+fn prefetch(settings: &Settings, schedule: &ScheduleSettings) -> usize {
+    if let Amount::Fixed(batches) = settings.prefetch {
+        return batches;
+    }
+    // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.
+    let jobs = settings.workers + settings.workers.div_ceil(2);
+    let samples = jobs * schedule.group_size as usize + settings.fetchers;
+    let batches = (samples.div_ceil(schedule.smallest_batch()) + 1).max(3);
+    // With a cache, the other workers get through many hits while one is in a pass.
+    batches * if settings.clip_cache.is_some() { 2 } else { 1 }
+}
+
+/// Fails if they are more than the failure budget allows.
+fn missing_entries(settings: &Settings) -> Result<Vec<usize>> {
+    let Settings { catalog, failure_budget: budget, .. } = settings;
+    let is_shown = |video: &str| settings.video_names.iter().any(|name| name == video);
+    let missing = if settings.checks_files { catalog.missing_among(is_shown) } else { Vec::new() };
+    if budget.allows(missing.len(), catalog.len()) {
+        return Ok(missing);
+    }
+    let missing_file = |&entry: &usize| {
+        let mut sources = sources(settings, entry).into_iter().flatten().map(|(source, _)| source);
+        let absent = sources.find(|source| source.path().is_some_and(|path| !path.exists()));
+        absent.unwrap_or_else(|| catalog.source(entry)).name()
+    };
+    let names: Vec<String> = missing.iter().take(3).map(missing_file).collect();
+    let message = format!(
+        "{} of {} videos are missing, which exceeds the failure budget ({budget}); among them: {}",
+        missing.len(),
+        catalog.len(),
+        names.join(", ")
+    );
+    Err(Error::new(ErrorKind::TooManyFaults, message))
 }

@@ -7,18 +7,21 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use super::batch::Batch;
-use super::buckets;
+use super::batch::BatchOf;
+use super::bucketing;
 use super::core::DatasetCore;
-use super::execute::LoadedClip;
 use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
 use super::resume::{Progress, ResumeState};
-use super::substitute::{Substitutes, is_tolerable};
+use super::substitute::is_tolerable;
+use crate::base::array::{Array, Destination, Framework};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;
 use crate::base::stats::Stats;
+
+/// Where batches go, unless they stay in main memory.
+pub(super) type Delivery<T> = Option<Arc<dyn Destination<T>>>;
 
 /// The batches of one epoch, in order. It ends after an error. Dropping it cancels its work.
 ///
@@ -33,8 +36,9 @@ use crate::base::stats::Stats;
 /// println!("{}, at {:.0} clips a second", epoch.report(), epoch.stats().clips_per_second());
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-pub struct Epoch {
+pub struct EpochOf<T = Array> {
     core: Arc<DatasetCore>,
+    delivery: Delivery<T>,
     /// An error here is the next item. `None` once the epoch is over.
     feed: Option<Result<Feed>>,
     /// The rest of the range that it is part of.
@@ -47,10 +51,11 @@ pub struct Epoch {
     handed_over: Instant,
 }
 
-/// The epochs of a range, from [`ClipDataset::epochs`](crate::ClipDataset::epochs). Each one's first batches are
+/// The epochs of a range, from [`epochs`](crate::engine::DatasetOf::epochs). Each one's first batches are
 /// loaded as the one before it ends. Dropping it cancels the work for those that it has not yet given.
-pub struct Epochs {
+pub struct EpochsOf<T = Array> {
     core: Arc<DatasetCore>,
+    delivery: Delivery<T>,
     /// Where the first epoch goes on, until that is given.
     resumed: Option<Progress>,
     upcoming: Arc<Mutex<Upcoming>>,
@@ -62,12 +67,18 @@ struct Upcoming {
     feeds: VecDeque<Feed>,
 }
 
-impl Epoch {
-    pub(super) fn alone(core: &Arc<DatasetCore>, progress: Progress) -> Self {
-        Self::start(core, Feed::new(core, progress.epoch, progress.batches_done, None), progress, Weak::new())
+impl<T: Framework> EpochOf<T> {
+    pub(super) fn alone(core: &Arc<DatasetCore>, delivery: Delivery<T>, progress: Progress) -> Self {
+        Self::start(core, delivery, Feed::new(core, &progress, None), progress, Weak::new())
     }
 
-    fn start(core: &Arc<DatasetCore>, mut feed: Feed, progress: Progress, upcoming: Weak<Mutex<Upcoming>>) -> Self {
+    fn start(
+        core: &Arc<DatasetCore>,
+        delivery: Delivery<T>,
+        mut feed: Feed,
+        progress: Progress,
+        upcoming: Weak<Mutex<Upcoming>>,
+    ) -> Self {
         feed.hand_over();
         let mut report = EpochReport {
             epoch: progress.epoch,
@@ -75,8 +86,8 @@ impl Epoch {
             failed_clips: progress.failed_clips,
             ..EpochReport::default()
         };
-        for &(entry, clips) in &core.left_out {
-            let error = buckets::fills_none().in_file(core.loader.planner.catalog.source(entry));
+        for (entry, clips) in progress.timetable.left_out() {
+            let error = bucketing::fills_none().in_file(core.settings.catalog.source(entry));
             report.note_failure(entry, &error, clips);
             report.planned_clips += clips;
             report.failed_clips += clips;
@@ -84,10 +95,11 @@ impl Epoch {
         let handed_over = Instant::now();
         let mut epoch = Self {
             core: core.clone(),
+            delivery,
             feed: None,
             upcoming,
+            batch_count: progress.earlier_batches().saturating_add(feed.batch_count()),
             progress,
-            batch_count: feed.batch_count(),
             report,
             stats: Stats::default(),
             handed_over,
@@ -118,7 +130,7 @@ impl Epoch {
 
     /// The place after the last batch that was taken.
     pub fn state(&self) -> ResumeState {
-        ResumeState::new(self.core.identity().clone(), self.progress)
+        self.progress.state(&self.core.settings)
     }
 
     fn load_ahead(&self, feed: &mut Feed) -> Result<()> {
@@ -129,20 +141,27 @@ impl Epoch {
         }
     }
 
-    fn next_batch(&mut self, feed: &mut Feed) -> Result<Option<Batch>> {
+    fn batches_done(&self) -> usize {
+        self.progress.earlier_batches().saturating_add(self.progress.batches_done)
+    }
+
+    fn next_batch(&mut self, feed: &mut Feed) -> Result<Option<BatchOf<T>>> {
         loop {
             let asked = Instant::now();
-            let Some((buffers, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
+            let Some((open, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
             let failed_clips = self.count_failures(&places)?;
-            let samples: Vec<_> = places.into_iter().map(|place| place.loaded).collect();
-            for sample in samples.iter().flatten() {
-                let bytes: usize = sample.iter().map(LoadedClip::own_bytes).sum();
-                self.core.memory.note_batch(bytes.saturating_mul(samples.len()).saturating_add(buffers.bytes()));
-            }
-            let batch = self.core.collator.collate(buffers, samples)?;
-            if let Some(batch) = &batch {
-                self.report.note_delivery(batch);
-                self.stats.clips += batch.clips.len() as u64;
+            let ids: Vec<_> = places.iter().filter(|place| place.is_filled).map(|place| place.planned).collect();
+            let (samples, bytes) = open.take_samples();
+            self.core.memory.note_batch(bytes);
+            let mut batch = None;
+            if !samples.is_empty() {
+                let arrays = self.core.collator.collate(&open, samples, &ids)?;
+                self.report.note_delivery(&arrays);
+                self.stats.clips += ids.len() as u64;
+                batch = Some(match &self.delivery {
+                    Some(destination) => arrays.convert(&|array| destination.deliver(array))?,
+                    None => arrays.convert(&T::from_array)?,
+                });
             }
             self.stats.waiting += asked.elapsed();
             self.stats.elapsed = self.handed_over.elapsed();
@@ -174,16 +193,16 @@ impl Epoch {
         let (_, planned) = &place.failures[0];
         let (_, last) = &place.failures[place.failures.len() - 1];
         let EpochReport { failed_clips, planned_clips, .. } = self.report;
-        let budget = self.core.failure_budget;
+        let budget = self.core.settings.failure_budget;
         let why = if !is_tolerable(last) {
             return Err(last.clone());
         } else if !budget.allows(failed_clips, planned_clips) {
             format!(
                 "with that, {failed_clips} of {planned_clips} clips have failed, which exceeds the failure budget ({budget})"
             )
-        } else if place.loaded.is_some() || !self.core.needs_every_row {
+        } else if place.is_filled || !self.core.settings.needs_every_row {
             return Ok(());
-        } else if matches!(self.core.loader.substitutes, Substitutes::None) {
+        } else if !self.core.settings.substitutes_failures {
             "several ranks or mixup need every row: set Mode::Training to have another request take its place, or \
              Mode::Evaluation to leave it out"
                 .to_owned()
@@ -195,8 +214,8 @@ impl Epoch {
     }
 }
 
-impl Iterator for Epoch {
-    type Item = Result<Batch>;
+impl<T: Framework> Iterator for EpochOf<T> {
+    type Item = Result<BatchOf<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let step = self.feed.take()?.and_then(|mut feed| {
@@ -210,7 +229,7 @@ impl Iterator for Epoch {
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         let most = match &self.feed {
-            Some(Ok(_)) => self.batch_count().saturating_sub(self.progress.batches_done),
+            Some(Ok(_)) => self.batch_count().saturating_sub(self.batches_done()),
             Some(Err(_)) => 1,
             None => 0,
         };
@@ -218,11 +237,11 @@ impl Iterator for Epoch {
     }
 }
 
-impl FusedIterator for Epoch {}
+impl<T: Framework> FusedIterator for EpochOf<T> {}
 
-impl fmt::Debug for Epoch {
+impl<T: Framework> fmt::Debug for EpochOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Epoch({}, {} of {} batches done)", self.number(), self.progress.batches_done, self.batch_count())
+        write!(f, "Epoch({}, {} of {} batches done)", self.number(), self.batches_done(), self.batch_count())
     }
 }
 
@@ -237,7 +256,11 @@ impl Upcoming {
                 break;
             }
             if nth == self.feeds.len() {
-                self.feeds.push_back(Feed::new(core, epoch, 0, Some(self.epochs.end)));
+                self.feeds.push_back(Feed::new(
+                    core,
+                    &Progress::start_of(epoch, &core.timetable),
+                    Some(self.epochs.end),
+                ));
             }
             let spare_batches = self.feeds[nth].start_jobs(batches, false)?;
             // An evaluating rank can have an empty share, which must still bring the loop to its end.
@@ -247,26 +270,25 @@ impl Upcoming {
     }
 }
 
-impl Epochs {
+impl<T> EpochsOf<T> {
     /// From `first` up to, but not including, epoch `end`.
-    pub(super) fn new(core: &Arc<DatasetCore>, first: Progress, end: u64) -> Self {
+    pub(super) fn new(core: &Arc<DatasetCore>, delivery: Delivery<T>, first: Progress, end: u64) -> Self {
         let upcoming = Upcoming { epochs: first.epoch..end, feeds: VecDeque::new() };
-        Self { core: core.clone(), resumed: Some(first), upcoming: Arc::new(Mutex::new(upcoming)) }
+        Self { core: core.clone(), delivery, resumed: Some(first), upcoming: Arc::new(Mutex::new(upcoming)) }
     }
 }
 
-impl Iterator for Epochs {
-    type Item = Epoch;
+impl<T: Framework> Iterator for EpochsOf<T> {
+    type Item = EpochOf<T>;
 
-    fn next(&mut self) -> Option<Epoch> {
+    fn next(&mut self) -> Option<EpochOf<T>> {
         let mut upcoming = lock(&self.upcoming);
         let number = upcoming.epochs.next()?;
-        let progress = self.resumed.take().unwrap_or(Progress::start_of(number));
+        let progress = self.resumed.take().unwrap_or_else(|| Progress::start_of(number, &self.core.timetable));
         let end = Some(upcoming.epochs.end);
-        let feed =
-            upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, number, progress.batches_done, end));
+        let feed = upcoming.feeds.pop_front().unwrap_or_else(|| Feed::new(&self.core, &progress, end));
         drop(upcoming);
-        Some(Epoch::start(&self.core, feed, progress, Arc::downgrade(&self.upcoming)))
+        Some(EpochOf::start(&self.core, self.delivery.clone(), feed, progress, Arc::downgrade(&self.upcoming)))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -274,9 +296,9 @@ impl Iterator for Epochs {
     }
 }
 
-impl FusedIterator for Epochs {}
+impl<T: Framework> FusedIterator for EpochsOf<T> {}
 
-impl fmt::Debug for Epochs {
+impl<T> fmt::Debug for EpochsOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Epochs({:?})", lock(&self.upcoming).epochs)
     }

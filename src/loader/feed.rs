@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::budget::Reservation;
-use super::collate::{BatchBuffers, Row};
 use super::core::DatasetCore;
+use super::flat::SampleId;
 use super::job::{Job, Place};
 use super::readers::EpochStart;
+use super::resume::Progress;
+use super::slots::{OpenBatch, Slot};
 use super::worker::EpochContext;
 use crate::base::draws::Seed;
 use crate::base::error::Result;
@@ -27,15 +29,15 @@ pub(super) struct Feed {
     /// Every position before this one has a job.
     next_position: usize,
     /// From the next batch on.
-    batches: VecDeque<OpenBatch>,
+    batches: VecDeque<AwaitedBatch>,
     /// In the order of their first positions.
     jobs: VecDeque<StartedJob>,
 }
 
-struct OpenBatch {
-    buffers: BatchBuffers,
-    /// For each position, until it is given to a job.
-    rows: Vec<Option<Row>>,
+struct AwaitedBatch {
+    batch: Arc<OpenBatch>,
+    /// For each row.
+    has_job: Vec<bool>,
     /// The places that jobs are done with.
     settled: Vec<Place>,
     _memory: Reservation,
@@ -49,15 +51,16 @@ struct StartedJob {
 
 impl Feed {
     /// It starts no work yet.
-    pub fn new(core: &Arc<DatasetCore>, epoch: u64, first_batch: usize, range_end: Option<u64>) -> Self {
-        let seed = Seed { seed: core.seed, epoch };
-        let schedule = Schedule::new(&core.schedule, seed);
+    pub fn new(core: &Arc<DatasetCore>, from: &Progress, range_end: Option<u64>) -> Self {
+        let seed = Seed { seed: core.settings.seed, epoch: from.epoch };
+        let schedule = Schedule::new(&from.timetable.schedule, seed, &from.earlier);
+        let next_batch = from.batches_done.min(schedule.batch_count());
         Self {
             core: core.clone(),
             seed,
-            context: EpochContext { start: EpochStart::NotYet, range_end },
-            next_batch: first_batch,
-            next_position: schedule.start_of(first_batch),
+            context: EpochContext { timetable: from.timetable.clone(), start: EpochStart::NotYet, range_end },
+            next_batch,
+            next_position: schedule.start_of(next_batch),
             schedule,
             batches: VecDeque::new(),
             jobs: VecDeque::new(),
@@ -73,8 +76,9 @@ impl Feed {
         self.seed.epoch
     }
 
+    /// With those of earlier legs.
     pub fn clip_count(&self) -> usize {
-        self.schedule.len()
+        self.schedule.earlier_clips + self.schedule.len()
     }
 
     pub fn batch_count(&self) -> usize {
@@ -110,14 +114,14 @@ impl Feed {
     }
 
     /// Waits for the next batch, and gives its places in order. `None` at the end of the epoch.
-    pub fn take_batch(&mut self, stats: &mut Stats) -> Result<Option<(BatchBuffers, Vec<Place>)>> {
+    pub fn take_batch(&mut self, stats: &mut Stats) -> Result<Option<(Arc<OpenBatch>, Vec<Place>)>> {
         while let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) {
             started.ticket.wait()?;
-            let (places, job_stats) = started.job.take_places(&self.core.loader);
+            let (places, job_stats) = started.job.take_places(&self.core.worker);
             self.jobs.pop_front();
             *stats += job_stats;
             // Only a worker that is stuck leaves any pending.
-            let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending().is_some());
+            let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending.is_some());
             for place in settled {
                 let (batch, _) = self.locate(place.position);
                 self.batches[batch].settled.push(place);
@@ -127,10 +131,10 @@ impl Feed {
                 self.jobs.insert(self.jobs.partition_point(|it| it.first_position < job.first_position), job);
             }
         }
-        let Some(OpenBatch { buffers, mut settled, .. }) = self.batches.pop_front() else { return Ok(None) };
+        let Some(AwaitedBatch { batch, mut settled, .. }) = self.batches.pop_front() else { return Ok(None) };
         self.next_batch += 1;
         settled.sort_unstable_by_key(|place| place.position);
-        Ok(Some((buffers, settled)))
+        Ok(Some((batch, settled)))
     }
 
     /// A position's batch, counted from the next one, and its row there.
@@ -141,7 +145,7 @@ impl Feed {
 
     fn has_job(&self, position: usize) -> bool {
         let (batch, row) = self.locate(position);
-        self.batches.get(batch).is_some_and(|batch| batch.rows[row].is_none())
+        self.batches.get(batch).is_some_and(|batch| batch.has_job[row])
     }
 
     /// The first position whose batch would exceed the memory budget.
@@ -149,13 +153,16 @@ impl Feed {
         self.schedule.start_of((self.next_batch + self.batches.len()).saturating_add(self.core.memory.room()))
     }
 
-    fn open_batch(&self, number: usize) -> OpenBatch {
+    fn identify(&self, sample: ScheduledSample) -> SampleId {
+        SampleId::new(&self.core.settings, &self.context.timetable.schedule, sample, self.seed)
+    }
+
+    fn open_batch(&self, number: usize) -> AwaitedBatch {
         let positions = self.schedule.start_of(number)..self.schedule.start_of(number + 1);
-        let identify = |position| self.core.loader.planner.identify(self.schedule.sample(position), self.seed);
-        let (buffers, rows) = self.core.collator.open_batch(positions.clone().map(identify).collect());
-        OpenBatch {
-            buffers,
-            rows: rows.into_iter().map(Some).collect(),
+        let first = self.identify(self.schedule.sample(positions.start));
+        AwaitedBatch {
+            batch: OpenBatch::new(self.core.settings.clone(), self.core.allocator.clone(), first, positions.len()),
+            has_job: vec![false; positions.len()],
             settled: Vec::with_capacity(positions.len()),
             _memory: self.core.memory.reserve(),
         }
@@ -166,25 +173,25 @@ impl Feed {
         while self.batches.len() <= batch {
             self.batches.push_back(self.open_batch(self.next_batch + self.batches.len()));
         }
-        let row = self.batches[batch].rows[row].take().expect("a position has one job");
-        Place::new(position, self.core.loader.planner.identify(sample, self.seed), row)
+        assert!(!std::mem::replace(&mut self.batches[batch].has_job[row], true), "a position has one job");
+        Place::new(position, self.identify(sample), Slot { batch: self.batches[batch].batch.clone(), row })
     }
 
     fn start_job(&self, places: Vec<Place>, priority: Priority) -> Result<StartedJob> {
         let first_position = places.iter().map(|place| place.position).min().unwrap_or(0);
-        let ids: Vec<_> = places.iter().filter_map(Place::pending).filter(|id| !id.is_substitute).collect();
-        let loader = self.core.loader.clone();
-        let epoch_start = self.context.start;
+        let ids: Vec<_> = places.iter().filter_map(|place| place.pending).filter(|id| !id.is_substitute).collect();
+        let worker = self.core.worker.clone();
         let mut fetch = None;
         if let Some(fetchers) = &self.core.fetchers
-            && ids.first().is_some_and(|id| loader.planner.catalog.source(id.entry).is_remote())
+            && ids.first().is_some_and(|id| self.core.settings.catalog.source(id.entry).is_remote())
         {
-            let loader = loader.clone();
-            fetch = Some(fetchers.start(priority, move |context| loader.fetch(&ids, epoch_start, context))?);
+            let worker = worker.clone();
+            let epoch = self.context.clone();
+            fetch = Some(fetchers.start(priority, move |context| worker.fetch(&ids, &epoch, context))?);
         }
-        let job = Arc::new(Job::new(places, self.context));
+        let job = Arc::new(Job::new(places, self.context.clone()));
         let shared_job = job.clone();
-        let ticket = self.core.workers.start(priority, move |context| shared_job.run(&loader, fetch, context))?;
+        let ticket = self.core.workers.start(priority, move |context| shared_job.run(&worker, fetch, context))?;
         Ok(StartedJob { first_position, job, ticket })
     }
 }

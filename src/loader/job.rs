@@ -4,13 +4,12 @@
 
 use std::sync::Mutex;
 
-use super::collate::{Partner, Row};
-use super::execute::{LoadedSample, SampleSlots};
-use super::plan::SampleId;
+use super::flat::{FlatSample, SampleId};
+use super::slots::Slot;
 use super::substitute::is_tolerable;
 use super::videos::SampleVideos;
-use super::worker::{Attempt, EpochContext, Loader};
-use crate::base::buffer::LentSlot;
+use super::worker::{Attempt, EpochContext, Worker};
+use crate::base::array::Array;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;
 use crate::base::stats::Stats;
@@ -19,35 +18,30 @@ use crate::base::workers::{TaskContext, Ticket};
 /// One position in an epoch, and what has become of it.
 pub(super) struct Place {
     pub position: usize,
-    planned: SampleId,
-    slots: SampleSlots,
-    partner: Option<Partner>,
+    pub planned: SampleId,
+    slot: Slot,
     /// `None` once it is filled or given up.
-    pending: Option<SampleId>,
-    pub loaded: Option<LoadedSample>,
+    pub pending: Option<SampleId>,
+    pub is_filled: bool,
     /// The entries that were tried in vain: the planned one, and then substitutes.
     pub failures: Vec<(usize, Error)>,
 }
 
 impl Place {
-    pub fn new(position: usize, planned: SampleId, Row { slots, partner }: Row) -> Self {
-        Self { position, planned, slots, partner, pending: Some(planned), loaded: None, failures: Vec::new() }
+    pub fn new(position: usize, planned: SampleId, slot: Slot) -> Self {
+        Self { position, planned, slot, pending: Some(planned), is_filled: false, failures: Vec::new() }
     }
 
-    pub fn pending(&self) -> Option<SampleId> {
-        self.pending
-    }
-
-    fn settle(&mut self, result: Result<LoadedSample>, loader: &Loader) {
+    fn settle(&mut self, result: Result<FlatSample<Array>>, worker: &Worker, epoch: &EpochContext) {
         let Some(tried) = self.pending.take() else { return };
-        match result {
-            Ok(loaded) => self.loaded = Some(loaded),
+        match result.and_then(|sample| self.slot.fill(sample)) {
+            Ok(()) => self.is_filled = true,
             Err(error) => {
                 let may_substitute = is_tolerable(&error);
-                self.failures.push((tried.entry, error.in_file(loader.planner.catalog.source(tried.entry))));
+                self.failures.push((tried.entry, error.in_file(worker.settings.catalog.source(tried.entry))));
                 if may_substitute {
                     let tried: Vec<usize> = self.failures.iter().map(|(entry, _)| *entry).collect();
-                    self.pending = loader.substitutes.next(&self.planned, &tried);
+                    self.pending = epoch.timetable.substitutes.next(&self.planned, &tried);
                 }
             }
         }
@@ -56,43 +50,43 @@ impl Place {
 
 pub(super) struct Job {
     epoch: EpochContext,
-    progress: Mutex<Progress>,
+    state: Mutex<JobState>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct JobState {
     places: Vec<Place>,
-    /// The places that fail if the worker does not come back from its present step, and what that step is.
-    at_stake: (Vec<usize>, &'static str),
+    /// The places that fail if the worker does not come back from its present step.
+    at_stake: Vec<usize>,
+    step: &'static str,
     stats: Stats,
 }
 
 impl Job {
     pub fn new(places: Vec<Place>, epoch: EpochContext) -> Self {
-        Self { epoch, progress: Mutex::new(Progress { places, ..Progress::default() }) }
+        Self { epoch, state: Mutex::new(JobState { places, ..JobState::default() }) }
     }
 
-    pub fn run(&self, loader: &Loader, fetch: Option<Ticket<Result<SampleVideos>>>, context: &TaskContext) {
-        let mut fetched = fetch.map(|ticket| ticket.wait()?.unwrap_or_else(|| Err(blocked("a read", loader))));
+    pub fn run(&self, worker: &Worker, fetch: Option<Ticket<Result<SampleVideos>>>, context: &TaskContext) {
+        let mut fetched = fetch.map(|ticket| ticket.wait()?.unwrap_or_else(|| Err(blocked("a read", worker))));
         while !context.is_cancelled() {
             let (numbers, samples) = self.next_attempt();
             if numbers.is_empty() {
                 return;
             }
+            self.stake(numbers.clone(), "a read");
             let mut stats = Stats::default();
-            let ids: Vec<SampleId> = samples.iter().map(|(id, _)| *id).collect();
-            let attempt = Attempt { samples, epoch: self.epoch, fetched: fetched.take() };
-            let (results, spent_on_each) = loader.load(attempt, context, &mut stats);
-            lock(&self.progress).stats += stats;
-            for ((number, id), result) in numbers.into_iter().zip(ids).zip(results) {
+            let attempt = Attempt { samples: &samples, epoch: &self.epoch, fetched: fetched.take() };
+            let (results, spent_on_each) = worker.load(attempt, context, &mut stats);
+            lock(&self.state).stats += stats;
+            for ((number, (_, slot)), result) in numbers.into_iter().zip(samples).zip(results) {
                 if context.is_cancelled() {
                     return;
                 }
-                lock(&self.progress).at_stake = (vec![number], "the hook");
-                let result = result.and_then(|sample| loader.run_hooks(&id, sample, spent_on_each, context));
-                let result = result.and_then(|sample| self.mix(number, &id, loader).map(|()| sample));
-                if let Some(place) = lock(&self.progress).places.get_mut(number).filter(|_| !context.is_cancelled()) {
-                    place.settle(result, loader);
+                self.stake(vec![number], "the hook");
+                let result = result.and_then(|sample| worker.finish(sample, &slot, spent_on_each, context));
+                if let Some(place) = lock(&self.state).places.get_mut(number).filter(|_| !context.is_cancelled()) {
+                    place.settle(result, worker, &self.epoch);
                 }
             }
         }
@@ -100,51 +94,38 @@ impl Job {
 
     /// The places, out of the worker's reach. If the worker is stuck, those that it was at work on fail,
     /// and others may be pending.
-    pub fn take_places(&self, loader: &Loader) -> (Vec<Place>, Stats) {
-        let Progress { mut places, at_stake: (numbers, step), stats } = std::mem::take(&mut *lock(&self.progress));
-        for number in numbers {
+    pub fn take_places(&self, worker: &Worker) -> (Vec<Place>, Stats) {
+        let JobState { mut places, at_stake, step, stats } = std::mem::take(&mut *lock(&self.state));
+        for number in at_stake {
             // This leaves a place alone that was settled.
-            places[number].settle(Err(blocked(step, loader)), loader);
-        }
-        for place in &mut places {
-            for slot in place.slots.iter_mut().flatten() {
-                let taken = slot.as_ref().and_then(LentSlot::take_back);
-                *slot = taken.filter(|_| place.pending.is_some()).map(LentSlot::new);
-            }
+            places[number].settle(Err(blocked(step, worker)), worker, &self.epoch);
         }
         (places, stats)
     }
 
-    /// For a place whose sample has just been loaded.
-    fn mix(&self, number: usize, id: &SampleId, loader: &Loader) -> Result<()> {
-        let progress = lock(&self.progress);
-        match progress.places.get(number) {
-            Some(Place { partner: Some(partner), slots, .. }) => {
-                partner.arrive(slots, loader.planner.views_of_bucket(id.bucket))
-            }
-            _ => Ok(()),
-        }
+    fn stake(&self, places: Vec<usize>, step: &'static str) {
+        let mut state = lock(&self.state);
+        state.at_stake = places;
+        state.step = step;
     }
 
     /// The numbers and the samples of the places to try next: all the planned ones, and then each substitute alone.
-    fn next_attempt(&self) -> (Vec<usize>, Vec<(SampleId, SampleSlots)>) {
-        let mut progress = lock(&self.progress);
-        let places = progress.places.iter().enumerate();
+    fn next_attempt(&self) -> (Vec<usize>, Vec<(SampleId, Slot)>) {
+        let state = lock(&self.state);
+        let places = state.places.iter().enumerate();
         let mut pending: Vec<_> =
-            places.filter_map(|(number, place)| Some((number, (place.pending?, place.slots.clone())))).collect();
+            places.filter_map(|(number, place)| Some((number, (place.pending?, place.slot.clone())))).collect();
         if pending.iter().all(|(_, (id, _))| id.is_substitute) {
             pending.truncate(1);
         } else {
             pending.retain(|(_, (id, _))| !id.is_substitute);
         }
-        let (numbers, samples): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
-        progress.at_stake = (numbers.clone(), "a read");
-        (numbers, samples)
+        pending.into_iter().unzip()
     }
 }
 
-fn blocked(step: &str, loader: &Loader) -> Error {
-    let deadline = loader.deadline;
+fn blocked(step: &str, worker: &Worker) -> Error {
+    let deadline = worker.settings.deadline;
     let message = format!("{step} has blocked for longer than the deadline of {deadline:?}, and cannot be interrupted");
     Error::new(ErrorKind::TimedOut, message)
 }

@@ -98,10 +98,6 @@ impl Readers {
         Self { settings, known: Mutex::default(), idle: Mutex::default() }
     }
 
-    pub fn settings(&self) -> &ReadSettings {
-        &self.settings
-    }
-
     /// It reads nothing if the video's index is known.
     pub fn open(&self, source: &Source, epoch_start: EpochStart) -> Result<OpenVideo> {
         let started = Instant::now();

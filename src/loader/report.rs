@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::Batch;
+use super::batch::BatchOf;
 use super::clip_info::ClipInfo;
 use crate::base::error::{Error, ErrorKind};
 
@@ -44,11 +44,12 @@ pub struct Fault {
 
 impl EpochReport {
     pub(super) fn note_failure(&mut self, video_id: usize, error: &Error, clips: usize) {
-        let (file, cause) = (error.file().unwrap_or_default().to_owned(), error.message().to_owned());
+        let file = error.file().unwrap_or_default().to_owned();
+        let cause = error.message().to_owned();
         self.note(Fault { video_id, file, error: Some(error.kind()), cause, clips });
     }
 
-    pub(super) fn note_delivery(&mut self, batch: &Batch) {
+    pub(super) fn note_delivery(&mut self, batch: &BatchOf) {
         self.delivered_clips += batch.clips.len();
         for view in std::iter::once(batch).chain(&batch.later_views) {
             for clip in &view.clips {

@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tch::Tensor;
-
-use super::batch::named_tensor;
+use super::batch::{convert_named, named_tensor};
 use super::clip_info::ClipInfo;
-use super::views::no_such;
+use crate::base::array::{Array, Framework};
 use crate::base::draws::Draws;
 use crate::base::error::{Result, require};
+use crate::config::no_such;
 
-/// One clip as a [hook](crate::ClipDatasetBuilder::hook) sees it. The tensors are as in a [`Batch`](crate::Batch),
-/// without the first dimension.
+/// One clip as a [hook](crate::engine::BuilderOf::hook) sees it. The tensors are as in a [`Batch`](crate::engine::BatchOf),
+/// without the first dimension. They lie in the batch's own memory, so changing them in place takes no copy.
 ///
 /// ```
 /// # use tch_video::{Catalog, ClipDataset, Entry, tch::Tensor};
@@ -28,15 +27,15 @@ use crate::base::error::{Result, require};
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Sample {
+pub struct SampleOf<T = Array> {
     /// The frames. To keep only some, use [`select_frames`](Self::select_frames).
-    pub video: Tensor,
+    pub video: T,
     /// The slow pathway, if asked for.
-    pub slow: Option<Tensor>,
+    pub slow: Option<T>,
     /// The grey frames, if asked for.
-    pub gray: Option<Tensor>,
+    pub gray: Option<T>,
     /// The audio, if asked for and the video has any. It must keep its length.
-    pub audio: Option<Tensor>,
+    pub audio: Option<T>,
     /// Where the clip came from. The batch's labels, boxes and masks are taken from here.
     pub info: ClipInfo,
     /// The epoch's number.
@@ -44,13 +43,13 @@ pub struct Sample {
     /// Numbers that depend on the dataset's seed, the epoch and this sample alone.
     pub random: Generator,
     pub(super) time_dimension: usize,
-    pub(super) tensors: Vec<(String, Tensor)>,
+    pub(super) tensors: Vec<(String, T)>,
     pub(super) view_name: Option<Arc<str>>,
-    pub(super) later_views: Vec<Sample>,
+    pub(super) later_views: Vec<Self>,
 }
 
-impl Sample {
-    /// One of the sample's [views](crate::ClipDatasetBuilder::views). The sample itself is the first.
+impl<T: Framework> SampleOf<T> {
+    /// One of the sample's [views](crate::engine::BuilderOf::views). The sample itself is the first.
     ///
     /// # Errors
     ///
@@ -65,26 +64,37 @@ impl Sample {
         }
     }
 
-    /// In every view.
-    pub(super) fn follow_boxes(&mut self) {
-        self.info.follow_boxes();
-        self.later_views.iter_mut().for_each(Self::follow_boxes);
+    pub(super) fn convert<New>(self, change: &dyn Fn(T) -> Result<New>) -> Result<SampleOf<New>> {
+        Ok(SampleOf {
+            video: change(self.video)?,
+            slow: self.slow.map(change).transpose()?,
+            gray: self.gray.map(change).transpose()?,
+            audio: self.audio.map(change).transpose()?,
+            info: self.info,
+            epoch: self.epoch,
+            random: self.random,
+            time_dimension: self.time_dimension,
+            tensors: convert_named(self.tensors, change)?,
+            view_name: self.view_name,
+            later_views: self.later_views.into_iter().map(|view| view.convert(change)).collect::<Result<_>>()?,
+        })
     }
 
-    /// Adds a tensor, or replaces the one of that name. They are stacked into [`Batch::tensor`](crate::Batch::tensor),
+    /// Adds a tensor, or replaces the one of that name, which may be a collated field.
+    /// They are stacked into [`Batch::tensor`](crate::engine::BatchOf::tensor),
     /// so every sample needs one of the same shape.
-    pub fn insert(&mut self, name: impl Into<String>, tensor: Tensor) {
+    pub fn insert(&mut self, name: impl Into<String>, tensor: T) {
         let name = name.into();
         self.tensors.retain(|(other, _)| *other != name);
         self.tensors.push((name, tensor));
     }
 
-    /// What this hook or an earlier one has inserted.
+    /// A [collated field](crate::engine::BuilderOf::collate_fields), or what this hook or an earlier one has inserted.
     ///
     /// # Errors
     ///
     /// If there is no tensor of this name.
-    pub fn tensor(&self, name: &str) -> Result<&Tensor> {
+    pub fn tensor(&self, name: &str) -> Result<&T> {
         named_tensor(&self.tensors, name)
     }
 
@@ -101,11 +111,11 @@ impl Sample {
         let count = self.info.indices.len();
         require!(!positions.is_empty(), "a clip must keep at least one frame");
         require!(positions.iter().all(|&it| it < count), "a clip of {count} frames has no frames {positions:?}");
-        let selection = Tensor::f_from_slice(&positions.iter().map(|&it| it as i64).collect::<Vec<_>>())?;
         let time = self.time_dimension;
-        self.video = self.video.f_index_select(time as i64, &selection)?;
-        if let Some(gray) = self.gray.as_mut().filter(|gray| gray.size().get(time) == Some(&(count as i64))) {
-            *gray = gray.f_index_select(time as i64, &selection)?;
+        self.video = T::from_array(self.video.to_array()?.select(time, positions)?)?;
+        let gray = self.gray.as_ref().map(T::to_array).transpose()?;
+        if let Some(gray) = gray.filter(|gray| gray.shape().get(time) == Some(&count)) {
+            self.gray = Some(T::from_array(gray.select(time, positions)?)?);
         }
         select(&mut self.info.indices, positions);
         select(&mut self.info.times, positions);
@@ -115,7 +125,7 @@ impl Sample {
     }
 }
 
-/// The random numbers of one [`Sample`]. Unlike torch's, they do not depend on workers or timing, and are the same
+/// The random numbers of one [sample](SampleOf). Unlike torch's, they do not depend on workers or timing, and are the same
 /// after resuming.
 #[derive(Debug)]
 pub struct Generator(pub(super) Draws);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::plan::SampleId;
+use super::flat::SampleId;
 use crate::base::draws::{Permutation, Purpose};
 use crate::base::error::{Error, ErrorKind};
 use crate::loader::schedule::Weights;

@@ -3,6 +3,8 @@
 pub(crate) mod augment;
 pub(crate) mod av;
 pub(crate) mod bitstream;
+pub(crate) mod canvas;
+pub(crate) mod content;
 pub(crate) mod decode;
 pub(crate) mod encode;
 pub(crate) mod index;

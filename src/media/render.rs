@@ -1,15 +1,13 @@
-//! Decodes each wanted frame once, and paints it wherever it is wanted.
+//! The executor: one pass over a video, which decodes each wanted frame once and fills every output.
 
-use tch::Tensor;
-
-use crate::base::buffer::{Buffer, Memory, Slot};
+use super::av::Scaler;
+use super::canvas::Canvas;
+use super::content::{Content, Excerpt};
+use super::decode::{Reader, Sound};
+use super::pixels::{Picture, Scratch};
+use super::plan::{Afterwards, Plan};
 use crate::base::error::Result;
-use crate::base::limits::Limits;
 use crate::base::stats::timed;
-use crate::media::av::Scaler;
-use crate::media::decode::Reader;
-use crate::media::pixels::{Painter, Picture, Scratch};
-use crate::media::plan::Plan;
 
 /// Something that takes decoded frames.
 pub(crate) trait FrameSink {
@@ -20,65 +18,65 @@ pub(crate) trait FrameSink {
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()>;
 }
 
-impl FrameSink for &mut dyn FrameSink {
+impl FrameSink for Canvas {
     fn frames(&self) -> &[usize] {
-        (**self).frames()
+        self.content.frames()
     }
 
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
-        (**self).put(position, picture, is_damaged, scratch)
-    }
-}
-
-/// One clip's tensor, and the frames that go into it.
-pub(crate) struct Canvas<'a> {
-    pub frames: &'a [usize],
-    pub painter: &'a mut Painter,
-    pub slot: &'a mut Slot,
-}
-
-impl FrameSink for Canvas<'_> {
-    fn frames(&self) -> &[usize] {
-        self.frames
-    }
-
-    fn put(&mut self, position: usize, picture: &Picture, _: bool, scratch: &mut Scratch) -> Result<()> {
-        self.painter.paint(picture, self.slot.bytes()?, position, scratch);
-        Ok(())
-    }
-}
-
-/// The damaged ones among some frames.
-#[derive(Default)]
-pub(crate) struct Damaged(pub Vec<usize>);
-
-impl Damaged {
-    pub fn mask(&self, frames: &[usize]) -> Vec<bool> {
-        frames.iter().map(|frame| self.0.binary_search(frame).is_ok()).collect()
+        self.put_picture(position, picture, is_damaged, scratch)
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Renderer {
     scaler: Scaler,
-    pub scratch: Scratch,
+    scratch: Scratch,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FrameUse {
+    frame: usize,
+    sink: usize,
+    position: usize,
 }
 
 impl Renderer {
-    /// Gives every sink its frames. The plan must want them all.
-    pub fn render(&mut self, reader: &mut Reader, plan: &Plan, sinks: &mut [impl FrameSink]) -> Result<Damaged> {
+    /// Fills the canvases that are pending, and gives `more_sinks` their frames too. A `plan` must want all of those
+    /// frames; without one, nothing else is decoded.
+    pub fn fill<'a>(
+        &mut self,
+        reader: &mut Reader,
+        plan: Option<&Plan>,
+        canvases: impl IntoIterator<Item = &'a mut Canvas>,
+        more_sinks: Vec<&mut dyn FrameSink>,
+    ) -> Result<()> {
+        let mut pending: Vec<&mut Canvas> = canvases.into_iter().filter(|canvas| canvas.is_pending()).collect();
+        let mut sinks: Vec<&mut dyn FrameSink> = pending.iter_mut().map(|canvas| *canvas as _).collect();
+        sinks.extend(more_sinks.into_iter().map(|sink| sink as &mut dyn FrameSink));
+        self.feed(reader, plan, &mut sinks)?;
+        for canvas in pending {
+            canvas.outcome = Some(match &canvas.content {
+                Content::Shot(_) => Ok(()),
+                Content::Audio(excerpt) => read_sound(reader, excerpt).and_then(|it| canvas.put_sound(it.as_ref())),
+            });
+        }
+        Ok(())
+    }
+
+    /// Gives every sink its frames.
+    pub fn feed(&mut self, reader: &mut Reader, plan: Option<&Plan>, sinks: &mut [&mut dyn FrameSink]) -> Result<()> {
         let mut uses = Vec::new();
-        for (sink, frames) in sinks.iter().map(FrameSink::frames).enumerate() {
+        for (sink, frames) in sinks.iter().map(|sink| sink.frames()).enumerate() {
             uses.extend(frames.iter().enumerate().map(|(position, &frame)| FrameUse { frame, sink, position }));
         }
         uses.sort_unstable();
-        let mut damaged = Damaged::default();
+        let plan = match plan {
+            Some(plan) => plan,
+            None => &Plan::new(reader.index(), uses.iter().map(|it| it.frame), Afterwards::Nothing),
+        };
         for uses in uses.chunk_by(|a, b| a.frame == b.frame) {
-            let frame = uses[0].frame;
-            let delivered = reader.frame(plan, frame)?;
-            if delivered.is_damaged {
-                damaged.0.push(frame);
-            }
+            let delivered = reader.frame(plan, uses[0].frame)?;
             reader.stats.frames_delivered += uses.len() as u64;
             let painted: Result<()> = timed(&mut reader.stats.pixels, || {
                 let picture = self.scaler.picture(&delivered.picture)?;
@@ -89,40 +87,27 @@ impl Renderer {
             });
             painted.map_err(|error| error.in_file(reader.source()))?;
         }
-        Ok(damaged)
+        Ok(())
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct FrameUse {
-    frame: usize,
-    sink: usize,
-    position: usize,
+/// `None` for a video without audio.
+pub(crate) fn read_sound(reader: &mut Reader, excerpt: &Excerpt) -> Result<Option<Sound>> {
+    reader.audio(excerpt.samples.clone(), excerpt.rate, excerpt.channels.is_none())
 }
 
-/// A tensor for one clip alone.
-pub(crate) struct OwnTensor {
-    pub buffer: Buffer,
-    pub slot: Slot,
-}
-
-/// The shape of a clip with this many frames. Fails if it would be too large.
-pub(crate) fn checked_shape(painter: &Painter, frames: usize, limits: &Limits) -> Result<[usize; 4]> {
-    let shape = painter.shape(frames);
-    let advice = "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones";
-    limits.check_output(&[&shape[..], &[painter.format().element.bytes()]].concat(), advice)?;
-    Ok(shape)
-}
-
-impl OwnTensor {
-    pub fn new(painter: &Painter, frames: usize, limits: &Limits, memory: Memory) -> Result<Self> {
-        let shape = checked_shape(painter, frames, limits)?;
-        let (buffer, mut slots) = Buffer::new(1, Some(shape), painter.format().element, memory);
-        Ok(Self { buffer, slot: slots.remove(0) })
+/// Fetches what a remote video needs for these contents, and for some more frames.
+pub(crate) fn warm<'a>(
+    reader: &mut Reader,
+    contents: impl Iterator<Item = &'a Content>,
+    mut frames: Vec<usize>,
+) -> Result<()> {
+    let mut seconds = Vec::new();
+    for content in contents {
+        match content {
+            Content::Shot(shot) => frames.extend(&shot.frames),
+            Content::Audio(excerpt) => seconds.push(excerpt.seconds()),
+        }
     }
-
-    pub fn publish(self) -> Result<Tensor> {
-        drop(self.slot);
-        Ok(self.buffer.publish()?.f_squeeze_dim(0)?)
-    }
+    reader.warm(&Plan::new(reader.index(), frames, Afterwards::Nothing), &seconds)
 }

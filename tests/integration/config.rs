@@ -121,7 +121,7 @@ fn what_is_written_is_read_back_equal() {
     ];
     let mut random = ChaCha8Rng::seed_from_u64(0);
     for _ in 0..500 {
-        let config = changed(builder(), changes, 12, &mut random).as_config().clone();
+        let config = changed(builder(), changes, 12, &mut random).to_config();
         let text = toml::to_string(&config).unwrap();
         assert_eq!(toml::from_str::<Config>(&text).unwrap(), config, "{text}");
         let value = serde_json::to_value(&config).unwrap();
@@ -145,7 +145,7 @@ fn it_is_written_as_a_loader_table_spells_it() {
         "failure_budget": "5%",
         "clip_cache": false,
     });
-    assert_eq!(serde_json::to_value(builder.as_config()).unwrap(), expected);
+    assert_eq!(serde_json::to_value(builder.to_config()).unwrap(), expected);
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn the_frames_and_samplers_of_presets_can_be_spelled() {
         [(Preset::X3d, "slowfast = { clips = 10 }"), (Preset::VideoMae, "videomae = { clips = 5 }")]
     {
         let frames = builder().preset(preset).mode(Mode::Evaluation).build().unwrap().frames().clone();
-        let text = format!("sampler.{sampler}\n{}", toml::to_string(builder().frames(frames).as_config()).unwrap());
+        let text = format!("sampler.{sampler}\n{}", toml::to_string(&builder().frames(frames).to_config()).unwrap());
         assert_eq!(clips(builder().config(toml::from_str(&text).unwrap())), clips(builder().preset(preset)));
     }
 }
@@ -171,7 +171,7 @@ fn what_has_no_spelling_is_not_written() {
             vec![0.0]
         }
     }
-    let error = |builder: ClipDatasetBuilder| toml::to_string(builder.as_config()).unwrap_err().to_string();
+    let error = |builder: ClipDatasetBuilder| toml::to_string(&builder.to_config()).unwrap_err().to_string();
     assert!(error(builder().sampler(Sampler::custom(AtTheStart))).contains("custom sampler"));
     assert!(error(builder().transform(Transform::new().dtype(Kind::Int64))).contains("not Int64"));
 }
@@ -187,6 +187,6 @@ fn a_split_can_turn_the_cache_off_and_folders_start_at_the_file() {
     let val = ClipDataset::builder(Catalog::from_toml(&file, "d", "val").unwrap());
     let limits = Limits::new().max_output_bytes(1000);
     let expected = builder().without_clip_cache().index_cache(folder.path().join("indexes")).limits(limits);
-    assert_eq!(val.as_config(), expected.as_config());
+    assert_eq!(val.to_config(), expected.to_config());
     assert!(toml::from_str::<Config>("clip_cache = true").unwrap_err().to_string().contains("folder and size"));
 }

@@ -94,7 +94,7 @@ fn a_state_of_another_plan_is_refused_with_the_difference() {
     assert!(refusal(augmenting()).contains("the seed was"));
     assert!(refusal(augmenting().seed(7).batch_size(2)).contains("the batch size was 4 and is now 2"));
     assert!(refusal(ClipDataset::builder(catalog_of(["av1.mp4"]))).contains("catalog"));
-    let later = serde_json::to_string(&state).unwrap().replace("\"version\":1", "\"version\":2");
+    let later = serde_json::to_string(&state).unwrap().replace("\"version\":2", "\"version\":3");
     assert!(
         augmenting()
             .seed(7)
@@ -103,7 +103,7 @@ fn a_state_of_another_plan_is_refused_with_the_difference() {
             .resume(&serde_json::from_str(&later).unwrap())
             .unwrap_err()
             .message()
-            .contains("version 2")
+            .contains("version 3")
     );
 }
 

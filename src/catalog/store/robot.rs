@@ -2,8 +2,6 @@
 
 use super::catalog::Catalog;
 use super::rows::RobotSample;
-use crate::base::error::{Result, require};
-use crate::catalog::message::quoted;
 use crate::media::sampling::Frames;
 
 impl Catalog {
@@ -12,21 +10,20 @@ impl Catalog {
         self.robot_sample_of(0)
     }
 
-    /// Fails if joined datasets disagree on it.
-    pub(crate) fn camera_window(&self, camera: &str) -> Result<Option<&Frames>> {
+    /// That of each joined dataset which has this camera.
+    pub(crate) fn camera_windows(&self, camera: &str) -> impl Iterator<Item = &Frames> {
         let samples = self.by_part().flat_map(|(part, rows)| {
             // Only in a prepared folder do the rows of one part differ in this.
             rows.take(part.rows.shares.len().max(1)).filter_map(|row| part.rows.robot_sample(row))
         });
-        let cameras = samples.flat_map(|sample| &sample.cameras);
-        let mut windows = cameras.filter(|(name, _)| name == camera).map(|(_, window)| window);
-        let first = windows.next();
-        require!(
-            windows.all(|window| Some(window) == first),
-            "the joined datasets have different windows for the camera {}: give them the same `delta_timestamps`, or \
-             give its view `frames`",
-            quoted(camera)
-        );
-        Ok(first)
+        samples.filter_map(move |sample| window_in(sample, camera))
     }
+
+    pub(crate) fn camera_window(&self, entry: usize, camera: &str) -> Option<&Frames> {
+        window_in(self.robot_sample_of(entry)?, camera)
+    }
+}
+
+fn window_in<'a>(sample: &'a RobotSample, camera: &str) -> Option<&'a Frames> {
+    sample.cameras.iter().find(|(name, _)| name == camera).map(|(_, window)| window)
 }

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ops::Range;
 use std::time::Duration;
 
 use super::lookahead::{Wish, WishedContent, Wishes, Written};
@@ -10,10 +9,11 @@ use super::record::{self, AUDIO_RECORD};
 use crate::base::error::Result;
 use crate::base::stats::timed;
 use crate::loader::cache_folder::{EntryWriter, PassClaim, Store};
-use crate::loader::execute::{self, Pass};
+use crate::loader::execute::Pass;
+use crate::media::content::Content;
 use crate::media::index::VideoIndex;
 use crate::media::pixels::{Painter, Picture, Scratch, cut_whole};
-use crate::media::render::FrameSink;
+use crate::media::render::{self, FrameSink};
 
 thread_local! {
     /// One record at a time, whichever entry it is for.
@@ -24,7 +24,7 @@ thread_local! {
 pub(super) struct Cutters<'a> {
     claim: &'a PassClaim<'a>,
     pixels: Vec<FrameCutter<'a>>,
-    audio: Vec<(Range<i64>, EntryWriter)>,
+    audio: Vec<(Content, EntryWriter)>,
 }
 
 struct FrameCutter<'a> {
@@ -72,9 +72,9 @@ impl<'a> Cutters<'a> {
             let mut is_taken = false;
             for Wish { key, content, bytes } in choice.into_iter().filter(|wish| seen.insert(wish.key)) {
                 let (records, correction) = match &content {
-                    WishedContent::Output(output) => (&output.frames[..], wishes.correction),
+                    WishedContent::Output(output @ Content::Audio(_)) => (record::numbers(output), 1.0),
+                    WishedContent::Output(output) => (record::numbers(output), wishes.correction),
                     WishedContent::WholeFrames(frames) => (&frames[..], wishes.correction),
-                    WishedContent::Audio(_) => (&[AUDIO_RECORD][..], 1.0),
                 };
                 if store.find(&key).is_some_and(|entry| records.iter().all(|&record| entry.has(record))) {
                     is_taken = true;
@@ -94,15 +94,15 @@ impl<'a> Cutters<'a> {
 
     /// Runs the pass, for the samples and the entries alike.
     pub fn run(mut self, pass: &mut Pass) -> Result<Written> {
-        let reader = pass.readers.reader(pass.video)?;
-        if reader.source().is_remote() {
-            let wanted_now = pass.clips.iter().flatten().flat_map(|clip| clip.plan.all_frames());
-            let frames = wanted_now.chain(self.pixels.iter().flat_map(|cutter| cutter.frames.iter().copied()));
-            execute::warm(pass.planning.planner, reader, frames, self.audio.iter().map(|(samples, _)| samples))?;
+        if pass.video.source().is_remote() {
+            let wanted_now = pass.clips.iter().flat_map(|clip| &clip.canvases).map(|canvas| &canvas.content);
+            let contents = wanted_now.chain(self.audio.iter().map(|(audio, _)| audio));
+            let frames = self.pixels.iter().flat_map(|cutter| cutter.frames.iter().copied()).collect();
+            render::warm(pass.readers.reader(pass.video)?, contents, frames)?;
         }
-        let sinks = self.pixels.iter_mut().map(|cutter| cutter as &mut dyn FrameSink).collect();
-        execute::fill(pass.planning.planner, reader, pass.clips, sinks)?;
+        pass.run(self.pixels.iter_mut().map(|cutter| cutter as &mut dyn FrameSink).collect())?;
 
+        let reader = pass.readers.reader(pass.video)?;
         let mut entries = Vec::new();
         for cutter in self.pixels {
             // The renderer took these for frames that are painted into tensors.
@@ -111,9 +111,10 @@ impl<'a> Cutters<'a> {
             pass.stats.cache += cutter.writing;
             entries.extend(cutter.entry.map(|entry| (entry, Some(cutter.estimated_bytes))));
         }
-        for (samples, mut entry) in self.audio {
+        for (audio, mut entry) in self.audio {
             // Audio that cannot be read fails its sample in its own epoch.
-            if let Ok(sound) = execute::read_audio(pass.planning.planner, reader, samples)
+            if let Content::Audio(excerpt) = &audio
+                && let Ok(sound) = render::read_sound(reader, excerpt)
                 && self.claim.append(&mut entry, AUDIO_RECORD, &record::from_sound(sound.as_ref()))
             {
                 entries.push((entry, None));
@@ -133,9 +134,11 @@ impl<'a> Cutters<'a> {
 
     fn add(&mut self, content: WishedContent, entry: EntryWriter, estimated_bytes: u64, index: &VideoIndex) {
         let (frames, painter) = match content {
-            WishedContent::Audio(samples) => return self.audio.push((samples, entry)),
+            WishedContent::Output(audio @ Content::Audio(_)) => return self.audio.push((audio, entry)),
             WishedContent::WholeFrames(frames) => (frames, None),
-            WishedContent::Output(it) => (it.frames, Some(Painter::new(it.look, it.format, index.orientation))),
+            WishedContent::Output(Content::Shot(it)) => {
+                (it.frames, Some(Painter::new(it.look, it.format, index.orientation)))
+            }
         };
         let entry = Some(entry);
         self.pixels.push(FrameCutter {

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::lookahead::typical_sample_bytes;
+use super::lookahead::{all_frames, repeats_every_epoch, typical_sample_bytes};
 use super::pace::PLANNED_SHARE;
 use crate::base::draws::Seed;
-use crate::loader::plan::{ClipPlan, Planner};
+use crate::config::Settings;
+use crate::loader::flat::SampleId;
 use crate::loader::readers::{EpochStart, Readers};
 use crate::loader::schedule::{ScheduleSettings, ScheduledSample};
 use crate::loader::videos::SampleVideos;
+use crate::media::content::Content;
 use crate::media::index::VideoIndex;
 use crate::media::pixels::whole_cutout_len;
 
@@ -41,18 +43,18 @@ pub struct CacheForecast {
 /// One video's samples in each of the first epochs.
 struct VideoRun<'a> {
     index: &'a VideoIndex,
-    epochs: Vec<Vec<ClipPlan>>,
+    epochs: Vec<Vec<Content>>,
     visit_bytes: f64,
 }
 
 /// By rising size. Empty if none of the videos that were tried can be opened.
 pub(in crate::loader) fn forecast(
-    planner: &Planner,
+    settings: &Settings,
     readers: &Readers,
     schedule: &ScheduleSettings,
     epochs: u64,
 ) -> Vec<CacheForecast> {
-    let repeats = planner.repeats_every_epoch();
+    let repeats = repeats_every_epoch(settings);
     let doublings =
         (1..u64::BITS).map(|power| 1 << power).take_while(|&served| served < epochs.min(MOST_EPOCHS) && !repeats);
     let choices: Vec<u64> = doublings.chain([epochs]).collect();
@@ -63,13 +65,15 @@ pub(in crate::loader) fn forecast(
     for video in (0..videos).step_by(videos.div_ceil(MOST_VIDEOS)) {
         let ids = |epoch| {
             let sample = move |number| ScheduledSample { visit: video as u64, video, number, is_repeat: false };
-            schedule.group_of(video, 0).map(move |number| planner.identify(sample(number), Seed { seed: 0, epoch }))
+            schedule
+                .group_of(video, 0)
+                .map(move |number| SampleId::new(settings, schedule, sample(number), Seed { seed: 0, epoch }))
         };
-        let Some(first) = ids(0).next().filter(|id| planner.bucket_of(id.entry).is_some()) else { continue };
-        let Ok(mut opened) = SampleVideos::open(planner, readers, first.entry, EpochStart::now()) else { continue };
+        let Some(first) = ids(0).next().filter(|id| schedule.bucket_of(id.entry).is_some()) else { continue };
+        let Ok(mut opened) = SampleVideos::open(settings, readers, first.entry, EpochStart::now()) else { continue };
         samples_seen += ids(0).len();
-        for (video, planning) in opened.passes(planner) {
-            let plans = |epoch| ids(epoch).flat_map(|id| planning.plans(id)).collect();
+        for (video, planning) in opened.passes(settings) {
+            let plans = |epoch| ids(epoch).flat_map(|id| planning.clips(id)).flatten().collect();
             let run = VideoRun {
                 index: video.index(),
                 epochs: (0..epochs.min(MOST_EPOCHS)).map(plans).collect(),
@@ -128,8 +132,8 @@ impl VideoRun<'_> {
     }
 
     fn painting_cost(&self) -> f64 {
-        let outputs = self.epochs[0].iter().flat_map(|plan| &plan.outputs);
-        let values = outputs.map(|it| it.format.shape(it.frames.len(), it.look.size()).iter().product::<usize>());
+        let shots = self.epochs[0].iter().filter_map(|it| if let Content::Shot(shot) = it { Some(shot) } else { None });
+        let values = shots.map(|it| it.format.shape(it.frames.len(), it.look.size()).iter().product::<usize>());
         values.sum::<usize>() as f64 * PAINTING_A_VALUE
     }
 
@@ -138,6 +142,6 @@ impl VideoRun<'_> {
     }
 }
 
-fn frames_of(epochs: &[Vec<ClipPlan>]) -> BTreeSet<usize> {
-    epochs.iter().flatten().flat_map(ClipPlan::all_frames).collect()
+fn frames_of(epochs: &[Vec<Content>]) -> BTreeSet<usize> {
+    epochs.iter().flat_map(|outputs| all_frames(outputs)).collect()
 }

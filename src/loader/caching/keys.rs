@@ -1,45 +1,49 @@
 //! Names entries by everything that decides their content.
 
-use std::ops::Range;
-
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use crate::base::downmix::Downmix;
+use crate::config::Settings;
 use crate::loader::cache_folder::{EntryKey, Lifetime};
-use crate::loader::plan::{ClipPlan, OutputPlan, Planner, SampleId};
+use crate::loader::flat::SampleId;
 use crate::loader::readers::OpenVideo;
 use crate::loader::schedule::ScheduleSettings;
+use crate::media::content::{Content, Excerpt, Shot};
+use crate::media::decode::ReadSettings;
 use crate::media::scan::SCAN_REVISION;
 
 /// Raise it when a cutout's form changes, or the pixels or the audio that a file gives.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
 /// What tells one run's entries from another's. It only sorts them: no entry's content relies on it.
-pub(super) fn run_settings(planner: &Planner, schedule: &ScheduleSettings, seed: u64) -> String {
-    let Planner { catalog, mode, sampler, shapes, copies, max_keyframe_shift, audio, .. } = planner;
+pub(super) fn run_settings(settings: &Settings, schedule: &ScheduleSettings) -> String {
+    let Settings { catalog, mode, sampler, shapes, copies, max_keyframe_shift, seed, .. } = settings;
     let videos = (catalog.fingerprint(), catalog.source(0).lasting_name());
+    let samples: Vec<_> = shapes.iter().map(|shape| (&shape.views, shape.audio)).collect();
     let order = std::mem::discriminant(&schedule.order);
-    format!("{:?}", (videos, mode, sampler, shapes, copies, max_keyframe_shift, audio, order, seed))
+    format!("{:?}", (videos, mode, sampler, samples, copies, max_keyframe_shift, order, seed))
 }
 
 /// The outputs of a clip that have entries of their own. The slow pathway is painted from that of `video`.
-pub(super) fn stored_outputs(plan: &ClipPlan) -> impl Iterator<Item = &OutputPlan> {
-    plan.outputs.iter().filter(|&output| std::ptr::eq(stored_for(plan, output), output))
+pub(super) fn stored_outputs(clip: &[Content]) -> impl Iterator<Item = &Content> {
+    clip.iter().filter(|&output| std::ptr::eq(stored_for(clip.iter(), output), output))
 }
 
-/// The first output that shows the same look of all of this one's frames.
-pub(super) fn stored_for<'a>(plan: &'a ClipPlan, output: &'a OutputPlan) -> &'a OutputPlan {
-    let covers = |other: &&OutputPlan| {
-        (&other.look, other.format) == (&output.look, output.format)
-            && (other.frames == output.frames || output.frames.iter().all(|frame| other.frames.contains(frame)))
+/// The first output of a clip that shows the same look of all of this one's frames.
+pub(super) fn stored_for<'a>(mut clip: impl Iterator<Item = &'a Content>, output: &'a Content) -> &'a Content {
+    let Content::Shot(shot) = output else { return output };
+    let covers = |other: &Shot| {
+        (&other.look, other.format) == (&shot.look, shot.format)
+            && (other.frames == shot.frames || shot.frames.iter().all(|frame| other.frames.contains(frame)))
     };
-    plan.outputs.iter().find(covers).unwrap_or(output)
+    clip.find(|other| matches!(other, Content::Shot(other) if covers(other))).unwrap_or(output)
 }
 
 /// Makes the keys of one video, as it is now.
 pub(super) struct VideoKeys {
     name: Vec<u8>,
     state: u128,
-    audio_settings: String,
+    downmix: Downmix,
     group_size: u32,
     /// Every epoch has the same samples.
     repeats: bool,
@@ -47,25 +51,19 @@ pub(super) struct VideoKeys {
 
 impl VideoKeys {
     /// `None` for a video that has no name to be known by.
-    pub fn new(
-        audio_settings: &str,
-        tone_map: bool,
-        video: &OpenVideo,
-        group_size: u32,
-        repeats: bool,
-    ) -> Option<Self> {
+    pub fn new(read: &ReadSettings, video: &OpenVideo, group_size: u32, repeats: bool) -> Option<Self> {
         let stamp = video.contents_stamp().ok()?;
         let ffmpeg = (ffmpeg_next::format::version(), ffmpeg_next::codec::version());
         let software =
             (REVISION, SCAN_REVISION, env!("CARGO_PKG_VERSION"), ffmpeg, crate::media::pixels::kernel_name());
         let mut name = video.source().lasting_name()?;
-        if tone_map {
+        if read.tone_map {
             name.extend(b"\0tone-mapped");
         }
         Some(Self {
             name,
             state: xxh3_128(format!("{:?}", (stamp, software)).as_bytes()),
-            audio_settings: audio_settings.to_owned(),
+            downmix: read.downmix,
             group_size,
             repeats,
         })
@@ -75,12 +73,12 @@ impl VideoKeys {
         id.number / self.group_size
     }
 
-    pub fn output(&self, id: &SampleId, output: &OutputPlan) -> EntryKey {
-        self.key(self.lifetime(id), format!("output {:?}", (&output.frames, &output.look, output.format.is_gray)))
-    }
-
-    pub fn audio(&self, id: &SampleId, samples: &Range<i64>) -> EntryKey {
-        self.key(self.lifetime(id), format!("audio {samples:?} {}", self.audio_settings))
+    pub fn output(&self, id: &SampleId, output: &Content) -> EntryKey {
+        let what = match output {
+            Content::Shot(Shot { frames, look, format }) => format!("output {:?}", (frames, look, format.is_gray)),
+            Content::Audio(Excerpt { samples, rate, .. }) => format!("audio {:?}", (samples, rate, self.downmix)),
+        };
+        self.key(self.lifetime(id), what)
     }
 
     /// For the whole frames that serve this sample's group in every epoch.

@@ -1,7 +1,7 @@
 //! Decides what a pass leaves in the cache.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
 use super::keys::{VideoKeys, stored_outputs};
@@ -9,11 +9,15 @@ use super::pace::{LEAST_USEFUL_ROOM, Pace};
 use crate::base::draws::Seed;
 use crate::base::parallel::lock;
 use crate::base::size::ByteSize;
+use crate::config::{Mode, Settings, ViewRule};
 use crate::loader::cache_folder::{EntryKey, Store, Trouble};
-use crate::loader::execute::Pass;
-use crate::loader::plan::{ClipPlan, OutputPlan, PassPlanner, Planner, SampleId};
+use crate::loader::execute::{OpenClip, Pass};
+use crate::loader::flat::SampleId;
+use crate::loader::plan::PassPlanner;
 use crate::loader::schedule::{ScheduleSettings, Sequence};
+use crate::media::content::{Content, Shot};
 use crate::media::pixels::{cutout_len, whole_cutout_len};
+use crate::media::sampling::Length;
 
 /// These bound a pass's memory. By then, decoding is a small part of a clip's cost.
 const MOST_EPOCHS: u64 = 256;
@@ -31,11 +35,11 @@ pub(super) struct Wish {
     pub bytes: u64,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most are outputs")]
 pub(super) enum WishedContent {
     /// With its frames rising, and each once.
-    Output(Box<OutputPlan>),
+    Output(Content),
     WholeFrames(Vec<usize>),
-    Audio(Range<i64>),
 }
 
 pub(super) struct Wishes {
@@ -85,10 +89,10 @@ impl Learnt {
 }
 
 impl Lookahead {
-    pub fn new(planner: &Planner, schedule: &ScheduleSettings, stated_end: Option<u64>) -> Self {
+    pub fn new(settings: &Settings, schedule: &ScheduleSettings, stated_end: Option<u64>) -> Self {
         Self {
             schedule: schedule.clone(),
-            repeats: planner.repeats_every_epoch(),
+            repeats: repeats_every_epoch(settings),
             stated_end,
             samples_of_a_rank: schedule.total().div_ceil(schedule.rank.world_size() as u64) as usize,
             learnt: Mutex::default(),
@@ -129,7 +133,8 @@ impl Lookahead {
         if self.room_in_epochs(store) >= LEAST_USEFUL_ROOM {
             return true;
         }
-        let (room, needed) = (ByteSize(store.room()), ByteSize(self.epoch_bytes() as u64));
+        let room = ByteSize(store.room());
+        let needed = ByteSize(self.epoch_bytes() as u64);
         store.warn_once(
             Trouble::TooSmall,
             format!("is too small to help: it has room for {room}, and one epoch's clips take about {needed}"),
@@ -144,19 +149,17 @@ impl Lookahead {
     }
 
     pub fn wishes(&self, store: &Store, keys: &VideoKeys, pass: &Pass) -> Wishes {
-        let present: Vec<_> = pass.clips.iter().flatten().map(|clip| (clip.id, clip.plan.clone())).collect();
-        let first = present[0].0;
+        let contents = |clip: &OpenClip| clip.canvases.iter().map(|canvas| canvas.content.clone()).collect();
+        let present: Vec<(SampleId, Vec<Content>)> = pass.clips.iter().map(|clip| (clip.id, contents(clip))).collect();
+        let first = pass.clips[0].id;
         let epoch = first.seed.epoch;
         let index = pass.video.index();
-        let (end, is_first_epoch, correction, ranks) = {
-            let learnt = lock(&self.learnt);
-            (
-                learnt.end.unwrap_or(u64::MAX),
-                learnt.first_epoch == Some(epoch),
-                learnt.correction(),
-                learnt.ranks.clone(),
-            )
-        };
+        let learnt = lock(&self.learnt);
+        let end = learnt.end.unwrap_or(u64::MAX);
+        let is_first_epoch = learnt.first_epoch == Some(epoch);
+        let correction = learnt.correction();
+        let ranks = learnt.ranks.clone();
+        drop(learnt);
         let epochs_left = if self.repeats { 0 } else { end.saturating_sub(epoch).saturating_sub(1) };
         let pace = Pace { room_in_epochs: self.room_in_epochs(store), epochs_left };
         let epochs_ahead = pace.epochs_ahead(first.video, epoch, is_first_epoch);
@@ -168,40 +171,42 @@ impl Lookahead {
         let most_frames = (visit_bytes as f64 * pace.room_in_epochs / frame_bytes as f64) as usize;
         let keeps_present = self.repeats || epoch < end && self.whole_run_fits(store);
         let mut samples = if keeps_present { present } else { Vec::new() };
-        let mut frames: BTreeSet<usize> = samples.iter().flat_map(|(_, plan)| plan.all_frames()).collect();
+        let mut frames: BTreeSet<usize> = samples.iter().flat_map(|(_, clip)| all_frames(clip)).collect();
         for later in epoch..=epoch + epochs_left.min(self.reach()) {
             if samples.len() >= MOST_SAMPLES || later - epoch > epochs_ahead && frames.len() > most_frames {
                 break;
             }
-            for id in self.samples_after(pass.planning.planner, &first, later, &ranks) {
-                for plan in pass.planning.plans(id) {
-                    frames.extend(plan.all_frames());
-                    samples.push((id, plan));
+            for id in self.samples_after(pass.planning.planner.settings, &first, later, &ranks) {
+                for clip in pass.planning.clips(id) {
+                    frames.extend(all_frames(&clip));
+                    samples.push((id, clip));
                 }
             }
         }
 
         let mut choices = Vec::new();
         let bytes = frames.len() as u64 * frame_bytes;
-        let clip_bytes: u64 = samples.iter().map(|(_, plan)| pixel_bytes(plan)).sum();
-        let in_pace = samples.iter().take_while(|(id, _)| id.seed.epoch - epoch <= epochs_ahead);
-        if (frames.len() <= most_frames || self.repeats) && bytes < clip_bytes {
+        let outputs = || samples.iter().flat_map(|(id, clip)| stored_outputs(clip).map(move |output| (id, output)));
+        let is_audio = |output: &Content| matches!(output, Content::Audio(_));
+        let wish = |(id, output): (&SampleId, &Content)| {
+            let stored = distinct(output);
+            Wish { key: keys.output(id, output), bytes: stored_bytes(&stored), content: WishedContent::Output(stored) }
+        };
+        let shots = outputs().filter(|(_, output)| !is_audio(output));
+        let shot_bytes: u64 = shots.map(|(_, shot)| stored_bytes(&distinct(shot))).sum();
+        if (frames.len() <= most_frames || self.repeats) && bytes < shot_bytes {
             let content = WishedContent::WholeFrames(frames.into_iter().collect());
-            let audio = samples.iter().filter_map(|(id, plan)| audio_wish(keys, id, plan));
+            let audio = outputs().filter(|(_, output)| is_audio(output)).map(wish);
             choices.push([Wish { key: keys.frames(&first), content, bytes }].into_iter().chain(audio).collect());
         }
-        let pixels_and_audio = |(id, plan): &(SampleId, ClipPlan)| {
-            let outputs = stored_outputs(plan).map(|output| output_wish(keys, id, output));
-            outputs.chain(audio_wish(keys, id, plan)).collect::<Vec<_>>()
-        };
-        choices.push(in_pace.flat_map(pixels_and_audio).collect());
+        choices.push(outputs().take_while(|(id, _)| id.seed.epoch - epoch <= epochs_ahead).map(wish).collect());
         // Other ranks may be an epoch behind, and an earlier estimate may have looked further.
         let furthest = epoch.saturating_add(((2.0 * pace.longest()) as u64).saturating_add(2).min(epochs_left + 1));
         Wishes { choices, in_reach: epoch.saturating_sub(1)..=furthest, correction }
     }
 
     /// The samples of the same group that these ranks load in an epoch. In the sample's own, those of later visits.
-    fn samples_after(&self, planner: &Planner, id: &SampleId, epoch: u64, ranks: &[usize]) -> Vec<SampleId> {
+    fn samples_after(&self, settings: &Settings, id: &SampleId, epoch: u64, ranks: &[usize]) -> Vec<SampleId> {
         let seed = Seed { epoch, ..id.seed };
         let sequence = {
             let mut sequences = lock(&self.sequences);
@@ -212,7 +217,7 @@ impl Lookahead {
         };
         let samples = sequence.samples_of(id.video, self.schedule.group_of(id.video, id.number), ranks);
         let later = samples.into_iter().filter(|sample| epoch > id.seed.epoch || sample.visit > id.visit);
-        later.map(|sample| planner.identify(sample, seed)).collect()
+        later.map(|sample| SampleId::new(settings, &self.schedule, sample, seed)).collect()
     }
 
     /// The most epochs that are looked ahead, whatever the room.
@@ -239,39 +244,44 @@ pub(super) fn typical_sample_bytes(planning: PassPlanner, id: &SampleId) -> u64 
     const FILE_BYTES: u64 = 2500;
     let mut total = 0;
     for epoch in 0..TRIES {
-        for plan in planning.plans(SampleId { seed: Seed { epoch, ..id.seed }, ..*id }) {
-            let files = stored_outputs(&plan).count() + plan.audio.iter().count();
-            total += pixel_bytes(&plan) + plan.audio.as_ref().map_or(0, audio_bytes) + files as u64 * FILE_BYTES;
+        for clip in planning.clips(SampleId { seed: Seed { epoch, ..id.seed }, ..*id }) {
+            total += stored_outputs(&clip).map(|output| stored_bytes(&distinct(output)) + FILE_BYTES).sum::<u64>();
         }
     }
     total / TRIES
 }
 
-fn pixel_bytes(plan: &ClipPlan) -> u64 {
-    stored_outputs(plan).map(|output| output_bytes(&distinct(output))).sum()
+/// Whether a video's samples are the same in every epoch. A custom sampler is trusted to be so in evaluation.
+pub(super) fn repeats_every_epoch(settings: &Settings) -> bool {
+    let Settings { mode, sampler, requests, .. } = settings;
+    let is_training = *mode == Mode::Training;
+    let are_frames_named = requests.as_ref().is_some_and(|it| it.wanted.iter().all(|it| it.frames.is_some()));
+    let are_starts_random = sampler.is_random() || is_training && sampler.is_custom();
+    settings.all_views().all(|ViewRule { frames, transform, .. }| {
+        let are_frames_random = are_starts_random && frames.length() != Length::Whole
+            || is_training && frames.has_segments()
+            || frames.has_random_timing();
+        !transform.is_random() && (are_frames_named || !are_frames_random)
+    })
 }
 
-fn distinct(output: &OutputPlan) -> OutputPlan {
+pub(super) fn all_frames(clip: &[Content]) -> impl Iterator<Item = usize> {
+    clip.iter().flat_map(Content::frames).copied()
+}
+
+/// With its frames rising, and each once.
+fn distinct(output: &Content) -> Content {
     let mut output = output.clone();
-    output.frames.sort_unstable();
-    output.frames.dedup();
+    if let Content::Shot(Shot { frames, .. }) = &mut output {
+        frames.sort_unstable();
+        frames.dedup();
+    }
     output
 }
 
-fn output_bytes(output: &OutputPlan) -> u64 {
-    (output.frames.len() * (cutout_len(&output.look, output.format) + 1)) as u64
-}
-
-fn audio_bytes(samples: &Range<i64>) -> u64 {
-    (samples.end - samples.start) as u64 * 4 + 1
-}
-
-fn output_wish(keys: &VideoKeys, id: &SampleId, output: &OutputPlan) -> Wish {
-    let stored = distinct(output);
-    Wish { key: keys.output(id, output), bytes: output_bytes(&stored), content: WishedContent::Output(stored.into()) }
-}
-
-fn audio_wish(keys: &VideoKeys, id: &SampleId, plan: &ClipPlan) -> Option<Wish> {
-    let samples = plan.audio.clone()?;
-    Some(Wish { key: keys.audio(id, &samples), bytes: audio_bytes(&samples), content: WishedContent::Audio(samples) })
+fn stored_bytes(output: &Content) -> u64 {
+    match output {
+        Content::Shot(Shot { frames, look, format }) => (frames.len() * (cutout_len(look, *format) + 1)) as u64,
+        Content::Audio(excerpt) => (excerpt.samples.end - excerpt.samples.start) as u64 * 4 + 1,
+    }
 }

@@ -18,21 +18,20 @@ use self::cutter::Cutters;
 use self::keys::VideoKeys;
 use self::lookahead::Lookahead;
 use super::execute::{OpenClip, Pass};
-use super::plan::{ClipPlan, Planner, SampleId};
+use super::flat::SampleId;
 use super::readers::OpenVideo;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;
-use crate::config::ClipCache;
+use crate::config::{ClipCache, Settings};
 use crate::loader::cache_folder::Store;
 use crate::loader::schedule::ScheduleSettings;
+use crate::media::content::Content;
 use crate::media::decode::ReadSettings;
 
 pub(super) struct Caching {
     store: Store,
     lookahead: Lookahead,
-    /// What decides the audio, beside the video and the stretch.
-    audio_settings: String,
-    tone_map: bool,
+    read: ReadSettings,
     /// Videos in which looking ahead has failed, and would again.
     troublesome: Mutex<HashSet<usize>>,
 }
@@ -44,31 +43,24 @@ pub(super) enum PassFailure {
 }
 
 impl Caching {
-    pub fn new(
-        cache: &ClipCache,
-        planner: &Planner,
-        schedule: &ScheduleSettings,
-        seed: u64,
-        read: &ReadSettings,
-    ) -> Self {
-        let settings = keys::run_settings(planner, schedule, seed);
+    pub fn new(cache: &ClipCache, settings: &Settings, schedule: &ScheduleSettings) -> Self {
+        let run = keys::run_settings(settings, schedule);
         Self {
-            store: Store::open(&cache.folder, cache.max_bytes, &settings, schedule.rank.index()),
-            lookahead: Lookahead::new(planner, schedule, cache.epochs),
-            audio_settings: format!("{:?}", (planner.audio.map(|audio| audio.sample_rate), read.downmix)),
-            tone_map: read.tone_map,
+            store: Store::open(&cache.folder, cache.max_bytes, &run, schedule.rank.index()),
+            lookahead: Lookahead::new(settings, schedule, cache.epochs),
+            read: settings.read.clone(),
             troublesome: Mutex::default(),
         }
     }
 
     /// Whether the cache seems to have this clip, so that its video need not be fetched.
-    pub fn has(&self, video: &OpenVideo, id: &SampleId, plan: &ClipPlan) -> bool {
-        self.keys(video).is_some_and(|keys| serve::has(&self.store, &keys, id, plan))
+    pub fn has(&self, video: &OpenVideo, id: &SampleId, clip: &[Content]) -> bool {
+        self.keys(video).is_some_and(|keys| serve::has(&self.store, &keys, id, clip))
     }
 
     /// As [`Pass::run`], from the cache as far as it goes.
     pub fn fill(&self, mut pass: Pass, range_end: Option<u64>) -> Result<(), PassFailure> {
-        let Some(first) = pass.clips.iter().flatten().next().map(|clip| clip.id) else { return Ok(()) };
+        let Some(first) = pass.clips.first().map(|clip| clip.id) else { return Ok(()) };
         let keys = self.keys(pass.video);
         let mut claim = None;
         if let Some(keys) = &keys {
@@ -80,15 +72,15 @@ impl Caching {
                 self.serve(keys, &mut pass);
             }
         }
-        let misses = pass.clips.iter().flatten().filter(|clip| !clip.is_filled()).count();
-        pass.stats.cache_hits += (pass.clips.iter().flatten().count() - misses) as u64;
+        let misses = pass.clips.iter().filter(|clip| !clip.is_filled()).count();
+        pass.stats.cache_hits += (pass.clips.len() - misses) as u64;
         pass.stats.cache_misses += misses as u64;
         if misses == 0 {
             return Ok(());
         }
 
         let (Some(keys), Some(claim)) = (&keys, &claim) else {
-            return pass.run().map_err(PassFailure::OfTheSamples);
+            return pass.run(Vec::new()).map_err(PassFailure::OfTheSamples);
         };
         let wishes = self.lookahead.wishes(&self.store, keys, &pass);
         let cutters = Cutters::start(claim, &self.store, wishes, pass.video.index());
@@ -105,25 +97,19 @@ impl Caching {
     }
 
     fn keys(&self, video: &OpenVideo) -> Option<VideoKeys> {
-        VideoKeys::new(
-            &self.audio_settings,
-            self.tone_map,
-            video,
-            self.lookahead.group_size(),
-            self.lookahead.repeats(),
-        )
+        VideoKeys::new(&self.read, video, self.lookahead.group_size(), self.lookahead.repeats())
     }
 
     /// Returns whether all clips are filled.
     fn serve(&self, keys: &VideoKeys, pass: &mut Pass) -> bool {
         let mut spent = Vec::new();
-        for clip in pass.clips.iter_mut().flatten() {
+        for clip in &mut pass.clips {
             spent.extend(serve::serve(&self.store, keys, clip, pass.stats));
         }
         // Only now, since two views or copies can be served by one entry.
         if !spent.is_empty() && !self.lookahead.whole_run_fits(&self.store) {
             self.store.release(&spent);
         }
-        pass.clips.iter().flatten().all(OpenClip::is_filled)
+        pass.clips.iter().all(OpenClip::is_filled)
     }
 }

@@ -3,9 +3,18 @@
 //! A frame's record has the frame's number, and holds a cutout. Audio has the number 0, and holds little-endian
 //! floats. For a video without audio, that record is empty.
 
+use crate::media::content::Content;
 use crate::media::decode::Sound;
 
 pub(super) const AUDIO_RECORD: usize = 0;
+
+/// The numbers of the records that an output is made from.
+pub(super) fn numbers(output: &Content) -> &[usize] {
+    match output {
+        Content::Shot(shot) => &shot.frames,
+        Content::Audio(_) => &[AUDIO_RECORD],
+    }
+}
 
 /// Empties the record, so that content can be appended.
 pub(super) fn start(record: &mut Vec<u8>, is_damaged: bool) {

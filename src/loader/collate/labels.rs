@@ -1,15 +1,15 @@
-//! Turns the labels of clips, of their frames and of their boxes into tensors.
+//! Turns the labels of clips, of their frames and of their boxes into arrays.
 
-use tch::Tensor;
-
+use super::{shaped, with_partners};
+use crate::base::array::Array;
 use crate::base::error::{Error, Result, require};
 use crate::catalog::{Catalog, Label, LabelKind};
 use crate::loader::clip_info::ClipInfo;
 
 /// What the catalog's labels are like.
-pub(in crate::loader) struct Labeling {
+pub(super) struct Labeling {
     kind: LabelKind,
-    pub class_count: usize,
+    class_count: usize,
     has_boxes: bool,
     has_segments: bool,
 }
@@ -24,26 +24,26 @@ impl Labeling {
         }
     }
 
-    pub fn labels(&self, clips: &[ClipInfo]) -> Result<Tensor> {
+    pub fn labels(&self, clips: &[ClipInfo]) -> Result<Array> {
         let labels = clips.iter().map(|clip| &clip.label);
         Ok(match self.kind_among(clips)? {
             LabelKind::None | LabelKind::Class => {
                 let class = |label: &Label| if let Label::Class(class) = label { *class as i64 } else { -1 };
-                Tensor::f_from_slice(&labels.map(class).collect::<Vec<_>>())?
+                Array::from_slice(&labels.map(class).collect::<Vec<_>>())?
             }
             LabelKind::Score => {
                 let score = |label: &Label| if let Label::Score(score) = label { *score as f32 } else { f32::NAN };
-                Tensor::f_from_slice(&labels.map(score).collect::<Vec<_>>())?
+                Array::from_slice(&labels.map(score).collect::<Vec<_>>())?
             }
             LabelKind::Classes => {
                 let rows = self.multi_hot(labels.map(Label::classes))?;
-                Tensor::f_from_slice(&rows)?.f_view([clips.len() as i64, self.class_count as i64])?
+                shaped(&rows, &[clips.len(), self.class_count])?
             }
         })
     }
 
     /// Clips with fewer frames repeat their last, as their pixels do.
-    pub fn frame_labels(&self, clips: &[ClipInfo], frames: usize) -> Result<Option<Tensor>> {
+    pub fn frame_labels(&self, clips: &[ClipInfo], frames: usize, own_share: f64) -> Result<Option<Array>> {
         if !self.has_segments {
             return Ok(None);
         }
@@ -54,11 +54,12 @@ impl Labeling {
             classes.extend(own);
         }
         let rows = self.multi_hot(classes.iter().map(Vec::as_slice))?;
-        Ok(Some(Tensor::f_from_slice(&rows)?.f_view([clips.len(), frames, self.class_count].map(|len| len as i64))?))
+        let mixed = with_partners(&rows, clips.len(), |own, other| mixed(own, other, own_share) as f32);
+        shaped(&mixed, &[clips.len(), frames, self.class_count]).map(Some)
     }
 
     /// The boxes, and their labels. A hook may have added some to a catalog without any.
-    pub fn boxes(&self, clips: &[ClipInfo]) -> Result<Option<(Tensor, Tensor)>> {
+    pub fn boxes(&self, clips: &[ClipInfo]) -> Result<Option<(Array, Array)>> {
         let mut corners = Vec::new();
         let mut classes = Vec::new();
         for (row, clip) in clips.iter().enumerate() {
@@ -71,12 +72,17 @@ impl Labeling {
         if !self.has_boxes && classes.is_empty() {
             return Ok(None);
         }
-        let count = classes.len() as i64;
-        let labels = Tensor::f_from_slice(&self.multi_hot(classes.into_iter())?)?;
-        Ok(Some((
-            Tensor::f_from_slice(&corners)?.f_view([count, 5])?,
-            labels.f_view([count, self.class_count as i64])?,
-        )))
+        let count = classes.len();
+        let labels = self.multi_hot(classes.into_iter())?;
+        Ok(Some((shaped(&corners, &[count, 5])?, shaped(&labels, &[count, self.class_count])?)))
+    }
+
+    pub fn soft_labels(&self, clips: &[ClipInfo], own_share: f64, smoothing: f64) -> Result<Array> {
+        let hard = self.multi_hot(clips.iter().map(|clip| clip.label.classes()))?;
+        let soft = |own, other| {
+            (mixed(own, other, own_share) * (1.0 - smoothing) + smoothing / self.class_count as f64) as f32
+        };
+        shaped(&with_partners(&hard, clips.len(), soft), &[clips.len(), self.class_count])
     }
 
     /// The catalog's kind, unless a hook has given the clips another.
@@ -96,7 +102,7 @@ impl Labeling {
         }
     }
 
-    pub fn multi_hot<'a>(&self, rows: impl Iterator<Item = &'a [usize]>) -> Result<Vec<f32>> {
+    fn multi_hot<'a>(&self, rows: impl Iterator<Item = &'a [usize]>) -> Result<Vec<f32>> {
         let mut values = Vec::new();
         for classes in rows {
             let row_start = values.len();
@@ -113,4 +119,8 @@ impl Labeling {
         }
         Ok(values)
     }
+}
+
+fn mixed(own: f32, other: f32, own_share: f64) -> f64 {
+    own_share * f64::from(own) + (1.0 - own_share) * f64::from(other)
 }

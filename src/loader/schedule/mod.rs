@@ -1,4 +1,4 @@
-//! The loader's first stage: which sample comes at which position. It is pure.
+//! Which sample comes at which position. It is pure.
 //!
 //! An epoch is a [`Sequence`] of visits to videos, each giving one sample or several. All ranks see the
 //! same sequence, and a [`Schedule`] is one rank's share of it.
@@ -9,57 +9,88 @@ mod sequence;
 mod weights;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-pub(crate) use crate::config::Rank;
 pub(crate) use buckets::Bucketing;
 pub(crate) use order::Order;
-pub(crate) use sequence::{SampleCounts, ScheduleSettings, ScheduledSample, Sequence};
+pub(crate) use sequence::{Leg, SampleCounts, ScheduleSettings, ScheduledSample, Sequence};
 pub(crate) use weights::Weights;
 
+use self::buckets::Deal;
 use self::sequence::Share;
-use crate::base::draws::{Purpose, Seed};
+use crate::base::draws::{Draws, Purpose, Seed};
 
 /// What one rank loads in one epoch, and where each sample goes.
-pub(crate) enum Schedule {
-    Even(Box<EvenSchedule>),
-    Bucketed(BucketSchedule),
-}
-
-/// Batches of one size, which are worked out on demand.
-pub(crate) struct EvenSchedule {
-    sequence: Sequence,
-    share: Share,
-    /// When spread: which of the share's samples is at each position, and the position of each.
+pub(crate) struct Schedule {
+    sequence: Arc<Sequence>,
+    hand: Hand,
+    /// When spread: which of the hand's samples is at each position, and the position of each.
     sample_at: Vec<u32>,
     position_of: Vec<u32>,
+    /// The clips that a rank took in the epoch's earlier legs.
+    pub earlier_clips: usize,
 }
 
-/// Batches that each have their bucket's size, and are listed.
-pub(crate) struct BucketSchedule {
-    samples: Vec<ScheduledSample>,
-    /// Each batch's first position, and then the number of positions.
-    batch_starts: Vec<usize>,
-    group_size: u32,
+/// A rank's samples, in the order of the sequence.
+enum Hand {
+    /// Batches of one size, which are worked out on demand.
+    Even(Share),
+    Listed {
+        /// Each one's place in the sequence, and whether it is a repeat.
+        samples: Vec<(u64, bool)>,
+        /// Each batch's first position, and then the number of positions.
+        batch_starts: Vec<usize>,
+    },
 }
 
 impl Schedule {
-    pub fn new(settings: &ScheduleSettings, seed: Seed) -> Self {
-        let sequence = Sequence::new(settings, seed);
-        let Some(buckets) = &settings.buckets else { return Self::Even(EvenSchedule::new(sequence, seed).into()) };
-        let mut samples = Vec::new();
-        let mut batch_starts = vec![0];
-        for batch in sequence.bucket_batches(buckets) {
-            samples.extend(batch);
-            batch_starts.push(samples.len());
+    /// It deals only what the `earlier` legs of the epoch have left.
+    pub fn new(settings: &ScheduleSettings, seed: Seed, earlier: &[Leg]) -> Self {
+        let mut left = None;
+        let mut earlier_clips = 0;
+        for leg in earlier {
+            let sequence = Arc::new(Sequence::new(&settings.during(leg), seed).restricted_to(left));
+            let deal = sequence.deal();
+            let mut unseen = Vec::new();
+            for rank in 0..leg.world_size {
+                let schedule = Self::of_rank(sequence.clone(), deal.as_ref(), rank, seed);
+                let done = schedule.start_of(leg.batches_done);
+                earlier_clips += if rank == 0 { done } else { 0 };
+                let later = (done..schedule.len()).map(|position| schedule.nth(look_up(&schedule.sample_at, position)));
+                unseen.extend(later.filter(|(_, is_repeat)| !is_repeat).map(|(place, _)| sequence.number_at(place)));
+            }
+            unseen.sort_unstable();
+            left = Some(unseen);
         }
-        Self::Bucketed(BucketSchedule { samples, batch_starts, group_size: settings.group_size })
+        let sequence = Arc::new(Sequence::new(settings, seed).restricted_to(left));
+        let deal = sequence.deal();
+        Self { earlier_clips, ..Self::of_rank(sequence, deal.as_ref(), settings.rank.index(), seed) }
+    }
+
+    fn of_rank(sequence: Arc<Sequence>, deal: Option<&Deal>, rank: usize, seed: Seed) -> Self {
+        let share = sequence.share(rank);
+        let spread_draws = seed.draws(Purpose::Spread, share.first, 0);
+        let hand = deal.map_or(Hand::Even(share), |deal| {
+            let mut samples = Vec::new();
+            let mut batch_starts = vec![0];
+            for (batch, is_repeat) in deal.of_rank(rank) {
+                samples.extend(batch.iter().map(|&place| (place, is_repeat)));
+                batch_starts.push(samples.len());
+            }
+            Hand::Listed { samples, batch_starts }
+        });
+        let mut schedule = Self { sequence, hand, sample_at: Vec::new(), position_of: Vec::new(), earlier_clips: 0 };
+        if schedule.sequence.settings.spread > 1 && u32::try_from(schedule.len()).is_ok() {
+            schedule.spread(spread_draws);
+        }
+        schedule
     }
 
     /// The number of positions.
     pub fn len(&self) -> usize {
-        match self {
-            Self::Even(even) => even.len(),
-            Self::Bucketed(bucketed) => bucketed.samples.len(),
+        match &self.hand {
+            Hand::Even(share) => share.len,
+            Hand::Listed { samples, .. } => samples.len(),
         }
     }
 
@@ -68,36 +99,84 @@ impl Schedule {
     }
 
     pub fn batch_of(&self, position: usize) -> usize {
-        match self {
-            Self::Even(even) => position / even.sequence.settings.batch_size,
-            Self::Bucketed(bucketed) => bucketed.batch_starts.partition_point(|&start| start <= position) - 1,
+        match &self.hand {
+            Hand::Even(_) => position / self.sequence.settings.batch_sizes[0],
+            Hand::Listed { batch_starts, .. } => batch_starts.partition_point(|&start| start <= position) - 1,
         }
     }
 
     /// A batch's first position. Any batch past the last gives the number of positions.
     pub fn start_of(&self, batch: usize) -> usize {
-        match self {
-            Self::Even(even) => batch.saturating_mul(even.sequence.settings.batch_size).min(even.len()),
-            Self::Bucketed(bucketed) => bucketed.batch_starts.get(batch).copied().unwrap_or(self.len()),
+        match &self.hand {
+            Hand::Even(_) => batch.saturating_mul(self.sequence.settings.batch_sizes[0]).min(self.len()),
+            Hand::Listed { batch_starts, .. } => batch_starts.get(batch).copied().unwrap_or(self.len()),
         }
     }
 
     pub fn sample(&self, position: usize) -> ScheduledSample {
-        match self {
-            Self::Even(even) => even.sequence.sample(&even.share, look_up(&even.sample_at, position)),
-            Self::Bucketed(bucketed) => bucketed.samples[position],
-        }
+        let (place, is_repeat) = self.nth(look_up(&self.sample_at, position));
+        self.sequence.sample_at(place, is_repeat)
     }
 
     /// The sample at a position, and those of its group that come later: each with its position.
     pub fn group_from(&self, position: usize) -> Vec<(usize, ScheduledSample)> {
-        match self {
-            Self::Even(even) => even.group_from(position),
-            Self::Bucketed(BucketSchedule { samples, group_size, .. }) => {
-                let group_of = |sample: &ScheduledSample| (sample.visit, sample.number / group_size, sample.is_repeat);
-                let group = group_of(&samples[position]);
-                let later = (position..).zip(samples[position..].iter().copied());
-                later.take_while(|(_, sample)| group_of(sample) == group).collect()
+        let ScheduleSettings { spread, group_size, .. } = self.sequence.settings;
+        // A rare bucket's next batch can be far off, and all batches up to it would have to be open.
+        let reach = position..position.saturating_add(spread.saturating_add(group_size as usize).saturating_mul(2));
+        let positions =
+            self.group_around(look_up(&self.sample_at, position)).map(|nth| look_up(&self.position_of, nth));
+        positions
+            .filter(|position| reach.contains(position))
+            .map(|position| (position, self.sample(position)))
+            .collect()
+    }
+
+    fn nth(&self, nth: usize) -> (u64, bool) {
+        match &self.hand {
+            Hand::Even(share) => share.nth(nth),
+            Hand::Listed { samples, .. } => samples[nth],
+        }
+    }
+
+    /// The samples of the hand that are loaded together with its `nth`.
+    fn group_around(&self, nth: usize) -> Range<usize> {
+        let group_size = self.sequence.settings.group_size;
+        let continues = |&later: &usize| {
+            let [(earlier_visit, earlier), (visit, number)] =
+                [later - 1, later].map(|it| self.sequence.locate(self.nth(it).0));
+            visit == earlier_visit && number > earlier && number / group_size == earlier / group_size
+        };
+        let before = (1..=nth).rev().take_while(continues).count();
+        let after = (nth + 1..self.len()).take_while(continues).count();
+        nth - before..nth + after + 1
+    }
+
+    /// Delays each sample of a group by a random amount, each within its own part of the spread. Samples change places
+    /// only with those of their own bucket.
+    fn spread(&mut self, mut draws: Draws) {
+        let settings = &self.sequence.settings;
+        // For each bucket: when each of its samples is due, and which one that is.
+        let mut due: Vec<Vec<(u64, u32)>> = vec![Vec::new(); settings.batch_sizes.len()];
+        let mut next = 0;
+        while next < self.len() {
+            let group = self.group_around(next);
+            let bucket_of = |buckets: &Bucketing| buckets.bucket_of(self.sample(next).video);
+            let due = &mut due[settings.buckets.as_ref().and_then(bucket_of).unwrap_or(0)];
+            let start = due.len() as u64;
+            for (part, nth) in group.clone().enumerate() {
+                let delay = draws.between(part as f64, part as f64 + 1.0) * settings.spread as f64 / group.len() as f64;
+                due.push((start.saturating_add(delay as u64), nth as u32));
+            }
+            next = group.end;
+        }
+        self.sample_at = vec![0; self.len()];
+        self.position_of = vec![0; self.len()];
+        for mut due in due {
+            let positions: Vec<u32> = due.iter().map(|&(_, nth)| nth).collect();
+            due.sort_unstable();
+            for (position, (_, nth)) in positions.into_iter().zip(due) {
+                self.sample_at[position as usize] = nth;
+                self.position_of[nth as usize] = position;
             }
         }
     }
@@ -106,60 +185,6 @@ impl Schedule {
 /// An empty table changes nothing.
 fn look_up(table: &[u32], at: usize) -> usize {
     table.get(at).map_or(at, |&found| found as usize)
-}
-
-impl EvenSchedule {
-    fn new(sequence: Sequence, seed: Seed) -> Self {
-        let share = sequence.share(sequence.settings.rank.index());
-        let mut schedule = Self { sequence, share, sample_at: Vec::new(), position_of: Vec::new() };
-        if schedule.sequence.settings.spread > 1 && u32::try_from(schedule.len()).is_ok() {
-            schedule.spread(seed);
-        }
-        schedule
-    }
-
-    fn len(&self) -> usize {
-        self.share.len
-    }
-
-    fn group_from(&self, position: usize) -> Vec<(usize, ScheduledSample)> {
-        let mut group = Vec::new();
-        for nth in self.group_around(look_up(&self.sample_at, position)) {
-            let own_position = look_up(&self.position_of, nth);
-            if own_position >= position {
-                group.push((own_position, self.sequence.sample(&self.share, nth)));
-            }
-        }
-        group
-    }
-
-    /// Delays each sample of a group by a random amount, each within its own part of the spread.
-    fn spread(&mut self, seed: Seed) {
-        let spread = self.sequence.settings.spread as f64;
-        let mut draws = seed.draws(Purpose::Spread, self.share.first, 0);
-        let mut due: Vec<(u64, u32)> = Vec::with_capacity(self.len());
-        while due.len() < self.len() {
-            let group = self.group_around(due.len());
-            for (part, nth) in group.clone().enumerate() {
-                let delay = draws.between(part as f64, part as f64 + 1.0) * spread / group.len() as f64;
-                due.push((group.start as u64 + delay as u64, nth as u32));
-            }
-        }
-        due.sort_unstable();
-        self.sample_at = due.into_iter().map(|(_, nth)| nth).collect();
-        self.position_of = vec![0; self.len()];
-        for (position, &nth) in self.sample_at.iter().enumerate() {
-            self.position_of[nth as usize] = position as u32;
-        }
-    }
-
-    /// The samples of the share that are loaded together with its `nth`.
-    fn group_around(&self, nth: usize) -> Range<usize> {
-        let ScheduledSample { video, number, .. } = self.sequence.sample(&self.share, nth);
-        let numbers = self.sequence.settings.group_of(video, number);
-        let first = nth.saturating_sub((number - numbers.start) as usize);
-        first..self.len().min(nth + (numbers.end - number) as usize)
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::buckets::{BucketBatches, Bucketing};
+use serde::{Deserialize, Serialize};
+
+use super::buckets::{Bucketing, Deal, Pile};
 use super::order::{Order, VisitOrder};
 use crate::base::draws::Seed;
 use crate::config::Rank;
@@ -55,8 +57,8 @@ pub(crate) struct ScheduleSettings {
     pub rank: Rank,
     /// Every rank gets as many samples, by repeating or dropping a few. Otherwise each sample comes exactly once.
     pub is_balanced: bool,
-    /// 1 with buckets, which have their own.
-    pub batch_size: usize,
+    /// One for each bucket, or just one.
+    pub batch_sizes: Vec<usize>,
     pub buckets: Option<Bucketing>,
     /// As it was set. It applies only to a balanced schedule.
     pub drop_last: bool,
@@ -66,7 +68,36 @@ pub(crate) struct ScheduleSettings {
     pub spread: usize,
 }
 
+/// A part of an epoch that one number of ranks has loaded, in step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Leg {
+    pub world_size: usize,
+    pub batch_sizes: Vec<usize>,
+    pub shuffle_buffer: usize,
+    pub batches_done: usize,
+}
+
 impl ScheduleSettings {
+    pub fn leg(&self, batches_done: usize) -> Leg {
+        let batch_sizes = self.batch_sizes.clone();
+        Leg { world_size: self.rank.world_size(), batch_sizes, shuffle_buffer: self.spread, batches_done }
+    }
+
+    /// As they were for the first rank of an earlier leg.
+    pub(super) fn during(&self, leg: &Leg) -> Self {
+        let rank = Rank::new(0, leg.world_size).unwrap_or_default();
+        Self { rank, batch_sizes: leg.batch_sizes.clone(), spread: leg.shuffle_buffer, ..self.clone() }
+    }
+
+    /// 0 without buckets, and `None` for a video that fills none.
+    pub fn bucket_of(&self, video: usize) -> Option<usize> {
+        self.buckets.as_ref().map_or(Some(0), |buckets| buckets.bucket_of(video))
+    }
+
+    pub fn smallest_batch(&self) -> usize {
+        self.batch_sizes.iter().copied().min().unwrap_or(1)
+    }
+
     /// The samples of an epoch over all ranks, before any are repeated or left out.
     pub fn total(&self) -> u64 {
         match self.counts {
@@ -115,6 +146,12 @@ pub(super) struct Share {
 }
 
 impl Share {
+    /// The place in the sequence of its `nth` sample, and whether that is a repeat.
+    pub fn nth(&self, nth: usize) -> (u64, bool) {
+        let unwrapped = self.first + nth as u64;
+        (self.wrapped(unwrapped), unwrapped >= self.cycle.end)
+    }
+
     fn holds(&self, sample: u64) -> bool {
         let cycle_len = self.cycle.end - self.cycle.start;
         self.cycle.contains(&sample) && (sample + cycle_len - self.wrapped(self.first)) % cycle_len < self.len as u64
@@ -130,6 +167,8 @@ pub(crate) struct Sequence {
     visits: VisitOrder,
     /// For varying counts: each visit's first sample, and then the total.
     pub(super) visit_starts: Vec<u64>,
+    /// If earlier legs have taken some: the number, in the whole epoch, of the sample at each place.
+    left: Option<Vec<u64>>,
     /// Under [`Order::ByRank`]: the fewest and the most samples that a rank owns.
     owned: [u64; 2],
     /// Where batches of buckets are dealt to the ranks: the rank that loads each sample.
@@ -146,21 +185,33 @@ impl Sequence {
                 visit_starts.push(visit_starts[visit] + u64::from(counts[visits.video(visit as u64)]));
             }
         }
-        let mut sequence =
-            Self { settings: settings.clone(), visits, visit_starts, owned: [0; 2], dealt_to: OnceLock::new() };
+        let mut sequence = Self {
+            settings: settings.clone(),
+            visits,
+            visit_starts,
+            left: None,
+            owned: [0; 2],
+            dealt_to: OnceLock::new(),
+        };
         if let Order::ByRank(world_size) = settings.order {
-            let lens = (0..world_size).map(|rank| sequence.owned_by(rank)).map(|owned| owned.end - owned.start);
+            let lens =
+                (0..world_size).map(|rank| sequence.owned_by(rank, world_size)).map(|owned| owned.end - owned.start);
             sequence.owned = [lens.clone().min().unwrap_or(0), lens.max().unwrap_or(0)];
         }
         sequence
+    }
+
+    /// With only these samples, in rising order. They belong to no rank.
+    pub(super) fn restricted_to(self, left: Option<Vec<u64>>) -> Self {
+        Self { left, ..self }
     }
 
     /// Those of a video's samples with these `numbers` that one of the `ranks` loads, visit by visit.
     pub fn samples_of(&self, video: usize, numbers: Range<u32>, ranks: &[usize]) -> Vec<ScheduledSample> {
         let shares: Vec<Share> = ranks.iter().map(|&rank| self.share(rank)).collect();
         let is_loaded = |sample: u64| match &self.settings.buckets {
-            Some(buckets) if self.settings.is_balanced => {
-                ranks.contains(&(self.dealt_to.get_or_init(|| self.deal(buckets))[sample as usize] as usize))
+            Some(_) if self.settings.is_balanced => {
+                ranks.contains(&(self.dealt_to.get_or_init(|| self.rank_of_each_sample())[sample as usize] as usize))
             }
             _ => shares.iter().any(|share| share.holds(sample)),
         };
@@ -176,12 +227,12 @@ impl Sequence {
     }
 
     pub(super) fn share(&self, rank: usize) -> Share {
-        let ScheduleSettings { is_balanced, batch_size, .. } = self.settings;
+        let is_balanced = self.settings.is_balanced;
         let drop_last = self.settings.drops_last();
-        let total = self.start_of(self.settings.visits as u64);
+        let total = self.len();
         let world_size = self.settings.rank.world_size() as u64;
-        let mut share = if matches!(self.settings.order, Order::ByRank(_)) {
-            let cycle = self.owned_by(rank);
+        let mut share = if self.has_owners() {
+            let cycle = self.owned_by(rank, world_size as usize);
             let len = if is_balanced { self.owned[usize::from(!drop_last)] } else { cycle.end - cycle.start };
             Share { first: cycle.start, len: len as usize, cycle }
         } else if is_balanced {
@@ -196,50 +247,45 @@ impl Sequence {
             Share { first: boundary(rank), len: (boundary(rank + 1) - boundary(rank)) as usize, cycle: 0..total }
         };
         if drop_last {
-            share.len -= share.len % batch_size;
+            share.len -= share.len % self.settings.batch_sizes[0];
         }
         share
     }
 
-    /// Whether some rank would have to repeat samples, but has none.
+    /// Under [`Order::ByRank`]: whether some rank would have to repeat samples, but has none.
     pub fn has_empty_rank(&self) -> bool {
-        matches!(self.settings.order, Order::ByRank(_)) && self.owned[0] == 0
+        self.owned[0] == 0 || self.deal().is_some_and(|deal| deal.has_empty_rank())
     }
 
-    /// The `nth` sample of a share.
-    pub(super) fn sample(&self, share: &Share, nth: usize) -> ScheduledSample {
-        let unwrapped = share.first + nth as u64;
-        self.sample_at(share.wrapped(unwrapped), unwrapped >= share.cycle.end)
-    }
-
-    /// This rank's batches. In training they are dealt from the whole epoch's, so that few stay short. In
-    /// evaluation they are made of the rank's own share, which keeps a video's samples together.
-    pub(super) fn bucket_batches(&self, buckets: &Bucketing) -> Vec<Vec<ScheduledSample>> {
-        let ScheduleSettings { rank, is_balanced, .. } = self.settings;
-        let share = self.share(rank.index());
-        let (samples, hand, hands) = match is_balanced {
-            true => (0..self.settings.total(), rank.index(), rank.world_size()),
-            false => (share.first..share.first + share.len as u64, 0, 1),
+    /// The batches of buckets. In training they are made of the whole epoch, so that few stay short. A rank that keeps
+    /// its videos makes them of those, and an evaluating one of its share, which keeps a video's samples together.
+    pub(super) fn deal(&self) -> Option<Deal> {
+        let ScheduleSettings { rank, is_balanced, ref batch_sizes, .. } = self.settings;
+        let buckets = self.settings.buckets.as_ref()?;
+        let drop_last = self.settings.drops_last();
+        let pile = |places: Range<u64>| {
+            let in_bucket = |place| Some((place, buckets.bucket_of(self.sample_at(place, false).video)?));
+            Pile::new(batch_sizes, places.filter_map(in_bucket), drop_last)
         };
-        let batches = self.fill_buckets(buckets, samples);
-        let look_up = |(samples, is_repeat): (&[u64], bool)| {
-            samples.iter().map(|&sample| self.sample_at(sample, is_repeat)).collect()
-        };
-        batches.of_rank(hand, hands, self.settings.drops_last()).map(look_up).collect()
+        let world_size = rank.world_size();
+        Some(match self.settings.order {
+            _ if !is_balanced => {
+                let share = self.share(rank.index());
+                Deal::new(vec![pile(share.first..share.first + share.len as u64)], 1, drop_last)
+            }
+            Order::ByRank(owners) if owners == world_size && self.has_owners() => {
+                Deal::new((0..owners).map(|rank| pile(self.owned_by(rank, owners))).collect(), 1, drop_last)
+            }
+            _ => Deal::new(vec![pile(0..self.len())], world_size, drop_last),
+        })
     }
 
-    fn fill_buckets(&self, buckets: &Bucketing, samples: Range<u64>) -> BucketBatches {
-        let with_videos = samples.map(|sample| (sample, self.sample_at(sample, false).video));
-        BucketBatches::fill(buckets, with_videos, self.settings.drops_last())
-    }
-
-    /// The rank of each sample, not counting repeats.
-    fn deal(&self, buckets: &Bucketing) -> Vec<u32> {
-        let world_size = self.settings.rank.world_size();
-        let batches = self.fill_buckets(buckets, 0..self.settings.total());
-        let mut dealt_to = vec![u32::MAX; self.settings.total() as usize];
-        for rank in 0..world_size {
-            let own = batches.of_rank(rank, world_size, self.settings.drops_last()).filter(|(_, is_repeat)| !is_repeat);
+    /// Not counting repeats.
+    fn rank_of_each_sample(&self) -> Vec<u32> {
+        let mut dealt_to = vec![u32::MAX; self.len() as usize];
+        let deal = self.deal();
+        for rank in 0..self.settings.rank.world_size() {
+            let own = deal.iter().flat_map(|deal| deal.of_rank(rank)).filter(|(_, is_repeat)| !is_repeat);
             for &sample in own.flat_map(|(samples, _)| samples) {
                 dealt_to[sample as usize] = rank as u32;
             }
@@ -247,13 +293,26 @@ impl Sequence {
         dealt_to
     }
 
-    fn sample_at(&self, sample: u64, is_repeat: bool) -> ScheduledSample {
-        let (visit, number) = self.locate(sample);
+    pub(super) fn sample_at(&self, place: u64, is_repeat: bool) -> ScheduledSample {
+        let (visit, number) = self.locate(place);
         ScheduledSample { visit, video: self.visits.video(visit), number, is_repeat }
     }
 
-    fn owned_by(&self, rank: usize) -> Range<u64> {
-        let visits = self.visits.visits_of_rank(rank, self.settings.rank.world_size());
+    /// The number, in the whole epoch, of the sample at a place.
+    pub(super) fn number_at(&self, place: u64) -> u64 {
+        self.left.as_ref().map_or(place, |left| left[place as usize])
+    }
+
+    fn len(&self) -> u64 {
+        self.left.as_ref().map_or(self.start_of(self.settings.visits as u64), |left| left.len() as u64)
+    }
+
+    fn has_owners(&self) -> bool {
+        matches!(self.settings.order, Order::ByRank(_)) && self.left.is_none()
+    }
+
+    fn owned_by(&self, rank: usize, world_size: usize) -> Range<u64> {
+        let visits = self.visits.visits_of_rank(rank, world_size);
         self.start_of(visits.start)..self.start_of(visits.end)
     }
 
@@ -265,8 +324,9 @@ impl Sequence {
         }
     }
 
-    /// The visit that a sample belongs to, and its number there.
-    fn locate(&self, sample: u64) -> (u64, u32) {
+    /// The visit that the sample at a place belongs to, and its number there.
+    pub(super) fn locate(&self, place: u64) -> (u64, u32) {
+        let sample = self.number_at(place);
         let visit = match self.settings.counts {
             SampleCounts::Same { each, .. } => sample / u64::from(each),
             SampleCounts::Varying(_) => self.visit_starts.partition_point(|&start| start <= sample) as u64 - 1,

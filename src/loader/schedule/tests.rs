@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
+use crate::config::Rank;
 
 fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
     ScheduleSettings {
@@ -15,7 +16,7 @@ fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
         buckets: None,
         rank: Rank::default(),
         is_balanced: true,
-        batch_size: 8,
+        batch_sizes: vec![8],
         drop_last: false,
         group_size: 16,
         spread: 0,
@@ -24,7 +25,7 @@ fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
 
 /// The sample at each position from `resumed_at` on, as the groups give them.
 fn samples(settings: &ScheduleSettings, seed: u64, resumed_at: usize) -> Vec<ScheduledSample> {
-    let schedule = Schedule::new(settings, Seed { seed, epoch: 0 });
+    let schedule = Schedule::new(settings, Seed { seed, epoch: 0 }, &[]);
     let mut placed = BTreeMap::new();
     for position in resumed_at..schedule.len() {
         if !placed.contains_key(&position) {
@@ -37,8 +38,17 @@ fn samples(settings: &ScheduleSettings, seed: u64, resumed_at: usize) -> Vec<Sch
     placed.into_values().collect()
 }
 
+fn random_buckets(videos: usize, random: &mut ChaCha8Rng) -> Bucketing {
+    Bucketing((0..videos).map(|_| [0, 1, 1, 2, Bucketing::LEFT_OUT][random.random_range(0..5)]).collect())
+}
+
+fn has_empty_rank(settings: &ScheduleSettings, world: usize, seed: u64) -> bool {
+    let first = ScheduleSettings { rank: Rank::new(0, world).unwrap(), ..settings.clone() };
+    Sequence::new(&first, Seed { seed, epoch: 0 }).has_empty_rank()
+}
+
 fn table_bytes(schedule: &Schedule) -> usize {
-    let Schedule::Even(schedule) = schedule else { panic!("buckets need a table") };
+    assert!(matches!(schedule.hand, Hand::Even(_)));
     size_of_val(&schedule.sequence.visit_starts[..]) + 4 * (schedule.sample_at.len() + schedule.position_of.len())
 }
 
@@ -46,7 +56,8 @@ fn table_bytes(schedule: &Schedule) -> usize {
 fn ranks_together_load_every_sample_once_and_can_resume_anywhere() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for seed in 0..400 {
-        let (videos, world) = (random.random_range(1..40), random.random_range(1..9));
+        let videos = random.random_range(1..40);
+        let world = random.random_range(1..9);
         let varying = (0..videos).map(|video| random.random_range(u32::from(video == 0)..20)).collect();
         let counts = if seed % 2 == 0 {
             SampleCounts::Varying(varying)
@@ -56,8 +67,9 @@ fn ranks_together_load_every_sample_once_and_can_resume_anywhere() {
         let order = [Order::Listed, Order::Shuffled, Order::ByShard([0..videos / 2, videos / 2..videos].into())]
             [seed as usize % 3]
             .clone();
-        let (is_balanced, group_size, spread) =
-            (random.random(), random.random_range(1..8), random.random_range(0..30));
+        let is_balanced = random.random();
+        let group_size = random.random_range(1..8);
+        let spread = random.random_range(0..30);
         let shared = ScheduleSettings { is_balanced, group_size, spread, ..settings(counts.clone(), order) };
         let mut seen = Vec::new();
         for rank in 0..world {
@@ -85,14 +97,14 @@ fn ten_million_videos_are_balanced_over_1024_ranks_without_a_table() {
             rank: Rank::new(rank, 1024).unwrap(),
             ..settings(SampleCounts::Same { videos: VIDEOS, each: 1 }, Order::Shuffled)
         };
-        let schedule = Schedule::new(&settings, Seed::default());
+        let schedule = Schedule::new(&settings, Seed::default(), &[]);
         assert_eq!((schedule.len(), table_bytes(&schedule)), (9766, 0));
         for (_, draw) in (0..schedule.len()).flat_map(|position| schedule.group_from(position)) {
             assert_eq!(std::mem::replace(&mut seen[draw.video], true), draw.is_repeat);
         }
         let spread =
             ScheduleSettings { counts: SampleCounts::Same { videos: VIDEOS, each: 4 }, spread: 32, ..settings };
-        assert!(rank > 0 || table_bytes(&Schedule::new(&spread, Seed::default())) < 400_000);
+        assert!(rank > 0 || table_bytes(&Schedule::new(&spread, Seed::default(), &[])) < 400_000);
     }
     assert!(!seen.contains(&false));
 }
@@ -167,7 +179,7 @@ fn the_way_back_from_a_video_finds_exactly_the_samples_that_the_ranks_load() {
         let shared = ScheduleSettings {
             is_balanced: random.random(),
             drop_last: random.random(),
-            batch_size: random.random_range(1..4),
+            batch_sizes: vec![random.random_range(1..4)],
             rank: Rank::new(0, world).unwrap(),
             ..settings(counts.clone(), order)
         };
@@ -185,10 +197,11 @@ fn the_way_back_from_a_video_finds_exactly_the_samples_that_the_ranks_load() {
 fn an_order_by_rank_keeps_each_video_on_one_rank_and_shuffles_it_there() {
     let counts = SampleCounts::Varying((0..23).map(|video| 1 + video % 3).collect());
     let mut owners = BTreeMap::new();
-    let (mut lens, mut orders) = (BTreeSet::new(), BTreeSet::new());
+    let mut lens = BTreeSet::new();
+    let mut orders = BTreeSet::new();
     for (epoch, rank) in (0..6).flat_map(|epoch| (0..4).map(move |rank| (epoch, rank))) {
         let own = ScheduleSettings { rank: Rank::new(rank, 4).unwrap(), ..settings(counts.clone(), Order::ByRank(4)) };
-        let schedule = Schedule::new(&own, Seed { seed: 5, epoch });
+        let schedule = Schedule::new(&own, Seed { seed: 5, epoch }, &[]);
         let videos: Vec<usize> = (0..schedule.len()).map(|position| schedule.group_from(position)[0].1.video).collect();
         assert!(videos.iter().all(|&video| *owners.entry(video).or_insert(rank) == rank));
         lens.insert(videos.len());
@@ -212,28 +225,32 @@ fn a_draw_among_the_others_follows_their_weights() {
 fn buckets_give_batches_of_one_kind_equal_steps_and_every_sample_once() {
     let mut random = ChaCha8Rng::seed_from_u64(4);
     for seed in 0..300 {
-        let (videos, world, each) = (random.random_range(1..60), random.random_range(1..6), random.random_range(1..4));
-        let buckets = Bucketing {
-            of_video: (0..videos).map(|_| [0, 1, 1, 2, Bucketing::LEFT_OUT][random.random_range(0..5)]).collect(),
-            batch_sizes: vec![5, 2, 1],
-        };
+        let videos = random.random_range(1..60);
+        let world = random.random_range(1..6);
+        let each = random.random_range(1..4);
+        let buckets = random_buckets(videos, &mut random);
+        let order = if seed % 3 == 0 { Order::ByRank(world) } else { Order::Shuffled };
         let shared = ScheduleSettings {
             is_balanced: random.random(),
             drop_last: random.random(),
-            batch_size: 1,
+            batch_sizes: vec![5, 2, 1],
+            spread: random.random_range(0..12),
             buckets: Some(buckets.clone()),
-            ..settings(SampleCounts::Same { videos, each }, Order::Shuffled)
+            ..settings(SampleCounts::Same { videos, each }, order)
         };
+        if seed % 3 == 0 && has_empty_rank(&shared, world, seed) {
+            continue;
+        }
         let mut steps = BTreeSet::new();
         let mut seen = BTreeSet::new();
         for rank in 0..world {
             let own = ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..shared.clone() };
-            let schedule = Schedule::new(&own, Seed { seed, epoch: 0 });
+            let schedule = Schedule::new(&own, Seed { seed, epoch: 0 }, &[]);
             let share = samples(&own, seed, 0);
             for batch in 0..schedule.batch_count() {
                 let members = &share[schedule.start_of(batch)..schedule.start_of(batch + 1)];
                 let bucket = buckets.bucket_of(members[0].video).unwrap();
-                let size = buckets.batch_sizes[bucket];
+                let size = own.batch_sizes[bucket];
                 assert!(members.iter().all(|sample| buckets.bucket_of(sample.video) == Some(bucket)));
                 assert!(members.len() == size || members.len() < size && !(own.drop_last && own.is_balanced));
             }
@@ -247,5 +264,42 @@ fn buckets_give_batches_of_one_kind_equal_steps_and_every_sample_once() {
         let kept = (0..videos).filter(|&video| buckets.bucket_of(video).is_some()).count();
         assert!(shared.drop_last && shared.is_balanced || seen.len() == kept * each as usize, "seed {seed}");
         assert!(!shared.is_balanced || steps.len() == 1, "seed {seed}");
+    }
+}
+
+#[test]
+fn an_epoch_that_changes_its_ranks_and_batch_size_still_has_every_sample_once() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    for seed in 0..400 {
+        let videos = random.random_range(4..40);
+        let counts = SampleCounts::Varying((0..videos).map(|_| random.random_range(1..6)).collect());
+        let worlds = [(); 3].map(|()| random.random_range(1..5));
+        let order = if seed % 3 == 0 { Order::ByRank(worlds[0]) } else { Order::Shuffled };
+        let buckets = (seed % 2 == 0).then(|| random_buckets(videos, &mut random));
+        let shared = ScheduleSettings { buckets, group_size: 3, batch_sizes: vec![1; 3], ..settings(counts, order) };
+        if seed % 3 == 0 && has_empty_rank(&shared, worlds[0], seed) {
+            continue;
+        }
+        let mut legs: Vec<Leg> = Vec::new();
+        let mut seen = Vec::new();
+        for world in worlds {
+            let batch_sizes = (0..3).map(|_| random.random_range(1..4)).collect();
+            let dealing = ScheduleSettings { batch_sizes, spread: random.random_range(0..9), ..shared.clone() };
+            let of_rank = |rank| ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..dealing.clone() };
+            let schedules: Vec<_> =
+                (0..world).map(|rank| Schedule::new(&of_rank(rank), Seed { seed, epoch: 0 }, &legs)).collect();
+            let steps = schedules[0].batch_count();
+            let done = if legs.len() == 2 { steps } else { random.random_range(0..=steps) };
+            for schedule in schedules {
+                assert_eq!(schedule.batch_count(), steps, "seed {seed}");
+                let taken = (0..schedule.start_of(done)).map(|position| schedule.sample(position));
+                seen.extend(taken.filter(|sample| !sample.is_repeat).map(|sample| (sample.video, sample.number)));
+            }
+            legs.push(of_rank(0).leg(done));
+        }
+        seen.sort_unstable();
+        let kept = (0..videos).filter(|&video| shared.bucket_of(video).is_some());
+        let all = kept.flat_map(|video| (0..shared.counts.of(video)).map(move |number| (video, number)));
+        assert!(seen.into_iter().eq(all), "seed {seed}");
     }
 }

@@ -16,7 +16,6 @@ impl Weights {
         let mut totals = Vec::new();
         let mut total = 0.0;
         for weight in weights {
-            require!(weight.is_finite() && weight >= 0.0, "a weight must be zero or positive, not {weight}");
             total += weight;
             totals.push(total);
         }

@@ -163,10 +163,8 @@ impl Mix {
             Self::None => {}
             Self::Blend { own_share } => blend(first, second, element, own_share as f32),
             Self::Cut { side, center } => {
-                let ([width, height], pixel_bytes) = match (layout, shape) {
-                    (Layout::Thwc, [_, height, width, channels]) => ([width, height], channels * element.bytes()),
-                    (Layout::Cthw | Layout::Tchw, [_, _, height, width]) => ([width, height], element.bytes()),
-                };
+                let [width, height] = layout.size_in(shape);
+                let pixel_bytes = if layout == Layout::Thwc { shape[3] * element.bytes() } else { element.bytes() };
                 let [columns, rows] = cut_box(side, center, [width, height]);
                 let row_bytes = width * pixel_bytes;
                 let cut = columns.start * pixel_bytes..columns.end * pixel_bytes;
@@ -190,7 +188,8 @@ fn cut_box(side: f64, center: [f64; 2], size: [usize; 2]) -> [Range<usize>; 2] {
     })
 }
 
-fn blend(first: &mut [u8], second: &mut [u8], element: Element, own_share: f32) {
+/// Each keeps this share of itself, and takes the rest from the other.
+pub(crate) fn blend(first: &mut [u8], second: &mut [u8], element: Element, own_share: f32) {
     match element {
         Element::U8 => {
             let own_share = (own_share * 65_536.0).round() as i32;

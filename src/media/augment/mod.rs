@@ -13,8 +13,8 @@ mod tones;
 mod warp;
 
 pub use mask::Masking;
-pub(crate) use mix::Mix;
 pub use mix::MixUp;
+pub(crate) use mix::{Mix, blend};
 pub(crate) use noise::Noise;
 
 use self::bicubic::Bicubic;
@@ -49,6 +49,11 @@ pub(crate) fn apply(
         Operation::Saturation(factor) => color::saturate(planes(levels), factor),
         Operation::Hue(turns) => color::turn_hue(planes(levels), turns),
         Operation::Warp(map) => warp::warp(bicubic, planes(levels), size, map, &mut scratch.warp),
+        Operation::Move(map, fill) => {
+            for (plane, fill) in planes(levels).into_iter().zip(fill) {
+                warp::move_nearest(plane, size, map, fill, &mut scratch.warp);
+            }
+        }
         Operation::AutoContrast => {
             for plane in planes(levels) {
                 tones::stretch(plane);

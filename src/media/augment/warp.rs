@@ -34,6 +34,20 @@ pub(super) fn warp(
     }
 }
 
+/// Each pixel takes the level that is under its centre.
+#[inline(always)]
+pub(super) fn move_nearest(plane: &mut [u8], size: [usize; 2], map: Affine, fill: u8, scratch: &mut Scratch) {
+    scratch.copy.clear();
+    scratch.copy.extend_from_slice(plane);
+    for (y, row) in plane.chunks_exact_mut(size[0]).enumerate() {
+        row.fill(fill);
+        for x in columns_inside(map, size, y) {
+            let [across, down] = map.apply([x as f64 + 0.5, y as f64 + 0.5]);
+            row[x] = scratch.copy[(down as usize).min(size[1] - 1) * size[0] + (across as usize).min(size[0] - 1)];
+        }
+    }
+}
+
 /// The columns of row `y` that read from within the frame.
 #[inline(always)]
 fn columns_inside(map: Affine, [width, height]: [usize; 2], y: usize) -> Range<usize> {

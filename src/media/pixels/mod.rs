@@ -68,6 +68,10 @@ impl Painter {
         }
     }
 
+    pub fn look(&self) -> &Look {
+        &self.look
+    }
+
     pub fn format(&self) -> PixelFormat {
         self.format
     }

@@ -3,7 +3,7 @@
 use crate::base::error::{Result, require};
 use crate::media::transform::Size;
 
-/// One shape of clips with its own batch size, for [`buckets`](crate::ClipDatasetBuilder::buckets).
+/// One shape of clips with its own batch size, for [`buckets`](crate::engine::BuilderOf::buckets).
 ///
 /// ```
 /// use tch_video::Bucket;

@@ -216,8 +216,9 @@ impl Frames {
         }
     }
 
-    pub(crate) fn slow_count(&self) -> Option<usize> {
-        Some(self.count()? / self.slow_ratio?)
+    /// For a clip of this many frames, if there is a slow pathway.
+    pub(crate) fn slow_count_of(&self, frames: usize) -> Option<usize> {
+        Some((frames / self.slow_ratio?).max(1))
     }
 
     pub(crate) fn anchors(&self) -> Option<AnchorWindows> {

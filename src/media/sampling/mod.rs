@@ -55,7 +55,8 @@ pub(crate) struct Extent<'a> {
 
 impl<'a> Extent<'a> {
     pub fn new(index: &'a VideoIndex, segment: Option<Range<f64>>) -> Result<Self> {
-        let (duration, count) = (index.duration(), index.frame_count());
+        let duration = index.duration();
+        let count = index.frame_count();
         let Some(Range { start, end }) = segment else {
             return Ok(Self { index, frames: 0..count, seconds: 0.0..duration });
         };
@@ -69,6 +70,16 @@ impl<'a> Extent<'a> {
 
     pub fn duration(&self) -> f64 {
         self.seconds.end - self.seconds.start
+    }
+
+    /// From its first frame to the end of its last.
+    fn seconds_of_frames(&self) -> Range<f64> {
+        let Range { start, end } = self.frames;
+        self.index.time(start)..if end < self.index.frame_count() {
+            self.index.time(end)
+        } else {
+            self.index.duration()
+        }
     }
 
     /// The first frame from this start on; past the extent's last, its end.

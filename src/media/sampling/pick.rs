@@ -1,5 +1,7 @@
 //! Applies a rule for frames to one video.
 
+use std::ops::Range;
+
 use super::frames::{Frames, Rule, ShortVideo};
 use super::published::SLOWFAST_FPS;
 use super::{EpisodeRow, Extent, Length, Spreading, Start, published};
@@ -20,6 +22,8 @@ pub(crate) struct Picked {
     pub is_reversed: bool,
     /// From one frame to the next, for rules that have a steady step.
     pub step_seconds: Option<f64>,
+    /// The seconds of the video that the clip goes round in, if it does.
+    pub looped: Option<Range<f64>>,
 }
 
 /// Which frame of each segment [`Frames::segments`] takes.
@@ -47,12 +51,6 @@ impl Within {
     }
 }
 
-impl Picked {
-    pub fn exactly(frames: Vec<usize>) -> Self {
-        Self { padding: vec![false; frames.len()], frames, ..Self::default() }
-    }
-}
-
 impl Frames {
     /// The clip from this start on.
     pub(crate) fn pick(&self, extent: &Extent, start: Start, mut within: Within) -> Result<Picked> {
@@ -62,7 +60,8 @@ impl Frames {
             }
             _ => extent.frames.clone(),
         };
-        let (first, len) = (clip.start, clip.len());
+        let first = clip.start;
+        let len = clip.len();
         let is_inside = |frame: usize| if frame < extent.frames.end { Ok(frame) } else { Err(frame) };
         let wrapped = |frame: usize| extent.frames.start + (frame - extent.frames.start) % extent.frames.len();
         // An error is a frame that the video lacks, with the one that looping gives in its place.
@@ -130,11 +129,36 @@ impl Frames {
             }
         }
         let mut picked = self.finished(self.padded(&wanted, extent), extent.index, extent.frames.len())?;
-        if let Some(windows) = self.anchors() {
-            let frames = picked.frames.iter().flat_map(|&anchor| windows.window_indices(anchor - first, len));
-            picked.windows = frames.map(|nth| first + nth).collect();
+        picked.windows = self.windows_of(&picked.frames, first..first + len);
+        if self.when_short == ShortVideo::Loop && picked.step_seconds.is_some() && picked.padding.contains(&true) {
+            picked.looped = Some(if matches!(self.rule, Rule::AtFps { .. }) {
+                extent.seconds.clone()
+            } else {
+                extent.seconds_of_frames()
+            });
         }
         Ok(picked)
+    }
+
+    /// The clip of just these frames, with the slow pathway or the windows that the rule adds to any.
+    pub(crate) fn pick_exactly(&self, frames: Vec<usize>, index: &VideoIndex) -> Picked {
+        Picked {
+            padding: vec![false; frames.len()],
+            slow: self.slow_of(&frames),
+            windows: self.windows_of(&frames, 0..index.frame_count()),
+            frames,
+            ..Picked::default()
+        }
+    }
+
+    fn slow_of(&self, frames: &[usize]) -> Vec<usize> {
+        subsample(frames.len(), self.slow_count_of(frames.len()).unwrap_or(0)).map(|nth| frames[nth]).collect()
+    }
+
+    fn windows_of(&self, anchors: &[usize], clip: Range<usize>) -> Vec<usize> {
+        let Some(windows) = self.anchors() else { return Vec::new() };
+        let offsets = anchors.iter().flat_map(|&anchor| windows.window_indices(anchor - clip.start, clip.len()));
+        offsets.map(|offset| clip.start + offset).collect()
     }
 
     /// The clip that has this time of the video in its middle. Frames that lie outside the extent become its first or last.
@@ -143,7 +167,8 @@ impl Frames {
             return even.pick_around(extent, moment, within);
         }
         let index = extent.index;
-        let (first, last) = (extent.frames.start, extent.frames.end - 1);
+        let first = extent.frames.start;
+        let last = extent.frames.end - 1;
         let half_frame = 0.5 / index.fps();
         if !(extent.seconds.start - half_frame..extent.seconds.end + half_frame).contains(&moment) {
             let message = format!(
@@ -214,9 +239,7 @@ impl Frames {
             picked.padding.reverse();
             picked.is_reversed = true;
         }
-        if let Some(count) = self.slow_count() {
-            picked.slow = subsample(picked.frames.len(), count).map(|nth| picked.frames[nth]).collect();
-        }
+        picked.slow = self.slow_of(&picked.frames);
         Ok(picked)
     }
 

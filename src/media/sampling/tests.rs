@@ -56,21 +56,3 @@ fn every_rule_gives_its_count_of_frames_inside_the_segment() {
         }
     }
 }
-
-#[test]
-fn uniform_subsampling_equals_torchs_linspace() {
-    for (total, count) in (1..=300).flat_map(|total| [8, 13, 16, 32].map(|count| (total, count))) {
-        let index = VideoIndex::regular(total, 30, 30);
-        let ours = Frames::uniform(count)
-            .pick(&Extent::new(&index, None).unwrap(), Start::Frame(0), Within::MIDDLE)
-            .unwrap()
-            .frames;
-        let theirs =
-            tch::Tensor::linspace(0, total as i64 - 1, count as i64, tch::kind::FLOAT_CPU).to_kind(tch::Kind::Int64);
-        assert_eq!(
-            ours.iter().map(|&frame| frame as i64).collect::<Vec<_>>(),
-            Vec::<i64>::try_from(theirs).unwrap(),
-            "{count} of {total}"
-        );
-    }
-}

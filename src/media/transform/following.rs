@@ -1,68 +1,75 @@
-//! The random choices of a transform that takes those of another, its leader.
+//! A transform that takes the finished geometry of another, its leader, and brings only its own size and colours.
 
-use super::augmentation::Augmentation;
-use super::{Step, Transform};
+use super::operation::Operation;
+use super::{Affine, Filter, Look, Step, Transform};
 use crate::base::draws::Draws;
-use crate::base::error::{Result, require};
-
-/// The generator as it stood before each of a transform's choices, so that another can make the same ones.
-#[derive(Default)]
-pub(super) struct Choices {
-    /// The last comes first.
-    geometry: Vec<Draws>,
-    jitter: Option<Draws>,
-}
-
-impl Choices {
-    pub fn note(&mut self, step: &Step, draws: &Draws) {
-        match step {
-            Step::Jitter(_) => self.jitter = Some(draws.clone()),
-            _ if step.is_random() => self.geometry.insert(0, draws.clone()),
-            _ => {}
-        }
-    }
-
-    /// For the follower's steps, in their order.
-    pub fn take(&mut self, step: &Step) -> Option<Draws> {
-        match step {
-            Step::Jitter(_) => self.jitter.take(),
-            _ if step.is_random() => self.geometry.pop(),
-            _ => None,
-        }
-    }
-}
+use crate::base::error::Result;
 
 impl Transform {
-    /// Fails unless equal choices move the pixels of both alike.
-    pub(crate) fn check_follows(&self, leader: &Self) -> Result<()> {
-        require!(
-            self.random_geometry().eq(leader.random_geometry()),
-            "it cannot take the choices of a view with other random crops, scales or flips: give both the same ones, \
-             in the same order"
-        );
-        require!(
-            self.up_to_last_warp() == leader.up_to_last_warp(),
-            "rand_augment turns and shifts the picture, so views with the same choices need the same augmentations up \
-             to it. For a mask, use one without geometry, such as random_color_jitter"
-        );
-        Ok(())
+    /// The leader's geometry, and then what scales that to this transform's own size. `as_set` is the leader before
+    /// it was fitted to a bucket.
+    pub(crate) fn following(&self, leader: &Self, as_set: &Self) -> Self {
+        let mut steps: Vec<Step> = leader.geometry().cloned().collect();
+        let own: Vec<&Step> = self.geometry().collect();
+        if !own.iter().copied().eq(as_set.geometry()) {
+            let sized = own.iter().rposition(|step| step.size().is_some());
+            steps.extend(sized.and_then(|last| own[last].size()).map(Step::Resize));
+            let scales =
+                |step: &&Step| !matches!(step, Step::Flip(_)) && (sized.is_some() || !as_set.steps.contains(step));
+            steps.extend(own[sized.map_or(0, |last| last + 1)..].iter().copied().filter(scales).cloned());
+        }
+        steps.extend(self.steps.iter().filter(|step| matches!(step, Step::Jitter(_))).cloned());
+        Self { steps, ..self.clone() }
     }
 
-    /// The steps that move pixels at random, without their sizes.
-    fn random_geometry(&self) -> impl Iterator<Item = Step> {
-        self.steps.iter().filter(|step| step.is_random()).filter_map(|step| match *step {
-            Step::Jitter(_) => None,
-            Step::ShortSide(..) => Some(Step::ShortSide(0, 0)),
-            Step::RandomCrop(_) => Some(Step::RandomCrop([0; 2])),
-            Step::RandomResizedCrop { area, aspect, .. } => {
-                Some(Step::RandomResizedCrop { size: [0; 2], area, aspect })
+    fn geometry(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| !matches!(step, Step::Jitter(_)))
+    }
+}
+
+impl Look {
+    /// For a transform from [`Transform::following`], with the arguments that give the leader's look. Its colour steps
+    /// draw the leader's numbers, so equal ones do the same.
+    pub fn following(
+        leader: &Transform,
+        transform: &Transform,
+        source_size: [usize; 2],
+        pixel_aspect: f64,
+        crop: usize,
+        draws: &mut Draws,
+    ) -> Result<Self> {
+        let mut leading = Self::whole(leader, source_size);
+        let mut jitter_draws = None;
+        for step in &leader.steps {
+            if matches!(step, Step::Jitter(_)) {
+                jitter_draws = Some(draws.clone());
             }
-            _ => Some(step.clone()),
-        })
+            leading.apply(step, pixel_aspect, crop, draws)?;
+        }
+        let mut look = Self { axes: leading.axes.clone(), ..Self::whole(transform, source_size) };
+        let mut own_draws = jitter_draws.unwrap_or_else(|| draws.clone());
+        for step in &transform.steps[leader.geometry().count()..] {
+            look.apply(step, pixel_aspect, crop, &mut own_draws)?;
+        }
+        let leading = leading.augment(leader, &mut draws.clone())?;
+        Ok(look.augment(transform, draws)?.warped_as(&leading))
     }
 
-    fn up_to_last_warp(&self) -> &[Augmentation] {
-        let last = self.augmentations.iter().rposition(|it| matches!(it, Augmentation::RandAugment(_)));
-        &self.augmentations[..last.map_or(0, |last| last + 1)]
+    /// With the leader's warps in the places of its own, and any more after them.
+    fn warped_as(mut self, leader: &Self) -> Self {
+        let [across, down] = [0, 1].map(|axis| leader.size()[axis] as f64 / self.size()[axis] as f64);
+        let to_leader = Affine([[across, 0.0, 0.0], [0.0, down, 0.0]]);
+        let keeps_values = self.filter == Filter::Nearest && leader.filter != Filter::Nearest;
+        let mut warps = leader.augmented.warps().into_iter().map(|warp| {
+            let map =
+                if leader.size() == self.size() { warp } else { to_leader.inverse().after(warp).after(to_leader) };
+            if keeps_values { Operation::Move(map, self.padding_color) } else { Operation::Warp(map) }
+        });
+        let own = self.augmented.operations.iter();
+        let mut operations: Vec<Operation> =
+            own.filter_map(|&own| if matches!(own, Operation::Warp(_)) { warps.next() } else { Some(own) }).collect();
+        operations.extend(warps);
+        self.augmented.operations = operations;
+        self
     }
 }

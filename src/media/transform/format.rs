@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::array::Dtype;
 use crate::base::error::{Result, require};
 
 pub(super) const LONGEST_SIDE: usize = 1 << 16;
@@ -62,6 +63,11 @@ impl Layout {
             Self::Tchw => [time, channels, height, width],
             Self::Thwc => [time, height, width, channels],
         }
+    }
+
+    /// The width and the height of a clip of this shape.
+    pub(crate) fn size_in(self, shape: [usize; 4]) -> [usize; 2] {
+        if self == Self::Thwc { [shape[2], shape[1]] } else { [shape[3], shape[2]] }
     }
 
     pub(crate) fn time_dimension(self) -> usize {
@@ -146,13 +152,24 @@ pub(crate) enum Element {
     F32,
 }
 
-impl Element {
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::U8 => 1,
-            Self::F16 | Self::Bf16 => 2,
-            Self::F32 => 4,
+impl From<Element> for Dtype {
+    fn from(element: Element) -> Self {
+        match element {
+            Element::U8 => Self::U8,
+            Element::F16 => Self::F16,
+            Element::Bf16 => Self::Bf16,
+            Element::F32 => Self::F32,
         }
+    }
+}
+
+impl Element {
+    pub fn of(dtype: Dtype) -> Option<Self> {
+        [Self::U8, Self::F16, Self::Bf16, Self::F32].into_iter().find(|&element| dtype == element.into())
+    }
+
+    pub fn bytes(self) -> usize {
+        Dtype::from(self).bytes()
     }
 }
 

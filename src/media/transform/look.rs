@@ -1,6 +1,5 @@
 //! A transform with its random choices made: what one clip looks like.
 
-use super::following::Choices;
 use super::operation::Augmented;
 use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
 use crate::base::draws::{Draws, Purpose, Seed};
@@ -39,31 +38,6 @@ impl Look {
         look.augment(transform, draws)
     }
 
-    /// As [`new`](Self::new), with the choices that `leader` makes of these draws, whatever other steps lie between.
-    pub fn following(
-        leader: &Transform,
-        transform: &Transform,
-        source_size: [usize; 2],
-        pixel_aspect: f64,
-        crop: usize,
-        draws: &mut Draws,
-    ) -> Result<Self> {
-        let (mut leading, mut choices) = (Self::whole(leader, source_size), Choices::default());
-        let mut leading_draws = draws.clone();
-        for step in &leader.steps {
-            choices.note(step, &leading_draws);
-            leading.apply(step, pixel_aspect, crop, &mut leading_draws)?;
-        }
-        let mut look = Self::whole(transform, source_size);
-        for step in &transform.steps {
-            if let Some(chosen) = choices.take(step) {
-                *draws = chosen;
-            }
-            look.apply(step, pixel_aspect, crop, draws)?;
-        }
-        look.augment(transform, if leader.augmentations.is_empty() { draws } else { &mut leading_draws })
-    }
-
     pub fn whole(transform: &Transform, source_size: [usize; 2]) -> Self {
         Self {
             source_size,
@@ -77,7 +51,7 @@ impl Look {
     }
 
     /// Last, so that adding one leaves the other steps their draws.
-    fn augment(mut self, transform: &Transform, draws: &mut Draws) -> Result<Self> {
+    pub(super) fn augment(mut self, transform: &Transform, draws: &mut Draws) -> Result<Self> {
         for augmentation in &transform.augmentations {
             augmentation.draw(self.size(), draws, &mut self.augmented)?;
         }
@@ -101,7 +75,7 @@ impl Look {
         Geometry::new(&self.axes, self.source_size, true_source_size, self.augmented.warps())
     }
 
-    fn apply(&mut self, step: &Step, pixel_aspect: f64, crop: usize, draws: &mut Draws) -> Result<()> {
+    pub(super) fn apply(&mut self, step: &Step, pixel_aspect: f64, crop: usize, draws: &mut Draws) -> Result<()> {
         let [width, height] = self.size();
         let slack = |[w, h]: [usize; 2]| [width.saturating_sub(w), height.saturating_sub(h)];
         match *step {
@@ -121,9 +95,14 @@ impl Look {
                 self.axes.iter_mut().zip(size).for_each(|(axis, len)| axis.pad(len));
             }
             Step::Cover(size) => {
-                let scale = (size[0] as f64 / width as f64).max(size[1] as f64 / height as f64);
-                self.resize([scaled(width, scale).max(size[0]), scaled(height, scale).max(size[1])]);
+                self.apply(&Step::Covering { size, may_shrink: true }, pixel_aspect, crop, draws)?;
                 self.apply(&Step::CenterCrop(size), pixel_aspect, crop, draws)?;
+            }
+            Step::Covering { size, may_shrink } => {
+                let scale = (size[0] as f64 / width as f64).max(size[1] as f64 / height as f64);
+                if may_shrink || scale > 1.0 {
+                    self.resize([scaled(width, scale).max(size[0]), scaled(height, scale).max(size[1])]);
+                }
             }
             Step::PixelBudget { budget, frames } => self.resize(budget.size((width, height), frames)?),
             Step::Crop(offset, size) => self.crop(offset, size)?,

@@ -7,11 +7,13 @@ mod budget;
 mod following;
 mod format;
 mod geometry;
+mod in_bucket;
 mod look;
 mod operation;
 mod rand_augment;
 mod spelling;
 
+use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
 pub(crate) use affine::Affine;
@@ -25,6 +27,7 @@ pub use geometry::Geometry;
 pub(crate) use look::{ColorMap, Look};
 pub(crate) use operation::Operation;
 
+use crate::base::array::Dtype;
 use crate::base::draws::{Purpose, Seed};
 use crate::base::error::{Error, ErrorKind, Result, require};
 
@@ -37,12 +40,24 @@ pub(crate) enum Step {
     ShortSide(usize, usize),
     Letterbox([usize; 2]),
     Cover([usize; 2]),
-    PixelBudget { budget: PixelBudget, frames: usize },
+    /// The scaling of `Cover` alone.
+    Covering {
+        size: [usize; 2],
+        may_shrink: bool,
+    },
+    PixelBudget {
+        budget: PixelBudget,
+        frames: usize,
+    },
     Crop([usize; 2], [usize; 2]),
     CenterCrop([usize; 2]),
     RandomCrop([usize; 2]),
     ThreeCrop([usize; 2]),
-    RandomResizedCrop { size: [usize; 2], area: [f64; 2], aspect: [f64; 2] },
+    RandomResizedCrop {
+        size: [usize; 2],
+        area: [f64; 2],
+        aspect: [f64; 2],
+    },
     Flip(f64),
     Jitter([f64; 3]),
 }
@@ -201,18 +216,12 @@ impl Transform {
         self
     }
 
-    /// The element type: `Float` (the default), `Half`, `BFloat16` or `Uint8`.
-    pub fn dtype(mut self, kind: tch::Kind) -> Self {
-        use tch::Kind;
-        let element = match kind {
-            Kind::Float => Some(Element::F32),
-            Kind::Half => Some(Element::F16),
-            Kind::BFloat16 => Some(Element::Bf16),
-            Kind::Uint8 => Some(Element::U8),
-            _ => None,
-        };
+    /// The element type: tch's `Float` (the default), `Half`, `BFloat16` or `Uint8`, or the [`Dtype`] of one of those.
+    pub fn dtype(mut self, dtype: impl TryInto<Dtype> + Debug) -> Self {
+        let name = format!("{dtype:?}");
+        let element = dtype.try_into().ok().and_then(Element::of);
         self.element = element.unwrap_or_default();
-        self.refused_dtype = element.is_none().then(|| format!("{kind:?}"));
+        self.refused_dtype = element.is_none().then_some(name);
         self
     }
 

@@ -30,6 +30,8 @@ pub(crate) enum Operation {
     Blur(f32),
     /// Each pixel reads the frame where this map takes its centre.
     Warp(Affine),
+    /// As `Warp`, but values stay whole, as a mask needs them. Pixels from outside the frame get this colour.
+    Move(Affine, [u8; 3]),
 }
 
 impl Operation {
@@ -72,9 +74,13 @@ pub(crate) struct Augmented {
 }
 
 impl Augmented {
+    pub fn moves_exact_values(&self) -> bool {
+        self.operations.iter().any(|operation| matches!(operation, Operation::Move(..)))
+    }
+
     pub fn warps(&self) -> Vec<Affine> {
         let warp = |operation: &Operation| match *operation {
-            Operation::Warp(map) => Some(map),
+            Operation::Warp(map) | Operation::Move(map, _) => Some(map),
             _ => None,
         };
         self.operations.iter().filter_map(warp).collect()

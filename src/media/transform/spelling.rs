@@ -195,7 +195,7 @@ fn call_of_step(step: &Step) -> Option<Call> {
     Some(match *step {
         Step::SquarePixels => Call::SquarePixels,
         Step::Resize(size) => Call::Resize(size.into()),
-        Step::Width(_) | Step::Height(_) => return None,
+        Step::Width(_) | Step::Height(_) | Step::Covering { .. } => return None,
         Step::ShortSide(least, most) if least == most => Call::ShortSide(least),
         Step::ShortSide(least, most) => Call::RandomShortSide([least, most]),
         Step::Letterbox(size) => Call::Letterbox(size.into()),

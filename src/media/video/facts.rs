@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::EncodedVideo;
+use super::VideoOf;
+use crate::base::array::Framework;
 use crate::base::error::Result;
 use crate::base::hdr::Hdr;
 use crate::media::decode::Delivered;
 use crate::media::plan::{Afterwards, Plan};
 
-impl EncodedVideo {
+impl<T: Framework> VideoOf<T> {
     /// The indices of the frames that [`get_clip`](Self::get_clip) would give. Nothing is decoded.
     ///
     /// # Errors
@@ -36,6 +37,6 @@ impl EncodedVideo {
 
     fn first_frame(&mut self) -> Result<Delivered> {
         let plan = Plan::new(self.index(), [0], Afterwards::Nothing);
-        self.output.reader.frame(&plan, 0)
+        self.outputs.reader.frame(&plan, 0)
     }
 }

@@ -1,33 +1,35 @@
 //! One video, read on demand.
 
+mod appearance;
 mod facts;
 mod options;
-mod output;
+mod outputs;
 mod results;
 mod side_by_side;
 mod stream;
 
 use std::fmt;
 use std::io::{Read, Seek};
+use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
-use tch::Tensor;
-
 pub use options::VideoOptions;
-pub use results::{AnchorClip, Clip, Frame};
-pub use stream::FrameIter;
+pub use results::{AnchorClipOf, ClipOf, FrameOf};
+pub use stream::FrameIterOf;
 
-use self::output::{Output, Painters};
+use self::appearance::Appearance;
+use self::outputs::Outputs;
 use self::side_by_side::ReaderSupply;
-use crate::base::buffer;
+use crate::base::array::{Array, Framework};
 use crate::base::draws::{Purpose, Seed};
 use crate::base::error::{Error, Result, require};
 use crate::base::source::Source;
 use crate::base::stats::Stats;
 use crate::base::time::SNAP_SECONDS;
-use crate::media::decode::{self, Reader, Sound};
+use crate::media::canvas::Canvas;
+use crate::media::content::{Content, Excerpt};
+use crate::media::decode::{self, Reader};
 use crate::media::index::VideoIndex;
-use crate::media::pixels::Painter;
 use crate::media::plan::{Afterwards, Plan};
 use crate::media::sampling::{AnchorWindows, Extent, Frames, Picked, Start, Within, frames_nearest};
 use crate::media::transform::{Element, Filter, Layout, PixelFormat, Transform};
@@ -52,14 +54,15 @@ use crate::media::transform::{Element, Filter, Layout, PixelFormat, Transform};
 ///
 /// Every method that reads can fail because the source does, because the file changes, or because
 /// the [`Limits`](crate::Limits) or the [`Tolerance`](crate::Tolerance) would be exceeded.
-pub struct EncodedVideo {
+pub struct VideoOf<T = Array> {
     name: String,
     options: VideoOptions,
-    output: Output,
-    painters: Painters,
+    outputs: Outputs,
+    appearance: Appearance,
+    framework: PhantomData<fn() -> T>,
 }
 
-impl EncodedVideo {
+impl<T: Framework> VideoOf<T> {
     /// Opens a path, a URL or a [`Source`] with the default options. A folder of JPEG or PNG images is a video at
     /// 30 frames a second, and one image is a video of one frame.
     ///
@@ -95,7 +98,8 @@ impl EncodedVideo {
     /// As [`open`](Self::open), and if an option is out of range.
     pub fn open_with(source: impl Into<Source>, options: &VideoOptions) -> Result<Self> {
         const MOST_THREADS: usize = 16;
-        let (source, mut options) = (source.into(), options.clone());
+        let source = source.into();
+        let mut options = options.clone();
         let tolerance = options.tolerance.validated()?;
         options.sample_rate.map(decode::check_sample_rate).transpose()?;
         options.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
@@ -105,13 +109,14 @@ impl EncodedVideo {
         let supply = ReaderSupply { storage: source.open()?, settings: options.read.clone() };
         let reader = Reader::open(&source, supply.storage.clone(), &options.read, None)?;
         let transform = options.whole_transform();
-        let painters =
-            Painters::new(&transform, options.seed, reader.index(), 1).map_err(|error| error.in_file(&source))?;
-        Ok(Self { name: source.name(), output: Output::new(reader, supply, tolerance), options, painters })
+        let appearance =
+            Appearance::new(&transform, options.seed, reader.index(), 1).map_err(|error| error.in_file(&source))?;
+        let outputs = Outputs::new(reader, supply, tolerance);
+        Ok(Self { name: source.name(), outputs, options, appearance, framework: PhantomData })
     }
 
     pub(crate) fn index(&self) -> &VideoIndex {
-        self.output.reader.index()
+        self.outputs.reader.index()
     }
 
     /// Makes the transform's random choices anew, as if the video had been opened with this [seed](VideoOptions::seed).
@@ -120,7 +125,7 @@ impl EncodedVideo {
     ///
     /// If a crop then does not fit. The earlier choices stay.
     pub fn reseed(&mut self, seed: u64) -> Result<()> {
-        self.painters = self.painters_for(&self.options.whole_transform(), Some(seed), 1)?;
+        self.appearance = self.appearance_for(&self.options.whole_transform(), Some(seed), 1)?;
         self.options.seed = Some(seed);
         Ok(())
     }
@@ -173,7 +178,7 @@ impl EncodedVideo {
 
     /// The rate at which audio is delivered; `None` if there is none.
     pub fn sample_rate(&mut self) -> Result<Option<u32>> {
-        Ok(self.output.reader.audio_format()?.map(|(native, _)| self.options.sample_rate.unwrap_or(native)))
+        Ok(self.outputs.reader.audio_format()?.map(|(native, _)| self.options.sample_rate.unwrap_or(native)))
     }
 
     /// Every frame's time in seconds.
@@ -188,7 +193,7 @@ impl EncodedVideo {
 
     /// The work done since opening.
     pub fn stats(&self) -> Stats {
-        self.output.reader.stats
+        self.outputs.reader.stats
     }
 
     /// The frames whose time is in `[start_sec, end_sec)`, and the audio of that stretch.
@@ -198,14 +203,11 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If a time is negative or NaN, or the start is after the end or the duration.
-    pub fn get_clip(&mut self, start_sec: f64, end_sec: f64) -> Result<Clip> {
+    pub fn get_clip(&mut self, start_sec: f64, end_sec: f64) -> Result<ClipOf<T>> {
         self.check_stretch(start_sec, end_sec)?;
         let indices: Vec<usize> = self.index().frames_between(start_sec, end_sec).collect();
-        let mut clip = self.get_frames(&indices)?;
-        if self.options.audio {
-            (clip.audio, clip.audio_damaged) = self.read_audio(start_sec, end_sec)?;
-        }
-        Ok(clip)
+        let audio = if self.options.audio { self.excerpt(start_sec, end_sec)? } else { None };
+        self.read(&indices, audio)
     }
 
     /// The audio that [`get_clip`](Self::get_clip) would give, without decoding any frame.
@@ -213,9 +215,10 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// As `get_clip`.
-    pub fn get_audio(&mut self, start_sec: f64, end_sec: f64) -> Result<Option<Tensor>> {
+    pub fn get_audio(&mut self, start_sec: f64, end_sec: f64) -> Result<Option<T>> {
         self.check_stretch(start_sec, end_sec)?;
-        Ok(self.read_audio(start_sec, end_sec)?.0)
+        let contents = Vec::from_iter(self.excerpt(start_sec, end_sec)?);
+        self.outputs.fill(None, contents)?.pop().map(|canvas| T::from_array(canvas.array)).transpose()
     }
 
     /// The frames with these indices, in any order and with any repeats. Each is decoded once.
@@ -223,13 +226,11 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If an index is not below the frame count.
-    pub fn get_frames(&mut self, indices: &[usize]) -> Result<Clip> {
+    pub fn get_frames(&mut self, indices: &[usize]) -> Result<ClipOf<T>> {
         if let Some(index) = indices.iter().find(|&&index| index >= self.frame_count()) {
             return Err(self.refusal(format!("there is no frame {index}: the video has {}", self.frame_count())));
         }
-        self.fit_painters_to(indices.len())?;
-        let plan = Plan::new(self.index(), indices.iter().copied(), Afterwards::PerhapsMore);
-        Ok(self.output.clip(&plan, indices, &mut self.painters, None)?.0)
+        self.read(indices, None)
     }
 
     /// The frames that are on screen at these times.
@@ -237,7 +238,7 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If a time is not in `[0, duration)`.
-    pub fn get_frames_shown_at(&mut self, seconds: &[f64]) -> Result<Clip> {
+    pub fn get_frames_shown_at(&mut self, seconds: &[f64]) -> Result<ClipOf<T>> {
         let shown = |&time: &f64| match (-SNAP_SECONDS..self.duration()).contains(&time) {
             true => Ok(self.index().frame_on_screen(time)),
             false => {
@@ -252,7 +253,7 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If one is further than `tolerance_sec` from the time asked for.
-    pub fn get_frames_nearest(&mut self, seconds: &[f64], tolerance_sec: f64) -> Result<Clip> {
+    pub fn get_frames_nearest(&mut self, seconds: &[f64], tolerance_sec: f64) -> Result<ClipOf<T>> {
         self.get_frames(&frames_nearest(self.index(), seconds, tolerance_sec).map_err(|message| self.refusal(message))?)
     }
 
@@ -273,23 +274,23 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If the number of anchors, the window or the step is zero.
-    pub fn anchor_windows(&mut self, windows: AnchorWindows) -> Result<AnchorClip> {
+    pub fn anchor_windows(&mut self, windows: AnchorWindows) -> Result<AnchorClipOf<T>> {
         let picked = self.pick(&Frames::anchor_windows(windows), None)?;
         let mut transform = self.options.whole_transform();
         transform.filter.get_or_insert(Filter::Area);
-        let mut painters = self.painters_for(&transform, self.options.seed, picked.frames.len())?;
+        let appearance = self.appearance_for(&transform, self.options.seed, picked.frames.len())?;
+        let mut contents = appearance.shots(&picked.frames);
         let format = PixelFormat { is_gray: true, element: Element::F32, layout: Layout::Cthw };
-        let mut gray = Painter::new(painters.look.clone(), format, self.index().orientation);
-        let plan = Plan::new(self.index(), picked.windows.iter().copied(), Afterwards::Nothing);
-        let (anchors, tensor, damaged) =
-            self.output.clip(&plan, &picked.frames, &mut painters, Some((&picked.windows, &mut gray)))?;
-        let ([width, height], window_len) = (painters.look.size(), windows.window_len());
-        let shape = [picked.frames.len(), window_len, height, width].map(|len| len as i64);
-        Ok(AnchorClip {
-            anchors,
-            windows: tensor.unwrap_or_default().f_view(shape)?,
+        contents.push(appearance.shot(&picked.windows, format));
+        let mut canvases = self.outputs.fill(None, contents)?;
+        let gray = canvases.remove(canvases.len() - 1);
+        let [width, height] = appearance.look.size();
+        let window_len = windows.window_len();
+        Ok(AnchorClipOf {
+            anchors: self.clip_of(&appearance, canvases)?,
+            windows: T::from_array(gray.array.reshaped(&[picked.frames.len(), window_len, height, width]))?,
             window_indices: picked.windows.chunks(window_len).map(<[usize]>::to_vec).collect(),
-            window_damaged: picked.windows.chunks(window_len).map(|window| damaged.mask(window)).collect(),
+            window_damaged: gray.damaged.chunks(window_len).map(<[bool]>::to_vec).collect(),
         })
     }
 
@@ -299,7 +300,7 @@ impl EncodedVideo {
     /// # Errors
     ///
     /// If `step` is zero.
-    pub fn iter_frames(&mut self, indices: impl RangeBounds<usize>, step: usize) -> Result<FrameIter<'_>> {
+    pub fn iter_frames(&mut self, indices: impl RangeBounds<usize>, step: usize) -> Result<FrameIterOf<'_, T>> {
         require!(step > 0, "the step must be at least 1");
         let start = match indices.start_bound() {
             Bound::Included(&start) => start,
@@ -312,19 +313,50 @@ impl EncodedVideo {
             Bound::Unbounded => usize::MAX,
         };
         let indices = (start..end.min(self.frame_count())).step_by(step);
-        self.fit_painters_to(indices.len())?;
-        Ok(FrameIter { plan: Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore), indices, video: self })
+        self.fit_appearance_to(indices.len())?;
+        Ok(FrameIterOf {
+            plan: Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore),
+            indices,
+            video: self,
+        })
     }
 
-    fn painters_for(&self, transform: &Transform, seed: Option<u64>, frame_count: usize) -> Result<Painters> {
-        Painters::new(transform, seed, self.index(), frame_count).map_err(|error| error.in_file(&self.name))
+    fn read(&mut self, indices: &[usize], audio: Option<Content>) -> Result<ClipOf<T>> {
+        self.fit_appearance_to(indices.len())?;
+        let plan = Plan::new(self.index(), indices.iter().copied(), Afterwards::PerhapsMore);
+        let mut contents = self.appearance.shots(indices);
+        contents.extend(audio);
+        let canvases = self.outputs.fill(Some(&plan), contents)?;
+        self.clip_of(&self.appearance, canvases)
+    }
+
+    /// From the appearance's shots, and then any audio.
+    fn clip_of(&self, appearance: &Appearance, mut canvases: Vec<Canvas>) -> Result<ClipOf<T>> {
+        let video = canvases.remove(0);
+        let gray = appearance.has_gray.then(|| canvases.remove(0));
+        let audio = canvases.pop();
+        let indices = video.content.frames().to_vec();
+        Ok(ClipOf {
+            video: T::from_array(video.array)?,
+            gray: gray.map(|canvas| T::from_array(canvas.array)).transpose()?,
+            audio_damaged: audio.as_ref().is_some_and(|canvas| canvas.damaged[0]),
+            audio: audio.map(|canvas| T::from_array(canvas.array)).transpose()?,
+            times: indices.iter().map(|&frame| self.index().time(frame)).collect(),
+            indices,
+            damaged: video.damaged,
+            geometry: appearance.look.geometry(self.index().size),
+        })
+    }
+
+    fn appearance_for(&self, transform: &Transform, seed: Option<u64>, frame_count: usize) -> Result<Appearance> {
+        Appearance::new(transform, seed, self.index(), frame_count).map_err(|error| error.in_file(&self.name))
     }
 
     /// A pixel budget gives many frames a smaller size than few.
-    fn fit_painters_to(&mut self, frame_count: usize) -> Result<()> {
+    fn fit_appearance_to(&mut self, frame_count: usize) -> Result<()> {
         let transform = self.options.whole_transform();
         if transform.depends_on_frame_count() {
-            self.painters = self.painters_for(&transform, self.options.seed, frame_count.max(1))?;
+            self.appearance = self.appearance_for(&transform, self.options.seed, frame_count.max(1))?;
         }
         Ok(())
     }
@@ -353,18 +385,14 @@ impl EncodedVideo {
         picked.map_err(|error| error.in_file(&self.name))
     }
 
-    /// The audio, and whether it is damaged.
-    fn read_audio(&mut self, start: f64, end: f64) -> Result<(Option<Tensor>, bool)> {
-        let Some(rate) = self.sample_rate()? else { return Ok((None, false)) };
+    /// `None` for a video without audio.
+    fn excerpt(&mut self, start: f64, end: f64) -> Result<Option<Content>> {
+        let Some((native_rate, channels)) = self.outputs.reader.audio_format()? else { return Ok(None) };
+        let rate = self.options.sample_rate.unwrap_or(native_rate);
         let [start, end] = [start, end].map(|time| (time.min(self.duration()) * f64::from(rate)).round() as i64);
-        let Some(Sound { channels, is_damaged }) = self.output.reader.audio(start..end, rate, self.options.mono)?
-        else {
-            return Ok((None, false));
-        };
-        let rows: Vec<&[f32]> = channels.iter().map(Vec::as_slice).collect();
-        let samples = buffer::from_rows(&rows, (end - start) as usize)?;
-        let shaped = if self.options.mono { samples.f_squeeze_dim(0)? } else { samples };
-        Ok((Some(shaped), is_damaged))
+        let channels = (!self.options.mono).then_some(channels);
+        let len = (end - start) as usize;
+        Ok(Some(Content::Audio(Excerpt { samples: start..end, rate, channels, len, round: None })))
     }
 }
 
@@ -374,15 +402,14 @@ impl Transform {
     /// # Errors
     ///
     /// [`TooSmall`](crate::ErrorKind::TooSmall) if a crop is, or can be, larger than the picture.
-    pub fn fits(&self, video: &EncodedVideo) -> Result<()> {
+    pub fn fits<T: Framework>(&self, video: &VideoOf<T>) -> Result<()> {
         self.checked_format()?;
         self.check_fits(video.index().size, video.index().pixel_aspect).map_err(|error| error.in_file(&video.name))
     }
 }
 
-impl fmt::Debug for EncodedVideo {
+impl<T: Framework> fmt::Debug for VideoOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (width, height, frames) = (self.width(), self.height(), self.frame_count());
-        write!(f, "EncodedVideo({:?}, {width}x{height}, {frames} frames)", self.name)
+        write!(f, "EncodedVideo({:?}, {}x{}, {} frames)", self.name, self.width(), self.height(), self.frame_count())
     }
 }

@@ -8,7 +8,7 @@ use crate::base::tolerance::Tolerance;
 use crate::media::decode::ReadSettings;
 use crate::media::transform::{Step, Transform};
 
-/// Options for [`EncodedVideo::open_with`](crate::EncodedVideo::open_with). They are checked on opening.
+/// Options for [`EncodedVideo::open_with`](crate::engine::VideoOf::open_with). They are checked on opening.
 ///
 /// ```
 /// use tch_video::{EncodedVideo, Tolerance, VideoOptions};
@@ -105,7 +105,7 @@ impl VideoOptions {
     }
 
     /// What the transform's random choices depend on. They hold for all calls, until
-    /// [`EncodedVideo::reseed`](crate::EncodedVideo::reseed).
+    /// [`EncodedVideo::reseed`](crate::engine::VideoOf::reseed).
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self

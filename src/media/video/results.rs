@@ -1,7 +1,6 @@
 //! What a video delivers.
 
-use tch::Tensor;
-
+use crate::base::array::Array;
 use crate::media::transform::Geometry;
 
 /// Frames of one video, with their audio if it was asked for.
@@ -17,13 +16,13 @@ use crate::media::transform::Geometry;
 /// ```
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Clip {
+pub struct ClipOf<T = Array> {
     /// `[3, T, H, W]`, `f32` from 0 to 255, unless the transform says otherwise.
-    pub video: Tensor,
+    pub video: T,
     /// The same frames with one channel, for [`Color::RgbAndGray`](crate::Color::RgbAndGray).
-    pub gray: Option<Tensor>,
+    pub gray: Option<T>,
     /// `[S]` or `[C, S]`, `f32` from about -1 to 1. Only `get_clip` gives audio, if the file has any.
-    pub audio: Option<Tensor>,
+    pub audio: Option<T>,
     /// Whether some of the audio could not be decoded, and is silent.
     pub audio_damaged: bool,
     /// Each frame's index in the video.
@@ -36,14 +35,14 @@ pub struct Clip {
     pub geometry: Geometry,
 }
 
-/// One frame from [`EncodedVideo::iter_frames`](crate::EncodedVideo::iter_frames).
+/// One frame from [`EncodedVideo::iter_frames`](crate::engine::VideoOf::iter_frames).
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Frame {
+pub struct FrameOf<T = Array> {
     /// As a clip's `video`, without the time dimension: `[3, H, W]` by default.
-    pub image: Tensor,
+    pub image: T,
     /// The same with one channel, for [`Color::RgbAndGray`](crate::Color::RgbAndGray).
-    pub gray: Option<Tensor>,
+    pub gray: Option<T>,
     /// Its index in the video.
     pub index: usize,
     /// Its time in seconds.
@@ -52,14 +51,14 @@ pub struct Frame {
     pub damaged: bool,
 }
 
-/// The result of [`EncodedVideo::anchor_windows`](crate::EncodedVideo::anchor_windows).
+/// The result of [`EncodedVideo::anchor_windows`](crate::engine::VideoOf::anchor_windows).
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct AnchorClip {
+pub struct AnchorClipOf<T = Array> {
     /// The anchor frames.
-    pub anchors: Clip,
+    pub anchors: ClipOf<T>,
     /// Every window in grey: `[anchors, window, H, W]`, always `f32`.
-    pub windows: Tensor,
+    pub windows: T,
     /// The indices of each window's frames.
     pub window_indices: Vec<Vec<usize>>,
     /// Which of each window's frames are damaged.

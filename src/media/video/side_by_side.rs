@@ -11,11 +11,12 @@ use crate::base::error::Result;
 use crate::base::parallel::{self, lock};
 use crate::base::source::Storage;
 use crate::base::stats::Stats;
+use crate::media::canvas::Canvas;
+use crate::media::content::Content;
 use crate::media::decode::{ReadSettings, Reader};
 use crate::media::index::VideoIndex;
 use crate::media::pixels::{Picture, Scratch};
-use crate::media::plan::{Afterwards, Plan};
-use crate::media::render::{Canvas, Damaged, FrameSink, Renderer};
+use crate::media::render::{FrameSink, Renderer};
 
 /// With less than this to decode for each thread, starting it and its reader costs more than it gains.
 const LEAST_PIXELS: usize = 4 << 20;
@@ -28,7 +29,7 @@ pub(super) struct ReaderSupply {
 
 /// The wanted frames that are decoded from one keyframe.
 #[derive(Default)]
-pub(super) struct Interval {
+struct Interval {
     frames: Vec<usize>,
     /// For each of those: its canvas, and its position there.
     places: Vec<(usize, usize)>,
@@ -36,12 +37,12 @@ pub(super) struct Interval {
     packets: usize,
 }
 
-struct IntervalSink<'a, 'b, 'c> {
+struct IntervalSink<'a, 'b> {
     interval: &'a Interval,
-    canvases: &'a Mutex<&'b mut [Canvas<'c>]>,
+    canvases: &'a Mutex<&'b mut [Canvas]>,
 }
 
-impl FrameSink for IntervalSink<'_, '_, '_> {
+impl FrameSink for IntervalSink<'_, '_> {
     fn frames(&self) -> &[usize] {
         &self.interval.frames
     }
@@ -54,12 +55,12 @@ impl FrameSink for IntervalSink<'_, '_, '_> {
 
 impl ReaderSupply {
     /// The canvases' frames by interval, longest first. `None` if one reader would do as well.
-    pub fn intervals(&self, index: &VideoIndex, canvases: &[Canvas]) -> Option<Vec<Interval>> {
+    fn intervals(&self, index: &VideoIndex, canvases: &[Canvas]) -> Option<Vec<Interval>> {
         if self.settings.threads < 2 {
             return None;
         }
         let mut by_keyframe: BTreeMap<usize, Interval> = BTreeMap::new();
-        for (canvas, frames) in canvases.iter().map(|canvas| canvas.frames).enumerate() {
+        for (canvas, frames) in canvases.iter().map(Canvas::frames).enumerate() {
             for (position, &frame) in frames.iter().enumerate() {
                 let packet = index.packet_of(frame).unwrap_or(0);
                 let keyframe = index.entries_for(packet).next().unwrap_or(0);
@@ -72,7 +73,7 @@ impl ReaderSupply {
         // An unbroken run is left to the main reader, which can then go on from it without a seek.
         let span = by_keyframe.last_key_value().map(|(keyframe, last)| keyframe + last.packets)?
             - by_keyframe.keys().next()?;
-        let is_sparse = 2 * canvases.iter().map(|canvas| canvas.frames.len()).max()? <= span;
+        let is_sparse = 2 * canvases.iter().map(|canvas| canvas.frames().len()).max()? <= span;
         // Images need no seek, and their decoder has no threads.
         let is_sparse = is_sparse || self.storage.images().is_some();
         let mut intervals: Vec<Interval> = by_keyframe.into_values().collect();
@@ -84,33 +85,31 @@ impl ReaderSupply {
         (readers > 1 && is_sparse && is_balanced && is_worth_it).then_some(intervals)
     }
 
-    /// As [`Renderer::render`]. The work is counted in `main`'s statistics.
-    pub fn render(&self, main: &mut Reader, intervals: &[Interval], canvases: &mut [Canvas]) -> Result<Damaged> {
-        let readers = self.readers_for(intervals);
+    /// Fills the shots, unless one reader would do as well. The work is counted in `main`'s statistics.
+    pub fn paint_side_by_side(&self, main: &mut Reader, canvases: &mut [Canvas]) -> Result<()> {
+        let Some(intervals) = self.intervals(main.index(), canvases) else { return Ok(()) };
+        let readers = self.readers_for(&intervals);
         let settings = ReadSettings { threads: self.settings.threads / readers, ..self.settings.clone() };
-        let (source, indexes) = (main.source().clone(), main.indexes().clone());
-        let canvases = Mutex::new(canvases);
+        let source = main.source().clone();
+        let indexes = main.indexes().clone();
+        let shared = Mutex::new(&mut *canvases);
         let next = AtomicUsize::new(0);
-        let take_turns = |_| -> Result<(Vec<usize>, Stats)> {
+        let take_turns = |_| -> Result<Stats> {
             let mut reader = Reader::open(&source, self.storage.clone(), &settings, Some(indexes.clone()))?;
             let mut renderer = Renderer::default();
-            let mut damaged = Vec::new();
             while let Some(interval) = intervals.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let plan = Plan::new(reader.index(), interval.frames.iter().copied(), Afterwards::Nothing);
-                let rendered =
-                    renderer.render(&mut reader, &plan, &mut [IntervalSink { interval, canvases: &canvases }]);
-                damaged.extend(rendered.inspect_err(|_| next.store(intervals.len(), Ordering::Relaxed))?.0);
+                let fed = renderer.feed(&mut reader, None, &mut [&mut IntervalSink { interval, canvases: &shared }]);
+                fed.inspect_err(|_| next.store(intervals.len(), Ordering::Relaxed))?;
             }
-            Ok((damaged, reader.stats))
+            Ok(reader.stats)
         };
-        let mut damaged = Damaged::default();
-        for outcome in parallel::map(readers, readers, take_turns) {
-            let (frames, stats) = outcome?;
-            damaged.0.extend(frames);
-            main.stats += stats;
+        for stats in parallel::map(readers, readers, take_turns) {
+            main.stats += stats?;
         }
-        damaged.0.sort_unstable();
-        Ok(damaged)
+        for canvas in canvases.iter_mut().filter(|canvas| matches!(canvas.content, Content::Shot(_))) {
+            canvas.outcome = Some(Ok(()));
+        }
+        Ok(())
     }
 
     fn readers_for(&self, intervals: &[Interval]) -> usize {

@@ -3,11 +3,13 @@
 use std::iter::{FusedIterator, StepBy};
 use std::ops::Range;
 
-use super::{EncodedVideo, Frame};
+use super::{FrameOf, VideoOf};
+use crate::base::array::{Array, Framework};
 use crate::base::error::Result;
+use crate::media::canvas::Canvas;
 use crate::media::plan::Plan;
 
-/// The iterator of [`EncodedVideo::iter_frames`]. It ends after an error.
+/// The iterator of [`VideoOf::iter_frames`]. It ends after an error.
 ///
 /// ```
 /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
@@ -21,29 +23,33 @@ use crate::media::plan::Plan;
 /// assert_eq!(times, [0.0, 1.0, 2.0]);
 /// # Ok::<(), tch_video::Error>(())
 /// ```
-pub struct FrameIter<'a> {
-    pub(super) video: &'a mut EncodedVideo,
+pub struct FrameIterOf<'a, T = Array> {
+    pub(super) video: &'a mut VideoOf<T>,
     pub(super) plan: Plan,
     pub(super) indices: StepBy<Range<usize>>,
 }
 
-impl FrameIter<'_> {
-    fn read(&mut self, index: usize) -> Result<Frame> {
-        let EncodedVideo { output, painters, .. } = &mut *self.video;
-        let time_dimension = painters.video.format().layout.time_dimension() as i64;
-        let (clip, ..) = output.clip(&self.plan, &[index], painters, None)?;
-        Ok(Frame {
-            image: clip.video.f_squeeze_dim(time_dimension)?,
-            gray: clip.gray.map(|gray| gray.f_squeeze_dim(time_dimension)).transpose()?,
+impl<T: Framework> FrameIterOf<'_, T> {
+    fn read(&mut self, index: usize) -> Result<FrameOf<T>> {
+        let time = self.video.appearance.format.layout.time_dimension();
+        let without_time = |canvas: Canvas| {
+            let mut shape = canvas.array.shape().to_vec();
+            shape.remove(time);
+            T::from_array(canvas.array.reshaped(&shape))
+        };
+        let mut canvases = self.video.outputs.fill(Some(&self.plan), self.video.appearance.shots(&[index]))?;
+        Ok(FrameOf {
+            damaged: canvases[0].damaged[0],
+            image: without_time(canvases.remove(0))?,
+            gray: canvases.pop().map(without_time).transpose()?,
             index,
-            time: clip.times[0],
-            damaged: clip.damaged[0],
+            time: self.video.index().time(index),
         })
     }
 }
 
-impl Iterator for FrameIter<'_> {
-    type Item = Result<Frame>;
+impl<T: Framework> Iterator for FrameIterOf<'_, T> {
+    type Item = Result<FrameOf<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
         let index = self.indices.next()?;
@@ -55,9 +61,9 @@ impl Iterator for FrameIter<'_> {
     }
 }
 
-impl FusedIterator for FrameIter<'_> {}
+impl<T: Framework> FusedIterator for FrameIterOf<'_, T> {}
 
-impl std::fmt::Debug for FrameIter<'_> {
+impl<T: Framework> std::fmt::Debug for FrameIterOf<'_, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("FrameIter").field("video", &self.video).field("indices", &self.indices).finish()
     }

@@ -4,7 +4,7 @@ use tch::{Device, Kind, Tensor};
 
 use crate::base::error::Result;
 use crate::catalog::Label;
-use crate::loader::{Batch, ClipInfo};
+use crate::{Batch, ClipInfo};
 
 pub(super) fn title(view_name: Option<&str>, view: &Batch, slot: usize) -> Result<String> {
     let info = &view.clips[slot];

@@ -17,10 +17,10 @@ use tch::Tensor;
 
 use self::row::{Column, GAP, Row};
 use self::sheet::Sheet;
+use crate::Batch;
 use crate::base::atomic_file;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::{listed, quoted};
-use crate::loader::Batch;
 
 /// Room for a title.
 const LEAST_WIDTH: u32 = 480;

@@ -3,8 +3,8 @@
 use embedded_graphics::prelude::Size;
 use tch::{Device, Kind, Tensor};
 
+use crate::Batch;
 use crate::base::error::{Result, require};
-use crate::loader::Batch;
 use crate::media::transform::{Layout, Normalization};
 
 /// A batch's frames as `[B, T, C, H, W]`, wherever they are.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::views::no_such;
+use super::fields::no_such;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Catalog, Entry, Field, Fields, LabeledBox, quoted};
 
@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Entry, Field, Fields, LabeledBox, quoted};
 const AVA_FIELDS: [&str; 2] = ["person_ids", "scores"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct BoxFields(Arc<[String]>);
+pub(crate) struct BoxFields(Arc<[String]>);
 
 impl BoxFields {
     /// Unless some are `declared`, it refuses a field that could as well be the boxes' as the entry's.
@@ -27,7 +27,8 @@ impl BoxFields {
             let is_declared = declared.is_some_and(|names| names.iter().any(|it| it == name));
             match Fit::of(catalog, name) {
                 Fit::Not(entry) if is_declared => {
-                    let (name, boxes) = (quoted(name), entry.boxes().len());
+                    let name = quoted(name);
+                    let boxes = entry.boxes().len();
                     let message = format!(
                         "box_fields has {name}, but that is no array with an item for each of its {boxes} boxes"
                     );
@@ -81,11 +82,16 @@ impl Fit {
             Field::Array(values) => matches!(values.len(), 4 | 5),
             other => other.as_str().is_some_and(|object| object.contains("\"corners\"")),
         };
+        let is_nested = |item: &Field| item.as_array().is_some() || item.as_str().is_some_and(|it| it.starts_with('{'));
         let mut fit = Self::Trivial;
         for entry in catalog.iter().filter(|entry| !entry.boxes().is_empty()) {
             match entry.field(name).map(|field| field.as_array().filter(|items| items.len() == entry.boxes().len())) {
                 Some(None) => return Self::Not(entry.into()),
-                Some(Some([first, _, ..])) if !is_written_box(first) => fit = Self::Suggestive,
+                Some(Some([first, _, ..])) if is_written_box(first) => {}
+                // The column of labelled segments may have as many by chance.
+                Some(Some([first, _, ..]))
+                    if is_nested(first) && entry.labeled_segments().len() == entry.boxes().len() => {}
+                Some(Some([_, _, ..])) => fit = Self::Suggestive,
                 _ => {}
             }
         }
@@ -95,7 +101,7 @@ impl Fit {
 
 /// Where each box that a hook has left was `before`. Boxes are known by their corners, or by their places if the hook
 /// has moved some and kept their number.
-pub(super) fn earlier_places(before: &[LabeledBox], now: &[LabeledBox]) -> Vec<Option<usize>> {
+pub(crate) fn earlier_places(before: &[LabeledBox], now: &[LabeledBox]) -> Vec<Option<usize>> {
     let mut unclaimed: Vec<usize> = (0..before.len()).collect();
     let mut place_of = |wanted: &LabeledBox| {
         let equal = unclaimed.iter().position(|&place| before[place] == *wanted);

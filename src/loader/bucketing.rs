@@ -1,29 +1,24 @@
 //! Puts each video in its bucket, from the catalog's columns where they tell enough, and else from its index.
 
-use std::collections::HashMap;
-
 use super::cameras::{Camera, common_extent};
-use super::count::Counter;
-use super::plan::Planner;
-use super::views::ViewRule;
+use super::schedule::Bucketing;
 use crate::base::error::{Error, ErrorKind, Result, require};
-use crate::base::parallel;
-use crate::base::tolerance::Tolerance;
-use crate::catalog::{Catalog, folded};
-use crate::loader::schedule::{Bucketing, Order, ScheduleSettings};
+use crate::catalog::folded;
+use crate::config::{Settings, Shape};
 use crate::media::sampling::Bucket;
 
 const FRAME_COUNT_NAMES: &[&str] = &["num_frames", "frame_count", "nb_frames", "frames", "frame"];
 
 /// What is known of a video, or of its segment.
-struct Measures {
+struct Footage {
     size: [usize; 2],
     frame_count: Option<usize>,
     seconds: Option<f64>,
 }
 
 /// The catalog's spelling of each column that it has.
-struct Columns<'a> {
+pub(super) struct StatedSizes<'a> {
+    settings: &'a Settings,
     width: Option<&'a str>,
     height: Option<&'a str>,
     frame_count: Option<&'a str>,
@@ -31,11 +26,12 @@ struct Columns<'a> {
     seconds: Option<&'a str>,
 }
 
-impl<'a> Columns<'a> {
-    fn of(catalog: &'a Catalog) -> Self {
-        let known = catalog.field_names();
+impl<'a> StatedSizes<'a> {
+    pub fn of(settings: &'a Settings) -> Self {
+        let known = settings.catalog.field_names();
         let find = |names: &[&str]| names.iter().find_map(|name| known.iter().copied().find(|it| folded(it) == *name));
         Self {
+            settings,
             width: find(&["width"]),
             height: find(&["height"]),
             frame_count: find(FRAME_COUNT_NAMES),
@@ -44,19 +40,27 @@ impl<'a> Columns<'a> {
         }
     }
 
-    fn measures(&self, catalog: &Catalog, entry: usize) -> Option<Measures> {
+    /// `None` if the fields do not tell enough.
+    pub fn bucket(&self, entry: usize) -> Option<u16> {
+        self.footage(entry)?.bucket(self.settings, entry)
+    }
+
+    fn footage(&self, entry: usize) -> Option<Footage> {
+        let catalog = &self.settings.catalog;
         let number =
             |name: Option<&str>| catalog.field(entry, name?)?.as_f64().filter(|&it| it > 0.0 && it.is_finite());
         let size = match catalog.copy_size(entry) {
             Some(size) => size.map(|side| side as usize),
             None => [number(self.width)? as usize, number(self.height)? as usize],
         };
-        let (mut frames, mut seconds) = (number(self.frame_count), number(self.seconds));
+        let mut frames = number(self.frame_count);
+        let mut seconds = number(self.seconds);
         let fps = number(self.fps).or(frames.zip(seconds).map(|(frames, seconds)| frames / seconds));
         if let Some(segment) = catalog.segment(entry) {
-            (frames, seconds) = (None, Some(segment.end - segment.start));
+            frames = None;
+            seconds = Some(segment.end - segment.start);
         }
-        Some(Measures {
+        Some(Footage {
             size,
             frame_count: frames.or(seconds.zip(fps).map(|(seconds, fps)| seconds * fps + 1e-6)).map(|it| it as usize),
             seconds: seconds.or(frames.zip(fps).map(|(frames, fps)| frames / fps)),
@@ -64,19 +68,34 @@ impl<'a> Columns<'a> {
     }
 }
 
-impl Measures {
-    fn of_video(catalog: &Catalog, entry: usize, cameras: &[Camera]) -> Result<Self> {
-        let extent = common_extent(cameras, catalog.segment(entry))?;
+impl Footage {
+    fn of_video(settings: &Settings, entry: usize, cameras: &[Camera]) -> Result<Self> {
+        let extent = common_extent(cameras, settings.catalog.segment(entry))?;
         Ok(Self { size: extent.index.size, frame_count: Some(extent.frames.len()), seconds: Some(extent.duration()) })
     }
 
-    /// For each bucket, whether its clips need no padding. `None` if that depends on what is not known.
-    fn long_enough_for(&self, planner: &Planner) -> Option<Vec<bool>> {
-        let fills = |views: &Vec<ViewRule>| {
-            let mut answers = views.iter().map(|view| view.frames.is_filled_by(self.frame_count, self.seconds));
+    /// `None` if that depends on what is not known.
+    fn bucket(&self, settings: &Settings, entry: usize) -> Option<u16> {
+        let nearest = self.nearest(settings, entry, &self.long_enough_for(settings, entry)?);
+        Some(nearest.map_or(Bucketing::LEFT_OUT, |bucket| bucket as u16))
+    }
+
+    /// A request counts with the size of its crop.
+    fn nearest(&self, settings: &Settings, entry: usize, is_long_enough: &[bool]) -> Option<usize> {
+        let size = settings.wanted(entry).and_then(|wanted| wanted.crop).map_or(self.size, |[_, size]| size);
+        Bucket::nearest(&settings.buckets, size, is_long_enough)
+    }
+
+    /// For each bucket, whether its clips need no padding. A request that names its frames fills those with as many.
+    fn long_enough_for(&self, settings: &Settings, entry: usize) -> Option<Vec<bool>> {
+        if let Some(named) = settings.wanted(entry).and_then(|wanted| wanted.frames.as_ref()) {
+            return Some(settings.buckets.iter().map(|bucket| bucket.frames == named.len()).collect());
+        }
+        let fills = |shape: &Shape| {
+            let mut answers = shape.views.iter().map(|view| view.frames.is_filled_by(self.frame_count, self.seconds));
             answers.try_fold(true, |all, is_filled| Some(is_filled? && all))
         };
-        planner.shapes.iter().map(fills).collect()
+        settings.shapes.iter().map(fills).collect()
     }
 
     fn without_a_second(&self) -> Self {
@@ -87,56 +106,32 @@ impl Measures {
     }
 }
 
-/// With the error of each video that could not be measured. It stands in the first bucket, as a clip that fails.
-pub(super) fn assign(counter: &Counter, buckets: &[Bucket]) -> Result<(Bucketing, HashMap<usize, Error>)> {
-    let planner = counter.planner;
-    let catalog = &planner.catalog;
-    let columns = Columns::of(catalog);
-    let choose = |measures: Measures| -> Option<u16> {
-        let nearest = Bucket::nearest(buckets, measures.size, &measures.long_enough_for(planner)?);
-        Some(nearest.map_or(Bucketing::LEFT_OUT, |bucket| bucket as u16))
-    };
-    let chosen = parallel::map(catalog.len(), counter.threads, |entry| -> Result<u16> {
-        if let Some(bucket) = columns.measures(catalog, entry).and_then(choose) {
-            return Ok(bucket);
-        }
-        let measures = counter.examine(entry, |cameras| Measures::of_video(catalog, entry, cameras))?;
-        Ok(choose(measures).unwrap_or(Bucketing::LEFT_OUT))
-    });
-
-    let mut of_video = Vec::with_capacity(chosen.len());
-    let mut unmeasured = HashMap::new();
-    for (entry, bucket) in chosen.into_iter().enumerate() {
-        of_video.push(*bucket.as_ref().unwrap_or(&0));
-        if let Err(error) = bucket {
-            unmeasured.insert(entry, counter.tolerate(error)?);
-        }
-    }
-    let batch_sizes = buckets.iter().map(|bucket| bucket.batch_size).collect();
-    Ok((Bucketing { of_video: of_video.into(), batch_sizes }, unmeasured))
+pub(super) fn measured(settings: &Settings, entry: usize, cameras: &[Camera]) -> Result<u16> {
+    Ok(Footage::of_video(settings, entry, cameras)?.bucket(settings, entry).unwrap_or(Bucketing::LEFT_OUT))
 }
 
 /// Fails if the entry's fields have put it in another bucket than its video belongs in.
-pub(super) fn check_fit(planner: &Planner, buckets: &[Bucket], entry: usize, cameras: &[Camera]) -> Result<()> {
-    let assigned = planner.bucket_of(entry).ok_or_else(fills_none)?;
-    let measures = Measures::of_video(&planner.catalog, entry, cameras)?;
-    let Some(mut is_candidate) = measures.long_enough_for(planner) else { return Ok(()) };
+pub(super) fn check_fit(settings: &Settings, bucketing: &Bucketing, entry: usize, cameras: &[Camera]) -> Result<()> {
+    let buckets = &settings.buckets;
+    let assigned = bucketing.bucket_of(entry).ok_or_else(fills_none)?;
+    let footage = Footage::of_video(settings, entry, cameras)?;
+    let Some(mut is_candidate) = footage.long_enough_for(settings, entry) else { return Ok(()) };
     // Tables round their durations, so a longer bucket counts only if the video fills it with a second to spare.
-    let is_amply_filled = measures.without_a_second().long_enough_for(planner).unwrap_or_default();
+    let is_amply_filled = footage.without_a_second().long_enough_for(settings, entry).unwrap_or_default();
     for ((is_candidate, is_ample), bucket) in is_candidate.iter_mut().zip(is_amply_filled).zip(buckets) {
         *is_candidate &= is_ample || bucket.frames <= buckets[assigned].frames;
     }
-    if Bucket::nearest(buckets, measures.size, &is_candidate) == Some(assigned) {
+    if footage.nearest(settings, entry, &is_candidate) == Some(assigned) {
         return Ok(());
     }
     let Bucket { frames, width, height, .. } = buckets[assigned];
     Err(Error::data(format!(
         "its fields put it in the bucket of {frames} frames at {width}x{height}, but upright it is {}x{}, with {} \
          frames in {:.3} s: correct its width, height and length, or drop those fields to have it measured",
-        measures.size[0],
-        measures.size[1],
-        measures.frame_count.unwrap_or_default(),
-        measures.seconds.unwrap_or_default()
+        footage.size[0],
+        footage.size[1],
+        footage.frame_count.unwrap_or_default(),
+        footage.seconds.unwrap_or_default()
     )))
 }
 
@@ -145,12 +140,8 @@ pub(super) fn fills_none() -> Error {
 }
 
 /// Videos that fill no bucket share the failure budget with the `missing` ones.
-pub(super) fn check_left_out(
-    catalog: &Catalog,
-    bucketing: &Bucketing,
-    missing: &[usize],
-    budget: Tolerance,
-) -> Result<()> {
+pub(super) fn check_left_out(settings: &Settings, bucketing: &Bucketing, missing: &[usize]) -> Result<()> {
+    let Settings { catalog, failure_budget: budget, .. } = settings;
     let Some(first) = bucketing.left_out().next() else { return Ok(()) };
     let example = catalog.source(first);
     let count = bucketing.left_out().count();
@@ -166,13 +157,4 @@ pub(super) fn check_left_out(
         if others > 0 { format!(", and {others} more are missing") } else { String::new() }
     );
     Err(Error::new(ErrorKind::TooManyFaults, message))
-}
-
-/// The videos that fill no bucket are dealt to the ranks, each with its number of clips, so that reports add up.
-/// A weighted order never plans to draw them.
-pub(super) fn left_out_on_rank(schedule: &ScheduleSettings) -> Vec<(usize, usize)> {
-    let ScheduleSettings { buckets, order, rank, counts, .. } = schedule;
-    let left_out = buckets.iter().filter(|_| !matches!(order, Order::Weighted(_))).flat_map(Bucketing::left_out);
-    let own = left_out.skip(rank.index()).step_by(rank.world_size());
-    own.map(|video| (video, counts.of(video).max(1) as usize)).collect()
 }

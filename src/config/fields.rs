@@ -1,13 +1,10 @@
-//! Turns a numeric field of each clip into a tensor.
+//! A numeric field as an array: its type and shape, which hold for the whole dataset, and one clip's values.
 
-use tch::Tensor;
-
+use crate::base::array::Array;
 use crate::base::error::{Error, Result, require};
-use crate::catalog::{Catalog, Field, quoted};
-use crate::loader::clip_info::ClipInfo;
-use crate::loader::views::no_such;
+use crate::catalog::{Catalog, Field, Fields, listed, quoted};
 
-pub(in crate::loader) struct CollatedField {
+pub(crate) struct CollatedField {
     pub name: String,
     /// A row of the tensor is a box, and not a clip.
     pub is_per_box: bool,
@@ -28,9 +25,7 @@ impl CollatedField {
     pub fn new(catalog: &Catalog, name: &str, is_per_box: bool) -> Result<Self> {
         let known = catalog.field_names();
         if !known.contains(&name) {
-            let absence = no_such("field", name, &known);
-            let advice = "a column that gives the label, such as `action` or `score`, is a field only if the label's column is named otherwise, or as \"\"";
-            return Err(Error::argument(format!("{absence}; {advice}")));
+            return Err(no_such("field", name, &known));
         }
         let has_rows = |entry| !is_per_box || catalog.get(entry).is_some_and(|entry| !entry.boxes().is_empty());
         let first_row = |field: Field| if is_per_box { field.as_array()?.first().cloned() } else { Some(field) };
@@ -50,12 +45,14 @@ impl CollatedField {
         Ok(Self { name: name.to_owned(), is_per_box, precision, shape })
     }
 
-    /// A clip that lacks the field gets NaN.
-    pub fn stack(&self, clips: &[ClipInfo]) -> Result<Tensor> {
+    /// For a clip with these fields and this many boxes. What it lacks is NaN.
+    pub fn array(&self, fields: &Fields, boxes: usize) -> Result<Array> {
+        let field = fields.get(&self.name);
+        let is_given = |item: &&Field| !item.as_f64().is_some_and(f64::is_nan);
+        let row = |place| if self.is_per_box { field?.as_array()?.get(place).filter(is_given) } else { field };
         let mut floats = Vec::new();
         let mut integers = Vec::new();
-        let rows: Vec<_> = clips.iter().flat_map(|clip| self.rows_of(clip).map(move |row| (clip, row))).collect();
-        for &(clip, row) in &rows {
+        for row in (0..if self.is_per_box { boxes } else { 1 }).map(row) {
             let Some(field) = row else {
                 require!(
                     self.precision != Precision::Whole,
@@ -65,36 +62,27 @@ impl CollatedField {
                 floats.resize(floats.len() + self.shape.iter().product::<i64>() as usize, f64::NAN);
                 continue;
             };
-            let (shape, numbers) = field.numbers().ok_or_else(|| not_numeric(&self.name).in_file(&clip.source))?;
-            if shape != self.shape {
-                let message = format!(
-                    "its field {} has the shape {shape:?}, but the first entry's has {:?}; pad it in a hook instead",
-                    quoted(&self.name),
-                    self.shape
-                );
-                return Err(Error::argument(message).in_file(&clip.source));
-            }
+            let (shape, numbers) = field.numbers().ok_or_else(|| not_numeric(&self.name))?;
+            require!(
+                shape == self.shape,
+                "its field {} has the shape {shape:?}, but the first entry's has {:?}; pad it in a hook instead",
+                quoted(&self.name),
+                self.shape
+            );
             if self.precision == Precision::Whole {
                 push_integers(field, &mut integers);
                 continue;
             }
-            self.check_is_kept(field, &numbers).map_err(|error| error.in_file(&clip.source))?;
+            self.check_is_kept(field, &numbers)?;
             floats.extend(numbers);
         }
         let flat = match self.precision {
-            Precision::Whole => Tensor::f_from_slice(&integers)?,
-            Precision::Single => Tensor::f_from_slice(&floats.into_iter().map(|it| it as f32).collect::<Vec<_>>())?,
-            Precision::Double => Tensor::f_from_slice(&floats)?,
+            Precision::Whole => Array::from_slice(&integers)?,
+            Precision::Single => Array::from_slice(&floats.into_iter().map(|it| it as f32).collect::<Vec<_>>())?,
+            Precision::Double => Array::from_slice(&floats)?,
         };
-        Ok(flat.f_view(&[&[rows.len() as i64], &self.shape[..]].concat()[..])?)
-    }
-
-    /// The clip's value, or that of each of its boxes.
-    fn rows_of<'a>(&self, clip: &'a ClipInfo) -> impl Iterator<Item = Option<&'a Field>> {
-        let field = clip.field(&self.name);
-        let is_given = |item: &&Field| !item.as_f64().is_some_and(f64::is_nan);
-        let row = move |place| if self.is_per_box { field?.as_array()?.get(place).filter(is_given) } else { field };
-        (0..if self.is_per_box { clip.boxes.len() } else { 1 }).map(row)
+        let shape = self.is_per_box.then_some(boxes).into_iter().chain(self.shape.iter().map(|&len| len as usize));
+        Ok(flat.reshaped(&shape.collect::<Vec<_>>()))
     }
 
     /// For a number that was not examined when the type was chosen, or an id that even `f64` rounds.
@@ -156,4 +144,12 @@ fn not_numeric(name: &str) -> Error {
         "its field {} is not a number or an even array of numbers, so it cannot be collated; ClipInfo::field gives it",
         quoted(name)
     ))
+}
+
+/// For a name that was asked of a catalog, a batch or a sample, which has the `known` ones.
+pub(crate) fn no_such(what: &str, name: &str, known: &[&str]) -> Error {
+    Error::argument(match known {
+        [] => format!("there is no {what} {}, nor any other", quoted(name)),
+        _ => format!("there is no {what} {}, only {}", quoted(name), listed(known)),
+    })
 }

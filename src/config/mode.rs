@@ -1,15 +1,16 @@
 //! The mode of a dataset that sets none: the one that its splits are for.
 
+use super::Mode;
+use super::tables::LoaderTables;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Catalog, SplitRole, listed, quoted, split_role};
-use crate::config::Mode;
 
 /// Held-out splits are evaluated, and anything else is trained on. Entries without a split go with any training split.
 pub(super) fn of_splits(catalog: &Catalog) -> Result<Mode> {
     let sizes = catalog.split_sizes();
     let has_unsplit = sizes.iter().map(|(_, size)| size).sum::<usize>() < catalog.len();
     let names: Vec<&str> = sizes.into_iter().map(|(name, _)| name).collect();
-    let role = |name: &str| match crate::config::LoaderTables::mode_of_split(catalog, name) {
+    let role = |name: &str| match LoaderTables::mode_of_split(catalog, name) {
         Some(Mode::Training) => Some(SplitRole::Training),
         Some(Mode::Evaluation) => Some(SplitRole::Test),
         None => split_role(name.as_bytes()),

@@ -7,7 +7,7 @@ use crate::media::index::VideoIndex;
 use crate::media::sampling::frames_nearest;
 use crate::media::transform::{Size, Step};
 
-/// One clip for [`ClipDataset::from_requests`](crate::ClipDataset::from_requests).
+/// One clip for [`ClipDataset::from_requests`](crate::engine::DatasetOf::from_requests).
 ///
 /// ```
 /// use tch_video::{ClipDataset, ClipRequest, Mode};
@@ -21,17 +21,24 @@ use crate::media::transform::{Size, Step};
 #[derive(Clone, Debug)]
 pub struct ClipRequest {
     entry: Entry,
-    details: RequestDetails,
+    wanted: Wanted,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct RequestDetails {
+pub(crate) struct Wanted {
     pub frames: Option<RequestedFrames>,
-    pub crop: Option<Step>,
+    /// Its corner and its size.
+    pub crop: Option<[[usize; 2]; 2]>,
+}
+
+impl Wanted {
+    pub fn crop_step(&self) -> Option<Step> {
+        self.crop.map(|[corner, size]| Step::Crop(corner, size))
+    }
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum RequestedFrames {
+pub(crate) enum RequestedFrames {
     Indices(Vec<usize>),
     Nearest { seconds: Vec<f64>, tolerance_sec: f64 },
 }
@@ -48,7 +55,7 @@ impl RequestedFrames {
         }
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         match self {
             Self::Indices(frames) => frames.len(),
             Self::Nearest { seconds, .. } => seconds.len(),
@@ -77,18 +84,18 @@ impl ClipRequest {
     }
 
     fn exactly(source: Source, frames: RequestedFrames) -> Self {
-        Self { entry: Entry::new(source), details: RequestDetails { frames: Some(frames), crop: None } }
+        Self { entry: Entry::new(source), wanted: Wanted { frames: Some(frames), crop: None } }
     }
 
     /// The frames in `[start_sec, end_sec)`: all of them, or those that the dataset's
     /// [`Frames`](crate::Frames) pick there.
     pub fn times(source: impl Into<Source>, start_sec: f64, end_sec: f64) -> Self {
-        Self { entry: Entry::new(source).with_segment(start_sec, end_sec), details: RequestDetails::default() }
+        Self { entry: Entry::new(source).with_segment(start_sec, end_sec), wanted: Wanted::default() }
     }
 
     /// Keeps only this box, before the dataset's transform.
     pub fn with_crop(mut self, x: usize, y: usize, size: impl Into<Size>) -> Self {
-        self.details.crop = Some(Step::Crop([x, y], size.into().0));
+        self.wanted.crop = Some([[x, y], size.into().0]);
         self
     }
 
@@ -112,41 +119,34 @@ impl ClipRequest {
 }
 
 /// What requests say beyond the catalog that is made of them.
-pub(super) struct Requests {
-    pub details: Vec<RequestDetails>,
+pub(crate) struct Requests {
+    pub wanted: Vec<Wanted>,
     /// The first request of each run that is loaded in one pass, and then the number of requests.
     pub run_starts: Vec<usize>,
 }
 
 impl Requests {
     /// With `join`, neighbours that name the same videos form a run.
-    pub fn new(requests: Vec<ClipRequest>, join: bool) -> Result<(Catalog, Self)> {
+    pub fn new(requests: &[ClipRequest], join: bool) -> Result<(Catalog, Self)> {
         for (number, request) in requests.iter().enumerate() {
-            request.details.frames.as_ref().map(|frames| frames.check(number)).transpose()?;
-            request.details.crop.as_ref().map(Step::check).transpose()?;
+            request.wanted.frames.as_ref().map(|frames| frames.check(number)).transpose()?;
+            request.wanted.crop_step().as_ref().map(Step::check).transpose()?;
         }
         let videos = |number: usize| (requests[number].entry.source(), requests[number].entry.videos());
         let continues = |number: usize| join && number > 0 && videos(number - 1) == videos(number);
         let run_starts = (0..requests.len()).filter(|&number| !continues(number)).chain([requests.len()]).collect();
-        let (entries, details): (Vec<_>, _) =
-            requests.into_iter().map(|request| (request.entry, request.details)).unzip();
-        Ok((Catalog::from_entries(entries)?, Self { details, run_starts }))
+        let catalog = Catalog::from_entries(requests.iter().map(|request| request.entry.clone()))?;
+        Ok((catalog, Self { wanted: requests.iter().map(|request| request.wanted.clone()).collect(), run_starts }))
     }
 
     /// Whether any neighbours are loaded in one pass.
     pub fn has_runs(&self) -> bool {
-        self.run_starts.len() <= self.details.len()
-    }
-
-    /// Whether any says exactly which frames it wants.
-    pub fn names_frames(&self) -> bool {
-        self.details.iter().any(|details| details.frames.is_some())
+        self.run_starts.len() <= self.wanted.len()
     }
 
     /// The number of frames, if it is the same for all. Requests that name none get `by_rule`.
     pub fn frame_count(&self, by_rule: Option<usize>) -> Option<usize> {
-        let mut counts =
-            self.details.iter().map(|details| details.frames.as_ref().map(RequestedFrames::len).or(by_rule));
+        let mut counts = self.wanted.iter().map(|wanted| wanted.frames.as_ref().map(RequestedFrames::len).or(by_rule));
         let first = counts.next()?;
         first.filter(|_| counts.all(|count| count == first))
     }

@@ -1,0 +1,95 @@
+//! A batch while it is loaded: the memory that workers write straight into, and the samples that are finished.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::flat::{FlatSample, SampleId};
+use super::mixing::{mix_pair, partner_row};
+use crate::base::array::{Allocator, Array, Dtype, Stack};
+use crate::base::draws::Purpose;
+use crate::base::error::Result;
+use crate::base::parallel::lock;
+use crate::config::{OutputName, Settings};
+use crate::media::augment::{Mix, MixUp};
+
+pub(super) struct OpenBatch {
+    settings: Arc<Settings>,
+    allocator: Arc<dyn Allocator>,
+    /// That of the sample which is planned for the first row.
+    pub first: SampleId,
+    pub mix: Mix,
+    /// By view and name. Each is made when a sample first has that output.
+    stacks: Mutex<BTreeMap<(usize, OutputName), Stack>>,
+    finished: Vec<Mutex<Option<FlatSample<Array>>>>,
+}
+
+/// One sample's place in its batch.
+#[derive(Clone)]
+pub(super) struct Slot {
+    pub batch: Arc<OpenBatch>,
+    pub row: usize,
+}
+
+impl OpenBatch {
+    pub fn new(settings: Arc<Settings>, allocator: Arc<dyn Allocator>, first: SampleId, rows: usize) -> Arc<Self> {
+        let draw = |mixup: MixUp| mixup.draw(&mut first.seed.draws(Purpose::MixUp, first.visit, first.number));
+        let mix = settings.targets.mixup.map_or(Mix::None, draw);
+        let finished = (0..rows).map(|_| Mutex::default()).collect();
+        Arc::new(Self { settings, allocator, first, mix, stacks: Mutex::default(), finished })
+    }
+
+    pub fn stack(&self, view: usize, name: &OutputName) -> Stack {
+        let new = || {
+            let rules = &self.settings.shapes[self.first.bucket].views[view].outputs;
+            let is_ragged = rules.iter().any(|rule| rule.name == *name && !rule.has_fixed_length);
+            // Rows that differ cannot lie in the batch, and come in memory of their own.
+            let rows = if is_ragged || self.settings.is_per_box(name) { 0 } else { self.finished.len() };
+            let most_bytes = usize::try_from(self.settings.read.limits.output_bytes).unwrap_or(usize::MAX);
+            Stack::new(rows, self.allocator.clone(), most_bytes)
+        };
+        lock(&self.stacks).entry((view, name.clone())).or_insert_with(new).clone()
+    }
+
+    /// The samples that did not fail, and the memory that such a batch takes if each is as large as the largest.
+    pub fn take_samples(&self) -> (Vec<FlatSample<Array>>, usize) {
+        let mut samples = Vec::new();
+        let mut most_outside = 0;
+        for (row, sample) in self.finished.iter().enumerate() {
+            let Some(sample) = lock(sample).take() else { continue };
+            let outside = sample.outputs.iter().filter(|it| !self.stack(it.view, &it.name).has_at(row, &it.value));
+            most_outside = outside.map(|output| output.value.bytes().len()).sum::<usize>().max(most_outside);
+            samples.push(sample);
+        }
+        let inside: usize = lock(&self.stacks).values().map(Stack::footprint).sum();
+        (samples, inside.saturating_add(most_outside.saturating_mul(self.finished.len())))
+    }
+}
+
+impl Slot {
+    /// Memory for an output, with arbitrary values.
+    pub fn lend(&self, view: usize, name: &OutputName, shape: &[usize], dtype: Dtype) -> Result<Array> {
+        self.batch.stack(view, name).lend(self.row, shape, dtype)
+    }
+
+    pub fn place(&self, view: usize, name: &OutputName, array: Array) -> Result<Array> {
+        self.batch.stack(view, name).place(self.row, array)
+    }
+
+    /// Whichever of two partners is finished last mixes both.
+    pub fn fill(&self, sample: FlatSample<Array>) -> Result<()> {
+        let OpenBatch { settings, mix, finished, .. } = &*self.batch;
+        let partner = partner_row(self.row, finished.len());
+        if *mix == Mix::None || partner == self.row {
+            *lock(&finished[self.row]) = Some(sample);
+            return Ok(());
+        }
+        let shape = &settings.shapes[sample.id.bucket];
+        // Bytes round differently in the two directions, and timing must not show.
+        let [mut upper, mut lower] = [self.row.min(partner), self.row.max(partner)].map(|row| lock(&finished[row]));
+        **(if self.row < partner { &mut upper } else { &mut lower }) = Some(sample);
+        match (&mut *upper, &mut *lower) {
+            (Some(upper), Some(lower)) => mix_pair(*mix, shape, upper, lower),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What the settings and the videos' measures come to: the schedule of any epoch, and what stands in for a failure.
+
+use std::sync::OnceLock;
+
+use super::measure::Measures;
+use super::resume::Run;
+use super::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings, Sequence, Weights};
+use super::substitute::Substitutes;
+use crate::base::draws::Seed;
+use crate::base::error::{Result, require};
+use crate::catalog::Catalog;
+use crate::config::{Amount, Mode, OrderRule, Settings, Weighting};
+
+/// The most clips that are loaded in one pass: enough for the usual ten views, and few enough to hold.
+const CLIPS_IN_A_PASS: usize = 16;
+
+pub(super) struct Timetable {
+    pub measures: Measures,
+    pub schedule: ScheduleSettings,
+    pub substitutes: Substitutes,
+    /// Computed on first use, since it reads the whole catalog.
+    run: OnceLock<Run>,
+}
+
+impl Timetable {
+    /// `began_on` is the number of ranks that the epoch began on, which may have decided its order.
+    pub fn new(settings: &Settings, measures: Measures, began_on: usize) -> Result<Self> {
+        let buckets = measures.buckets.clone().map(Bucketing);
+        let counts = sample_counts(settings, &measures);
+        require!(counts.total() > 0, "the sampler takes no clip from any video");
+        let order = order(settings, buckets.as_ref(), began_on)?;
+        let batch_sizes = settings.batch_sizes();
+        let group_size = (CLIPS_IN_A_PASS * settings.samples_per_clip()).min(counts.most() as usize);
+        let schedule = ScheduleSettings {
+            visits: if let OrderRule::Weighted { visits, .. } = settings.order { visits } else { counts.videos() },
+            spread: match settings.shuffle_buffer {
+                _ if group_size == 1 || matches!(order, Order::Listed) => 0,
+                Amount::Fixed(samples) => samples,
+                Amount::ByPass => group_size.min(8) * batch_sizes[0],
+            },
+            counts,
+            order,
+            rank: settings.rank,
+            is_balanced: settings.mode == Mode::Training,
+            batch_sizes,
+            buckets,
+            drop_last: settings.drop_last,
+            group_size: group_size as u32,
+        };
+        if matches!(schedule.order, Order::ByRank(_)) {
+            let first_epoch = Sequence::new(&schedule, Seed { seed: settings.seed, epoch: 0 });
+            require!(!first_epoch.has_empty_rank(), "keep_videos_on_rank leaves a rank without any clip");
+        }
+        Ok(Self { measures, substitutes: substitutes(settings, &schedule), schedule, run: OnceLock::new() })
+    }
+
+    pub fn run(&self, settings: &Settings) -> &Run {
+        self.run.get_or_init(|| Run::new(settings, &self.schedule, &self.measures))
+    }
+
+    /// This rank's part of the videos that fill no bucket, each with its number of clips, so that reports add up.
+    /// A weighted order never plans to draw them.
+    pub fn left_out(&self) -> impl Iterator<Item = (usize, usize)> {
+        let ScheduleSettings { buckets, order, rank, counts, .. } = &self.schedule;
+        let left_out =
+            buckets.iter().filter(move |_| !matches!(order, Order::Weighted(_))).flat_map(Bucketing::left_out);
+        left_out.skip(rank.index()).step_by(rank.world_size()).map(|video| (video, counts.of(video).max(1) as usize))
+    }
+}
+
+fn sample_counts(settings: &Settings, measures: &Measures) -> SampleCounts {
+    let samples = |clips: usize| (clips * settings.samples_per_clip()) as u32;
+    if let Some(requests) = settings.requests.as_ref().filter(|requests| requests.has_runs()) {
+        return SampleCounts::Varying(requests.run_starts.windows(2).map(|run| samples(run[1] - run[0])).collect());
+    }
+    match &measures.clips {
+        Some(clips) => SampleCounts::Varying(clips.iter().map(|&clips| samples(clips as usize)).collect()),
+        None => {
+            let each = samples(settings.sampler.clips_per_video().unwrap_or(1));
+            SampleCounts::Same { videos: settings.catalog.len(), each }
+        }
+    }
+}
+
+fn order(settings: &Settings, buckets: Option<&Bucketing>, world_size: usize) -> Result<Order> {
+    let catalog = &settings.catalog;
+    Ok(match &settings.order {
+        OrderRule::Listed => Order::Listed,
+        OrderRule::Shuffled { keeps_videos_on_rank: true } if world_size > 1 => Order::ByRank(world_size),
+        OrderRule::Shuffled { .. } => {
+            let shards = catalog.shards();
+            let is_all_shards = shards.iter().map(ExactSizeIterator::len).sum::<usize>() == catalog.len();
+            if is_all_shards { Order::ByShard(shards.into()) } else { Order::Shuffled }
+        }
+        OrderRule::Weighted { by, mix, .. } => {
+            let mut weights =
+                if let Weighting::Given(weights) = by { weights.clone() } else { vec![1.0; catalog.len()] };
+            buckets.into_iter().flat_map(Bucketing::left_out).for_each(|entry| weights[entry] = 0.0);
+            if matches!(by, Weighting::ClassBalanced) {
+                balance_classes(&mut weights, catalog);
+            }
+            if let Some(shares) = mix {
+                mix_origins(&mut weights, catalog, shares)?;
+            }
+            Order::Weighted(Weights::new(weights)?)
+        }
+    })
+}
+
+/// The weights come as 1, or as 0 for a video that is left out.
+fn balance_classes(weights: &mut [f64], catalog: &Catalog) {
+    let mut class_sizes = vec![0.0; catalog.classes().len()];
+    for (entry, weight) in weights.iter().enumerate() {
+        for &class in catalog.label(entry).classes() {
+            class_sizes[class] += weight;
+        }
+    }
+    for (entry, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        *weight = catalog.label(entry).classes().iter().map(|&class| 1.0 / class_sizes[class]).sum();
+    }
+}
+
+/// Scales the weights of each origin so that they sum to its share.
+fn mix_origins(weights: &mut [f64], catalog: &Catalog, shares: &[f64]) -> Result<()> {
+    let mut totals = vec![0.0; shares.len()];
+    for (entry, weight) in weights.iter().enumerate() {
+        totals[catalog.origin(entry)] += weight;
+    }
+    for (origin, (share, total)) in shares.iter().zip(&totals).enumerate() {
+        require!(*share == 0.0 || *total > 0.0, "mix gives dataset {origin} a weight, but it has no video to draw");
+    }
+    for (entry, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        let origin = catalog.origin(entry);
+        *weight *= shares[origin] / totals[origin];
+    }
+    Ok(())
+}
+
+fn substitutes(settings: &Settings, schedule: &ScheduleSettings) -> Substitutes {
+    let among_all = match &schedule.order {
+        _ if !settings.substitutes_failures => return Substitutes::None,
+        Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
+        _ => Substitutes::Uniform(settings.catalog.len()),
+    };
+    let is_mixed = matches!(settings.order, OrderRule::Weighted { mix: Some(_), .. });
+    if schedule.buckets.is_none() && !is_mixed {
+        return among_all;
+    }
+    // Those of its own bucket have a failed clip's shape, and those of its own dataset keep the proportions.
+    let key = |entry| (schedule.bucket_of(entry), is_mixed.then(|| settings.catalog.origin(entry)));
+    among_all.by_group((0..settings.catalog.len()).map(key))
+}
