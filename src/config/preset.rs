@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Mode};
-use crate::base::error::{Result, require};
-use crate::media::augment::MixUp;
 use crate::media::sampling::{Frames, Sampler, Spreading};
 use crate::media::transform::{Filter, IMAGENET, KINETICS, Normalization, Transform};
 
@@ -35,26 +32,6 @@ pub enum Preset {
 }
 
 impl Preset {
-    /// The config, with what the preset says for the mode wherever that is silent.
-    pub(super) fn beneath(self, config: &Config, mode: Mode) -> Result<Config> {
-        require!(
-            !config.transform.as_ref().is_some_and(Transform::gives_float_levels),
-            "your transform replaces that of the preset {self:?}, and does not normalise: add normalize({}), or \
-             dtype(Kind::Uint8) for the levels from 0 to 255",
-            self.normalization().0
-        );
-        let is_training = mode == Mode::Training;
-        let (frames, sampler, transform) = if is_training { self.for_training() } else { self.for_evaluation() };
-        let mut recipe =
-            Config { frames: Some(frames), sampler: Some(sampler), transform: Some(transform), ..Config::default() };
-        if is_training && self == Self::VideoMae {
-            recipe.repeated_augmentation = Some(2);
-            recipe.mixup = Some(MixUp::default());
-            recipe.label_smoothing = Some(0.1);
-        }
-        Ok(recipe.overlaid(config))
-    }
-
     pub(crate) fn for_training(self) -> (Frames, Sampler, Transform) {
         let geometry = match self {
             Self::VideoMae => Transform::new().random_resized_crop(224),
@@ -94,7 +71,7 @@ impl Preset {
     }
 
     /// With the name of its constant.
-    fn normalization(self) -> (&'static str, Normalization) {
+    pub(super) fn normalization(self) -> (&'static str, Normalization) {
         match self {
             Self::SlowFast | Self::X3d => ("KINETICS", KINETICS),
             Self::VideoMae | Self::Tsn => ("IMAGENET", IMAGENET),

@@ -8,7 +8,7 @@ use super::request::{ClipRequest, Requests};
 use super::settings::{Amount, OrderRule, Settings, Targets, Weighting};
 use super::shape::ShapeSettings;
 use super::tables::LoaderTables;
-use super::{CacheChoice, Config, Mode, Rank, View, mode, slips};
+use super::{CacheChoice, Config, Mode, Preset, Rank, View, mode, slips};
 use crate::base::error::{Error, Result, require};
 use crate::base::machine;
 use crate::base::parallel::cores;
@@ -17,6 +17,7 @@ use crate::catalog::{Catalog, Label, LabelKind};
 use crate::media::augment::{Masking, MixUp};
 use crate::media::decode::ReadSettings;
 use crate::media::sampling::{Frames, Sampler};
+use crate::media::transform::Transform;
 
 const MOST_THREADS: usize = 1024;
 const MOST_COPIES: usize = 256;
@@ -37,7 +38,7 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
     let config = over_tables(said, videos);
     let asks_for_mixup = config.mixup.is_some();
     let config = match config.preset {
-        Some(preset) => preset.beneath(&config, mode)?,
+        Some(preset) => over_preset(&config, preset, mode)?,
         None => config,
     };
 
@@ -152,6 +153,26 @@ pub(crate) fn over_tables(said: &Config, videos: &Videos) -> Config {
         Videos::Catalog(catalog) => LoaderTables::config_of(catalog).overlaid(said),
         Videos::Requests(_) => said.clone(),
     }
+}
+
+/// The config, with what the preset says for the mode wherever that is silent.
+fn over_preset(config: &Config, preset: Preset, mode: Mode) -> Result<Config> {
+    require!(
+        !config.transform.as_ref().is_some_and(Transform::gives_float_levels),
+        "your transform replaces that of the preset {preset:?}, and does not normalise: add normalize({}), or \
+         dtype(Kind::Uint8) for the levels from 0 to 255",
+        preset.normalization().0
+    );
+    let is_training = mode == Mode::Training;
+    let (frames, sampler, transform) = if is_training { preset.for_training() } else { preset.for_evaluation() };
+    let mut recipe =
+        Config { frames: Some(frames), sampler: Some(sampler), transform: Some(transform), ..Config::default() };
+    if is_training && preset == Preset::VideoMae {
+        recipe.repeated_augmentation = Some(2);
+        recipe.mixup = Some(MixUp::default());
+        recipe.label_smoothing = Some(0.1);
+    }
+    Ok(recipe.overlaid(config))
 }
 
 fn is_weighted(config: &Config) -> bool {

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::core::DatasetCore;
-use super::dataset::DatasetOf;
 use super::epoch::Delivery;
 use super::finish::{self, Hook};
 use super::sample::SampleOf;
@@ -37,8 +35,8 @@ pub struct BuilderOf<T = Array> {
     videos: Videos,
     config: Config,
     rank: Rank,
-    hooks: Vec<Hook>,
-    delivery: Result<Delivery<T>>,
+    pub(super) hooks: Vec<Hook>,
+    pub(super) delivery: Result<Delivery<T>>,
 }
 
 impl<T> Clone for BuilderOf<T> {
@@ -68,20 +66,6 @@ macro_rules! setters {
 impl<T: Framework> BuilderOf<T> {
     pub(super) fn new(videos: Videos) -> Self {
         Self { videos, config: Config::default(), rank: Rank::default(), hooks: Vec::new(), delivery: Ok(None) }
-    }
-
-    /// Checks the settings and makes the dataset.
-    ///
-    /// # Errors
-    ///
-    /// As [`resolve`](Self::resolve). Also if there are no batches, the device is not available, or more videos are
-    /// missing or fill no bucket than the failure budget allows. With several ranks, also if a video that must be
-    /// opened to count its clips or to find its bucket cannot be read.
-    pub fn build(self) -> Result<DatasetOf<T>> {
-        let settings = self.resolve()?;
-        let delivery = self.delivery?;
-        let allocator = delivery.as_ref().and_then(|destination| destination.allocator());
-        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, allocator)?), delivery })
     }
 
     /// What the dataset would do. It opens no video.

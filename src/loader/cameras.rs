@@ -117,7 +117,10 @@ impl Camera {
             if !(-SNAP_SECONDS..self.clock.duration() + 2.0 * slack).contains(&seconds) {
                 return Err(self.lacks(own_seconds));
             }
-            *frame = self.clock.frame_on_screen(seconds.max(0.0));
+            // At a variable rate, the frame after the right one can start within the slack.
+            let nearest = self.clock.frame_nearest(seconds - slack);
+            let is_near = (self.clock.time(nearest) - (seconds - slack)).abs() < slack - SNAP_SECONDS;
+            *frame = if is_near { nearest } else { self.clock.frame_on_screen(seconds.max(0.0)) };
         }
         Ok(picked)
     }

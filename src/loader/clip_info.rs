@@ -1,7 +1,7 @@
 //! What is known of one delivered clip.
 
 use super::cameras::Camera;
-use super::flat::SampleId;
+use super::sample_id::SampleId;
 use crate::base::source::Source;
 use crate::base::time::SNAP_SECONDS;
 use crate::catalog::{Entry, Field, Fields, Label, LabeledBox, LabeledSegment};

@@ -50,6 +50,22 @@ impl<T> Clone for DatasetOf<T> {
     }
 }
 
+impl<T: Framework> BuilderOf<T> {
+    /// Checks the settings and makes the dataset.
+    ///
+    /// # Errors
+    ///
+    /// As [`resolve`](Self::resolve). Also if there are no batches, the device is not available, or more videos are
+    /// missing or fill no bucket than the failure budget allows. With several ranks, also if a video that must be
+    /// opened to count its clips or to find its bucket cannot be read.
+    pub fn build(self) -> Result<DatasetOf<T>> {
+        let settings = self.resolve()?;
+        let delivery = self.delivery?;
+        let allocator = delivery.as_ref().and_then(|destination| destination.allocator());
+        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, allocator)?), delivery })
+    }
+}
+
 impl<T: Framework> DatasetOf<T> {
     /// A dataset that samples clips from a catalog's videos.
     pub fn builder(catalog: Catalog) -> BuilderOf<T> {

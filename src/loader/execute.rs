@@ -1,8 +1,9 @@
 //! One pass over one video, for the outputs of all the samples that show it.
 
-use super::flat::{FlatSample, SampleId};
+use super::flat::FlatSample;
 use super::plan::PassPlanner;
 use super::readers::{OpenVideo, Readers};
+use super::sample_id::SampleId;
 use crate::base::array::Array;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::stats::Stats;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::budget::Reservation;
 use super::core::DatasetCore;
-use super::flat::SampleId;
 use super::job::{Job, Place};
 use super::readers::EpochStart;
 use super::resume::Progress;
+use super::sample_id::SampleId;
 use super::slots::{OpenBatch, Slot};
 use super::worker::EpochContext;
 use crate::base::draws::Seed;

@@ -1,9 +1,8 @@
 //! A sample inside the loader: a flat list of outputs. It is planned, then filled, then finished.
 
 use super::clip_info::ClipInfo;
-use super::schedule::{ScheduleSettings, ScheduledSample};
-use crate::base::draws::{Draws, Purpose, Seed};
-use crate::config::{OutputName, Settings};
+use super::sample_id::SampleId;
+use crate::config::OutputName;
 
 /// `Value` is first what each output is to hold, then its canvas, and at last its array.
 pub(super) struct FlatSample<Value> {
@@ -31,53 +30,5 @@ impl<Value> FlatSample<Value> {
             clips: self.clips,
             outputs: self.outputs.into_iter().map(changed).collect::<Result<_, E>>()?,
         })
-    }
-}
-
-/// All that one sample depends on, beside the dataset's settings and its videos.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SampleId {
-    /// As the schedule counts: the video, and the sample's number among those of the visit.
-    pub video: usize,
-    pub number: u32,
-    pub entry: usize,
-    pub clip: usize,
-    pub crop: usize,
-    /// Under repeated augmentation.
-    pub copy: usize,
-    /// 0 without buckets.
-    pub bucket: usize,
-    pub seed: Seed,
-    /// With `part`, the place in the epoch that its random choices are keyed by.
-    pub visit: u64,
-    pub part: u32,
-    pub is_repeat: bool,
-    pub is_substitute: bool,
-}
-
-impl SampleId {
-    pub fn new(settings: &Settings, schedule: &ScheduleSettings, sample: ScheduledSample, seed: Seed) -> Self {
-        let number = sample.number as usize;
-        let part = number / settings.samples_per_clip();
-        let entry = settings.requests.as_ref().map_or(sample.video, |it| it.run_starts[sample.video] + part);
-        Self {
-            video: sample.video,
-            number: sample.number,
-            entry,
-            clip: if settings.requests.is_some() { 0 } else { part },
-            crop: number % settings.crops(),
-            copy: number / settings.crops() % settings.copies,
-            bucket: schedule.bucket_of(entry).unwrap_or(0),
-            seed,
-            visit: sample.visit,
-            part: part as u32,
-            is_repeat: sample.is_repeat,
-            is_substitute: false,
-        }
-    }
-
-    /// The numbers of one view in this copy of the sample.
-    pub fn draws_of_view(&self, view: usize, purpose: Purpose, part: u32) -> Draws {
-        self.seed.draws_in((self.copy << 8 | view) as u16, purpose, self.visit, part)
     }
 }

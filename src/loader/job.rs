@@ -4,7 +4,8 @@
 
 use std::sync::Mutex;
 
-use super::flat::{FlatSample, SampleId};
+use super::flat::FlatSample;
+use super::sample_id::SampleId;
 use super::slots::Slot;
 use super::substitute::is_tolerable;
 use super::videos::SampleVideos;

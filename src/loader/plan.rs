@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::cameras::{Camera, check_boxes_within, check_is_part, common_extent, episode_extent};
 use super::clip_info::ClipInfo;
-use super::flat::{FlatSample, Output, SampleId};
+use super::flat::{FlatSample, Output};
+use super::sample_id::SampleId;
 use crate::base::draws::{Purpose, Seed};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::config::{AudioRule, Mode, OutputName, Settings, ViewRule};

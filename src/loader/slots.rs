@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::flat::{FlatSample, SampleId};
+use super::flat::FlatSample;
 use super::mixing::{mix_pair, partner_row};
+use super::sample_id::SampleId;
 use crate::base::array::{Allocator, Array, Dtype, Stack};
 use crate::base::draws::Purpose;
 use crate::base::error::Result;

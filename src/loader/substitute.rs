@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::flat::SampleId;
+use super::sample_id::SampleId;
 use crate::base::draws::{Permutation, Purpose};
 use crate::base::error::{Error, ErrorKind};
 use crate::loader::schedule::Weights;

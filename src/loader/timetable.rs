@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::measure::Measures;
-use super::resume::Run;
+use super::run::Run;
 use super::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings, Sequence, Weights};
 use super::substitute::Substitutes;
 use crate::base::draws::Seed;

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tch_video::tch::{Kind, Tensor};
 use tch_video::{
     Batch, Catalog, ClipDataset, ClipDatasetBuilder, ClipRequest, EncodedVideo, Entry, ErrorKind, Frames, Label, Mode,
-    Rank, ResumeState, Sampler, Tolerance, Transform, VideoOptions,
+    Rank, Sampler, Tolerance, Transform, VideoOptions,
 };
 
 use crate::support::*;
 
 mod modes;
+mod resuming;
 mod slips;
 
 const MIXED: [&str; 9] = [
@@ -54,75 +55,6 @@ fn batches_depend_on_seed_and_epoch_and_not_on_workers() {
     assert_eq!(one.iter().map(|batch| batch.video.size()[0]).collect::<Vec<_>>(), [4, 4, 4, 4, 4, 4, 3]);
     assert!(are_same(&one, &load(2, 0, 1)) && are_same(&one, &load(7, 0, 1)));
     assert!(!are_same(&one, &load(2, 0, 2)) && !are_same(&one, &load(2, 1, 0)));
-}
-
-#[test]
-fn resuming_anywhere_gives_the_remaining_batches_and_the_same_count_of_failures() {
-    for builder in
-        [augmenting(), augmenting().mode(Mode::Evaluation), augmenting().sampler(Sampler::tiled().stride(1.0))]
-    {
-        let mut epoch = builder.clone().workers(2).build().unwrap().epoch(3);
-        let (mut states, mut batches) = (vec![epoch.state()], Vec::new());
-        while let Some(batch) = epoch.next() {
-            batches.push(batch.unwrap());
-            states.push(epoch.state());
-        }
-        for (done, state) in states.iter().enumerate() {
-            let stored: ResumeState = serde_json::from_str(&serde_json::to_string(state).unwrap()).unwrap();
-            let mut resumed = builder.clone().workers(1 + done % 3).build().unwrap().resume(&stored).unwrap();
-            assert!(
-                are_same(&resumed.by_ref().map(Result::unwrap).collect::<Vec<_>>(), &batches[done..]),
-                "after {done}"
-            );
-            assert_eq!(resumed.report().failed_clips, epoch.report().failed_clips);
-        }
-    }
-}
-
-#[test]
-fn a_state_of_version_1_resumes_with_the_same_clips_as_when_it_was_stored() {
-    let state: ResumeState = serde_json::from_str(include_str!("../stored/resume_state_1.json")).unwrap();
-    let batch = augmenting().seed(7).build().unwrap().resume(&state).unwrap().next().unwrap().unwrap();
-    let clips: Vec<_> = batch.clips.iter().map(|clip| (clip.video_id, clip.clip_id, clip.indices[0])).collect();
-    assert_eq!(clips, [(7, 0, 57), (8, 1, 0), (5, 0, 15), (1, 2, 48)]);
-}
-
-#[test]
-fn a_state_of_another_plan_is_refused_with_the_difference() {
-    let state = augmenting().seed(7).build().unwrap().epoch(2).state();
-    let refusal = |builder: ClipDatasetBuilder| builder.build().unwrap().resume(&state).unwrap_err().to_string();
-    assert!(refusal(augmenting()).contains("the seed was"));
-    assert!(refusal(augmenting().seed(7).batch_size(2)).contains("the batch size was 4 and is now 2"));
-    assert!(refusal(ClipDataset::builder(catalog_of(["av1.mp4"]))).contains("catalog"));
-    let later = serde_json::to_string(&state).unwrap().replace("\"version\":2", "\"version\":3");
-    assert!(
-        augmenting()
-            .seed(7)
-            .build()
-            .unwrap()
-            .resume(&serde_json::from_str(&later).unwrap())
-            .unwrap_err()
-            .message()
-            .contains("version 3")
-    );
-}
-
-#[test]
-fn a_state_is_refused_after_a_change_of_weights_or_drop_last() {
-    let weighted = |first| augmenting().weights([first].into_iter().chain([1.0; 8])).build().unwrap();
-    let state = weighted(1.0).epoch(0).state();
-    assert!(weighted(1.0).resume(&state).is_ok());
-    assert!(weighted(2.0).resume(&state).unwrap_err().message().contains("weights"));
-    let state = augmenting().build().unwrap().epoch(0).state();
-    let refusal = augmenting().drop_last(true).build().unwrap().resume(&state).unwrap_err();
-    assert!(refusal.message().contains("drop_last was false and is now true"), "{refusal}");
-}
-
-#[test]
-fn a_stored_state_with_the_orders_details_resumes_and_is_still_checked() {
-    let state: ResumeState = serde_json::from_str(include_str!("../stored/resume_state_1_detailed.json")).unwrap();
-    assert_eq!(augmenting().seed(7).build().unwrap().resume(&state).unwrap().count(), 4);
-    assert!(augmenting().seed(7).drop_last(true).build().unwrap().resume(&state).is_err());
 }
 
 #[test]

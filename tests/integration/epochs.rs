@@ -1,8 +1,9 @@
 //! What outlives an epoch: ranges of epochs, shared workers, and the memory budget.
 
 use std::collections::HashSet;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::ThreadId;
+use std::time::Duration;
 
 use tch_video::{ClipDataset, ClipDatasetBuilder, Frames, Mode, Sampler, Transform};
 
@@ -87,8 +88,10 @@ fn the_memory_budget_bounds_what_is_loaded_ahead() {
         let mut epoch = builder.prefetch(50).memory_budget(budget).build().unwrap().epoch(0);
         epoch.next().unwrap().unwrap();
         assert_eq!(heard.iter().take(2 + samples_ahead).count(), 2 + samples_ahead);
-        drop(epoch);
-        assert_eq!(heard.iter().count(), 0, "{budget}");
+        // The workers are left to it, so any job beyond the budget would be heard of.
+        assert_eq!(heard.recv_timeout(Duration::from_millis(300)), Err(RecvTimeoutError::Timeout), "{budget}");
+        assert_eq!(epoch.count(), 4);
+        assert_eq!(heard.iter().count(), 10 - 2 - samples_ahead, "{budget}");
     }
 }
 

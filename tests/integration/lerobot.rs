@@ -199,7 +199,7 @@ fn a_view_that_is_named_like_a_camera_has_that_camera_and_its_window() {
 }
 
 #[test]
-fn joined_datasets_keep_their_windows_or_are_refused() {
+fn joined_datasets_each_keep_their_own_windows() {
     let folder = tempfile::tempdir().unwrap();
     let recipes = folder.path().join("datasets.toml");
     let member = |name: &str, steps: &[i32]| {
@@ -207,14 +207,21 @@ fn joined_datasets_keep_their_windows_or_are_refused() {
         format!("[datasets.{name}]\npath = {path:?}\ndelta_timestamps = {{ {camera:?} = {window:?} }}\n")
     };
     let joined = "[datasets.alike]\nconcat = [\"a\", \"b\"]\n[datasets.unlike]\nconcat = [\"a\", \"c\"]\n";
-    fs::write(&recipes, member("a", &[-1, 0]) + &member("b", &[-1, 0]) + &member("c", &[-4, 0]) + joined).unwrap();
+    fs::write(&recipes, member("a", &[-1, 0]) + &member("b", &[-1, 0]) + &member("c", &[-4, -2, 0]) + joined).unwrap();
     let open = |name| Catalog::from_toml(&recipes, name, "").unwrap();
-    let frames = |catalog| frames_of(ClipDataset::builder(catalog), CAMERAS[0]);
+    let loading = |catalog| ClipDataset::builder(catalog).collate_fields(["action"]);
+    let frames = |catalog| frames_of(loading(catalog), CAMERAS[0]);
 
     assert_eq!(frames(open("alike")).unwrap(), [frames(open("a")).unwrap(), frames(open("b")).unwrap()].concat());
     let batch = ClipDataset::builder(open("alike")).build().unwrap().epoch(0).next().unwrap().unwrap();
     assert_eq!(batch.tensor("frame_index").unwrap().size(), [1]);
-    assert!(frames(open("unlike")).unwrap_err().message().contains("different windows"));
+    assert_eq!(frames(open("unlike")).unwrap(), [frames(open("a")).unwrap(), frames(open("c")).unwrap()].concat());
+    let together = loading(open("unlike")).batch_size(open("unlike").len()).build().unwrap();
+    let batch = together.epoch(0).next().unwrap().unwrap();
+    for (row, clip) in batch.clips.iter().enumerate() {
+        assert_eq!(clip.indices.len(), 2 + clip.origin);
+        assert_eq!(batch.padding.int64_value(&[row as i64, 2]), 1 - clip.origin as i64);
+    }
     assert_eq!(frames(open("unlike").filter(|entry| entry.origin() == 1)).unwrap(), frames(open("c")).unwrap());
 }
 

@@ -8,7 +8,7 @@ use super::record::{self, AUDIO_RECORD};
 use crate::base::stats::{Stats, timed};
 use crate::loader::cache_folder::{EntryKey, EntryReader, Lifetime, Store};
 use crate::loader::execute::OpenClip;
-use crate::loader::flat::SampleId;
+use crate::loader::sample_id::SampleId;
 use crate::media::canvas::Canvas;
 use crate::media::content::Content;
 use crate::media::pixels::Scratch;

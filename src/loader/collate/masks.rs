@@ -4,7 +4,7 @@ use super::shaped;
 use crate::base::draws::Purpose;
 use crate::base::error::Result;
 use crate::loader::batch::MaskOf;
-use crate::loader::flat::SampleId;
+use crate::loader::sample_id::SampleId;
 use crate::media::augment::Masking;
 
 /// For one view of these samples, whose clips have this many frames and this size.

@@ -1,6 +1,5 @@
 //! What an epoch goes on from.
 
-mod run;
 mod stored;
 mod version_1;
 
@@ -8,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::run::Run;
+use super::run::{Run, check_unchanged, damaged};
 use super::schedule::Leg;
 use super::timetable::Timetable;
 use crate::base::error::{Error, Result, require};
@@ -152,13 +151,4 @@ impl ResumeState {
         }
         Ok(Progress { timetable, epoch: self.epoch, earlier: legs, batches_done, failed_clips: self.failed_clips })
     }
-}
-
-fn check_unchanged<T: PartialEq + std::fmt::Debug>(what: &str, then: T, now: T) -> Result<()> {
-    require!(then == now, "cannot resume: {what} was {then:?} and is now {now:?}");
-    Ok(())
-}
-
-fn damaged() -> Error {
-    Error::argument("cannot resume: the state is damaged")
 }

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::run::{OrderName, Run, bytes_of, fingerprint};
-use super::{check_unchanged, damaged};
 use crate::base::error::Result;
 use crate::catalog::Catalog;
+use crate::loader::run::{OrderName, Run, bytes_of, check_unchanged, damaged, fingerprint};
 use crate::loader::schedule::{Leg, ScheduleSettings};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -83,7 +83,6 @@ fn a_substitute_comes_from_the_same_bucket() {
 fn buckets_have_a_spelling_in_toml_and_refuse_what_contradicts_them() {
     let written = of_toml("buckets = [{ frames = 5, width = 32, height = 16, batch_size = 2 }]");
     assert_eq!(load(&written)[0].video.size(), [2, 3, 5, 16, 32]);
-    assert_refused(written.clone().transform(Transform::new().resize(8)), "drop the transform's crop");
     assert_refused(written.clone().frames(Frames::all()), "number of frames");
     assert_refused(written.clone().buckets([Bucket::new(1, 512, 1)]), "too small or too short");
     assert_refused(written.buckets([Bucket::new(1, 8, 1), Bucket::new(1, 8, 2)]), "twice");
@@ -160,4 +159,54 @@ fn several_ranks_refuse_a_missing_video_that_they_would_have_to_measure() {
         let error = builder.rank(Rank::new(1, 2).unwrap()).build().unwrap_err();
         assert!(error.file().unwrap().ends_with("gone.mp4") && error.message().contains("Catalog::filter"), "{error}");
     }
+}
+
+#[test]
+fn a_bucket_gives_its_size_to_whichever_step_sets_one() {
+    let geometries = |transform| {
+        let builder = of_entries(plain_entries(12)).buckets([Bucket::new(2, (24, 48), 12)]).transform(transform);
+        let batch = load(&builder).remove(0);
+        assert_eq!(batch.video.size()[1..], [3, 2, 48, 24]);
+        batch.clips.into_iter().map(|clip| clip.geometry).collect::<Vec<_>>()
+    };
+    // The videos have 160x96.
+    let new = Transform::new;
+    assert_eq!(geometries(new().resize(8))[0].crop(), [0.0, 0.0, 160.0, 96.0]);
+    assert_eq!(geometries(new().letterbox(8))[0].padding(), [0, 17, 0, 17]);
+    assert_eq!(geometries(new().center_crop(8))[0].crop(), [56.0, 0.0, 104.0, 96.0]);
+    assert_eq!(geometries(new().crop(0, 0, (48, 96)))[0].crop(), [0.0, 0.0, 48.0, 96.0]);
+    assert_eq!(geometries(new().short_side(192).center_crop(8))[0].scale(), [2.0, 2.0]);
+    assert_eq!(geometries(new().short_side(12).center_crop(8))[0].scale(), [0.5, 0.5]);
+    let lefts = |geometries: &[tch_video::Geometry]| geometries.iter().map(|it| it.crop()[0]).collect::<Vec<_>>();
+    assert_eq!(lefts(&geometries(new().three_crop(8))[..3]), [0.0, 56.0, 112.0]);
+    let random = geometries(new().random_crop(8));
+    assert!(
+        random.iter().all(|it| it.scale() == [0.5, 0.5])
+            && lefts(&random).iter().any(|&left| left != lefts(&random)[0])
+    );
+    for geometry in geometries(new().random_resized_crop_with(8, 0.1..=0.2, 1.0..=1.0)) {
+        let [across, down] = geometry.scale();
+        assert!((across / down - 1.0).abs() < 0.05 && across > 0.55, "{geometry:?}");
+    }
+}
+
+#[test]
+fn a_request_is_put_in_a_bucket_by_its_own_crop_and_frames() {
+    let request = |frames: &[usize]| tch_video::ClipRequest::frames(corpus(PLAIN), frames.to_vec());
+    let requests = [
+        request(&[9, 3]),
+        request(&[9, 3]).with_crop(0, 0, (40, 90)),
+        request(&[5]),
+        request(&[1, 2, 3]),
+        tch_video::ClipRequest::times(corpus(PLAIN), 0.4, 0.41),
+    ];
+    let buckets = [Bucket::new(2, (80, 48), 1), Bucket::new(2, (16, 32), 1), Bucket::new(1, (160, 96), 2)];
+    let builder = ClipDataset::from_requests(requests).buckets(buckets).failure_budget(Tolerance::Unlimited);
+    let dataset = builder.mode(Mode::Evaluation).build().unwrap();
+    let found: Vec<_> = (0..5).map(|entry| dataset.bucket_of(entry)).collect();
+    assert_eq!(found, [Some(0), Some(1), Some(2), None, Some(2)].map(|it| it.map(|number| buckets[number])));
+    let batches = all(dataset.epoch(0));
+    assert_eq!(frame_numbers(&batches[0].video.get(0)), [9, 3]);
+    assert_eq!(batches[1].clips[0].geometry.crop()[2], 40.0);
+    assert_eq!([0, 1].map(|row| frame_numbers(&batches[2].video.get(row))), [[5], [10]]);
 }

@@ -108,3 +108,30 @@ fn a_state_is_refused_where_a_shown_camera_is_another() {
     let unshown = |other| two_cameras(corpus(other), 0.0).views([View::new("front")]).build().unwrap();
     assert_eq!(unshown("no_audio.mp4").resume(&unshown("vp9.webm").epoch(0).state()).unwrap().count(), 2);
 }
+
+#[test]
+fn a_folder_without_a_rate_has_a_picture_for_each_frame_of_its_video() {
+    let folder = tempfile::tempdir().unwrap();
+    let pictures = |name: &str, video: &str, options: &str| {
+        let path = folder.path().join(name);
+        std::fs::create_dir(&path).unwrap();
+        ffmpeg(&format!("-i {{}} {options} {{}}"), &[&corpus(video), &path.join("%05d.png")]);
+        path
+    };
+    let paired = |video: &std::path::Path, masks: &std::path::Path| {
+        let builder = of_entries([Entry::new(video).with_video("masks", masks, 0.0)]).transform(Transform::new());
+        builder.frames(Frames::all()).views([View::new("rgb"), View::new("masks")]).mode(Mode::Evaluation)
+    };
+    for video in [PLAIN, "vfr_gap.mp4"] {
+        let masks = pictures(video, video, "-fps_mode passthrough");
+        for builder in [paired(&corpus(video), &masks), paired(&masks, &corpus(video))] {
+            let batch = load(&builder).remove(0);
+            let other = batch.view("masks").unwrap();
+            assert_eq!(batch.clips[0].indices.len(), std::fs::read_dir(&masks).unwrap().count());
+            assert_eq!(frame_numbers(&other.video.get(0)), frame_numbers(&batch.video.get(0)));
+            assert_eq!(other.clips[0].times, batch.clips[0].times);
+        }
+    }
+    let fewer = pictures("fewer", PLAIN, "-frames:v 60");
+    assert_refused(paired(&corpus(PLAIN), &fewer).failure_budget(Tolerance::Strict), "state the rate");
+}

@@ -89,3 +89,60 @@ fn tensors_that_cannot_be_stacked_are_named() {
     assert_refused(inserting(|_| "tokens"), "tokens");
     assert_refused(inserting(|video| ["a", "b"][video]), "the same tensors");
 }
+
+#[test]
+fn a_hook_works_in_the_batchs_own_memory() {
+    let builder = of_entries(plain_entries(3)).batch_size(3);
+    let negating = builder.clone().hook(|sample| {
+        sample.video *= -1;
+        sample.insert("address", Tensor::from(sample.video.data_ptr() as i64));
+        Ok(())
+    });
+    let batch = load(&negating).remove(0);
+    assert_eq!(batch.video, -&load(&builder)[0].video);
+    let addresses: Vec<i64> = batch.tensor("address").unwrap().try_into().unwrap();
+    assert_eq!(addresses, [0, 1, 2].map(|row| batch.video.get(row).data_ptr() as i64));
+}
+
+#[test]
+fn a_tensor_that_a_hook_keeps_or_shares_is_not_changed_and_does_not_change_the_batch() {
+    let builder = of_entries(plain_entries(4)).batch_size(4);
+    let mixing = |builder: ClipDatasetBuilder| builder.mixup(tch_video::MixUp::default());
+    let (keep, kept) = std::sync::mpsc::channel();
+    let keeping = builder.clone().hook(move |sample| {
+        keep.send((sample.info.video_id, sample.video.shallow_clone())).unwrap();
+        Ok(())
+    });
+    let mixed = load(&mixing(keeping)).remove(0);
+    let plain = load(&builder).remove(0);
+    for (video, mut tensor) in kept.iter() {
+        let row = plain.clips.iter().position(|clip| clip.video_id == video).unwrap();
+        assert_eq!(tensor, plain.video.get(row as i64));
+        tensor *= 0;
+    }
+    assert_eq!(mixed.video, load(&mixing(builder))[0].video);
+}
+
+#[test]
+fn a_hook_reads_collated_fields_and_replaces_them_by_tensor_or_by_info() {
+    let entry = |number: i32| {
+        let entry = Entry::new(corpus(PLAIN)).with_field("action", [f64::from(number) + 0.5, -2.0]);
+        entry.with_field("step", number).with_field("reward", 0.25)
+    };
+    let builder = of_entries((0..2).map(entry)).mode(Mode::Evaluation).batch_size(2);
+    let builder = builder.collate_fields(["action", "step", "reward"]).hook(|sample| {
+        let scaled = sample.tensor("action")? * 2.0;
+        sample.insert("action", scaled);
+        let step = sample.tensor("step")?.int64_value(&[]) + 10;
+        sample.info.fields = Entry::new("").with_field("step", step).with_field("reward", 0.25).fields().clone();
+        Ok(())
+    });
+    let builder = builder.hook(|sample| {
+        let sum = sample.tensor("action")? + sample.tensor("step")?;
+        sample.insert("sum", sum);
+        Ok(())
+    });
+    let batch = load(&builder).remove(0);
+    let found = ["action", "step", "reward", "sum"].map(|name| values(batch.tensor(name).unwrap()));
+    assert_eq!(found, [&[1.0, -4.0, 3.0, -4.0][..], &[10.0, 11.0], &[0.25; 2], &[11.0, 6.0, 14.0, 7.0]]);
+}

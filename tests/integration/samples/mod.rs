@@ -2,11 +2,13 @@
 
 mod buckets;
 mod cameras;
+mod combinations;
 mod fields;
 mod geometry;
 mod hooks;
 mod mixing;
 mod recipes;
+mod sound;
 mod time;
 mod views;
 

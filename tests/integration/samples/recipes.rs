@@ -105,9 +105,14 @@ fn masks_come_with_the_batch_and_differ_between_its_clips() {
 #[test]
 fn what_cannot_be_mixed_is_refused_with_the_reason() {
     let mixing = |builder: ClipDatasetBuilder| builder.mixup(MixUp::default());
-    assert_refused(mixing(training(2).hook(|_| Ok(()))), "drop the hook");
-    assert_refused(mixing(training(2).audio(1.0, 8000)), "does not mix audio");
-    assert_refused(mixing(training(2).transform(Transform::new())), "one shape");
+    assert_refused(mixing(training(2).frames(Frames::all()).batch_size(2)), "one shape");
+    let two_sizes = ClipDataset::builder(catalog_of([PLAIN, "odd_size.webm"])).batch_size(2);
+    assert_refused(mixing(two_sizes), "mixup needs clips of one shape");
+    let permuting = training(2).batch_size(2).hook(|sample| {
+        sample.video = sample.video.permute([1, 2, 3, 0]);
+        Ok(())
+    });
+    assert_refused(permuting.mixup(MixUp::new(0.0, 1.0)), "CutMix cannot find the picture");
     assert_refused(mixing(of_entries([Entry::new(corpus(PLAIN))])), "need videos with classes");
     let one_unlabeled = plain_entries(2).chain([Entry::new(corpus("vp9.webm"))]);
     assert_refused(mixing(of_entries(one_unlabeled)), "vp9.webm");

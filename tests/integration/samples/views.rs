@@ -131,14 +131,58 @@ fn a_follower_has_its_leaders_geometry_wherever_other_steps_stand() {
 }
 
 #[test]
-fn a_follower_that_cannot_lie_on_its_leader_is_refused() {
+fn a_follower_has_its_leaders_very_geometry_whatever_its_own_transform_does() {
     let crop = |size| Transform::new().random_resized_crop(size);
-    assert_refused(follower(crop(24).random_flip(0.5), crop(24)), "the same ones");
-    assert_refused(follower(crop(24), Transform::new().random_crop(24)), "the same ones");
-    assert_refused(follower(crop(24).rand_augment("rand-m7-n4"), crop(24)), "rand_augment");
-    assert_refused(follower(crop(24), crop(24).rand_augment("rand-m7-n4")), "rand_augment");
-    let batch = &load(&follower(crop(24).random_blur(0.5, 0.1..=2.0), crop(12)))[0];
-    for (a, b) in batch.clips.iter().zip(&batch.view("b").unwrap().clips) {
-        assert!(a.geometry.crop().iter().zip(b.geometry.crop()).all(|(a, b)| (a - b).abs() < 1e-9));
+    let turning = |transform: Transform| transform.rand_augment("rand-m7-n4");
+    let leaders = [crop(24), crop(24).random_flip(0.5), turning(crop(24)), Transform::new().letterbox(24)];
+    let followers = [
+        (Transform::new(), 24),
+        (crop(12), 12),
+        (Transform::new().random_crop(48).random_flip(0.5), 48),
+        (Transform::new().short_side(36), 36),
+        (turning(crop(24).random_blur(0.5, 0.1..=2.0)), 24),
+    ];
+    for leading in leaders {
+        for (following, side) in followers.clone() {
+            let batch = &load(&follower(leading.clone(), following))[0];
+            let other = batch.view("b").unwrap();
+            assert_eq!(other.video.size()[3..], [side, side]);
+            for (a, b) in batch.clips.iter().zip(&other.clips) {
+                for [x, y] in [[0.0, 0.0], [1.0, 0.2], [0.3, 1.0]] {
+                    let wanted = a.geometry.point_to_source([x * 24.0, y * 24.0]);
+                    let found = b.geometry.point_to_source([x * side as f64, y * side as f64]);
+                    assert!((0..2).all(|axis| (wanted[axis] - found[axis]).abs() < 1e-6), "{leading:?}");
+                }
+            }
+        }
     }
+}
+
+#[test]
+fn a_mask_that_follows_a_warped_picture_keeps_its_ids() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ids.mkv");
+    ffmpeg(
+        "-f lavfi -i color=s=160x96:r=25:d=3,format=gray,geq=10+20*floor(X/40)+80*floor(Y/48) -c:v ffv1 -color_range pc {}",
+        &[&path],
+    );
+    let picture = Transform::new().random_resized_crop(32).random_flip(0.5).rand_augment("rand-m9-n4");
+    let ids = Transform::new().filter(tch_video::Filter::Nearest).color(tch_video::Color::Gray).padding_color([255; 3]);
+    let views = [View::new("rgb").transform(picture), View::new("ids").transform(ids).same_choices_as("rgb")];
+    let entries = plain_entries(16).map(|entry| entry.with_video("ids", &path, 0.0));
+    let batch = load(&of_entries(entries).frames(Frames::strided(1, 1)).views(views).batch_size(16)).remove(0);
+    assert!(batch.clips.iter().filter(|clip| clip.geometry.is_warped()).count() > 4);
+    let mut compared = 0;
+    for (row, clip) in batch.clips.iter().enumerate() {
+        for (pixel, id) in values(&batch.view("ids").unwrap().video.get(row as i64)).into_iter().enumerate() {
+            let id = (id * 1000.0).round() / 1000.0;
+            assert!(id == 255.0 || (id - 10.0) % 20.0 == 0.0, "{id}");
+            let [x, y] = clip.geometry.point_to_source([(pixel % 32) as f64 + 0.5, (pixel / 32) as f64 + 0.5]);
+            if id != 255.0 && (9.0..31.0).contains(&(x % 40.0)) && (9.0..39.0).contains(&(y % 48.0)) {
+                assert_eq!(id, 10.0 + 20.0 * (x / 40.0).floor() + 80.0 * (y / 48.0).floor());
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 2000, "{compared}");
 }

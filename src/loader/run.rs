@@ -5,30 +5,29 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{check_unchanged, damaged};
-use crate::base::error::{Result, require};
+use super::measure::Measures;
+use super::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings};
+use crate::base::error::{Error, Result, require};
 use crate::config::{Mode, Settings};
-use crate::loader::measure::Measures;
-use crate::loader::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings};
 
 /// Large numbers are text, since JSON and TOML readers lose their top bits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::loader) struct Run {
-    pub(super) seed: String,
-    pub(super) catalog: Fingerprint,
+pub(super) struct Run {
+    pub seed: String,
+    pub catalog: Fingerprint,
     /// Of the videos that views show beside the entries' own.
-    pub(super) cameras: Option<Fingerprint>,
+    pub cameras: Option<Fingerprint>,
     /// Over all ranks.
-    pub(super) clips: u64,
-    pub(super) clip_counts: Option<Fingerprint>,
-    pub(super) clips_in_a_pass: u32,
-    pub(super) order: OrderName,
-    pub(super) weights: Option<Fingerprint>,
+    pub clips: u64,
+    pub clip_counts: Option<Fingerprint>,
+    pub clips_in_a_pass: u32,
+    pub order: OrderName,
+    pub weights: Option<Fingerprint>,
     /// Of each entry's bucket.
-    pub(super) buckets: Option<Fingerprint>,
-    pub(super) drop_last: bool,
+    pub buckets: Option<Fingerprint>,
+    pub drop_last: bool,
     /// In training all ranks move in step, so one state serves them all.
-    pub(super) evaluation_rank: Option<usize>,
+    pub evaluation_rank: Option<usize>,
     /// The [`Measures`], if videos were opened for them: in postcard's encoding, deflated, as Base64.
     measures: Option<String>,
 }
@@ -79,7 +78,7 @@ impl Run {
     }
 
     /// `None` if it has none that can be of these settings.
-    pub(super) fn kept_measures(&self, settings: &Settings) -> Result<Option<Measures>> {
+    pub fn kept_measures(&self, settings: &Settings) -> Result<Option<Measures>> {
         const MOST_BYTES_OF_AN_ENTRY: usize = 16;
         let Some(packed) = &self.measures else { return Ok(None) };
         let deflated = BASE64.decode(packed).map_err(|_| damaged())?;
@@ -91,7 +90,7 @@ impl Run {
     }
 
     /// Names the first thing that differs.
-    pub(super) fn check_is(&self, now: &Self) -> Result<()> {
+    pub fn check_is(&self, now: &Self) -> Result<()> {
         require!(
             self.evaluation_rank.is_some() || now.evaluation_rank.is_none(),
             "cannot resume: the state is from training, but this dataset is evaluated, as a held-out split is by \
@@ -121,4 +120,13 @@ pub(super) fn fingerprint(bytes: impl Iterator<Item = u8>) -> Fingerprint {
 
 fn written(hash: u64) -> Fingerprint {
     format!("{hash:016x}")
+}
+
+pub(super) fn check_unchanged<T: PartialEq + std::fmt::Debug>(what: &str, then: T, now: T) -> Result<()> {
+    require!(then == now, "cannot resume: {what} was {then:?} and is now {now:?}");
+    Ok(())
+}
+
+pub(super) fn damaged() -> Error {
+    Error::argument("cannot resume: the state is damaged")
 }
