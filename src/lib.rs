@@ -41,9 +41,10 @@ mod torch;
 #[doc(hidden)]
 pub use tools::fuzzing;
 
-/// For the command.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use base::atomic_file::AtomicFile;
+pub use tools::command::run_command;
+
 pub use base::downmix::Downmix;
 pub use base::error::{Error, ErrorKind, Result};
 pub use base::hdr::Hdr;
@@ -56,9 +57,9 @@ pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
 };
 pub use config::{ClipCache, ClipRequest, Config, Mode, Preset, Rank, Settings, View};
-pub use loader::{CacheForecast, ClipInfo, EpochReport, Fault, Generator, ResumeState};
+pub use loader::{ClipInfo, EpochReport, Fault, Generator, ResumeState};
 pub use media::augment::{Masking, MixUp};
-pub use media::encode::{VideoWriter, WriteOptions, write_video};
+pub use media::encode::WriteOptions;
 pub use media::sampling::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
 pub use media::transform::{
     Color, Filter, Geometry, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size,
@@ -67,13 +68,12 @@ pub use media::transform::{
 pub use media::video::VideoOptions;
 #[cfg(feature = "tch")]
 pub use tch;
-pub use tools::overlap::Overlap;
 pub use tools::prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use tools::preview::Preview;
 #[cfg(feature = "tch")]
 pub use torch::{
     Accuracy, AnchorClip, Batch, Clip, ClipDataset, ClipDatasetBuilder, EncodedVideo, Epoch, Epochs, Frame, FrameIter,
-    Mask, Sample,
+    Mask, Sample, VideoWriter, write_video,
 };
 
 /// The engine, which needs no framework. Its types give plain [`Array`](engine::Array)s by default, or those of any
@@ -92,6 +92,7 @@ pub use torch::{
 pub mod engine {
     pub use crate::base::array::{Allocator, Array, Destination, Dtype, Framework, Scalar};
     pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
+    pub use crate::media::encode::{WriterOf, write_video};
     pub use crate::media::video::{AnchorClipOf, ClipOf, FrameIterOf, FrameOf, VideoOf};
 }
 

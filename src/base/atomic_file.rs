@@ -35,7 +35,7 @@ impl Access {
 
 /// A hidden file that is renamed into place once it is complete, and deleted if it is dropped before.
 #[derive(Debug)]
-pub struct AtomicFile {
+pub(crate) struct AtomicFile {
     partial: NamedTempFile,
     path: PathBuf,
     /// `None` leaves it to the umask.

@@ -9,7 +9,7 @@ use crate::base::time::SNAP_SECONDS;
 use crate::media::index::VideoIndex;
 use crate::media::sampling::{Extent, Picked};
 
-pub(super) struct Camera {
+pub(crate) struct Camera {
     pub source: Source,
     pub index: Arc<VideoIndex>,
     /// What gives its frames their times: `index`, or that of the entry's own video if it has a frame for each of those.

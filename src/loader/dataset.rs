@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::builder::BuilderOf;
-use super::caching::{self, CacheForecast};
 use super::clip_info::ClipInfo;
 use super::core::DatasetCore;
 use super::epoch::{Delivery, EpochOf, EpochsOf};
@@ -133,11 +132,12 @@ impl<T: Framework> DatasetOf<T> {
     ///
     /// It is a rough estimate from the indexes of up to 16 videos, and decodes nothing. It is empty if none of those
     /// can be opened, or for fewer than two epochs.
-    pub fn forecast_clip_cache(&self, epochs: u64) -> Vec<CacheForecast> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn forecast_clip_cache(&self, epochs: u64) -> Vec<super::CacheForecast> {
         if epochs < 2 {
             return Vec::new();
         }
-        caching::forecast(self.settings(), &self.core.worker.readers, &self.core.timetable.schedule, epochs)
+        super::caching::forecast(self.settings(), &self.core.worker.readers, &self.core.timetable.schedule, epochs)
     }
 
     /// The number of batches in an epoch on this rank. With buckets it can vary a little between epochs in a

@@ -40,7 +40,9 @@ mod worker;
 
 pub use batch::{BatchOf, MaskOf};
 pub use builder::BuilderOf;
-pub use caching::CacheForecast;
+#[cfg(feature = "cli")]
+pub(crate) use caching::CacheForecast;
+pub(crate) use cameras::Camera;
 pub use clip_info::ClipInfo;
 pub use dataset::DatasetOf;
 pub use epoch::{EpochOf, EpochsOf};

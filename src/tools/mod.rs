@@ -1,7 +1,10 @@
 //! What is done with a dataset beside training on it.
 
+#[cfg(feature = "cli")]
+pub(crate) mod command;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-pub(crate) mod overlap;
+#[cfg(feature = "cli")]
+mod overlap;
 pub(crate) mod prepare;
 pub(crate) mod preview;

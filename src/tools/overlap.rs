@@ -16,8 +16,7 @@ const ROUNDING_SEC: f64 = 1e-3;
 
 /// A video that is in several splits, itself or through byte-identical copies. From [`Catalog::overlaps`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Overlap {
+pub(super) struct Overlap {
     /// The video and its copies, each once for each split that it is in, with that split.
     pub videos: Vec<(Source, String)>,
     /// `false` if the splits take different segments or moments of it.
@@ -35,16 +34,7 @@ impl Catalog {
     ///
     /// It looks up each video's size, and reads only those that have the size of one in another split: a few kilobytes
     /// first, and the rest if these agree too. A video that cannot be read is known by its name alone.
-    ///
-    /// ```
-    /// use tch_video::{Catalog, Entry};
-    ///
-    /// let entries = [("a.mp4", "train"), ("b.mp4", "train"), ("a.mp4", "val")];
-    /// let catalog = Catalog::from_entries(entries.map(|(path, split)| Entry::new(path).with_split(split)))?;
-    /// assert_eq!(catalog.overlaps()[0].videos[1], ("a.mp4".into(), "val".to_owned()));
-    /// # Ok::<(), tch_video::Error>(())
-    /// ```
-    pub fn overlaps(&self) -> Vec<Overlap> {
+    pub(super) fn overlaps(&self) -> Vec<Overlap> {
         if self.splits().len() < 2 {
             return Vec::new();
         }
@@ -171,4 +161,68 @@ fn contents_hash(video: &dyn Storage) -> Option<u128> {
     let mut hash = Xxh3::new();
     video.read_contents(&mut |bytes| hash.update(bytes)).ok()?;
     Some(hash.digest128())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::io::{self, Cursor, Read, Seek, SeekFrom};
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::base::source::ImageSeries;
+
+    struct Counting {
+        bytes: Cursor<Vec<u8>>,
+        bytes_read: Arc<AtomicUsize>,
+    }
+
+    impl Read for Counting {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.bytes.read(buffer).inspect(|&count| _ = self.bytes_read.fetch_add(count, Ordering::Relaxed))
+        }
+    }
+
+    impl Seek for Counting {
+        fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
+            self.bytes.seek(place)
+        }
+    }
+
+    #[test]
+    fn videos_that_differ_are_hardly_read() {
+        let bytes_read = Arc::new(AtomicUsize::new(0));
+        let videos =
+            [(1, 90_000, "train"), (2, 90_000, "val"), (3, 80_000, "val"), (3, 80_000, "val"), (4, 70_000, "train")];
+        let entries = videos.map(|(byte, len, split)| {
+            let reader = Counting { bytes: Cursor::new(vec![byte; len]), bytes_read: bytes_read.clone() };
+            Entry::new(Source::from_reader("video", reader).unwrap()).with_split(split)
+        });
+        assert!(Catalog::from_entries(entries).unwrap().overlaps().is_empty());
+        assert_eq!(bytes_read.load(Ordering::Relaxed), 2 * 4096);
+    }
+
+    #[test]
+    fn folders_of_frames_their_ranges_moments_and_named_videos_are_compared_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, copy, other] = ["first", "copy", "other"].map(|name| folder.path().join(name));
+        for (target, count) in [(&first, 9), (&copy, 9), (&other, 8)] {
+            fs::create_dir(target).unwrap();
+            (1..=count).for_each(|number| fs::write(target.join(format!("{number}.jpg")), [number; 9]).unwrap());
+        }
+        let range = |numbers| Entry::new(Source::from_images(&first, ImageSeries::new().numbers(numbers)));
+        for (train, val, shares_frames) in [
+            (Entry::new(&first), Entry::new(&copy), Some(true)),
+            (Entry::new(&first), Entry::new(&other), None),
+            (range(1..6), range(5..9), Some(true)),
+            (range(1..6), range(6..9), Some(false)),
+            (Entry::new(&first).with_moment(0.1), Entry::new(&copy).with_moment(0.1), Some(true)),
+            (Entry::new(&first).with_moment(0.1), Entry::new(&copy).with_moment(0.2), Some(false)),
+            (Entry::new(&first), Entry::new(&other).with_video("side", &copy, 0.0), Some(true)),
+        ] {
+            let overlaps =
+                Catalog::from_entries([train.with_split("train"), val.with_split("val")]).unwrap().overlaps();
+            assert_eq!(overlaps.first().map(|overlap| overlap.shares_frames), shares_frames, "{overlaps:?}");
+        }
+    }
 }

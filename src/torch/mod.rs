@@ -5,10 +5,12 @@ mod device;
 #[cfg(test)]
 mod published_sampling;
 mod tensor;
+mod writing;
 
 use tch::Tensor;
 
 pub use self::accuracy::Accuracy;
+pub use self::writing::{VideoWriter, write_video};
 use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
 use crate::media::video::{AnchorClipOf, ClipOf, FrameIterOf, FrameOf, VideoOf};
 

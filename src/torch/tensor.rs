@@ -69,9 +69,17 @@ impl Framework for Tensor {
     fn to_array(&self) -> Result<Array> {
         let dtype = self.f_kind()?.try_into()?;
         let plain = self.f_detach()?.f_to_device(Device::Cpu)?.f_resolve_conj()?.f_resolve_neg()?.f_contiguous()?;
-        let shape: Vec<usize> = plain.size().into_iter().map(|len| len as usize).collect();
+        let shape = plain.lengths()?;
         // SAFETY: the tensor is contiguous and in main memory, and keeps its storage alive.
         Ok(unsafe { Array::viewing(plain.data_ptr().cast(), &shape, dtype, Mutex::new(plain)) })
+    }
+
+    fn lengths(&self) -> Result<Vec<usize>> {
+        Ok(self.size().into_iter().map(|len| len as usize).collect())
+    }
+
+    fn part(&self, dimension: usize, positions: std::ops::Range<usize>) -> Result<Array> {
+        self.f_narrow(dimension as i64, positions.start as i64, positions.len() as i64)?.to_array()
     }
 }
 

@@ -6,6 +6,7 @@ mod media;
 mod named_formats;
 mod output;
 mod replacing;
+mod settings;
 mod splits;
 
 use std::fs;

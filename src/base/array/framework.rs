@@ -1,5 +1,6 @@
 //! What a front end supplies.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Allocator, Array};
@@ -20,6 +21,25 @@ pub trait Framework: Sized + Send + 'static {
     ///
     /// If their type has no [`Dtype`](super::Dtype), or the framework fails.
     fn to_array(&self) -> Result<Array>;
+
+    /// The length of each dimension. A framework can override this and [`part`](Self::part), so that an array on a
+    /// GPU is fetched a piece at a time.
+    ///
+    /// # Errors
+    ///
+    /// If the framework fails.
+    fn lengths(&self) -> Result<Vec<usize>> {
+        Ok(self.to_array()?.shape().to_vec())
+    }
+
+    /// The values at these positions along one dimension.
+    ///
+    /// # Errors
+    ///
+    /// As [`to_array`](Self::to_array), or if there are no such positions.
+    fn part(&self, dimension: usize, positions: Range<usize>) -> Result<Array> {
+        self.to_array()?.select(dimension, &positions.collect::<Vec<_>>())
+    }
 }
 
 impl Framework for Array {

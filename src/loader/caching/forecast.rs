@@ -30,8 +30,7 @@ const CACHING_A_BYTE: f64 = 1.5;
 
 /// What a [`ClipCache`](crate::ClipCache) of one size would gain, by estimate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct CacheForecast {
+pub(crate) struct CacheForecast {
     /// The cache's size, for all ranks together.
     pub bytes: u64,
     /// How many epochs one pass over a video serves.

@@ -1,6 +1,7 @@
 //! The loader's use of the clip cache: serves samples from it, and on a miss has the pass cut those of later epochs.
 
 mod cutter;
+#[cfg(feature = "cli")]
 mod forecast;
 mod keys;
 mod lookahead;
@@ -11,7 +12,9 @@ mod serve;
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-pub use forecast::CacheForecast;
+#[cfg(feature = "cli")]
+pub(crate) use forecast::CacheForecast;
+#[cfg(feature = "cli")]
 pub(super) use forecast::forecast;
 
 use self::cutter::Cutters;

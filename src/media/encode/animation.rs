@@ -3,12 +3,12 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
+use super::frame::Still;
 use super::options::MARK;
-use super::tensors::RgbFrame;
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// Players and FFmpeg show a shorter frame for a tenth of a second.
-pub(super) const SHORTEST_FRAME_SEC: f64 = 0.02;
+pub(crate) const SHORTEST_GIF_FRAME_SEC: f64 = 0.02;
 const TICKS_PER_SECOND: f64 = 100.0;
 
 #[derive(Default)]
@@ -28,17 +28,17 @@ fn failed(cause: impl Into<gif::EncodingError>) -> Error {
 
 impl Animation {
     /// The frame is shown from where the last one ended until `end_sec`.
-    pub fn write_frame(&mut self, file: &File, frame: &RgbFrame, end_sec: f64) -> Result<()> {
+    pub fn write_frame(&mut self, file: &File, frame: &Still, end_sec: f64) -> Result<()> {
         const PIXELS_TO_LEARN_FROM: usize = 30_000;
         let [width, height] = frame.size.map(|side| side as u16);
         let encoder = match self.encoder.take() {
             Some(encoder) => encoder,
             None => Self::start(file, width, height).map_err(failed)?,
         };
-        let bytes: Vec<u8> = frame.pixels.as_flattened().iter().map(|level| (level + 0.5) as u8).collect();
-        let sampling_step = (frame.pixels.len() / PIXELS_TO_LEARN_FROM).clamp(1, 30);
+        let bytes = frame.to_rgb(frame.size);
+        let sampling_step = (bytes.len() / 3 / PIXELS_TO_LEARN_FROM).clamp(1, 30);
         let mut indexed = gif::Frame::from_rgb_speed(width, height, &bytes, sampling_step as i32);
-        let shortest_end = self.end + (SHORTEST_FRAME_SEC * TICKS_PER_SECOND) as u64;
+        let shortest_end = self.end + (SHORTEST_GIF_FRAME_SEC * TICKS_PER_SECOND) as u64;
         let end = ((end_sec * TICKS_PER_SECOND).round() as u64).max(shortest_end);
         indexed.delay = (end - self.end) as u16;
         self.end = end;

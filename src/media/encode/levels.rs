@@ -14,12 +14,14 @@ pub(super) struct Levels {
 }
 
 impl Levels {
-    pub fn add(&mut self, levels: &[f32]) {
+    pub fn add(&mut self, levels: &[f32]) -> Result<()> {
         const FAR_ABOVE_WHITE: f32 = 4.0 * 255.0;
+        require!(!levels.iter().any(|level| level.is_nan()), "a frame holds NaN");
         self.lowest = levels.iter().copied().fold(self.lowest, f32::min);
         self.highest = levels.iter().copied().fold(self.highest, f32::max);
         self.count += levels.len() as u64;
         self.far_above_white += levels.iter().filter(|&&level| level > FAR_ABOVE_WHITE).count() as u64;
+        Ok(())
     }
 
     /// For floats that were taken as they are.

@@ -1,57 +1,46 @@
-//! Writes tensors as video.
+//! Writes arrays as video.
 
 mod animation;
 mod audio;
 mod draft;
+mod frame;
 mod levels;
 mod movie;
 mod options;
 mod recording;
-mod tensors;
 mod yuv;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
-
-use tch::Tensor;
 
 pub use options::WriteOptions;
 
+pub(crate) use self::animation::SHORTEST_GIF_FRAME_SEC;
 pub(crate) use self::audio::{AudioEncoder, AudioFormat};
 use self::draft::Draft;
+pub(crate) use self::frame::{Still, as_cthw, floats};
 pub(crate) use self::movie::Movie;
 pub(crate) use self::options::MARK;
 pub(crate) use self::yuv::YuvConverter;
+use crate::base::array::{Array, Framework};
 use crate::base::error::{Error, Result};
 
-/// Writes a clip as MP4, WebM or GIF, by the path's extension. It is a [`VideoWriter`] in one call.
+/// Writes a clip as MP4, WebM or GIF, by the path's extension. It is a [`WriterOf`] in one call.
 ///
 /// Without `audio` the file has none, whatever the options state.
 ///
-/// ```
-/// use tch_video::{EncodedVideo, WriteOptions, write_video};
-///
-/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/h264_baseline.mp4");
-/// # let folder = tempfile::tempdir().unwrap();
-/// # let out = folder.path().join("cut.mp4");
-/// let mut video = EncodedVideo::open(path)?;
-/// let clip = video.get_clip(1.0, 2.0)?;
-/// write_video(&out, &clip.video, clip.audio.as_ref(), &WriteOptions::new(video.fps()).audio(44_100, 1))?;
-/// assert_eq!(EncodedVideo::open(out)?.frame_count(), 25);
-/// # Ok::<(), tch_video::Error>(())
-/// ```
-///
 /// # Errors
 ///
-/// As the methods of [`VideoWriter`].
-pub fn write_video(
+/// As the methods of [`WriterOf`].
+pub fn write_video<T: Framework>(
     path: impl AsRef<Path>,
-    video: &Tensor,
-    audio: Option<&Tensor>,
+    video: &T,
+    audio: Option<&T>,
     options: &WriteOptions,
 ) -> Result<()> {
     let options = WriteOptions { audio: options.audio.filter(|_| audio.is_some()), ..options.clone() };
-    let mut writer = VideoWriter::create(path, &options)?;
+    let mut writer = WriterOf::create(path, &options)?;
     if let Some(audio) = audio {
         writer.write_audio(audio)?;
     }
@@ -63,28 +52,14 @@ pub fn write_video(
 ///
 /// The file appears, whole, only on [`finish`](Self::finish). Until then a file of that name is untouched, and it
 /// stays so if the writer is dropped or any of its methods has failed.
-///
-/// ```
-/// use tch_video::tch::{Device, Kind, Tensor};
-/// use tch_video::{EncodedVideo, UNIT_RANGE, VideoWriter, WriteOptions};
-///
-/// # let folder = tempfile::tempdir().unwrap();
-/// # let out = folder.path().join("fade.webm");
-/// let mut writer = VideoWriter::create(&out, &WriteOptions::new(10.0).denormalize(UNIT_RANGE))?;
-/// for step in 0..20 {
-///     writer.write(&Tensor::full([3, 45, 81], f64::from(step) / 19.0, (Kind::Float, Device::Cpu)))?;
-/// }
-/// writer.finish()?;
-/// assert_eq!(EncodedVideo::open(out)?.duration(), 2.0);
-/// # Ok::<(), tch_video::Error>(())
-/// ```
-pub struct VideoWriter {
+pub struct WriterOf<T = Array> {
     path: PathBuf,
     /// Or the error that ended it.
     draft: Result<Draft>,
+    takes: PhantomData<fn(&T)>,
 }
 
-impl VideoWriter {
+impl<T: Framework> WriterOf<T> {
     /// The extension chooses the format: `.mp4` for H.264 and AAC, `.webm` for VP9 and Opus, or `.gif`.
     ///
     /// # Errors
@@ -93,7 +68,7 @@ impl VideoWriter {
     pub fn create(path: impl AsRef<Path>, options: &WriteOptions) -> Result<Self> {
         let path = path.as_ref();
         let draft = Draft::new(path, options).map_err(|error| error.in_file(path.display()))?;
-        Ok(Self { path: path.to_owned(), draft: Ok(draft) })
+        Ok(Self { path: path.to_owned(), draft: Ok(draft), takes: PhantomData })
     }
 
     /// Appends a clip in the options' layout, or one frame: the same without its time dimension.
@@ -102,9 +77,9 @@ impl VideoWriter {
     ///
     /// # Errors
     ///
-    /// If the tensor is not such frames, holds NaN, or has another size than the first. If a GIF would have over 50
+    /// If the array is not such frames, holds NaN, or has another size than the first. If a GIF would have over 50
     /// frames a second, FFmpeg lacks the encoder, or writing fails.
-    pub fn write(&mut self, frames: &Tensor) -> Result<()> {
+    pub fn write(&mut self, frames: &T) -> Result<()> {
         self.advance(|draft| draft.write_frames(frames, None))
     }
 
@@ -113,7 +88,7 @@ impl VideoWriter {
     /// # Errors
     ///
     /// As `write`, and if the time is not from 0 to 600 s.
-    pub fn write_for(&mut self, frames: &Tensor, seconds: f64) -> Result<()> {
+    pub fn write_for(&mut self, frames: &T, seconds: f64) -> Result<()> {
         self.advance(|draft| draft.write_frames(frames, Some(seconds)))
     }
 
@@ -123,8 +98,8 @@ impl VideoWriter {
     ///
     /// # Errors
     ///
-    /// If the tensor is not what [`WriteOptions::audio`] states or is not finite, or if writing fails.
-    pub fn write_audio(&mut self, samples: &Tensor) -> Result<()> {
+    /// If the array is not what [`WriteOptions::audio`] states or is not finite, or if writing fails.
+    pub fn write_audio(&mut self, samples: &T) -> Result<()> {
         self.advance(|draft| draft.write_audio(samples))
     }
 
@@ -145,7 +120,7 @@ impl VideoWriter {
     }
 }
 
-impl fmt::Debug for VideoWriter {
+impl<T> fmt::Debug for WriterOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.draft {
             Ok(draft) => write!(f, "VideoWriter({:?}, {} frames)", self.path, draft.frame_count),

@@ -278,7 +278,7 @@ impl Frames {
     }
 
     /// The same rule for another number of frames. `None` if the number is not the rule's to choose.
-    pub fn with_count(&self, count: usize) -> Option<Self> {
+    pub(crate) fn with_count(&self, count: usize) -> Option<Self> {
         let rule = match self.rule {
             Rule::Strided { stride, .. } => Rule::Strided { count, stride },
             Rule::Spread { stride, as_in, .. } => Rule::Spread { count, stride, as_in },
@@ -291,7 +291,8 @@ impl Frames {
     }
 
     /// The same rule with another step between its frames. `None` unless it has a stride.
-    pub fn with_stride(&self, stride: usize) -> Option<Self> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_stride(&self, stride: usize) -> Option<Self> {
         let rule = match self.rule {
             Rule::Strided { count, .. } => Rule::Strided { count, stride },
             Rule::Spread { count, as_in, .. } => Rule::Spread { count, stride, as_in },

@@ -190,6 +190,19 @@ impl Sampler {
         Ok(())
     }
 
+    /// The same rule for another number of clips. `None` if the number is not the rule's to choose.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_clips(&self, count: usize) -> Option<Self> {
+        use Placing::{Evenly, Random, SlowFast, VideoMae};
+        let mut changed = self.clone();
+        let (Random { clips } | Evenly { clips } | SlowFast { clips } | VideoMae { clips }) = &mut changed.placing
+        else {
+            return None;
+        };
+        *clips = count;
+        Some(changed)
+    }
+
     pub(crate) fn is_random(&self) -> bool {
         matches!(self.placing, Placing::Random { .. })
     }

@@ -396,18 +396,6 @@ impl<T: Framework> VideoOf<T> {
     }
 }
 
-impl Transform {
-    /// Checks that the transform can be applied to a video, whatever its random choices. Nothing is decoded.
-    ///
-    /// # Errors
-    ///
-    /// [`TooSmall`](crate::ErrorKind::TooSmall) if a crop is, or can be, larger than the picture.
-    pub fn fits<T: Framework>(&self, video: &VideoOf<T>) -> Result<()> {
-        self.checked_format()?;
-        self.check_fits(video.index().size, video.index().pixel_aspect).map_err(|error| error.in_file(&video.name))
-    }
-}
-
 impl<T: Framework> fmt::Debug for VideoOf<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "EncodedVideo({:?}, {}x{}, {} frames)", self.name, self.width(), self.height(), self.frame_count())

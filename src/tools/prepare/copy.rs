@@ -11,6 +11,7 @@ use super::transcode::{Coding, Transcoder, have_same_times};
 use crate::base::atomic_file::{Access, AtomicFile};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::source::{Source, Stamp, Storage};
+use crate::loader::Camera;
 use crate::media::av::{Demuxer, Media};
 use crate::media::decode::{ReadSettings, Reader};
 use crate::media::index::VideoIndex;
@@ -124,9 +125,10 @@ impl<'a> Copier<'a> {
         if in_tone_mapping && self.transcoder()?.is_hdr()? {
             return Ok(false);
         }
-        // The videos that give a folder its times may have changed.
-        let may_have_other_times = self.storage.images().is_some() && self.clocks != std::slice::from_ref(self.source);
-        if may_have_other_times && self.transcoder()?.open_copy(&Source::from(path)).is_err() {
+        // The videos that give it its times may have changed.
+        if self.clocks.iter().any(|clock| self.may_follow(clock))
+            && self.transcoder()?.open_copy(&Source::from(path)).is_err()
+        {
             return Ok(false);
         }
         Ok(!is_unchecked || self.resembles(path) && !self.transcoder()?.has_damaged_audio()?)
@@ -171,20 +173,31 @@ impl<'a> Copier<'a> {
         Transcoder::new(reader, clock, self.encoding, self.reading)
     }
 
-    /// The index whose times the copy gets. Images with no stated rate are one for each frame of their entries' videos.
-    fn clock(&self, own: &Arc<VideoIndex>) -> Result<Arc<VideoIndex>> {
-        const ADVICE: &str = "state the folder's rate with ImageSeries::fps";
-        let mut clock: Option<Arc<VideoIndex>> = None;
-        for source in self.clocks.iter().filter(|_| own.has_assumed_rate) {
-            let open = || Ok(Reader::open(source, source.open()?, self.reading, None)?.index().clone());
-            let unreadable = |cause: Error| Error::new(cause.kind(), format!("its video cannot be read: {cause}"));
-            let index = if source == self.source { own.clone() } else { open().map_err(unreadable)? };
-            let [images, frames] = [own, &index].map(|it| it.frame_count());
-            require!(images == frames, "it has {images} images for the {frames} frames of {source}: {ADVICE}");
-            let first = clock.get_or_insert_with(|| index.clone());
-            require!(have_same_times(first, &index), "it goes with videos of different rates: {ADVICE}");
+    /// Whether it may go frame by frame with an entry's own video, as it can only where one of the two is a folder.
+    fn may_follow(&self, own: &Source) -> bool {
+        own != self.source && (self.storage.images().is_some() || own.open().is_ok_and(|it| it.images().is_some()))
+    }
+
+    /// The index whose times the copy gets: those that the loader gives the original's frames.
+    fn clock(&self, index: &Arc<VideoIndex>) -> Result<Arc<VideoIndex>> {
+        let beside = |own: &Source| -> Result<_> {
+            if !self.may_follow(own) {
+                return Ok(index.clone());
+            }
+            let unreadable =
+                |cause: Error| Error::new(cause.kind(), format!("its entry's video cannot be read: {cause}"));
+            let reader = own.open().and_then(|it| Reader::open(own, it, self.reading, None)).map_err(unreadable)?;
+            let own = Camera::new(own.clone(), reader.index().clone(), 0.0, None)?;
+            Ok(Camera::new(self.source.clone(), index.clone(), 0.0, Some(&own))?.clock)
+        };
+        let first = beside(&self.clocks[0])?;
+        for own in &self.clocks[1..] {
+            require!(
+                have_same_times(&first, &*beside(own)?),
+                "it goes frame by frame with videos of different rates: state each folder's rate with ImageSeries::fps"
+            );
         }
-        Ok(clock.unwrap_or_else(|| own.clone()))
+        Ok(first)
     }
 
     /// Gives the copy's PSNR. An error names the copy if, and only if, it could not be written.

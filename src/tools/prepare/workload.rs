@@ -31,7 +31,7 @@ pub(super) struct Video {
     pub source: Source,
     /// Of the copy, below the output folder.
     pub path: PathBuf,
-    /// The own videos of the entries that have it. A folder of images with no stated rate takes its times from them.
+    /// The own videos of the entries that have it. Where one of a pair has no stated rate, it takes their times.
     pub clocks: Vec<Source>,
 }
 

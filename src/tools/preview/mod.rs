@@ -1,26 +1,26 @@
 //! A picture of what a model is given.
 //!
-//! `pixels` undoes a batch's format, `caption` words a clip's headings, a `row` lays one clip out, and `text` and
-//! `sheet` draw.
+//! `caption` words a clip's headings, a `strip` lays one clip out, and `text` and `sheet` draw.
 
 mod caption;
-mod pixels;
-mod row;
 mod sheet;
+mod strip;
 mod text;
 
 use std::path::Path;
 
 use embedded_graphics::prelude::{Point, Size};
 use embedded_graphics::primitives::Rectangle;
-use tch::Tensor;
 
-use self::row::{Column, GAP, Row};
+pub(super) use self::caption::label;
 use self::sheet::Sheet;
-use crate::Batch;
+use self::strip::{Column, GAP, Strip};
+use crate::base::array::{Array, Dtype, Framework};
 use crate::base::atomic_file;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::{listed, quoted};
+use crate::loader::BatchOf;
+use crate::media::encode::{Still, as_cthw};
 
 /// Room for a title.
 const LEAST_WIDTH: u32 = 480;
@@ -28,7 +28,7 @@ const MOST_PIXELS: u64 = 1 << 28;
 
 /// A picture of batches as they were delivered, hooks included, with the normalisation undone.
 ///
-/// It has a row for each view of each clip, and another for each mask. [`Batch::save_preview`] is the short way.
+/// It has a row for each view of each clip, and another for each mask. [`BatchOf::save_preview`] is the short way.
 ///
 /// ```
 /// use tch_video::{Catalog, ClipDataset, Entry, Preview};
@@ -51,10 +51,10 @@ pub struct Preview {
     height: usize,
     fields: Vec<String>,
     clips: usize,
-    rows: Vec<Row>,
+    strips: Vec<Strip>,
 }
 
-impl Batch {
+impl<T: Framework> BatchOf<T> {
     /// Writes a [`Preview`] of this batch to a `.png` file.
     ///
     /// ```
@@ -79,7 +79,7 @@ impl Batch {
 impl Preview {
     /// An empty one. Its settings hold for the batches that are added after them.
     pub fn new() -> Self {
-        Self { most_clips: 256, columns: 16, height: 112, fields: Vec::new(), clips: 0, rows: Vec::new() }
+        Self { most_clips: 256, columns: 16, height: 112, fields: Vec::new(), clips: 0, strips: Vec::new() }
     }
 
     /// Leaves out the clips after this many. The default is 256.
@@ -112,7 +112,7 @@ impl Preview {
     ///
     /// If a setting is 0, no video has a chosen field, a hook has left something other than frames in the transform's
     /// layout, or the picture would pass 268 million pixels.
-    pub fn add(&mut self, batch: &Batch) -> Result<()> {
+    pub fn add(&mut self, batch: &BatchOf<impl Framework>) -> Result<()> {
         require!(self.columns > 0 && self.height > 0, "a preview's columns and height must be at least 1");
         let known = batch.catalog.field_names();
         for name in &self.fields {
@@ -140,15 +140,15 @@ impl Preview {
     ///
     /// If no clip was added, or the picture would pass 268 million pixels.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        require!(!self.rows.is_empty(), "the preview has no clips");
-        let width = self.rows.iter().map(Row::width).fold(LEAST_WIDTH, u32::max);
-        let heights: Vec<u32> = self.rows.iter().map(|row| row.height(width - GAP)).collect();
+        require!(!self.strips.is_empty(), "the preview has no clips");
+        let width = self.strips.iter().map(Strip::width).fold(LEAST_WIDTH, u32::max);
+        let heights: Vec<u32> = self.strips.iter().map(|strip| strip.height(width - GAP)).collect();
         let size = Size::new(width + GAP, GAP + heights.iter().sum::<u32>());
         check_pixels(u64::from(size.width) * u64::from(size.height))?;
         let mut sheet = Sheet::blank(size);
         let mut corner = Point::new_equal(GAP as i32);
-        for (row, height) in self.rows.iter().zip(heights) {
-            row.draw(&mut sheet, corner, width - GAP);
+        for (strip, height) in self.strips.iter().zip(heights) {
+            strip.draw(&mut sheet, corner, width - GAP);
             corner.y += height as i32;
         }
         sheet.to_png().map_err(|cause| Error::io("encode the picture", cause.into()))
@@ -167,45 +167,55 @@ impl Preview {
         atomic_file::write(path, &self.to_png()?[..])
     }
 
-    fn add_clip(&mut self, view: &Batch, slot: usize, title: String, fields: Vec<String>) -> Result<()> {
-        let clip = pixels::frames_of(view)?.f_get(slot as i64)?;
-        let (padded_frames, _, height, width) = clip.size4()?;
-        let frames = view.clips[slot].indices.len().clamp(1, padded_frames as usize);
-        let columns = frames.min(self.columns);
-        let shown: Vec<i64> =
-            (0..columns).map(|column| (column * (frames - 1) / (columns - 1).max(1)) as i64).collect();
-        let shown_height = (height as usize).min(self.height) as i64;
-        let size = Size::new((width * shown_height / height).max(1) as u32, shown_height as u32);
-
-        let new_pixels = (columns * (1 + view.masks.len())) as u64 * u64::from(size.width) * u64::from(size.height);
-        let old_pixels: usize = self.rows.iter().flat_map(|row| &row.columns).map(|it| it.pixels.len() / 3).sum();
-        check_pixels(new_pixels + old_pixels as u64)?;
-
-        let positions = Tensor::f_from_slice(&shown)?;
-        let chosen = clip.f_index_select(0, &positions.f_to_device(clip.device())?)?;
-        let levels = pixels::levels(&chosen, view.appearance.1)?;
-        let scale = [f64::from(size.width) / width as f64, f64::from(size.height) / height as f64];
+    fn add_clip(
+        &mut self,
+        view: &BatchOf<impl Framework>,
+        slot: usize,
+        title: String,
+        fields: Vec<String>,
+    ) -> Result<()> {
+        let (format, normalization) = view.appearance;
+        let layout = format.layout;
+        let shape = view.video.lengths()?;
+        let [channels, padded_frames, height, width] = as_cthw(shape.get(1..).unwrap_or_default(), layout);
+        require!(
+            shape.len() == 5 && shape[0] == view.clips.len() && matches!(channels, 1 | 3) && !shape.contains(&0),
+            "a preview needs {} clips in the transform's layout, {layout:?}, with 1 or 3 channels; the batch has the \
+             shape {shape:?}",
+            view.clips.len()
+        );
         let info = &view.clips[slot];
-        let row_of = |title, fields, levels: &Tensor| {
-            let mut columns = Vec::new();
-            for (&frame, pixels) in shown.iter().zip(pixels::resized_bytes(levels, size)?) {
-                let is_marked = |marks: &[bool]| marks.get(frame as usize) == Some(&true);
-                let time = info.times.get(frame as usize).copied();
-                columns.push(Column {
-                    pixels,
-                    time,
-                    is_damaged: is_marked(&info.damaged),
-                    is_padding: is_marked(&info.padding),
-                });
-            }
-            let boxes = info.boxes.iter().map(|it| (scaled(it.corners, scale, size), caption::label(view, &it.label)));
-            Ok::<_, Error>(Row { title, fields, picture_size: size, columns, boxes: boxes.collect() })
+        let frames = info.indices.len().clamp(1, padded_frames);
+        let count = frames.min(self.columns);
+        let shown: Vec<usize> = (0..count).map(|column| column * (frames - 1) / (count - 1).max(1)).collect();
+        let shown_height = height.min(self.height);
+        let shown_width = (width * shown_height / height).max(1);
+        let size = Size::new(shown_width as u32, shown_height as u32);
+        let old_pixels: usize = self.strips.iter().flat_map(|strip| &strip.columns).map(|it| it.pixels.len() / 3).sum();
+        check_pixels((count * (1 + view.masks.len()) * shown_width * shown_height + old_pixels) as u64)?;
+
+        let clip = view.video.part(0, slot..slot + 1)?.reshaped(&shape[1..]);
+        let column_of = |&frame: &usize| {
+            let still = Still::new(&clip.select(layout.time_dimension(), &[frame])?, layout, normalization)?;
+            Ok(Column {
+                pixels: still.to_rgb([shown_width, shown_height]),
+                time: info.times.get(frame).copied(),
+                is_damaged: info.damaged.get(frame) == Some(&true),
+                is_padding: info.padding.get(frame) == Some(&true),
+            })
         };
-        self.rows.push(row_of(title, fields, &levels)?);
+        let columns = shown.iter().map(column_of).collect::<Result<_>>()?;
+        let scale = [shown_width as f64 / width as f64, shown_height as f64 / height as f64];
+        let boxes = info.boxes.iter().map(|it| (scaled(it.corners, scale, size), label(&view.catalog, &it.label)));
+        let whole = Strip { title, fields, picture_size: size, columns, boxes: boxes.collect() };
+        self.strips.push(whole.clone());
         for (number, mask) in view.masks.iter().enumerate() {
-            let hidden = mask.hidden.f_get(slot as i64)?;
-            let dimmed = pixels::dimmed(&levels, &hidden, &shown, padded_frames)?;
-            self.rows.push(row_of(caption::mask_title(number, &hidden)?, Vec::new(), &dimmed)?);
+            let hidden = mask.hidden.part(0, slot..slot + 1)?;
+            let mut strip = Strip { title: caption::mask_title(number, &hidden), fields: Vec::new(), ..whole.clone() };
+            for (column, frame) in strip.columns.iter_mut().zip(&shown) {
+                dim(&mut column.pixels, [shown_width, shown_height], &hidden, [*frame, padded_frames])?;
+            }
+            self.strips.push(strip);
         }
         Ok(())
     }
@@ -221,6 +231,23 @@ impl std::fmt::Debug for Preview {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Preview({} clips)", self.clips)
     }
+}
+
+/// Darkens the hidden patches in one of a clip's frames. `hidden` is a batch's mask for that clip alone.
+fn dim(pixels: &mut [u8], [width, height]: [usize; 2], hidden: &Array, [frame, frames]: [usize; 2]) -> Result<()> {
+    const KEPT_BRIGHTNESS: f32 = 0.15;
+    let (Dtype::Bool, &[_, times @ (1..), rows @ (1..), columns @ (1..)]) = (hidden.dtype(), hidden.shape()) else {
+        return Err(Error::argument(format!("a mask must be [B, times, rows, columns] and boolean, not {hidden:?}")));
+    };
+    let patches = &hidden.bytes()[frame * times / frames * rows * columns..];
+    for (place, pixel) in pixels.chunks_mut(3).enumerate() {
+        let row = (2 * (place / width) + 1) * rows / (2 * height);
+        let column = (2 * (place % width) + 1) * columns / (2 * width);
+        if patches[row * columns + column] != 0 {
+            pixel.iter_mut().for_each(|level| *level = (f32::from(*level) * KEPT_BRIGHTNESS).round() as u8);
+        }
+    }
+    Ok(())
 }
 
 /// The pixels of a picture that a box covers: at least one.

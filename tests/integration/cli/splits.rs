@@ -2,16 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::RngExt;
 use serde_json::{Value, json};
-use tch_video::{Catalog, Entry, ImageSeries, Source};
 
 use super::{dataset, objects, tch_video};
-use crate::images;
 use crate::support::*;
 
 #[test]
@@ -76,8 +71,8 @@ fn overlaps_are_those_that_comparing_all_pairs_finds() {
                 bytes
             })
             .collect();
-        let sources: Vec<Source> =
-            (0..8).map(|file| Source::from_bytes(&file.to_string(), contents[file].clone())).collect();
+        let folder = tempfile::tempdir().unwrap();
+        (0..8).for_each(|file| fs::write(folder.path().join(format!("{file}.mp4")), &contents[file]).unwrap());
         let rows: Vec<(usize, &str, u32)> = (0..10)
             .map(|_| {
                 (
@@ -87,9 +82,9 @@ fn overlaps_are_those_that_comparing_all_pairs_finds() {
                 )
             })
             .collect();
-        let entries = rows.iter().map(|&(file, split, start)| {
-            Entry::new(&sources[file]).with_split(split).with_segment(start.into(), f64::from(start + 2))
-        });
+        let lines: String =
+            rows.iter().map(|(file, split, start)| format!("{file}.mp4,{split},{start},{}\n", start + 2)).collect();
+        fs::write(folder.path().join("t.csv"), format!("path,split,start,end\n{lines}")).unwrap();
 
         let mut expected = BTreeSet::new();
         for &(file, split, _) in &rows {
@@ -97,71 +92,15 @@ fn overlaps_are_those_that_comparing_all_pairs_finds() {
             if alike().any(|row| row.1 != split) {
                 let shares_frames =
                     alike().any(|one| alike().any(|other| one.1 != other.1 && one.2.abs_diff(other.2) < 2));
-                expected.insert((file.to_string(), split.to_owned(), shares_frames));
+                expected.insert(format!(r#""{file}.mp4" "{split}" {shares_frames}"#));
             }
         }
         let mut found = BTreeSet::new();
-        for overlap in Catalog::from_entries(entries).unwrap().overlaps() {
-            found.extend(
-                overlap.videos.into_iter().map(|(source, split)| (source.name(), split, overlap.shares_frames)),
-            );
+        let report: Value = serde_json::from_str(&tch_video(folder.path(), "check t.csv --json").1).unwrap();
+        for overlap in report["overlaps"].as_array().unwrap() {
+            let describe = |video: &Value| format!("{} {} {}", video["path"], video["split"], overlap["shares_frames"]);
+            found.extend(overlap["videos"].as_array().unwrap().iter().map(describe));
         }
         assert_eq!(found, expected, "seed {seed}");
-    }
-}
-
-struct Counting {
-    bytes: Cursor<Vec<u8>>,
-    bytes_read: Arc<AtomicUsize>,
-}
-
-impl Read for Counting {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.bytes.read(buffer).inspect(|&count| _ = self.bytes_read.fetch_add(count, Ordering::Relaxed))
-    }
-}
-
-impl Seek for Counting {
-    fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
-        self.bytes.seek(place)
-    }
-}
-
-#[test]
-fn videos_that_differ_are_hardly_read() {
-    let bytes_read = Arc::new(AtomicUsize::new(0));
-    let videos =
-        [(1, 90_000, "train"), (2, 90_000, "val"), (3, 80_000, "val"), (3, 80_000, "val"), (4, 70_000, "train")];
-    let entries = videos.map(|(byte, len, split)| {
-        let reader = Counting { bytes: Cursor::new(vec![byte; len]), bytes_read: bytes_read.clone() };
-        Entry::new(Source::from_reader("video", reader).unwrap()).with_split(split)
-    });
-    assert!(Catalog::from_entries(entries).unwrap().overlaps().is_empty());
-    assert_eq!(bytes_read.load(Ordering::Relaxed), 2 * 4096);
-}
-
-#[test]
-fn folders_of_frames_their_ranges_moments_and_named_videos_are_compared_too() {
-    let folder = tempfile::tempdir().unwrap();
-    let [first, copy, other] = ["first", "copy", "other"].map(|name| folder.path().join(name));
-    let frames = images::write_frames(&first, "jpg");
-    for (target, count) in [(&copy, frames.len()), (&other, frames.len() - 1)] {
-        fs::create_dir(target).unwrap();
-        for frame in &frames[..count] {
-            fs::copy(frame, target.join(frame.file_name().unwrap())).unwrap();
-        }
-    }
-    let range = |numbers| Entry::new(Source::from_images(&first, ImageSeries::new().numbers(numbers)));
-    for (train, val, shares_frames) in [
-        (Entry::new(&first), Entry::new(&copy), Some(true)),
-        (Entry::new(&first), Entry::new(&other), None),
-        (range(1..6), range(5..9), Some(true)),
-        (range(1..6), range(6..9), Some(false)),
-        (Entry::new(&first).with_moment(0.1), Entry::new(&copy).with_moment(0.1), Some(true)),
-        (Entry::new(&first).with_moment(0.1), Entry::new(&copy).with_moment(0.2), Some(false)),
-        (Entry::new(&first), Entry::new(&other).with_video("side", &copy, 0.0), Some(true)),
-    ] {
-        let overlaps = Catalog::from_entries([train.with_split("train"), val.with_split("val")]).unwrap().overlaps();
-        assert_eq!(overlaps.first().map(|overlap| overlap.shares_frames), shares_frames, "{overlaps:?}");
     }
 }

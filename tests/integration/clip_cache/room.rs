@@ -75,13 +75,25 @@ fn ranks_in_one_folder_share_their_passes_and_others_cut_only_what_they_will_use
 }
 
 #[test]
+#[cfg(feature = "cli")]
 fn a_forecast_rises_with_the_room_and_its_last_size_holds_the_run() {
     let builder = plain(4).frames(Frames::strided(4, 10));
-    let forecast = builder.clone().build().unwrap().forecast_clip_cache(12);
-    assert!(forecast.iter().map(|row| row.epochs_per_pass).eq([2, 4, 8, 12]), "{forecast:?}");
-    assert!(forecast.is_sorted_by_key(|row| row.bytes) && forecast.is_sorted_by_key(|row| row.speedup), "{forecast:?}");
+    let recipe = tempfile::tempdir().unwrap();
+    let video = format!("{}\n", corpus("h264_b_pyramid.mp4").display());
+    let table = serde_json::json!({ "datasets": { "d": { "path": "t.csv", "loader": builder.to_config() } } });
+    std::fs::write(recipe.path().join("t.csv"), format!("path\n{}", video.repeat(4))).unwrap();
+    std::fs::write(recipe.path().join("datasets.toml"), toml::to_string(&table).unwrap()).unwrap();
+    let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_tch-video"));
+    let output = check.args(["check", "d", "--json", "--epochs", "12"]).current_dir(&recipe).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let column = |key| -> Vec<f64> {
+        report["clip_cache"].as_array().unwrap().iter().map(|row| row[key].as_f64().unwrap()).collect()
+    };
+    assert_eq!(column("epochs_per_pass"), [2.0, 4.0, 8.0, 12.0]);
+    assert!(column("bytes").is_sorted() && column("speedup").is_sorted(), "{report}");
+    let bytes = column("bytes")[3] as u64;
     let folder = tempfile::tempdir().unwrap();
-    let dataset = cached(&builder, folder.path(), forecast[3].bytes, 12);
+    let dataset = cached(&builder, folder.path(), bytes, 12);
     assert_eq!((0..12).map(|epoch| load(&dataset, epoch).1.cache_misses).sum::<u64>(), 4);
-    assert!(bytes_in(folder.path()) > forecast[3].bytes / 2);
+    assert!(bytes_in(folder.path()) > bytes / 2);
 }

@@ -88,6 +88,10 @@ fn a_folder_with_no_stated_rate_takes_the_times_of_its_video() {
         assert_eq!(mask.times, open(copy.source(), 1).frame_times());
         assert!((0..5).all(|frame| mask.video.int64_value(&[0, frame, 0, 0]) == frame));
     }
+    let swapped = Catalog::from_entries([Entry::new(&masks).with_video("rgb", &video, 0.0)]).unwrap();
+    prepare(&swapped, &folder.path().join("swapped"));
+    let copy = Catalog::open(folder.path().join("swapped")).unwrap().get(0).unwrap();
+    assert_eq!(open(&copy.videos()[0].source, 1).frame_times(), open(&masks, 1).frame_times());
     let report = Preparation::new().run(&with_masks(&corpus("single_frame.mp4")), folder.path().join("other")).unwrap();
-    assert!(report.failures[0].message().contains("5 images for the 1 frames"), "{report:?}");
+    assert!(report.failures[0].message().contains("it has 5 frames and the entry's own video 1"), "{report:?}");
 }

@@ -25,7 +25,7 @@ fn bad_input_is_named_and_an_earlier_file_stays() {
         ("a.webm", zeros(&[3, 0, 8, 8]), None, plain(), "at least one frame"),
         ("a.gif", zeros(&[3, 2, 0, 8]), None, plain(), "8x0"),
         ("a.mp4", zeros(&[1]).expand([3, 1, 1 << 20, 1 << 20], false), None, plain(), "cannot be written"),
-        ("a.mp4", frames().to_kind(Kind::Int64), None, plain(), "Int64"),
+        ("a.mp4", frames().to_kind(Kind::Int64), None, plain(), "not I64"),
         ("a.mp4", frames().to_kind(Kind::Uint8), None, plain().denormalize(IMAGENET), "no normalisation"),
         ("a.webm", Tensor::cat(&[frames(), frames() * f64::NAN], 1), None, plain(), "at 0.080 s: a frame holds NaN"),
         ("a.mp4", ramp(0.0, 1.0), None, plain(), "would be black"),
@@ -37,7 +37,7 @@ fn bad_input_is_named_and_an_earlier_file_stays() {
         ("a.gif", ramp(0.0, 255.0), None, plain().denormalize(IMAGENET), "would be white"),
         ("a.mp4", frames(), Some(zeros(&[100])), plain(), "WriteOptions::audio"),
         ("a.mp4", frames(), Some(zeros(&[100, 2])), stereo(), "[2, S], not [100, 2]"),
-        ("a.mp4", frames(), Some(zeros(&[2, 100]).to_kind(Kind::Int16)), stereo(), "Int16"),
+        ("a.mp4", frames(), Some(zeros(&[2, 100]).to_kind(Kind::Int16)), stereo(), "not I16"),
         ("a.mp4", frames(), Some(zeros(&[2, 100]) * f64::NAN), stereo(), "NaN"),
         ("a.gif", frames(), Some(zeros(&[2, 100])), stereo(), "no audio"),
     ] {

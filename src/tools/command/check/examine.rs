@@ -4,10 +4,17 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::Serialize;
-use tch_video::{ClipDataset, EncodedVideo, ErrorKind, Result, ShortVideo, Tolerance, VideoOptions};
 
 use super::summary::VideoFacts;
 use super::usage::Usage;
+use crate::base::array::Dtype;
+use crate::base::error::{ErrorKind, Result};
+use crate::config::Settings;
+use crate::loader::{BuilderOf, DatasetOf};
+use crate::media::sampling::{Sampler, ShortVideo};
+use crate::media::transform::{Filter, Transform};
+use crate::media::video::{VideoOf, VideoOptions};
+use crate::tools::command::flags::build_for_trials;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,27 +43,44 @@ pub struct Findings {
 
 /// What the dataset will ask of its videos, and how hard to look.
 pub struct Examiner {
-    pub options: VideoOptions,
-    pub dataset: ClipDataset,
-    pub tolerance: Tolerance,
-    pub is_deep: bool,
+    pub settings: Settings,
+    /// For views and buckets. Without those, the settings' frames and transform say all about a clip.
+    trials: Option<DatasetOf>,
+    options: VideoOptions,
+    is_deep: bool,
 }
 
 impl Examiner {
+    pub fn new(builder: BuilderOf, is_deep: bool) -> anyhow::Result<Self> {
+        let settings = builder.resolve()?;
+        let is_plain = settings.views().is_empty() && settings.buckets().is_empty();
+        // Another sampler might open every video.
+        let trials = (!is_plain).then(|| build_for_trials(builder.sampler(Sampler::center()))).transpose()?;
+        // Only the marks on frames matter, so they are painted as cheaply as can be.
+        let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Dtype::U8);
+        let mut options =
+            VideoOptions::new().threads(1).seed(0).native_sample_rate().transform(tiny).limits(settings.read.limits);
+        if let Some(folder) = &settings.read.cache_folder {
+            options = options.index_cache(folder);
+        }
+        Ok(Self { settings, trials, options, is_deep })
+    }
+
     pub fn examine(&self, usage: &Usage) -> Findings {
         let mut problems = Vec::new();
         let mut report =
             |kind, cause, usable| problems.push(Problem { path: usage.source.name(), kind, cause, usable });
-        let outcome = EncodedVideo::open_with(&usage.source, &self.options).and_then(|mut video| {
+        let outcome = VideoOf::open_with(&usage.source, &self.options).and_then(|mut video| {
             let short_segments = usage.segments.iter().filter_map(|segment| self.shortness(&video, segment.clone()));
             let uncovered = usage.alongside.iter().filter_map(|stretch| lack_alongside(&video, stretch));
             for (cause, usable) in short_segments.chain(uncovered).chain(lack_of_moment(&video, usage.moments)) {
                 report(ProblemKind::TooShort, cause, usable);
             }
             // A video that entries have only under a name is for a view, whose transform may be another.
-            if self.is_plain()
+            if self.trials.is_none()
                 && !usage.entries.is_empty()
-                && let Err(error) = self.dataset.transform().fits(&video)
+                && let Err(error) =
+                    self.settings.transform().check_fits([video.width(), video.height()], video.pixel_aspect())
             {
                 report(ProblemKind::TooSmall, error.message().to_owned(), false);
             }
@@ -76,20 +100,13 @@ impl Examiner {
         Findings { facts: outcome.ok(), problems }
     }
 
-    /// Whether the dataset's frames and transform say all about its clips.
-    fn is_plain(&self) -> bool {
-        self.dataset.views().is_empty() && self.dataset.buckets().is_empty()
-    }
-
     /// Why the views or buckets cannot use an entry of this video. Faults of other files are reported with those.
     fn unsuitability(&self, usage: &Usage) -> Option<(ProblemKind, String)> {
         // A robot's video has an entry for each frame.
         const MOST_TRIED: usize = 64;
-        if self.is_plain() {
-            return None;
-        }
+        let dataset = self.trials.as_ref()?;
         let tried = usage.entries.iter().step_by(usage.entries.len().div_ceil(MOST_TRIED).max(1));
-        let mut errors = tried.filter_map(|&entry| self.dataset.dry_run(entry).err());
+        let mut errors = tried.filter_map(|&entry| dataset.dry_run(entry).err());
         let error =
             errors.find(|error| error.kind() == ErrorKind::TooSmall || error.file() == Some(&usage.source.name()))?;
         let kind = match error.kind() {
@@ -102,8 +119,8 @@ impl Examiner {
     }
 
     /// Why the segment is too short for a clip, and whether it is usable all the same.
-    fn shortness(&self, video: &EncodedVideo, segment: Option<Range<f64>>) -> Option<(String, bool)> {
-        let frames = self.is_plain().then(|| self.dataset.frames())?;
+    fn shortness(&self, video: &VideoOf, segment: Option<Range<f64>>) -> Option<(String, bool)> {
+        let frames = self.trials.is_none().then(|| self.settings.frames())?;
         let stretch = segment.clone().unwrap_or(0.0..f64::INFINITY);
         let unpadded = frames.clone().when_short(ShortVideo::Reject);
         let error = video.sample_indices(&unpadded, stretch.start, stretch.end).err()?;
@@ -113,21 +130,21 @@ impl Examiner {
     }
 
     /// What the index and the first frame show, and whether each leaves the video usable.
-    fn evident_damage(&self, video: &mut EncodedVideo) -> Result<Vec<(String, bool)>> {
+    fn evident_damage(&self, video: &mut VideoOf) -> Result<Vec<(String, bool)>> {
         let absent = video.absent_frames();
         let total = video.frame_count();
         let is_first_damaged = video.get_frames(&[0])?.damaged[0];
         if absent > 0 {
             let holder = if Path::new(video.name()).is_dir() { "folder" } else { "file" };
             let cause = format!("the {holder} lacks {absent} of {total} frames; --deep tells if others are damaged");
-            return Ok(vec![(cause, self.tolerance.allows(absent, total))]);
+            return Ok(vec![(cause, self.settings.clip_tolerance.allows(absent, total))]);
         }
         let cause = "the first frame is damaged; --deep tells how many are";
         Ok(is_first_damaged.then(|| (cause.to_owned(), true)).into_iter().collect())
     }
 
     /// What decoding everything shows, and whether each leaves the video usable.
-    fn all_damage(&self, video: &mut EncodedVideo) -> Result<Vec<(String, bool)>> {
+    fn all_damage(&self, video: &mut VideoOf) -> Result<Vec<(String, bool)>> {
         const FRAMES_AT_A_TIME: usize = 250;
         let cuts: Vec<f64> = video.frame_times().into_iter().step_by(FRAMES_AT_A_TIME).chain([f64::INFINITY]).collect();
         let mut damaged_times: Vec<f64> = Vec::new();
@@ -143,7 +160,7 @@ impl Examiner {
             let count = damaged_times.len();
             let total = video.frame_count();
             let cause = format!("{count} of {total} frames are damaged, the first at {first:.3} s");
-            damage.push((cause, self.tolerance.allows(count, total)));
+            damage.push((cause, self.settings.clip_tolerance.allows(count, total)));
         }
         if is_audio_damaged {
             damage.push(("some of the audio cannot be decoded".to_owned(), true));
@@ -153,7 +170,7 @@ impl Examiner {
 }
 
 /// Why a named video does not cover its entry, and whether it covers a part, from which clips are then taken.
-fn lack_alongside(video: &EncodedVideo, stretch: &Range<f64>) -> Option<(String, bool)> {
+fn lack_alongside(video: &VideoOf, stretch: &Range<f64>) -> Option<(String, bool)> {
     let Range { start, end } = *stretch;
     let duration = video.duration();
     let frame_length = 1.0 / video.fps();
@@ -164,7 +181,7 @@ fn lack_alongside(video: &EncodedVideo, stretch: &Range<f64>) -> Option<(String,
     (!overlaps || !covers_all).then_some((cause, overlaps))
 }
 
-fn lack_of_moment(video: &EncodedVideo, moments: Option<[f64; 2]>) -> Option<(String, bool)> {
+fn lack_of_moment(video: &VideoOf, moments: Option<[f64; 2]>) -> Option<(String, bool)> {
     let half_frame = 0.5 / video.fps();
     let shown = -half_frame..video.duration() + half_frame;
     let moment = moments?.into_iter().find(|moment| !shown.contains(moment))?;

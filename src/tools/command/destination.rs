@@ -6,8 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-/// The library puts it into videos and previews.
-pub const MARK: &str = "Written by tch-video";
+use crate::media::encode::MARK;
 
 #[derive(Clone, Copy)]
 pub enum Format {

@@ -4,13 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::num::NonZeroUsize;
 
 use serde::Serialize;
-use tch_video::{EncodedVideo, Hdr, Result};
 
 use super::usage::Usage;
+use crate::base::error::Result;
+use crate::base::hdr::Hdr;
+use crate::media::video::VideoOf;
 
 pub struct VideoFacts {
     duration: f64,
-    size: (usize, usize),
+    width: usize,
+    height: usize,
     codec: String,
     keyframe_spacing: f64,
     has_audio: bool,
@@ -22,10 +25,11 @@ pub struct VideoFacts {
 }
 
 impl VideoFacts {
-    pub fn of(video: &mut EncodedVideo, usage: &Usage) -> Result<Self> {
+    pub fn of(video: &mut VideoOf, usage: &Usage) -> Result<Self> {
         Ok(Self {
             duration: video.duration(),
-            size: (video.width(), video.height()),
+            width: video.width(),
+            height: video.height(),
             codec: video.codec().to_owned(),
             keyframe_spacing: video.frame_count() as f64 / video.keyframes().len().max(1) as f64,
             has_audio: video.has_audio(),
@@ -85,7 +89,7 @@ impl Summary {
             classes: tally(classes),
             duration: Spread::of(videos.iter().map(|video| video.duration)),
             total_duration: videos.iter().fold(0.0, |total, video| total + video.duration),
-            sizes: tally(videos.iter().map(|video| format!("{}x{}", video.size.0, video.size.1))),
+            sizes: tally(videos.iter().map(|video| format!("{}x{}", video.width, video.height))),
             codecs: tally(videos.iter().map(|video| video.codec.clone())),
             keyframe_spacing: Spread::of(videos.iter().map(|video| video.keyframe_spacing)),
             with_audio: videos.iter().filter(|video| video.has_audio).count(),
@@ -105,7 +109,7 @@ impl Summary {
                  it; more clips a video, or aligned keyframes, lessen it."
             ));
         }
-        let short_sides = Spread::of(videos.iter().map(|video| video.size.0.min(video.size.1) as f64));
+        let short_sides = Spread::of(videos.iter().map(|video| video.width.min(video.height) as f64));
         if let Some(Spread { median, .. }) = short_sides.filter(|sides| sides.median > 480.0) {
             advice.push(format!(
                 "Frames are about {median} pixels on the short side. For a model that takes 224, use `tch-video \
@@ -171,7 +175,7 @@ impl Summary {
 /// Each camera has a tensor of its own, so only the videos in one role need one size.
 fn have_mixed_sizes(videos: &[&VideoFacts]) -> bool {
     let mut first_sizes = HashMap::new();
-    let mut uses = videos.iter().flat_map(|video| video.roles.iter().map(|role| (role, video.size)));
+    let mut uses = videos.iter().flat_map(|video| video.roles.iter().map(|role| (role, [video.width, video.height])));
     uses.any(|(role, size)| *first_sizes.entry(role).or_insert(size) != size)
 }
 

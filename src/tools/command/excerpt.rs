@@ -4,11 +4,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use tch_video::{EncodedVideo, VideoWriter, WriteOptions};
 
-use crate::output::note;
-
-const SHORTEST_GIF_FRAME_SEC: f64 = 0.02;
+use super::output::note;
+use crate::media::encode::{SHORTEST_GIF_FRAME_SEC, WriteOptions, WriterOf};
+use crate::media::video::VideoOf;
 
 /// What is to be written.
 pub struct Excerpt {
@@ -19,19 +18,19 @@ pub struct Excerpt {
 }
 
 pub struct Written {
-    pub shape: Vec<i64>,
+    pub shape: Vec<usize>,
     pub damaged: usize,
 }
 
 impl Excerpt {
     /// At the video's average rate, or as near to that as a GIF gets, and silent.
-    pub fn of_frames(video: &EncodedVideo, indices: &[usize], is_gif: bool) -> Self {
+    pub fn of_frames(video: &VideoOf, indices: &[usize], is_gif: bool) -> Self {
         let seconds = (1.0 / video.fps()).max(if is_gif { SHORTEST_GIF_FRAME_SEC } else { 0.0 });
         Self { frames: indices.iter().map(|&index| (index, seconds)).collect(), audio: None }
     }
 
     /// Successive frames, at their own times.
-    pub fn of_stretch(video: &EncodedVideo, indices: Range<usize>, has_audio: bool) -> Self {
+    pub fn of_stretch(video: &VideoOf, indices: Range<usize>, has_audio: bool) -> Self {
         let mut times = video.frame_times();
         times.push(video.duration());
         Self {
@@ -54,14 +53,15 @@ impl Excerpt {
             *shown = shown.max(SHORTEST_GIF_FRAME_SEC);
         }
         if frames.len() < self.frames.len() {
-            let (kept, all) = (frames.len(), self.frames.len());
+            let kept = frames.len();
+            let all = self.frames.len();
             note(&format!("a GIF shows at most 50 frames a second, so it has {kept} of the {all} frames"));
         }
         Self { frames, audio: None }
     }
 
     /// `video` gives frames in the default layout.
-    pub fn write(&self, video: &mut EncodedVideo, mut options: WriteOptions, out: &Path) -> Result<Written> {
+    pub fn write(&self, video: &mut VideoOf, mut options: WriteOptions, out: &Path) -> Result<Written> {
         const PIXELS_AT_A_TIME: usize = 16 << 20;
         ensure!(
             !self.frames.is_empty(),
@@ -73,41 +73,37 @@ impl Excerpt {
             Some((sample_rate, channels)) => options = options.audio(sample_rate, channels),
             None => audio = None,
         }
-        let mut writer = VideoWriter::create(out, &options)?;
+        let mut writer = WriterOf::create(out, &options)?;
         let mut written = Written { shape: Vec::new(), damaged: 0 };
         for frames in self.frames.chunks((PIXELS_AT_A_TIME / (video.width() * video.height())).clamp(1, 128)) {
             let clip = video.get_frames(&frames.iter().map(|&(index, _)| index).collect::<Vec<_>>())?;
             if let Some(rest) = &mut audio {
                 write_audio(video, &mut writer, rest, clip.times[0])?;
             }
-            for (image, &(_, seconds)) in clip.video.f_unbind(1)?.iter().zip(frames) {
-                writer.write_for(image, seconds)?;
+            for (position, &(_, seconds)) in frames.iter().enumerate() {
+                writer.write_for(&clip.video.select(1, &[position])?, seconds)?;
             }
             written.damaged += clip.damaged.iter().filter(|&&is_damaged| is_damaged).count();
-            written.shape = clip.video.size();
+            written.shape = clip.video.shape().to_vec();
         }
         if let Some(rest) = &mut audio {
             write_audio(video, &mut writer, rest, f64::INFINITY)?;
         }
         writer.finish()?;
-        written.shape[1] = self.frames.len() as i64;
+        written.shape[1] = self.frames.len();
         Ok(written)
     }
 }
 
 /// The sample rate and the channels of the audio that a video gives.
-pub fn audio_format(video: &mut EncodedVideo) -> Result<Option<(u32, usize)>> {
-    let channels = video.get_audio(0.0, 0.0)?.map(|audio| if audio.dim() == 1 { 1 } else { audio.size()[0] as usize });
+pub fn audio_format(video: &mut VideoOf) -> Result<Option<(u32, usize)>> {
+    let channels =
+        video.get_audio(0.0, 0.0)?.map(|audio| if let [channels, _] = *audio.shape() { channels } else { 1 });
     Ok(video.sample_rate()?.zip(channels))
 }
 
 /// Takes audio off the start of `rest`, at least up to `until_sec`.
-fn write_audio(
-    video: &mut EncodedVideo,
-    writer: &mut VideoWriter,
-    rest: &mut Range<f64>,
-    until_sec: f64,
-) -> Result<()> {
+fn write_audio(video: &mut VideoOf, writer: &mut WriterOf, rest: &mut Range<f64>, until_sec: f64) -> Result<()> {
     const SECONDS_AT_A_TIME: f64 = 10.0;
     while rest.start < rest.end.min(until_sec) {
         let end = rest.end.min(rest.start + SECONDS_AT_A_TIME);

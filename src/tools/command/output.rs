@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 /// Prints one line on stdout, of text or of JSON, as [`printable`] makes it.
 macro_rules! say {
     ($($text:tt)*) => {
-        $crate::output::print_line(&format!($($text)*))?
+        $crate::tools::command::output::print_line(&format!($($text)*))?
     };
 }
 pub(crate) use say;

@@ -1,28 +1,26 @@
 //! How much room for a clip cache buys what speed.
 
 use anyhow::Result;
-use tch_video::{ByteSize, CacheForecast, Catalog, Tolerance, Transform};
 
-use crate::loader::{ClipFrames, DEFAULT_SIZE, settings_of, training_transform};
-use crate::logger::quietly;
-use crate::output::say;
+use crate::base::size::ByteSize;
+use crate::catalog::Catalog;
+use crate::config::Config;
+use crate::loader::CacheForecast;
+use crate::tools::command::flags::{apply_size, build_for_trials, builder};
+use crate::tools::command::output::say;
 
 /// For the dataset's own settings, and `bench`'s transform if it has none. Empty if the dataset cannot be loaded.
-pub fn forecast(catalog: &Catalog, frames: &ClipFrames, epochs: u64) -> Result<Vec<CacheForecast>> {
+pub fn forecast(catalog: &Catalog, mut config: Config, epochs: u64) -> Vec<CacheForecast> {
     // Only a few entries, since some samplers open every video.
     const MOST_ENTRIES: usize = 16;
     let mut numbers = (0..catalog.len().div_ceil(MOST_ENTRIES)).cycle();
     let few = catalog.filter(|_| numbers.next() == Some(0));
-    let mut builder = frames.builder(&few).drop_last(false).failure_budget(Tolerance::Unlimited);
-    if *settings_of(&builder)?.transform() == Transform::new() {
-        builder = builder.transform(training_transform(DEFAULT_SIZE));
-    }
-    let dataset = quietly(|| builder.without_clip_cache().check_files(false).build());
+    let dataset = apply_size(None, &mut config, &few).and_then(|()| build_for_trials(builder(&few, &config)));
     let mut forecast = dataset.map(|dataset| dataset.forecast_clip_cache(epochs)).unwrap_or_default();
     for row in &mut forecast {
         row.bytes = (row.bytes as f64 * catalog.len() as f64 / few.len() as f64) as u64;
     }
-    Ok(forecast)
+    forecast
 }
 
 pub fn print(forecast: &[CacheForecast], epochs: u64) -> Result<()> {

@@ -4,10 +4,11 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
-use tch_video::{Catalog, Entry, Label, LabeledBox, LabeledSegment, NamedVideo};
 
-use crate::loader::Dataset;
-use crate::output::{ignoring_closed_pipe, note, printable};
+use super::flags::Dataset;
+use super::output::{ignoring_closed_pipe, note, printable};
+use crate::catalog::{Catalog, Entry, Label, LabeledBox, LabeledSegment, NamedVideo};
+use crate::tools::preview::label;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,7 +37,8 @@ fn print_entries(catalog: &Catalog, json: bool) -> io::Result<()> {
 }
 
 fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
-    let (start, end) = entry.segment().map(|segment| (segment.start, segment.end)).unzip();
+    let start = entry.segment().map(|segment| segment.start);
+    let end = entry.segment().map(|segment| segment.end);
     let fields: Map<String, Value> =
         entry.fields().iter().map(|(name, field)| (name.to_owned(), json!(field.without_secrets()))).collect();
     let mut line = json!({
@@ -80,18 +82,10 @@ fn class_names(catalog: &Catalog, label: &Label) -> Value {
 }
 
 fn as_columns(catalog: &Catalog, entry: &Entry) -> String {
-    let mut columns = vec![entry.source().name(), label_text(catalog, entry.label())];
+    let mut columns = vec![entry.source().name(), label(catalog, entry.label())];
     columns.extend(entry.segment().map(|segment| format!("{} s to {} s", segment.start, segment.end)));
     columns.extend(entry.source().image_series().map(ToString::to_string));
     columns.extend(entry.moment().map(|moment| format!("at {moment} s")));
     columns.extend(entry.split().map(str::to_owned));
     columns.iter().map(|column| printable(column)).collect::<Vec<_>>().join("\t")
-}
-
-pub fn label_text(catalog: &Catalog, label: &Label) -> String {
-    match label {
-        Label::Score(score) => score.to_string(),
-        _ if label.classes().is_empty() => "-".to_owned(),
-        _ => label.classes().iter().map(|&class| &*catalog.classes()[class]).collect::<Vec<_>>().join(", "),
-    }
 }

@@ -5,10 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use tch_video::{ByteSize, ClipCache, ClipDataset, Stats};
 
-use crate::loader::{Dataset, Loader, positive};
-use crate::output::{progress_bar, say};
+use super::flags::{Dataset, Loader, positive};
+use super::output::{progress_bar, say};
+use crate::base::size::ByteSize;
+use crate::base::stats::Stats;
+use crate::config::ClipCache;
+use crate::loader::DatasetOf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +42,7 @@ struct Measurement {
 }
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
-    let (mut builder, _) = arguments.loader.builder(&arguments.dataset.open()?)?;
+    let mut builder = arguments.loader.builder(&arguments.dataset.open()?)?;
     if let (Some(folder), Some(size)) = (&arguments.clip_cache, arguments.clip_cache_size) {
         builder = builder.clip_cache(ClipCache::new(folder, size.0));
     }
@@ -51,7 +54,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     measurement.print(arguments.epochs.is_some())
 }
 
-fn measure(dataset: &ClipDataset, arguments: &Arguments) -> Result<Measurement> {
+fn measure(dataset: &DatasetOf, arguments: &Arguments) -> Result<Measurement> {
     let wanted = arguments.epochs.map_or(arguments.clips, |epochs| epochs.saturating_mul(dataset.clip_count()));
     let bar = progress_bar(wanted, "clips");
     let start = Instant::now();

@@ -5,11 +5,13 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use tch_video::{Preparation, PreparationReport, PreparedVideo, Rank, Tolerance};
 
-use crate::loader::{Dataset, positive};
-use crate::output::{progress_bar, say};
-use crate::tone_map::ToneMap;
+use super::flags::ToneMap;
+use super::flags::{Dataset, positive};
+use super::output::{progress_bar, say};
+use crate::base::tolerance::Tolerance;
+use crate::config::Rank;
+use crate::tools::prepare::{Preparation, PreparationReport, PreparedVideo};
 
 #[derive(clap::Args)]
 #[command(after_help = "Copies keep their frames, times, colours, orientation and audio sync, and OUT opens as a \

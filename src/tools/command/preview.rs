@@ -1,22 +1,24 @@
 //! `tch-video preview`
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
-use tch_video::{AtomicFile, ClipInfo, EpochReport, Fault, Field, Preview, Tolerance};
 
-use crate::destination::{Format, check_may_replace};
-use crate::loader::{Dataset, Loader, positive};
-use crate::output::{progress_bar, say};
-
-const DEFAULT_FAILURE_BUDGET: Tolerance = Tolerance::Fraction(0.05);
+use super::destination::{Format, check_may_replace};
+use super::flags::{Dataset, Loader, positive};
+use super::output::{progress_bar, say};
+use crate::base::atomic_file;
+use crate::base::tolerance::Tolerance;
+use crate::catalog::Field;
+use crate::loader::{ClipInfo, EpochReport, Fault};
+use crate::tools::preview::Preview;
 
 #[derive(clap::Args)]
 #[command(after_help = "Each row is a clip from the start of an epoch, before normalisation. Views and masks \
     have rows of their own. Damaged frames are framed in red, padding in yellow, and boxes in green. Clips are shown \
-    however damaged they are. The exit status is 1 if over 5% of the epoch's clips were seen to fail.")]
+    however damaged they are. The exit status is 1 if more of the epoch's clips were seen to fail than the \
+    dataset's failure budget allows: 5% by default.")]
 pub struct Arguments {
     #[command(flatten)]
     dataset: Dataset,
@@ -45,7 +47,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     check_may_replace(&arguments.out, Format::Png)?;
     let catalog = arguments.dataset.open()?;
-    let (builder, _) = arguments.loader.builder(&catalog)?;
+    let builder = arguments.loader.builder(&catalog)?;
+    let failure_budget = builder.resolve()?.failure_budget;
     let builder = builder.clip_tolerance(Tolerance::Unlimited).failure_budget(Tolerance::Unlimited);
     let mut epoch = builder.drop_last(false).without_clip_cache().build()?.epoch(arguments.epoch);
 
@@ -65,13 +68,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     }
     bar.finish_and_clear();
     ensure!(!clips.is_empty(), "no clip could be loaded: {}", epoch.report());
-    let png = preview.to_png()?;
-    let write = || {
-        let output = AtomicFile::create(&arguments.out)?;
-        output.file().write_all(&png)?;
-        output.commit()
-    };
-    write().map_err(|cause| anyhow!("{}: cannot write the file: {cause}", arguments.out.display()))?;
+    atomic_file::write(&arguments.out, &preview.to_png()?[..])?;
 
     let report = epoch.report();
     if json {
@@ -83,7 +80,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     if let Some(Fault { file, cause, .. }) = report.faults.iter().find(|fault| fault.error.is_some()) {
         let EpochReport { failed_clips, planned_clips, .. } = *report;
         ensure!(
-            DEFAULT_FAILURE_BUDGET.allows(failed_clips, planned_clips),
+            failure_budget.allows(failed_clips, planned_clips),
             "{failed_clips} of the epoch's {planned_clips} clips failed and are not shown, such as {file}: {cause}"
         );
     }

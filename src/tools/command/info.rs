@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tch_video::{EncodedVideo, Hdr, VideoOptions};
 
-use crate::images::ImageArguments;
-use crate::output::{print_failure, say};
+use super::flags::ImageArguments;
+use super::output::{print_failure, say};
+use crate::base::hdr::Hdr;
+use crate::media::video::{VideoOf, VideoOptions};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,7 +29,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     }
     let mut failures = Vec::new();
     for file in &arguments.files {
-        match EncodedVideo::open_with(arguments.images.source(file), &options) {
+        match VideoOf::open_with(arguments.images.source(file), &options) {
             Ok(mut video) if json => say!("{}", as_json(&mut video)),
             Ok(mut video) => say!("{}", as_text(&mut video)),
             Err(error) => failures.push(error),
@@ -42,14 +43,14 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
 }
 
 /// Whether the video is HDR, and whether it is interlaced. One whose frames cannot be decoded is described all the same.
-fn coding_of(video: &mut EncodedVideo) -> (Option<Hdr>, bool) {
+fn coding_of(video: &mut VideoOf) -> (Option<Hdr>, bool) {
     match video.hdr() {
         Ok(hdr) => (hdr, video.is_interlaced().unwrap_or(false)),
         Err(_) => (None, false),
     }
 }
 
-fn as_json(video: &mut EncodedVideo) -> Value {
+fn as_json(video: &mut VideoOf) -> Value {
     let mut object = json!({
         "path": video.name(), "duration": video.duration(), "frames": video.frame_count(), "fps": video.fps(),
         "width": video.width(), "height": video.height(), "codec": video.codec(), "audio": video.has_audio(),
@@ -65,7 +66,7 @@ fn as_json(video: &mut EncodedVideo) -> Value {
     object
 }
 
-fn as_text(video: &mut EncodedVideo) -> String {
+fn as_text(video: &mut VideoOf) -> String {
     let frames = format!("{} frames ({} key), {:.3} fps", video.frame_count(), video.keyframes().len(), video.fps());
     let picture = format!("{}x{}, {}", video.width(), video.height(), video.codec());
     let audio = if video.has_audio() { "with audio" } else { "no audio" };

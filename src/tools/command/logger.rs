@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-use crate::output::note;
+use super::output::note;
 
 /// Prints each line once, though a command may open a dataset twice or load it for many epochs.
 struct Logger {

@@ -5,18 +5,16 @@ mod check;
 mod clip;
 mod destination;
 mod excerpt;
-mod images;
+mod flags;
 mod info;
 mod list;
-mod loader;
 mod logger;
 mod npz;
 mod output;
 mod prepare;
 mod preview;
-mod tone_map;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
@@ -51,8 +49,19 @@ enum Command {
     Prepare(prepare::Arguments),
 }
 
-fn main() -> ExitCode {
-    let Arguments { command, json } = parse_arguments();
+/// Runs the command, and gives its exit status. The first argument is the program's name.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let Arguments { command, json } = match Arguments::try_parse_from(&arguments) {
+        Ok(parsed) => parsed,
+        Err(error) => {
+            // The message quotes the argument at fault, so it is taken from arguments that are safe to print.
+            let printable = arguments.iter().map(|argument| output::printable(&argument.to_string_lossy()));
+            let error = Arguments::try_parse_from(printable).err().unwrap_or(error);
+            let _ = error.print();
+            return error.exit_code() as u8;
+        }
+    };
     logger::install();
     let outcome = match command {
         Command::Info(arguments) => info::run(&arguments, json),
@@ -63,19 +72,5 @@ fn main() -> ExitCode {
         Command::Bench(arguments) => bench::run(&arguments, json),
         Command::Prepare(arguments) => prepare::run(&arguments, json),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::print_failure(&error);
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn parse_arguments() -> Arguments {
-    Arguments::try_parse().unwrap_or_else(|error| {
-        // The message quotes the argument at fault, so it is taken from arguments that are safe to print.
-        let printable = std::env::args_os().map(|argument| output::printable(&argument.to_string_lossy()));
-        Arguments::try_parse_from(printable).err().unwrap_or(error).exit()
-    })
+    outcome.inspect_err(|error| output::print_failure(error)).map_or(1, |()| 0)
 }

@@ -16,7 +16,8 @@ const BOX: Rgb888 = Rgb888::new(60, 255, 120);
 const FIELD: Rgb888 = Rgb888::new(150, 200, 255);
 const TIME: Rgb888 = Rgb888::new(170, 170, 170);
 
-pub(super) struct Row {
+#[derive(Clone)]
+pub(super) struct Strip {
     pub title: String,
     pub fields: Vec<String>,
     pub picture_size: Size,
@@ -25,6 +26,7 @@ pub(super) struct Row {
     pub boxes: Vec<(Rectangle, String)>,
 }
 
+#[derive(Clone)]
 pub(super) struct Column {
     /// Rows of red, green and blue bytes.
     pub pixels: Vec<u8>,
@@ -33,7 +35,7 @@ pub(super) struct Column {
     pub is_padding: bool,
 }
 
-impl Row {
+impl Strip {
     pub fn width(&self) -> u32 {
         self.column_width() * self.columns.len() as u32
     }

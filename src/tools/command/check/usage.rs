@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-use tch_video::{Catalog, Entry, Source};
+use crate::base::source::Source;
+use crate::catalog::{Catalog, Entry};
 
 /// Times are in seconds of this video. What several entries ask is listed once.
 pub struct Usage {

@@ -1,7 +1,8 @@
 //! Words the videos that are in several splits.
 
 use serde_json::{Value, json};
-use tch_video::Overlap;
+
+use crate::tools::overlap::Overlap;
 
 pub fn as_json(overlap: &Overlap) -> Value {
     let videos = overlap.videos.iter().map(|(source, split)| json!({ "path": source.name(), "split": split }));

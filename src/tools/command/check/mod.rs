@@ -9,16 +9,17 @@ mod usage;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
 use serde_json::json;
-use tch_video::tch::Kind;
-use tch_video::{Catalog, Entry, Filter, Rank, Tolerance, Transform, VideoOptions};
 
 use self::examine::{Examiner, Findings, Problem, ProblemKind};
 use self::summary::Summary;
 use self::usage::Usage;
-use crate::loader::{ClipFrames, Dataset, positive, settings_of};
-use crate::output::{progress_bar, say};
+use super::flags::{ClipFrames, Dataset, builder, positive};
+use super::output::{progress_bar, say};
+use crate::base::parallel;
+use crate::base::tolerance::Tolerance;
+use crate::catalog::{Catalog, Entry};
+use crate::config::{Config, Rank};
 
 #[derive(clap::Args)]
 #[command(after_help = "The exit status is 1 if any video is unusable: missing, unreadable, damaged beyond the \
@@ -30,9 +31,9 @@ pub struct Arguments {
     /// Decode every frame and all audio, to find damage; otherwise only the index and the first frame are read
     #[arg(long)]
     deep: bool,
-    /// Damaged frames with which a video is still usable: strict, unlimited, a count or a share
-    #[arg(long, default_value = "10%")]
-    tolerance: Tolerance,
+    /// Damaged frames with which a video is still usable: strict, unlimited, a count or a share [default: as in datasets.toml, or 10%]
+    #[arg(long)]
+    tolerance: Option<Tolerance>,
     /// Videos checked at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = positive)]
     workers: Option<usize>,
@@ -52,18 +53,24 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let rank = if arguments.by_rank { Rank::from_env()? } else { Rank::default() };
     let catalog = arguments.dataset.open()?;
-    let examiner = examiner(arguments, &catalog)?;
+    let mut config = Config {
+        clip_tolerance: arguments.tolerance,
+        workers: arguments.workers,
+        index_cache: arguments.index_cache.clone(),
+        ..Config::default()
+    };
+    arguments.frames.apply(&mut config, &catalog)?;
+    let examiner = Examiner::new(builder(&catalog, &config), arguments.deep)?;
     let videos: Vec<Usage> =
         Usage::of_all(&catalog).into_iter().skip(rank.index()).step_by(rank.world_size()).collect();
 
     let bar = progress_bar(videos.len(), "videos");
-    let examine = |usage: &Usage| {
-        let findings = examiner.examine(usage);
+    let examine = |number: usize| {
+        let findings = examiner.examine(&videos[number]);
         bar.inc(1);
         findings
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.workers.unwrap_or(0)).build()?;
-    let findings: Vec<Findings> = pool.install(|| videos.par_iter().map(examine).collect());
+    let findings = parallel::map(videos.len(), examiner.settings.workers(), examine);
     bar.finish_and_clear();
 
     let unusable = findings.iter().filter(|video| video.problems.iter().any(|problem| !problem.usable)).count();
@@ -72,8 +79,7 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let summary = Summary::new(class_names(&catalog, entries), &facts);
     // These are about the whole dataset, so one rank gives them.
     let is_first = rank.index() == 0;
-    let forecast =
-        if is_first { cache_advice::forecast(&catalog, &arguments.frames, arguments.epochs)? } else { Vec::new() };
+    let forecast = if is_first { cache_advice::forecast(&catalog, config, arguments.epochs) } else { Vec::new() };
     let overlaps = if is_first { catalog.overlaps() } else { Vec::new() };
     if json {
         let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
@@ -101,17 +107,6 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let shared = overlaps.iter().filter(|overlap| overlap.shares_frames).count();
     ensure!(shared == 0, "the splits share {}; if that is meant, check each split by itself", counted(shared));
     Ok(())
-}
-
-fn examiner(arguments: &Arguments, catalog: &Catalog) -> Result<Examiner> {
-    let dataset = settings_of(&arguments.frames.builder(catalog))?;
-    // Only the marks on frames matter, so they are painted as cheaply as can be.
-    let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Kind::Uint8);
-    let mut options = VideoOptions::new().threads(1).seed(0).native_sample_rate().transform(tiny);
-    if let Some(folder) = &arguments.index_cache {
-        options = options.index_cache(folder);
-    }
-    Ok(Examiner { options, dataset, tolerance: arguments.tolerance, is_deep: arguments.deep })
 }
 
 /// One for each class of each entry.

@@ -4,18 +4,21 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::json;
-use tch_video::tch::{Kind, Tensor};
-use tch_video::{
-    AnchorWindows, Clip, Color, Downmix, EncodedVideo, Filter, Frames, Tolerance, Transform, VideoOptions, WriteOptions,
-};
 
-use crate::destination::{Format, check_may_replace};
-use crate::excerpt::{self, Excerpt, Written};
-use crate::images::ImageArguments;
-use crate::loader::{parse_size, positive};
-use crate::npz;
-use crate::output::say;
-use crate::tone_map::ToneMap;
+use super::destination::{Format, check_may_replace};
+use super::excerpt::{self, Excerpt, Written};
+use super::flags::ImageArguments;
+use super::flags::ToneMap;
+use super::flags::{parse_size, positive};
+use super::npz;
+use super::output::say;
+use crate::base::array::{Array, Dtype};
+use crate::base::downmix::Downmix;
+use crate::base::tolerance::Tolerance;
+use crate::media::encode::WriteOptions;
+use crate::media::sampling::{AnchorWindows, Frames};
+use crate::media::transform::{Color, Filter, Transform};
+use crate::media::video::{ClipOf, VideoOf, VideoOptions};
 
 #[derive(clap::Args)]
 #[command(after_help = "The arrays are video [3, T, H, W], times, indices and damaged; audio and audio_damaged for a \
@@ -97,20 +100,21 @@ fn write_arrays(arguments: &Arguments) -> Result<Written> {
         transform = transform.color(Color::RgbAndGray);
     }
     let mut video = arguments.open(VideoOptions::new().transform(transform))?;
-    let Clip { video, gray, audio, audio_damaged, indices, times, damaged, .. } =
+    let ClipOf { video, gray, audio, audio_damaged, indices, times, damaged, .. } =
         match arguments.chosen_frames(&video)? {
             Some(indices) => video.get_frames(&indices)?,
             None => video.get_clip(arguments.start_sec(), arguments.end_sec())?,
         };
-    let written = Written { shape: video.size(), damaged: damaged.iter().filter(|&&is_damaged| is_damaged).count() };
+    let written =
+        Written { shape: video.shape().to_vec(), damaged: damaged.iter().filter(|&&is_damaged| is_damaged).count() };
     let mut arrays = vec![
         ("video", video),
-        ("times", Tensor::f_from_slice(&times)?),
-        ("indices", Tensor::f_from_slice(&indices.iter().map(|&index| index as i64).collect::<Vec<_>>())?),
-        ("damaged", Tensor::f_from_slice(&damaged)?),
+        ("times", Array::from_slice(&times)?),
+        ("indices", Array::from_slice(&indices.iter().map(|&index| index as i64).collect::<Vec<_>>())?),
+        ("damaged", Array::from_slice(&damaged)?),
     ];
     if let Some(audio) = audio {
-        arrays.extend([("audio", audio), ("audio_damaged", Tensor::f_from_slice(&[audio_damaged])?)]);
+        arrays.extend([("audio", audio), ("audio_damaged", Array::from_slice(&[audio_damaged])?)]);
     }
     arrays.extend(gray.map(|gray| ("gray", gray)));
     let out = &arguments.out;
@@ -123,7 +127,7 @@ fn write_video(arguments: &Arguments, is_gif: bool) -> Result<Written> {
     let is_input = out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|file| file == out));
     ensure!(!is_input, "{}: this is the video to read", out.display());
     check_may_replace(out, Format::Video)?;
-    let options = VideoOptions::new().transform(arguments.transform().dtype(Kind::Uint8)).native_sample_rate();
+    let options = VideoOptions::new().transform(arguments.transform().dtype(Dtype::U8)).native_sample_rate();
     let mut video = arguments.open(options.mono(arguments.downmix.is_some()))?;
     let chosen_frames = arguments.chosen_frames(&video)?;
     let has_audio = !arguments.no_audio && !is_gif && chosen_frames.is_none();
@@ -168,7 +172,7 @@ impl Arguments {
         transform
     }
 
-    fn open(&self, options: VideoOptions) -> Result<EncodedVideo> {
+    fn open(&self, options: VideoOptions) -> Result<VideoOf> {
         let mut options =
             options.tolerance(self.tolerance).audio(!self.no_audio).downmix(self.downmix.unwrap_or_default());
         if let Some(on) = self.tone_map.choice() {
@@ -177,11 +181,11 @@ impl Arguments {
         if let Some(sample_rate) = self.sample_rate {
             options = options.sample_rate(sample_rate);
         }
-        Ok(EncodedVideo::open_with(self.images.source(&self.file), &options)?)
+        Ok(VideoOf::open_with(self.images.source(&self.file), &options)?)
     }
 
     /// `None` for a time range.
-    fn chosen_frames(&self, video: &EncodedVideo) -> Result<Option<Vec<usize>>> {
+    fn chosen_frames(&self, video: &VideoOf) -> Result<Option<Vec<usize>>> {
         let Some(count) = self.anchors else { return Ok(self.frames.clone()) };
         let windows = AnchorWindows::new(count, self.window, self.step);
         let anchors = video.sample_indices(&Frames::anchor_windows(windows), 0.0, f64::INFINITY)?;
