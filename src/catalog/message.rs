@@ -10,15 +10,17 @@ pub(crate) const GIVE_CLASSES: &str =
 
 /// Where labels and splits came from. These end the summary's line, and nothing may rest on their being read.
 #[derive(Default)]
-pub(crate) struct Remarks(pub Vec<String>);
+pub(crate) struct Remarks {
+    pub notes: Vec<String>,
+}
 
 impl Remarks {
     pub fn note(&mut self, note: impl Into<String>) {
         // Every object in a JSON file may have other keys.
         const MOST: usize = 16;
         let note = note.into();
-        if self.0.len() < MOST && !self.0.contains(&note) {
-            self.0.push(note);
+        if self.notes.len() < MOST && !self.notes.contains(&note) {
+            self.notes.push(note);
         }
     }
 }

@@ -77,8 +77,8 @@ impl LabelValues {
         let has_known_names = self.values.iter().any(|(_, value)| matches!(value, LabelValue::Name(_)));
         let may_have_slips = given.is_none() && self.class_lists.is_empty() && !has_known_names;
 
-        let kind = own.kind(&rows.labels.0, kind, may_have_slips)?;
-        self.keep_to_kind(&mut rows.labels.0, kind)?;
+        let kind = own.kind(&rows.labels.by_row, kind, may_have_slips)?;
+        self.keep_to_kind(&mut rows.labels.by_row, kind)?;
         if kind == LabelKind::Score {
             own = LabelForms::default();
             self.class_lists.retain(|_| inner.numbers + inner.names > 0);
@@ -113,7 +113,8 @@ impl LabelValues {
         };
         let bits: Vec<Option<bool>> = self.values.iter().map(bit).collect();
         let is_vector = |values: &[usize]| values.first().is_some_and(|&first| !self.value(first).is_no_class());
-        let vectors = || rows.labels.0.iter().map(Label::classes).enumerate().filter(|(_, values)| is_vector(values));
+        let vectors =
+            || rows.labels.by_row.iter().map(Label::classes).enumerate().filter(|(_, values)| is_vector(values));
         let length = vectors().map(|(_, values)| values.len()).max().unwrap_or(0);
         let are_bits = || vectors().flat_map(|(_, values)| values).all(|&value| bits[value].is_some());
         if length < 2 || !are_bits() || self.class_lists.iter().any(|list| list.names.len() != length) {
@@ -131,7 +132,7 @@ impl LabelValues {
         }
         let ids: Vec<usize> =
             (0..length).map(|id| self.values.insert_full((0, LabelValue::of_number(id as f64))).0).collect();
-        for label in &mut rows.labels.0 {
+        for label in &mut rows.labels.by_row {
             let Label::Classes(values) = label else { continue };
             let ones = values.iter().zip(&ids).filter(|&(&value, _)| bits[value] == Some(true));
             *label = match ones.map(|(_, &id)| id).collect::<Vec<_>>() {

@@ -61,8 +61,9 @@ impl Draft {
 
     pub fn add_labeled_segment(&mut self, seconds: Range<f64>, label: WrittenLabel) -> Result<(), String> {
         check_times("labelled segment", seconds.start, seconds.end)?;
-        let is_class = matches!(&label, WrittenLabel::One(value) if !value.is_no_class());
-        let (true, Label::Class(value)) = (is_class, self.stored(label)?) else {
+        let label =
+            if matches!(&label, WrittenLabel::One(value) if value.is_no_class()) { WrittenLabel::None } else { label };
+        let Label::Class(value) = self.stored(label)? else {
             return Err("a labelled segment needs one class; repeat it for several".into());
         };
         self.rows.labeled_segments.push(self.last_row(), LabeledSegment::new(seconds.start, seconds.end, value))

@@ -59,9 +59,9 @@ impl Draft {
                 && split_role(own.as_bytes()).is_some()
                 && let Some(first) = first.replace(own.to_owned())
             {
-                let (first, own, imposed) = (quoted(&first), quoted(own), quoted(&imposed));
-                let advice = format!("make it the dataset's `path`, not that of the split {imposed}");
-                return Err(self.error_at(row, format!("this holds the splits {first} and {own}, so {advice}")));
+                let both = [&first, own].map(quoted).join(" and ");
+                let advice = format!("make it the dataset's `path`, not that of the split {}", quoted(&imposed));
+                return Err(self.error_at(row, format!("this holds the splits {both}, so {advice}")));
             }
             self.move_to_split(row, &imposed)?;
         }

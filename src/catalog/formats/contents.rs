@@ -6,8 +6,8 @@ use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{Remarks, quoted, quoted_bytes};
 use crate::catalog::paths::{
-    Location, besides_split, enclosing_folders, folders_of, has_extension, is_image, is_parquet, is_video,
-    keyword_role, numbered_shard_name, split_folder, split_in_name, stem,
+    Location, besides_split, enclosing_folders, file_name, folder_of, folders_of, has_extension, is_image, is_parquet,
+    is_video, keyword_role, numbered_shard_name, split_in_name, stem,
 };
 use crate::catalog::tree::{Card, FileTree, FrameFolder, SplitLayout, frames_folder};
 
@@ -85,8 +85,8 @@ impl Contents {
             }
         }
         // video2dataset writes a table beside each shard, which repeats the samples' fields.
-        let shard_names: HashSet<_> = contents.shards.iter().map(|it| (split_folder(it).0, stem(it))).collect();
-        contents.tables.retain(|table| !shard_names.contains(&(split_folder(table).0, stem(table))));
+        let shard_names: HashSet<_> = contents.shards.iter().map(|it| (folder_of(it), stem(it))).collect();
+        contents.tables.retain(|table| !shard_names.contains(&(folder_of(table), stem(table))));
 
         let had_entries = contents.entry_count();
         contents.captions.extend(text_tables.iter().filter(|it| has_extension(it, &["txt"])).cloned());
@@ -146,9 +146,9 @@ impl Contents {
         let mut first_of_split = HashMap::new();
         for path in &named {
             if let Some(first) = first_of_split.insert(split_in_name(stem(path)), path) {
-                let (first, second) = (quoted_bytes(first), quoted_bytes(path));
+                let both = [first, path].map(|it| quoted_bytes(it)).join(" and ");
                 let advice = format!("give each split's `path` in datasets.toml, or read the {VIDEO_FILES}");
-                return Err(Error::data(format!("{first} and {second} may each be one split's table: {advice}")));
+                return Err(Error::data(format!("{both} may each be one split's table: {advice}")));
             }
         }
         if !named.is_empty() {
@@ -173,7 +173,7 @@ impl Contents {
         }
         let is_alone = self.entry_count() == self.tables.len();
         let table = self.tables.first().filter(|it| is_alone || (!self.has_split_videos() && names_videos(it)));
-        let is_one_folder = |first: &[u8]| self.videos.iter().all(|it| split_folder(it).0 == split_folder(first).0);
+        let is_one_folder = |first: &[u8]| self.videos.iter().all(|it| folder_of(it) == folder_of(first));
         let (reading, files) = match (self.videos.first(), self.shards.first(), table) {
             (None, None, Some(_)) => return Ok(Reading::Tables),
             // Its folder says nothing about the videos, and the table may say all.
@@ -206,9 +206,9 @@ impl Contents {
         let is_own = |frames: &&FrameFolder| {
             let folder = frames_folder(&frames.first);
             let image = stem(&frames.first);
-            let is_extracted = stems.contains(split_folder(folder).1) || stems.contains(stem(folder));
+            let is_extracted = stems.contains(file_name(folder)) || stems.contains(stem(folder));
             let is_thumbnail = stems.contains(image) && !image.iter().all(u8::is_ascii_digit);
-            let is_beside_videos = folder.is_empty() || with_videos.contains(split_folder(&frames.first).0);
+            let is_beside_videos = folder.is_empty() || with_videos.contains(folder_of(&frames.first));
             frames.has_several && !(is_extracted || is_thumbnail || is_beside_videos)
         };
         self.frames.iter().filter(is_own).collect()
@@ -232,7 +232,7 @@ fn is_archive(path: &[u8]) -> bool {
 }
 
 fn is_metadata(path: &[u8]) -> bool {
-    METADATA_FILES.iter().any(|name| name.as_bytes() == split_folder(path).1)
+    METADATA_FILES.iter().any(|name| name.as_bytes() == file_name(path))
 }
 
 pub(super) fn two_readings(first: &[u8], second: &[u8]) -> Error {
@@ -270,7 +270,7 @@ fn leave_out_copies(tree: &mut FileTree, draft: &mut Draft) -> Result<()> {
     let originals_are_splits = !roles.contains(&None);
     // A copy's path has the name of its original, or of its shard or its folder of frames.
     let first_word = |name: &[u8]| name.split(|&byte| byte == b'.').next().unwrap_or_default().to_vec();
-    let own_name = |path: &[u8]| first_word(split_folder(if is_image(path) { frames_folder(path) } else { path }).1);
+    let own_name = |path: &[u8]| first_word(file_name(if is_image(path) { frames_folder(path) } else { path }));
     let names: HashSet<Vec<u8>> = originals.iter().flat_map(|it| [own_name(it), first_word(stem(it))]).collect();
     let mut kept = HashSet::new();
     for folder in &tree.prepared_folders {

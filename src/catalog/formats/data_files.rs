@@ -13,7 +13,7 @@ use crate::catalog::draft::Draft;
 use crate::catalog::message::{Remarks, listed};
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, braces, folders_of, is_parquet, numbered_shard_name, partition, split_folder, wildcards, without_query,
+    Location, braces, folder_of, folders_of, is_parquet, numbered_shard_name, partition, wildcards, without_query,
 };
 use crate::catalog::tree::{Card, SplitLayout, VideoFinder};
 
@@ -35,7 +35,7 @@ impl<'a> DataFiles<'a> {
         let locations = expand(input).map_err(|error| error.in_file(input.location().source()))?;
         let whole: Vec<&[u8]> = locations.iter().map(|file| without_query(file.bytes())).collect();
         let shared = whole.iter().map(|path| path.iter().zip(whole[0]).take_while(|(a, b)| a == b).count()).min();
-        let folder = split_folder(&whole[0][..shared.unwrap_or(0)]).0;
+        let folder = folder_of(&whole[0][..shared.unwrap_or(0)]);
         let paths: Vec<&[u8]> = whole.iter().map(|path| &path[folder.len()..]).collect();
         // The name of one file, such as `test.tar`, tells nothing apart.
         let splits = SplitLayout::of_numbered_shards(&paths).or_else(|| {

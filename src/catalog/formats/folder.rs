@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::contents::{Contents, METADATA_FILES, Reading, VIDEO_FILES, slices, two_readings};
 use super::data_files::DataFiles;
 use super::input::FormatInput;
-use super::table::{self, Lookalikes, read_table};
+use super::table::{self, read_table};
 use super::video_folder::{VideoFolder, read_metadata};
 use super::{parquet, shards};
 use crate::base::error::{Error, Result};
@@ -19,7 +19,7 @@ pub(super) fn read_tables(draft: &mut Draft, input: &FormatInput) -> Result<()> 
     if location.is_folder() || is_parquet(location.file_name()) {
         return read(draft, input, Some(Reading::Tables), false);
     }
-    table::read(draft, input, Lookalikes::Refused)
+    table::read(draft, input, false)
 }
 
 /// The `reading` is found from the files if the user has not chosen it. With `has_images`, an image is an entry too.
@@ -93,7 +93,7 @@ fn read_folder_of_tables(
     let files = DataFiles::below(draft, root, &contents.tables, card, input)?;
     let read = match contents.tables.iter().any(|table| is_parquet(table)) {
         true => parquet::read(draft, &files),
-        false => files.read_each(draft, |draft, table, _| read_table(draft, &table, Lookalikes::Refused)),
+        false => files.read_each(draft, |draft, table, _| read_table(draft, &table)),
     };
     if is_chosen || contents.videos.is_empty() {
         return read;

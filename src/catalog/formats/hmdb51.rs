@@ -4,7 +4,7 @@ use super::input::{FormatInput, for_each_line, video_on};
 use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted;
-use crate::catalog::paths::split_folder;
+use crate::catalog::paths::file_name;
 use crate::catalog::text::{WrittenLabel, number};
 use crate::catalog::tree::FileTree;
 
@@ -22,7 +22,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     }
     draft.note(format!("HMDB51's lists of fold {fold}: classes from their names, splits from their flags"));
     for list in lists {
-        let list_name = split_folder(&list).1;
+        let list_name = file_name(&list);
         let class = String::from_utf8_lossy(&list_name[..list_name.len() - suffix.len()]);
         for_each_line(draft, &folder.join(&list), |draft, line| {
             let Some((name, flag)) = video_on(line)? else { return Ok(()) };

@@ -1,6 +1,6 @@
 //! Known datasets' files that would be misread as plain lists and tables.
 
-use crate::catalog::paths::split_extension;
+use crate::catalog::paths::without_extension;
 use crate::catalog::text::columns::position;
 use crate::catalog::text::{numbered_lines, split_path};
 
@@ -66,6 +66,6 @@ fn refusal(what: &str, format: &str, otherwise: &str) -> String {
 
 /// As in `Archery/v_Archery_g01_c02.avi`.
 fn is_ucf101_name(path: &str) -> bool {
-    let stem = split_extension(path.as_bytes()).0;
+    let stem = without_extension(path.as_bytes());
     matches!(stem, [.., b'_', b'g', _, _, b'_', b'c', _, _]) && (path.contains("/v_") || path.contains("\\v_"))
 }

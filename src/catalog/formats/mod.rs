@@ -42,13 +42,12 @@ pub(crate) use self::input::FormatInput;
 #[cfg(feature = "parquet")]
 use self::lerobot::read as read_lerobot;
 pub(crate) use self::prepared::{SAMPLE_KEY, sample_members};
-use self::table::Lookalikes;
 #[cfg(not(feature = "parquet"))]
 use self::without_parquet::{self as parquet, read_lerobot};
 use super::draft::Draft;
 use super::json;
 use super::message::{listed, quoted};
-use super::paths::{Location, as_path, has_extension, is_image, is_parquet, is_video, split_folder};
+use super::paths::{Location, as_path, folder_of, has_extension, is_image, is_parquet, is_video};
 use super::store::Catalog;
 use super::text::with_small_text;
 use super::tree::training_beside;
@@ -60,7 +59,7 @@ const FORMATS: &[&Format] = &[
     Format::FOLDER_WITH_IMAGES,
     Format::VIDEO_FILES,
     Format::FRAME_FOLDERS,
-    &Format::annotations("list", |draft, input| table::read(draft, input, Lookalikes::Read)),
+    &Format::annotations("list", |draft, input| table::read(draft, input, true)),
     Format::TABLE,
     Format::SHARDS,
     Format::SHARDS_WITH_IMAGES,
@@ -227,7 +226,7 @@ impl Format {
         match self.shape {
             PathShape::Folder => root.join(path).into_folder(),
             PathShape::Shards => {
-                root.join(split_folder(path.split(['{', '?', '*']).next().unwrap_or_default().as_bytes()).0)
+                root.join(folder_of(path.split(['{', '?', '*']).next().unwrap_or_default().as_bytes()))
             }
             PathShape::Annotations | PathShape::Video => root.join(path).parent(),
         }

@@ -10,31 +10,26 @@ use crate::catalog::text::columns::{self, ColumnNames};
 use crate::catalog::text::{TableLayout, TextFile, with_text_file};
 use crate::catalog::tree::{refuse_unfinished, refuse_unfinished_copy};
 
-/// Whether a list that resembles a known dataset's is read.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lookalikes {
-    Refused,
-    Read,
-}
-
 /// Reads a table, or a list if the file has no header. Extensions say little: lists are often called `.csv`.
-pub(super) fn read(draft: &mut Draft, input: &FormatInput, lookalikes: Lookalikes) -> Result<()> {
+///
+/// Unless the user says that it `is_plain_list`, one that resembles a known dataset's is refused.
+pub(super) fn read(draft: &mut Draft, input: &FormatInput, is_plain_list: bool) -> Result<()> {
     let file = input.location();
     if file.file_name().starts_with(b"metadata.") {
         refuse_unfinished(&file.parent())?;
     }
     refuse_unfinished_copy(&input.videos)?;
-    read_table(draft, &Table::new(file, &input.videos, &input.options)?, lookalikes)
+    read_table(draft, &Table { is_plain_list, ..Table::new(file, &input.videos, &input.options)? })
 }
 
-pub(super) fn read_table(draft: &mut Draft, table: &Table, lookalikes: Lookalikes) -> Result<()> {
+pub(super) fn read_table(draft: &mut Draft, table: &Table) -> Result<()> {
     let delimiter = table.options.checked_delimiter()?;
     with_text_file(&table.file, |file| {
         draft.begin_file(&table.file);
         let rate = |header: &[String], separator| rate_header(header, separator, &table.options.columns);
         match TableLayout::detect(file.window(), delimiter, rate) {
             Some(layout) => read_records(draft, table, file, layout),
-            None => read_list(draft, table, &file.into_whole()?, lookalikes),
+            None => read_list(draft, table, &file.into_whole()?),
         }
     })
 }
@@ -48,12 +43,12 @@ fn read_records(draft: &mut Draft, table: &Table, file: TextFile, layout: TableL
     rows.finish(draft)
 }
 
-fn read_list(draft: &mut Draft, table: &Table, text: &str, lookalikes: Lookalikes) -> Result<()> {
+fn read_list(draft: &mut Draft, table: &Table, text: &str) -> Result<()> {
     let given_names: Vec<_> = table.options.columns.given().collect();
     if !given_names.is_empty() {
         return Err(Error::data(format!("there is no header with a path column and {}", listed(&given_names))));
     }
-    if lookalikes == Lookalikes::Refused
+    if !table.is_plain_list
         && let Some(refusal) = lookalikes::list_refusal(table.file.file_name(), text)
     {
         return Err(Error::data(refusal));

@@ -13,7 +13,9 @@ use crate::base::source::Source;
 use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, has_any_extension, is_image, is_url, is_video, split_extension, without_query};
+use crate::catalog::paths::{
+    Location, has_any_extension, is_image, is_url, is_video, without_extension, without_query,
+};
 use crate::catalog::store::{FieldValue, Place};
 use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
 use crate::catalog::text::{CellReader, Record, annotations, cells};
@@ -31,6 +33,7 @@ pub(super) struct Table<'a> {
     pub wants: Option<&'a dyn Fn(&Location) -> bool>,
     /// `prepare` wrote it, so its paths are exactly the files' names.
     pub is_prepared: bool,
+    pub is_plain_list: bool,
     /// Listed when a row needs it, once for all the tables of a dataset.
     pub by_id: Rc<OnceCell<VideoFinder>>,
 }
@@ -45,6 +48,7 @@ impl<'a> Table<'a> {
             declared: Declared::default(),
             wants: None,
             is_prepared,
+            is_plain_list: false,
             by_id: Rc::default(),
         })
     }
@@ -316,7 +320,7 @@ impl<'a> TableRows<'a> {
         if self.table.declared.may_omit_folders
             && is_video(path.as_bytes())
             && *self.ids.omit_folders.get_or_insert_with(|| !is_url(path.as_bytes()) && !exists())
-            && let Some(found) = self.table.find(split_extension(path.as_bytes()).0)?
+            && let Some(found) = self.table.find(without_extension(path.as_bytes()))?
         {
             return Ok(Some(found.to_vec().into()));
         }

@@ -8,7 +8,7 @@ use super::input::{FormatInput, for_each_line};
 use crate::base::error::{Error, Result};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted;
-use crate::catalog::paths::split_folder;
+use crate::catalog::paths::file_name;
 use crate::catalog::text::{is_separator, number};
 use crate::catalog::tree::FileTree;
 
@@ -54,6 +54,6 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
 }
 
 fn class_and_split(path: &[u8]) -> Option<(&str, &'static str)> {
-    let name = str::from_utf8(split_folder(path).1).ok().filter(|name| !name.contains(char::is_control))?;
+    let name = str::from_utf8(file_name(path)).ok().filter(|name| !name.contains(char::is_control))?;
     SPLITS.into_iter().find_map(|(ending, split)| Some((name.strip_suffix(ending)?, split)))
 }

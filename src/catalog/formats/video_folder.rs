@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::contents::{Contents, METADATA_FILES, slices};
 use super::data_files::arrange;
 use super::parquet;
-use super::table::{Lookalikes, read_table};
+use super::table::read_table;
 use super::table_rows::Table;
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
@@ -14,7 +14,7 @@ use crate::catalog::draft::Draft;
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
-    Location, enclosing_folders, is_absolute, is_parquet, split_extension, split_folder, without_query,
+    Location, enclosing_folders, file_name, folder_of, is_absolute, is_parquet, without_extension, without_query,
 };
 use crate::catalog::store::{FieldValue, Place};
 use crate::catalog::text::{WrittenLabel, class_file, with_small_text};
@@ -37,7 +37,7 @@ impl VideoFolder<'_> {
         match videos[..] {
             [] if described.is_empty() => return Err(Error::data("there are no videos in this folder")),
             [b""] if described.is_empty() => {
-                let name = self.root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| split_folder(folder).1);
+                let name = self.root.bytes().strip_suffix(b"/").map_or(&b"."[..], |folder| file_name(folder));
                 return draft.push(Place::File(&self.root.enclosing_folder(), name)).map_err(Error::data);
             }
             _ => {}
@@ -66,7 +66,7 @@ impl VideoFolder<'_> {
 
     /// The folders whose metadata files are about videos of the dataset, outermost first.
     fn described_folders(&self, videos: &[&[u8]]) -> BTreeSet<&[u8]> {
-        let mut folders: BTreeSet<&[u8]> = self.contents.metadata.iter().map(|file| split_folder(file).0).collect();
+        let mut folders: BTreeSet<&[u8]> = self.contents.metadata.iter().map(|file| folder_of(file)).collect();
         let enclosing = videos.iter().flat_map(|video| enclosing_folders(video));
         let with_videos: HashSet<&[u8]> = enclosing.filter(|folder| folders.contains(folder)).collect();
         folders.retain(|folder| folder.is_empty() || videos.is_empty() || with_videos.contains(folder));
@@ -155,7 +155,7 @@ impl VideoFolder<'_> {
             return vec![Ok(None); videos.len()];
         }
         parallel::map(videos.len(), parallel::STORAGE_THREADS, |index| {
-            let starts = [videos[index], split_extension(videos[index]).0];
+            let starts = [videos[index], without_extension(videos[index])];
             let names = starts.into_iter().flat_map(|start| [b".txt", b".TXT"].map(|ending| [start, ending].concat()));
             let read = |name: Vec<u8>| {
                 with_small_text(&self.root.join(name), |text| Ok(text.trim_end_matches('\n').to_owned()))
@@ -179,7 +179,7 @@ pub(super) fn read_metadata(
     if is_parquet(table.file.file_name()) {
         parquet::read_table(draft, table)?;
     } else {
-        read_table(draft, &table, Lookalikes::Refused)?;
+        read_table(draft, &table)?;
     }
     let rows = first_row..draft.len();
     if PreparedVersion::of(folder)?.is_some() && folder.join(CLASS_FILE).is_file() {
@@ -190,7 +190,7 @@ pub(super) fn read_metadata(
 
 /// The path from a folder to a file in it, or else the file's name.
 fn path_below<'a>(folder: &Location, file: &'a [u8]) -> &'a [u8] {
-    file.strip_prefix(folder.bytes()).filter(|path| !is_absolute(path)).unwrap_or(split_folder(without_query(file)).1)
+    file.strip_prefix(folder.bytes()).filter(|path| !is_absolute(path)).unwrap_or(file_name(without_query(file)))
 }
 
 /// Escapes what is not printable text, so that different folders stay different classes.

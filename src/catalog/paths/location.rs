@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use super::names::{is_image, split_folder};
+use super::names::{file_name, folder_of, is_image};
 use crate::base::source::{self, Source};
 
 /// The bytes of a file's path that are escaped in a URL.
@@ -52,16 +52,16 @@ impl Location {
     }
 
     pub fn file_name(&self) -> &[u8] {
-        split_folder(without_query(&self.0)).1
+        file_name(without_query(&self.0))
     }
 
     pub fn parent(&self) -> Self {
-        Self(split_folder(without_query(&self.0)).0.to_vec())
+        Self(folder_of(without_query(&self.0)).to_vec())
     }
 
     /// The folder that holds this folder, as far as the path itself tells.
     pub fn enclosing_folder(&self) -> Self {
-        Self(split_folder(self.0.strip_suffix(b"/").unwrap_or(&self.0)).0.to_vec())
+        Self(folder_of(self.0.strip_suffix(b"/").unwrap_or(&self.0)).to_vec())
     }
 
     pub fn into_folder(mut self) -> Self {
@@ -92,7 +92,7 @@ impl Location {
         for part in path.split_inclusive(|&byte| byte == b'/') {
             match part {
                 b"." | b"./" | b"/" => {}
-                b".." | b"../" => joined.truncate(split_folder(&joined[..joined.len() - 1]).0.len().max(host_end)),
+                b".." | b"../" => joined.truncate(folder_of(&joined[..joined.len() - 1]).len().max(host_end)),
                 _ if is_http(&self.0) => joined.extend(percent_encode(part, ESCAPED).flat_map(str::bytes)),
                 _ => joined.extend_from_slice(part),
             }
@@ -141,7 +141,7 @@ pub(crate) fn hierarchy(location: &[u8], working_directory: &[u8]) -> Vec<u8> {
     for part in [start, &path].into_iter().flat_map(|text| text.split(|&byte| byte == b'/')) {
         match part {
             b"" | b"." => {}
-            b".." => names.truncate(split_folder(&names[..names.len().saturating_sub(1)]).0.len()),
+            b".." => names.truncate(folder_of(&names[..names.len().saturating_sub(1)]).len()),
             _ => names.extend(part.iter().chain(b"/")),
         }
     }

@@ -12,26 +12,31 @@ fn is_among(names: &[&str], name: &[u8]) -> bool {
     names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
-/// The folder, with its last slash, and the file's name.
-pub(crate) fn split_folder(path: &[u8]) -> (&[u8], &[u8]) {
-    path.split_at(memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1))
+/// With its last slash.
+pub(crate) fn folder_of(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr(b'/', path).map_or(0, |slash| slash + 1)]
 }
 
-/// The path without its extension, and the extension without its dot.
-pub(crate) fn split_extension(path: &[u8]) -> (&[u8], &[u8]) {
-    match memchr::memrchr2(b'.', b'/', path) {
-        Some(dot) if path[dot] == b'.' => (&path[..dot], &path[dot + 1..]),
-        _ => (path, b""),
-    }
+pub(crate) fn file_name(path: &[u8]) -> &[u8] {
+    &path[folder_of(path).len()..]
+}
+
+pub(crate) fn without_extension(path: &[u8]) -> &[u8] {
+    &path[..memchr::memrchr2(b'.', b'/', path).filter(|&at| path[at] == b'.').unwrap_or(path.len())]
+}
+
+/// Without its dot.
+fn extension(path: &[u8]) -> &[u8] {
+    path.get(without_extension(path).len() + 1..).unwrap_or_default()
 }
 
 /// The file's name without its extension.
 pub(crate) fn stem(path: &[u8]) -> &[u8] {
-    split_extension(split_folder(path).1).0
+    without_extension(file_name(path))
 }
 
 pub(crate) fn has_extension(path: &[u8], extensions: &[&str]) -> bool {
-    is_among(extensions, split_extension(path).1)
+    is_among(extensions, extension(path))
 }
 
 pub(crate) fn is_video(path: &[u8]) -> bool {
@@ -39,7 +44,7 @@ pub(crate) fn is_video(path: &[u8]) -> bool {
 }
 
 pub(crate) fn is_image(path: &[u8]) -> bool {
-    is_image_name(split_folder(path).1)
+    is_image_name(file_name(path))
 }
 
 pub(crate) fn is_parquet(path: &[u8]) -> bool {
@@ -48,7 +53,7 @@ pub(crate) fn is_parquet(path: &[u8]) -> bool {
 
 /// Whether the path ends in something like an extension, known or not.
 pub(crate) fn has_any_extension(path: &str) -> bool {
-    let extension = split_extension(path.as_bytes()).1;
+    let extension = extension(path.as_bytes());
     (2..=5).contains(&extension.len())
         && extension.iter().all(u8::is_ascii_alphanumeric)
         && extension.iter().any(u8::is_ascii_alphabetic)
@@ -70,7 +75,7 @@ pub(crate) fn end_of_name(line: &str, is_of_kind: fn(&[u8]) -> bool) -> Option<u
 
 /// The folders on a relative path, outermost first.
 pub(crate) fn folders_of(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    split_folder(path).0.split(|&byte| byte == b'/').filter(|name| !name.is_empty())
+    folder_of(path).split(|&byte| byte == b'/').filter(|name| !name.is_empty())
 }
 
 /// The folders on a path, each as a path that ends in a slash.

@@ -149,15 +149,16 @@ impl Catalog {
         const CHUNK: usize = 1024;
         let check = |chunk| {
             // Neighbours are often moments or segments of the same files.
-            let mut previous = (Vec::new(), false);
+            let mut last_sources = Vec::new();
+            let mut lacks_one = false;
             let is_missing = |&index: &usize| {
                 let named = self.videos(index).into_iter().filter(|video| is_used(&video.name));
                 let sources: Vec<Source> = named.map(|video| video.source).chain([self.source(index)]).collect();
-                if sources != previous.0 {
-                    let lacks_one = sources.iter().filter_map(Source::path).any(|path| !path.exists());
-                    previous = (sources, lacks_one);
+                if sources != last_sources {
+                    lacks_one = sources.iter().filter_map(Source::path).any(|path| !path.exists());
+                    last_sources = sources;
                 }
-                previous.1
+                lacks_one
             };
             (chunk * CHUNK..self.len()).take(CHUNK).filter(is_missing).collect::<Vec<_>>()
         };
@@ -304,7 +305,7 @@ impl Catalog {
 
     /// `class_ids` has the class of each value in the rows' labels.
     pub(crate) fn new(rows: Rows, label_kind: LabelKind, class_ids: Vec<usize>, classes: Classes) -> Self {
-        let origin_count = rows.origins.0.iter().max().map_or(1, |&last| last as usize + 1);
+        let origin_count = rows.origins.by_row.iter().max().map_or(1, |&last| last as usize + 1);
         let part = Part { rows: Arc::new(rows), class_ids: class_ids.into(), label_kind, start: 0, origin: None };
         let catalog = Self {
             parts: [part].into(),

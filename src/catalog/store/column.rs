@@ -3,17 +3,19 @@
 use std::ops::Range;
 
 #[derive(Default)]
-pub(crate) struct Values<T>(pub Vec<T>);
+pub(crate) struct Values<T> {
+    pub by_row: Vec<T>,
+}
 
 impl<T: Clone + Default + PartialEq> Values<T> {
     pub fn get(&self, row: usize) -> T {
-        self.0.get(row).cloned().unwrap_or_default()
+        self.by_row.get(row).cloned().unwrap_or_default()
     }
 
     pub fn set(&mut self, row: usize, value: T) {
-        if row < self.0.len() || value != T::default() {
-            self.0.resize(self.0.len().max(row + 1), T::default());
-            self.0[row] = value;
+        if row < self.by_row.len() || value != T::default() {
+            self.by_row.resize(self.by_row.len().max(row + 1), T::default());
+            self.by_row[row] = value;
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::column::Strings;
 use crate::base::source::{ImageSeries, Source, Stamp};
 use crate::catalog::message::quoted_bytes;
-use crate::catalog::paths::{self, Location, split_extension, split_folder};
+use crate::catalog::paths::{self, Location, folder_of, without_extension};
 
 /// The folder of a source that is neither a file nor a URL.
 const NO_FOLDER: u32 = u32::MAX;
@@ -124,7 +124,8 @@ impl Locations {
     }
 
     pub fn is_remote(&self, row: usize) -> bool {
-        self.given(row).map_or_else(|| paths::is_url(self.path_parts(row).0), Source::is_remote)
+        let (folder, _) = self.path_parts(row);
+        self.given(row).map_or_else(|| paths::is_url(folder), Source::is_remote)
     }
 
     fn given(&self, row: usize) -> Option<&Source> {
@@ -160,7 +161,7 @@ impl Locations {
                     self.uses_roots = true;
                 }
                 let location = root.join(path);
-                let folder = split_folder(paths::without_query(location.bytes())).0;
+                let folder = folder_of(paths::without_query(location.bytes()));
                 self.push_name(folder, &location.bytes()[folder.len()..])
             }
             Place::Member { shard, stamp, name, bytes } => {
@@ -221,8 +222,7 @@ impl Locations {
         let in_shards = !self.members.is_empty();
 
         let folders = self.folders.iter();
-        let folders =
-            folders.map(|folder| if in_shards { split_folder(paths::without_query(folder)).0 } else { folder });
+        let folders = folders.map(|folder| if in_shards { folder_of(paths::without_query(folder)) } else { folder });
         let roots = self.roots.iter().map(Location::bytes).filter(|_| self.uses_roots);
         let ancestor = folders.chain(roots).map(hierarchy).reduce(common_ancestor).unwrap_or_default();
 
@@ -230,7 +230,7 @@ impl Locations {
             let names = hierarchy(folder);
             let below = names.get(ancestor.len()..).unwrap_or_default();
             match below.strip_suffix(b"/").filter(|_| in_shards) {
-                Some(shard) => self.relative_folders.push(&[split_extension(shard).0, b"/"].concat())?,
+                Some(shard) => self.relative_folders.push(&[without_extension(shard), b"/"].concat())?,
                 None => self.relative_folders.push(below)?,
             }
         }
@@ -240,6 +240,6 @@ impl Locations {
 
 fn common_ancestor(mut first: Vec<u8>, second: Vec<u8>) -> Vec<u8> {
     let shared = first.iter().zip(&second).take_while(|(a, b)| a == b).count();
-    first.truncate(split_folder(&first[..shared]).0.len());
+    first.truncate(folder_of(&first[..shared]).len());
     first
 }

@@ -35,7 +35,7 @@ impl Part {
     }
 
     pub fn label(&self, row: usize) -> Label {
-        match self.rows.labels.0.get(row).map_or(Label::None, |stored| self.with_class_ids(stored)) {
+        match self.rows.labels.by_row.get(row).map_or(Label::None, |stored| self.with_class_ids(stored)) {
             Label::Class(id) if self.label_kind == LabelKind::Classes => Label::Classes(vec![id]),
             label => label,
         }

@@ -105,7 +105,7 @@ impl Rows {
     }
 
     pub fn own_values(&self, row: usize) -> &[usize] {
-        self.labels.0.get(row).map_or(&[], Label::classes)
+        self.labels.by_row.get(row).map_or(&[], Label::classes)
     }
 
     /// Those of the row's boxes and labelled segments.

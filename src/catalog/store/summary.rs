@@ -37,7 +37,7 @@ impl Catalog {
                 parts.push(format!("{what} {}", listed(&names)));
             }
         }
-        let remarks = self.parts.iter().flat_map(|part| &part.rows.remarks.0).map(String::as_str);
+        let remarks = self.parts.iter().flat_map(|part| &part.rows.remarks.notes).map(String::as_str);
         parts.extend(each_once(remarks).into_iter().map(str::to_owned));
         parts.join("; ")
     }

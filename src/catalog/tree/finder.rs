@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::walk::{FileTree, folder_by_folder, frames_folder};
 use crate::base::error::Result;
 use crate::catalog::message::quoted_bytes;
-use crate::catalog::paths::{Location, is_video, split_extension, split_folder, stem};
+use crate::catalog::paths::{Location, file_name, folder_of, is_video, stem, without_extension};
 use crate::catalog::store::Place;
 
 pub(crate) struct VideoFinder {
@@ -33,7 +33,7 @@ impl VideoFinder {
         let folders =
             tree.frames.iter().filter(|_| has_frame_folders).map(|frame| frames_folder(&frame.first).to_vec());
         for path in tree.files.into_iter().chain(folders) {
-            let name = if has_frame_folders { split_folder(&path).1 } else { stem(&path) };
+            let name = if has_frame_folders { file_name(&path) } else { stem(&path) };
             finder.by_stem.entry(name.to_vec()).or_default().push(path);
         }
         finder.by_stem.values_mut().for_each(|paths| paths.sort_by(|a, b| backwards(a).cmp(backwards(b))));
@@ -51,13 +51,13 @@ impl VideoFinder {
             return Some(usual);
         }
         let found = self.by_stem.get(stem(usual))?.iter().map(Vec::as_slice);
-        let distance = |path: &[u8]| (path != usual, split_folder(path).0 != split_folder(usual).0);
+        let distance = |path: &[u8]| (path != usual, folder_of(path) != folder_of(usual));
         found.min_by(|a, b| distance(a).cmp(&distance(b)).then_with(|| folder_by_folder(a, b)))
     }
 
     /// The best match for a video's usual path, or that path itself, which is then missing.
     pub fn find<'a>(&'a self, usual: &'a str) -> Place<'a> {
-        let absent = if self.has_frame_folders { split_extension(usual.as_bytes()).0 } else { usual.as_bytes() };
+        let absent = if self.has_frame_folders { without_extension(usual.as_bytes()) } else { usual.as_bytes() };
         Place::File(&self.root, self.best_match(usual).unwrap_or(absent))
     }
 
@@ -71,16 +71,18 @@ impl VideoFinder {
     }
 
     fn with_id(&self, id: &[u8]) -> Result<Option<&[u8]>, String> {
-        let (folder, name) = split_folder(id);
-        let paths = self.by_stem.get(name).map_or(&[][..], Vec::as_slice);
+        let folder = folder_of(id);
+        let paths = self.by_stem.get(file_name(id)).map_or(&[][..], Vec::as_slice);
         let from_first = &paths[paths.partition_point(|path| backwards(path).lt(backwards(id)))..];
-        let is_whole = |path: &[u8]| split_folder(path).0 == folder;
+        let is_whole = |path: &[u8]| folder_of(path) == folder;
         let mut fitting = from_first.iter().take_while(|path| backwards(path).take(folder.len() + 1).eq(backwards(id)));
         match (fitting.next(), fitting.next()) {
-            (Some(first), Some(second)) if is_whole(first) == is_whole(second) => {
-                let [id, first, second] = [id, first, second].map(quoted_bytes);
-                Err(format!("{id} may be {first} or {second}: write its path"))
-            }
+            (Some(first), Some(second)) if is_whole(first) == is_whole(second) => Err(format!(
+                "{} may be {} or {}: write its path",
+                quoted_bytes(id),
+                quoted_bytes(first),
+                quoted_bytes(second)
+            )),
             (found, _) => Ok(found.map(Vec::as_slice)),
         }
     }
@@ -88,5 +90,5 @@ impl VideoFinder {
 
 /// A path's folders from its last slash to one before its first.
 fn backwards(path: &[u8]) -> impl Iterator<Item = &u8> {
-    split_folder(path).0.iter().rev().chain(b"/")
+    folder_of(path).iter().rev().chain(b"/")
 }

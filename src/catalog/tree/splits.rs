@@ -10,8 +10,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::base::error::{Error, Result};
 use crate::catalog::message::{Remarks, listed, quoted_bytes};
 use crate::catalog::paths::{
-    besides_split, enclosing_folders, folders_of, is_bare_split, is_plain_split, keyword_role, numbered_shard_name,
-    split_extension, split_folder, split_in_name, split_role, stem,
+    besides_split, enclosing_folders, folder_of, folders_of, is_bare_split, is_plain_split, keyword_role,
+    numbered_shard_name, split_in_name, split_role, stem,
 };
 
 /// A file's split, and the folder that names it.
@@ -57,7 +57,7 @@ impl<'a> SplitName<'a> {
 
 impl NameRule {
     fn names_on(self, path: &[u8]) -> impl Iterator<Item = SplitName<'_>> {
-        let (folder, file) = split_folder(path);
+        let folder = folder_of(path);
         let first_depth = match self {
             Self::Folders { from_depth } => from_depth,
             Self::FileNames => usize::MAX,
@@ -68,7 +68,7 @@ impl NameRule {
             parent_end += name.len();
             SplitName { parent, name: &name[..name.len() - 1], depth: Some(depth) }
         });
-        let file = SplitName { parent: folder, name: split_extension(file).0, depth: None };
+        let file = SplitName { parent: folder, name: stem(path), depth: None };
         let file = matches!(self, Self::FileNames).then_some(file);
         folders.skip(first_depth).chain(file).filter(|found| keyword_role(found.name).is_some())
     }
@@ -120,7 +120,7 @@ impl SplitLayout {
     /// The splits in names such as `SPLIT-00000-of-00003.parquet`. In `data/` any name is a split's. Elsewhere the
     /// names must tell the files apart where no folder does, or have a role, since `part` and `shard` are common.
     pub fn of_numbered_shards(paths: &[&[u8]]) -> Option<Self> {
-        let numbered = || paths.iter().filter_map(|path| Some((split_folder(path).0, numbered_shard_name(path)?)));
+        let numbered = || paths.iter().filter_map(|path| Some((folder_of(path), numbered_shard_name(path)?)));
         let names: BTreeSet<&[u8]> = numbered().map(|(_, name)| name.as_bytes()).collect();
         let is_in_data = numbered().any(|(folder, _)| folder == b"data/");
         let folder_splits: HashSet<String> =
@@ -242,7 +242,7 @@ impl SplitLayout {
 }
 
 fn parent_folder(folder: &[u8]) -> &[u8] {
-    split_folder(&folder[..folder.len() - 1]).0
+    folder_of(&folder[..folder.len() - 1])
 }
 
 /// How many folders all the paths start with.

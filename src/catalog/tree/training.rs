@@ -14,11 +14,11 @@ pub(crate) fn training_beside(location: &Location) -> Option<(Location, String)>
         let word = name.split(|it: char| !it.is_alphabetic()).find(is_held_out)?;
         let split = split_in_name(word.as_bytes())?;
         let start = name.to_ascii_lowercase().find(&word.to_ascii_lowercase())?;
-        let (before, after) = (&name[..start], &name[start + split.len().min(word.len())..]);
+        let after = &name[start + split.len().min(word.len())..];
         let extension = after.rfind('.').filter(|_| !held_out.is_dir()).map_or("", |dot| &after[dot..]);
         // `val_1` goes with `train_1` if there is one, and `val_hard` with `train`.
-        let names =
-            [after, extension].map(|end| ["train", "training", "Train", "TRAIN"].map(|it| [before, it, end].concat()));
+        let names = [after, extension]
+            .map(|end| ["train", "training", "Train", "TRAIN"].map(|it| [&name[..start], it, end].concat()));
         let below = path.strip_prefix(held_out).ok()?;
         let paths = names.into_iter().flatten().map(|name| held_out.with_file_name(name).iter().chain(below).collect());
         let exists = |path: &PathBuf| path.exists() || wildcards::expand(path).is_ok_and(|found| !found.is_empty());

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::copies::{PrepareTraces, refuse_unfinished_copy};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::message::quoted_bytes;
-use crate::catalog::paths::{Location, as_path, folders_of, is_bare_split, is_image, is_litter, split_folder, stem};
+use crate::catalog::paths::{Location, as_path, folder_of, folders_of, is_bare_split, is_image, is_litter, stem};
 
 /// The files below a folder. All paths are relative to it, and those of folders end in a slash.
 pub(crate) struct FileTree {
@@ -31,7 +31,7 @@ pub(crate) struct FrameFolder {
 
 /// The folder of an image, without a final slash. It is empty for the root.
 pub(crate) fn frames_folder(image: &[u8]) -> &[u8] {
-    let folder = split_folder(image).0;
+    let folder = folder_of(image);
     folder.strip_suffix(b"/").unwrap_or(folder)
 }
 
@@ -69,9 +69,9 @@ impl FileTree {
         }
         let mut tree = walk.tree;
         tree.files.sort_unstable_by(|a, b| folder_by_folder(a, b));
-        tree.frames.sort_unstable_by(|a, b| folder_by_folder(split_folder(&a.first).0, split_folder(&b.first).0));
+        tree.frames.sort_unstable_by(|a, b| folder_by_folder(folder_of(&a.first), folder_of(&b.first)));
         tree.frames.dedup_by(|inner, outer| {
-            let is_inside = inner.first.starts_with(split_folder(&outer.first).0);
+            let is_inside = inner.first.starts_with(folder_of(&outer.first));
             if is_inside {
                 std::mem::swap(inner, outer);
             }
@@ -83,17 +83,16 @@ impl FileTree {
 
     /// Fails if one folder has two names side by side, since either may be its class or its split.
     pub fn refuse_twin_folders(&self) -> Result<()> {
-        let parent = |folder: &[u8]| split_folder(frames_folder(folder)).0.to_vec();
+        let parent = |folder: &[u8]| folder_of(frames_folder(folder)).to_vec();
         let has_files = |folder: &[u8]| {
             self.files.iter().chain(self.frames.iter().map(|it| &it.first)).any(|it| it.starts_with(folder))
         };
         match self.aliases.iter().find(|[alias, first]| parent(alias) == parent(first) && has_files(first)) {
-            Some(paths) => {
-                let [alias, first] = paths.each_ref().map(|path| quoted_bytes(path));
-                Err(Error::data(format!(
-                    "{alias} and {first} lead to one folder: remove a link, or list the videos in a table"
-                )))
-            }
+            Some([alias, first]) => Err(Error::data(format!(
+                "{} and {} lead to one folder: remove a link, or list the videos in a table",
+                quoted_bytes(alias),
+                quoted_bytes(first)
+            ))),
             None => Ok(()),
         }
     }

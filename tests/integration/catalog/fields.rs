@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use tch_video::{Catalog, Entry, Field, Label, Result, TableOptions};
+use tch_video::{Catalog, ClipDataset, Entry, Field, Frames, Label, Mode, Result, TableOptions};
 
 use super::shards::tar;
 use super::{Tree, assert_refused, assert_rows, open_text};
@@ -190,6 +190,16 @@ fn a_column_with_a_role_stays_a_field() {
     }
     let shard = open_text("s.tar", tar(&[("a.json", r#"{"score": 6.1}"#), ("a.mp4", "")]));
     assert_eq!(fields(shard), json!([{ "score": 6.1 }]));
+}
+
+#[test]
+fn the_score_that_is_the_label_can_be_collated() {
+    let video = crate::support::corpus("h264_baseline.mp4");
+    let table = format!("path,score\n{0},6.5\n{0},4.25\n", video.display());
+    let builder = ClipDataset::builder(open_text("t.csv", table).unwrap()).frames(Frames::strided(1, 1));
+    let dataset = builder.mode(Mode::Evaluation).batch_size(2).workers(1).collate_fields(["score"]).build().unwrap();
+    let batch = dataset.epoch(0).next().unwrap().unwrap();
+    assert_eq!(Vec::<f32>::try_from(batch.tensor("score").unwrap()).unwrap(), [6.5, 4.25]);
 }
 
 #[test]

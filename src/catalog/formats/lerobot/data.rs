@@ -94,13 +94,8 @@ impl DataReader<'_> {
                 } else if let Some(images) = images {
                     let name = format!("{}/episode_{index:06}", camera.key);
                     let source = images::source(file, images, name, first_row..first_row + length, info.fps);
-                    footage.push(Footage {
-                        camera,
-                        source,
-                        path: None,
-                        seconds: 0.0..f64::INFINITY,
-                        first_row_sec: 0.0,
-                    });
+                    let seconds = 0.0..f64::INFINITY;
+                    footage.push(Footage { camera, source, path: None, seconds, first_row_sec: 0.0 });
                 }
             }
             self.push_episode(draft, &run, &footage)

@@ -103,8 +103,8 @@ impl Info {
                     Error::data(format!("the split {} is not a range of episodes, such as `0:50`", quoted(name)))
                 })?;
             if let Some((other, _)) = splits.iter().find(|(_, it)| it.start.max(own.start) < it.end.min(own.end)) {
-                let (other, name) = (quoted(other), quoted(name));
-                return Err(Error::data(format!("the splits {other} and {name} share episodes: correct `splits`")));
+                let both = [other, name.as_str()].map(quoted).join(" and ");
+                return Err(Error::data(format!("the splits {both} share episodes: correct `splits`")));
             }
             splits.push((name, own));
         }

@@ -1,14 +1,15 @@
 //! A Parquet file as a table of videos.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 
 use super::columns::{Column, Meaning};
-use super::embedded::LastPage;
+use super::embedded::{EmbeddedVideos, LastPage};
 use super::file::{ParquetFile, at_row};
 use super::hub::HubFeatures;
-use super::video_columns::{BytesColumn, VideoCells, member_name};
+use super::video_columns::{BytesColumn, member_name};
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 use crate::catalog::draft::Draft;
@@ -17,7 +18,7 @@ use crate::catalog::formats::data_files::DataFiles;
 use crate::catalog::formats::table_rows::{Table, TableRows};
 use crate::catalog::formats::table_videos::VideoColumns;
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, folders_of, partition, split_extension};
+use crate::catalog::paths::{Location, folders_of, partition, without_extension};
 use crate::catalog::store::{FieldValue, Place};
 use crate::catalog::text::{Cell, Record, cells};
 
@@ -63,8 +64,8 @@ struct Layout {
     header: Vec<String>,
     /// For each name in the header, the column to read for it, if any.
     columns: Vec<Option<Column>>,
-    /// The entries' own first. The header starts with their names.
-    videos: Vec<VideoCells>,
+    /// The entries' own first, each with whether a cell may hold only a path. The header starts with their names.
+    videos: Vec<(Arc<EmbeddedVideos>, bool)>,
     /// The values that the file's folders give all its rows. The header ends with their names.
     partitions: Vec<String>,
     /// The file's relative path, without its extension.
@@ -89,13 +90,14 @@ impl Layout {
         others.retain(|other| videos.iter().all(|video| video.path.is_none_or(|path| path.leaf != other.leaf)));
 
         let mut header: Vec<String> = videos.iter().map(|video| video.name.clone()).chain(names_of(&others)).collect();
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let mut partitions = Vec::new();
         for (name, value) in folders_of(relative_path).filter_map(partition) {
-            let [name, value] = [name, value].map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+            let name = decoded(name);
             if !header.contains(&name) {
                 draft.rows.corrections.has_other_rows = true;
                 header.push(name);
-                partitions.push(if value == "__HIVE_DEFAULT_PARTITION__" { String::new() } else { value });
+                partitions.push(if value == "__HIVE_DEFAULT_PARTITION__" { String::new() } else { decoded(value) });
             }
         }
         table.declared.path = (!videos.is_empty()).then_some(0);
@@ -118,8 +120,11 @@ impl Layout {
             columns.push(is_used.then(|| Column { meaning, ..other.clone() }));
         }
         Ok(Self {
-            videos: videos.iter().map(|video| video.open(file, last_page)).collect::<Result<_>>()?,
-            stem: split_extension(relative_path).0.to_vec(),
+            videos: videos
+                .iter()
+                .map(|video| Ok((video.open(file, last_page)?, video.path.is_some())))
+                .collect::<Result<_>>()?,
+            stem: without_extension(relative_path).to_vec(),
             header,
             columns,
             partitions,
@@ -127,7 +132,7 @@ impl Layout {
     }
 
     fn read(&self, draft: &mut Draft, file: &ParquetFile, table: &Table) -> Result<()> {
-        if self.videos.iter().any(|cells| cells.videos.has_large_opaque_pages()) {
+        if self.videos.iter().any(|(videos, _)| videos.has_large_opaque_pages()) {
             log::warn!(
                 "{}: the videos are compressed again, so reading one unpacks all in its page: if loading is slow, \
                  write the file with Snappy or without compression",
@@ -165,7 +170,9 @@ impl Layout {
 
     /// The source in a cell, and its relative path. `None` if the cell has only the path of a file.
     fn embedded(&self, file: &ParquetFile, video: usize, row: usize, path: &str) -> Result<Option<(Source, Vec<u8>)>> {
-        if self.videos[video].is_elsewhere(file, row, path)? {
+        let (videos, may_be_path) = &self.videos[video];
+        // A row with neither counts as embedded, and fails when it is read.
+        if *may_be_path && !path.is_empty() && !videos.has(file, row)? {
             return Ok(None);
         }
         let mut name = member_name(row, path);
@@ -173,7 +180,7 @@ impl Layout {
             name = format!("{}/{name}", self.header[video]);
         }
         let relative_path = [&self.stem[..], b"/", name.as_bytes()].concat();
-        Ok(Some((self.videos[video].source(file, row, name), relative_path)))
+        Ok(Some((Source::packed(file.source.clone(), file.stamp(), name, videos.clone(), row), relative_path)))
     }
 
     /// Gives the draft's last row each column's video, under the column's name.

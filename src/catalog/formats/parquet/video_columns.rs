@@ -1,4 +1,4 @@
-//! Which columns of a Parquet table hold videos, and the source that each of their cells stands for.
+//! Which columns of a Parquet table hold videos.
 
 use std::sync::Arc;
 
@@ -7,9 +7,8 @@ use super::embedded::{EmbeddedVideos, LastPage};
 use super::file::ParquetFile;
 use super::hub::HubFeatures;
 use crate::base::error::{Error, Result};
-use crate::base::source::Source;
 use crate::catalog::message::{listed, quoted};
-use crate::catalog::paths::split_folder;
+use crate::catalog::paths::file_name;
 use crate::catalog::text::columns::{ColumnNames, how_to_name, plain, position};
 
 /// As [`plain`] writes them. The extensions are what WebDataset's members become.
@@ -66,25 +65,8 @@ impl<'a> BytesColumn<'a> {
         }
     }
 
-    pub fn open(&self, file: &ParquetFile, last_page: &LastPage) -> Result<VideoCells> {
-        let videos = Arc::new(EmbeddedVideos::new(file, self.bytes, last_page.clone())?);
-        Ok(VideoCells { videos, may_be_paths: self.path.is_some() })
-    }
-}
-
-pub(super) struct VideoCells {
-    pub videos: Arc<EmbeddedVideos>,
-    may_be_paths: bool,
-}
-
-impl VideoCells {
-    /// Whether the row has only a path. A row with neither counts as embedded, and fails when it is read.
-    pub fn is_elsewhere(&self, file: &ParquetFile, row: usize, path: &str) -> Result<bool> {
-        Ok(self.may_be_paths && !path.is_empty() && !self.videos.has(file, row)?)
-    }
-
-    pub fn source(&self, file: &ParquetFile, row: usize, name: String) -> Source {
-        Source::packed(file.source.clone(), file.stamp(), name, self.videos.clone(), row)
+    pub fn open(&self, file: &ParquetFile, last_page: &LastPage) -> Result<Arc<EmbeddedVideos>> {
+        EmbeddedVideos::new(file, self.bytes, last_page.clone()).map(Arc::new)
     }
 }
 
@@ -92,7 +74,7 @@ impl VideoCells {
 pub(super) fn member_name(row: usize, path: &str) -> String {
     // A path may be a URL with a signature, or come from Windows.
     let path = path.split(['?', '#']).next().unwrap_or_default().replace('\\', "/");
-    match String::from_utf8_lossy(split_folder(path.as_bytes()).1) {
+    match String::from_utf8_lossy(file_name(path.as_bytes())) {
         name if name.is_empty() || name.len() > 200 || name.contains(char::is_control) => format!("{}", row + 1),
         name => format!("{}-{name}", row + 1),
     }

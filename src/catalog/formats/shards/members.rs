@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Storage;
 use crate::catalog::message::quoted_bytes;
-use crate::catalog::paths::{has_extension, is_litter, is_video, split_folder};
+use crate::catalog::paths::{file_name, folder_of, has_extension, is_litter, is_video};
 
 const BLOCK: u64 = 512;
 
@@ -20,8 +20,8 @@ pub(super) struct TarMember {
 impl TarMember {
     /// What WebDataset groups members by: the path up to the first dot in the file's name.
     pub fn key(&self) -> &[u8] {
-        let (folder, name) = split_folder(&self.name);
-        &self.name[..folder.len() + memchr::memchr(b'.', name).unwrap_or(name.len())]
+        let start = folder_of(&self.name).len();
+        &self.name[..memchr::memchr(b'.', &self.name[start..]).map_or(self.name.len(), |dot| start + dot)]
     }
 
     pub fn invalid(&self, message: impl Display) -> Error {
@@ -80,7 +80,7 @@ pub(super) fn for_each_member(storage: &dyn Storage, mut visit: impl FnMut(TarMe
 
         let top = member.name.split(|&byte| byte == b'/').next().unwrap_or_default();
         let is_metadata = top.starts_with(b"__") && top.ends_with(b"__");
-        if is_metadata || is_litter(&member.name) || split_folder(&member.name).1.starts_with(b".") {
+        if is_metadata || is_litter(&member.name) || file_name(&member.name).starts_with(b".") {
             continue;
         }
         if entry.header().entry_type().is_file() {

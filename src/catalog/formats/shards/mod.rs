@@ -13,7 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::base::source::Stamp;
 use crate::catalog::draft::Draft;
-use crate::catalog::paths::{Location, is_image, is_video, split_extension};
+use crate::catalog::paths::{Location, has_extension, is_image, is_video, without_extension};
 use crate::catalog::store::Place;
 use crate::catalog::text::Record;
 use crate::catalog::text::columns::ColumnNames;
@@ -66,11 +66,10 @@ fn list(shard: &Location, names: &ColumnNames, has_images: bool) -> Result<(Stam
             return Ok(());
         }
         for member in sample {
-            let (stem, extension) = split_extension(&member.name);
             if is_surely_label(&member) {
                 lone_labels.insert(member.key().to_vec());
-            } else if extension.eq_ignore_ascii_case(b"json") {
-                lone_labels.insert(stem.to_vec());
+            } else if has_extension(&member.name, &["json"]) {
+                lone_labels.insert(without_extension(&member.name).to_vec());
             }
         }
         Ok(())
@@ -92,7 +91,7 @@ fn list(shard: &Location, names: &ColumnNames, has_images: bool) -> Result<(Stam
     storage.check_unchanged()?;
 
     let has_lone_label = |video: &TarMember| {
-        [video.key(), split_extension(&video.name).0].iter().any(|&name| lone_labels.contains(name))
+        [video.key(), without_extension(&video.name)].iter().any(|&name| lone_labels.contains(name))
     };
     match records.iter().find(|record| !record.may_have_label() && has_lone_label(&record.video)) {
         Some(record) => Err(record.video.invalid("its label is not next to it: pack the shard with `tar --sort=name`")),

@@ -12,7 +12,7 @@ use crate::base::error::Result;
 use crate::base::source::Storage;
 use crate::catalog::formats::roles::Declared;
 use crate::catalog::json;
-use crate::catalog::paths::split_extension;
+use crate::catalog::paths::without_extension;
 use crate::catalog::store::FieldValue;
 use crate::catalog::text::Cell;
 use crate::catalog::text::columns::{ColumnNames, is_plain_label, plain, position};
@@ -157,7 +157,7 @@ pub(super) fn records(
     names: &ColumnNames,
 ) -> Result<Vec<SampleRecord>> {
     let (videos, others): (Vec<&TarMember>, Vec<&TarMember>) = sample.iter().partition(|it| is_video(&it.name));
-    let owners: HashSet<&[u8]> = videos.iter().flat_map(|it| [&it.name[..], split_extension(&it.name).0]).collect();
+    let owners: HashSet<&[u8]> = videos.iter().flat_map(|it| [&it.name[..], without_extension(&it.name)]).collect();
     let mut own: HashMap<&[u8], Vec<Companion>> = HashMap::new();
     let mut shared = Vec::new();
     let mut stray_label = None;
@@ -183,7 +183,7 @@ pub(super) fn records(
             names: HashSet::new(),
             declared: Declared { path: Some(0), is_trimmed: true, ..Declared::default() },
         };
-        let own = [&video.name[..], split_extension(&video.name).0].into_iter().filter_map(|name| own.get(name));
+        let own = [&video.name[..], without_extension(&video.name)].into_iter().filter_map(|name| own.get(name));
         own.flatten().chain(&shared).try_for_each(|companion| record.add_member(storage, companion, names))?;
         match stray_label.filter(|_| names.label.is_none() && !record.may_have_label()) {
             Some(member) => Err(member.invalid(
