@@ -45,7 +45,12 @@ impl LabelValues {
             WrittenLabel::Several(values) if values.len() > 1 && values.iter().any(LabelValue::is_no_class) => {
                 Err("-1 means no label, so it cannot be one of several".into())
             }
-            WrittenLabel::Several(values) => Ok(Label::Classes(values.into_iter().map(number_of).collect())),
+            WrittenLabel::Several(values) => {
+                // `collect` would keep the values' allocation, which is several times as large.
+                let mut numbers = Vec::with_capacity(values.len());
+                numbers.extend(values.into_iter().map(number_of));
+                Ok(Label::Classes(numbers))
+            }
         }
     }
 

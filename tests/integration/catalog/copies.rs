@@ -71,7 +71,7 @@ fn a_prepared_folder_is_read_as_it_is_written() {
     tree.write("out/metadata.jsonl", r#"{"file_name": "?.mp4", "file_name_bytes": [233, 46, 109, 112, 52]}"#);
     let entry = Catalog::open(tree.path("out")).unwrap().get(0).unwrap();
     assert_eq!(entry.relative_path().as_os_str().as_encoded_bytes(), b"\xe9.mp4");
-    tree.write("out/.tch-video-prepared", "3\n");
+    tree.write("out/.tch-video-prepared", "99");
     assert_eq!(Catalog::open(tree.path("out")).unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
