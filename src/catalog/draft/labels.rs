@@ -187,11 +187,20 @@ impl LabelValues {
 
     /// For each value that is a class, the first row that has it in each split.
     fn first_uses(&self, rows: &Rows) -> Vec<(usize, usize)> {
+        let mut uses = Vec::new();
         let mut seen = HashSet::new();
-        let of_row = |row| rows.own_values(row).iter().chain(rows.inner_values(row)).map(move |&value| (row, value));
-        let uses =
-            (0..rows.locations.len()).flat_map(of_row).filter(|&(row, it)| seen.insert((it, rows.splits.get(row))));
-        uses.filter(|&(_, value)| !self.value(value).is_no_class()).collect()
+        // It spares most rows the hashing.
+        let mut last_split = vec![None; self.values.len()];
+        for row in 0..rows.locations.len() {
+            let split = rows.splits.get(row);
+            for &value in rows.own_values(row).iter().chain(rows.inner_values(row)) {
+                if last_split[value].replace(split) != Some(split) && seen.insert((value, split)) {
+                    uses.push((row, value));
+                }
+            }
+        }
+        uses.retain(|&(_, value)| !self.value(value).is_no_class());
+        uses
     }
 
     /// The classes where all values are numbers, and the id of each use.

@@ -280,8 +280,12 @@ impl Catalog {
 
     pub(crate) fn split_sizes(&self) -> Vec<(&str, usize)> {
         let mut sizes = BTreeMap::new();
-        for name in self.located().filter_map(|(part, row)| part.rows.split(row)) {
-            *sizes.entry(name).or_default() += 1;
+        for (part, rows) in self.by_part() {
+            let mut counts = vec![0; part.rows.split_names.len() + 1];
+            rows.for_each(|row| counts[usize::from(part.rows.splits.get(row))] += 1);
+            for (name, count) in part.rows.split_names.iter().zip(&counts[1..]).filter(|&(_, &count)| count > 0) {
+                *sizes.entry(name.as_str()).or_default() += count;
+            }
         }
         sizes.into_iter().collect()
     }

@@ -22,11 +22,10 @@ impl CellType {
     }
 
     pub fn widened(self, cell: &str, has_decimal_comma: bool) -> Self {
-        let cell = cell.trim();
-        if self == Self::Text || cell.is_empty() {
+        if self == Self::Text || cell.trim().is_empty() {
             return self;
         }
-        match (self, Self::of_cell(cell, has_decimal_comma)) {
+        match (self, Self::of_cell(cell.trim(), has_decimal_comma)) {
             (Self::Empty, first) => first,
             (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
             (before, now) if before == now => now,

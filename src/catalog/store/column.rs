@@ -13,9 +13,11 @@ impl<T: Clone + Default + PartialEq> Values<T> {
     }
 
     pub fn set(&mut self, row: usize, value: T) {
-        if row < self.by_row.len() || value != T::default() {
-            self.by_row.resize(self.by_row.len().max(row + 1), T::default());
-            self.by_row[row] = value;
+        if let Some(earlier) = self.by_row.get_mut(row) {
+            *earlier = value;
+        } else if value != T::default() {
+            self.by_row.resize_with(row, T::default);
+            self.by_row.push(value);
         }
     }
 }

@@ -118,6 +118,11 @@ impl CellReader {
         if text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Ok(if text.is_empty() { WrittenLabel::None } else { one(text) });
         }
+        let is_plain_word = text.as_bytes()[0].is_ascii_alphabetic()
+            && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b':');
+        if is_plain_word && matches!(kind, None | Some(LabelKind::Class)) {
+            return Ok(WrittenLabel::One(LabelValue::Word(text.into())));
+        }
         refuse_secrets(text)?;
         let is_tuple =
             text.starts_with('(') && text.contains(',') && text.chars().all(|it| "(), .0123456789".contains(it));

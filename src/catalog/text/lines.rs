@@ -23,6 +23,9 @@ pub(crate) fn is_separator(character: char) -> bool {
 
 /// The text without the spaces and the quotes around it.
 pub(crate) fn unquoted(text: &str) -> &str {
+    if matches!(text.as_bytes(), [first, .., last] if first.is_ascii_alphanumeric() && last.is_ascii_alphanumeric()) {
+        return text;
+    }
     let text = text.trim();
     let inside =
         |(open, close)| text.strip_prefix(open)?.strip_suffix(close).filter(|rest: &&str| !rest.contains(close));
