@@ -43,8 +43,8 @@ struct Measurement {
 
 pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     let mut builder = arguments.loader.builder(&arguments.dataset.open()?)?;
-    if let (Some(folder), Some(size)) = (&arguments.clip_cache, arguments.clip_cache_size) {
-        builder = builder.clip_cache(ClipCache::new(folder, size.0));
+    if let (Some(folder), Some(ByteSize(bytes))) = (&arguments.clip_cache, arguments.clip_cache_size) {
+        builder = builder.clip_cache(ClipCache::new(folder, bytes));
     }
     let measurement = measure(&builder.build()?, arguments)?;
     if json {
@@ -132,7 +132,8 @@ impl Measurement {
         say!("  waiting {:7.2} ms a clip, which a training step would have to hide", for_a_clip(total.waiting));
         say!("{:.2} frames decoded for each frame delivered", self.decoded_per_delivered());
         if has_cache {
-            let [read, written] = [total.cache_bytes_read, total.cache_bytes_written].map(ByteSize);
+            let read = ByteSize(total.cache_bytes_read);
+            let written = ByteSize(total.cache_bytes_written);
             say!(
                 "clip cache: {} hits, {} misses, {read} read, {written} written",
                 total.cache_hits,

@@ -55,8 +55,8 @@ impl Line {
             .with("split", entry.split());
 
         let fields = entry.fields().iter().map(|(name, field)| (name.to_owned(), json_text(&field.without_secrets())));
-        let fields = Object(fields.collect());
-        let has_width = fields.0.iter().any(|(name, _)| folded(name) == "width");
+        let fields = Object { members: fields.collect() };
+        let has_width = fields.members.iter().any(|(name, _)| folded(name) == "width");
         let of_box = |it: &LabeledBox| with_label(Object::default().with("corners", Some(it.corners)), &it.label);
         let segments = entry.labeled_segments().iter().map(|it| json_text(&(it.start, it.end, class_ids[it.class])));
         let of_video = |(video, copy): (&NamedVideo, &PathBuf)| {
@@ -64,9 +64,7 @@ impl Line {
                 .with("offset", Some(video.offset_sec))
         };
         let mut sample = Object::default();
-        if !fields.0.is_empty() {
-            sample.set("fields", fields.to_string());
-        }
+        sample.set_inner("fields", &fields);
         let sample = sample
             .with_all(
                 if entry.has_relative_boxes() { "relative_boxes" } else { "boxes" },
@@ -97,14 +95,16 @@ impl Line {
     /// Secrets that an earlier version left in its fields are taken out.
     pub fn parse(text: &str) -> Option<Self> {
         let mut columns = Object::parse(text)?;
-        let place = columns.0.iter().rposition(|(key, value)| key == SAMPLE_KEY && sample_members(value).is_some());
-        let mut sample = place.and_then(|place| Object::parse(&columns.0.remove(place).1)).unwrap_or_default();
+        let place =
+            columns.members.iter().rposition(|(key, value)| key == SAMPLE_KEY && sample_members(value).is_some());
+        let written = place.map(|place| columns.members.remove(place));
+        let mut sample = written.and_then(|(_, text)| Object::parse(&text)).unwrap_or_default();
         if sample.get("fields").is_some_and(|fields| fields.contains("://")) {
             let mut fields = sample.inner("fields");
-            for (_, text) in fields.0.iter_mut().filter(|(_, text)| text.contains("://")) {
+            for (_, text) in fields.members.iter_mut().filter(|(_, text)| text.contains("://")) {
                 *text = json_text(&json::field(text).without_secrets());
             }
-            sample.set("fields", fields.to_string());
+            sample.set_inner("fields", &fields);
         }
         let path = match columns.get("file_name_bytes") {
             Some(bytes) => OsString::from_vec(serde_json::from_str(bytes).ok()?).into(),
@@ -155,16 +155,16 @@ impl Line {
 
     /// A score that an earlier version stored may be one bit off.
     pub fn has_label_of(&self, other: &Self) -> bool {
-        let [ids, other_ids] = [self, other].map(|line| line.columns.get("label").map(json::field));
-        let [score, other_score] = [self, other].map(|line| line.columns.get("score").and_then(json::number));
+        let ids = |line: &Self| line.columns.get("label").map(json::field);
+        let score = |line: &Self| line.columns.get("score").and_then(json::number);
         let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-12 * a.abs();
-        ids == other_ids && (score == other_score || score.zip(other_score).is_some_and(is_close))
+        ids(self) == ids(other) && (score(self) == score(other) || score(self).zip(score(other)).is_some_and(is_close))
     }
 
     /// Whether all that both samples have is the same, but for a field that says where the original lay.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let agree = |ours: &Object, theirs: &Object, is_exempt: &dyn Fn(&str, &str) -> bool| {
-            ours.0.iter().all(|(key, text)| theirs.get(key).is_none_or(|it| it == text) || is_exempt(key, text))
+            ours.members.iter().all(|(key, text)| theirs.get(key).is_none_or(|it| it == text) || is_exempt(key, text))
         };
         let is_path =
             |text: &str| json::string(text).is_some_and(|it| Path::new(&*it).file_stem() == self.path.file_stem());
@@ -181,9 +181,7 @@ impl Line {
         if self.sample != earlier.sample {
             let mut fields = self.sample.inner("fields");
             fields.fill_from(&earlier.sample.inner("fields"), |name| !known.fields.contains(name));
-            if !fields.0.is_empty() {
-                self.sample.set("fields", fields.to_string());
-            }
+            self.sample.set_inner("fields", &fields);
             self.sample.fill_from(&earlier.sample, |key| !known.sample_keys.contains(key));
         }
     }
@@ -192,7 +190,7 @@ impl Line {
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut all = self.columns.clone();
-        all.0.extend((!self.sample.0.is_empty()).then(|| (SAMPLE_KEY.to_owned(), self.sample.to_string())));
+        all.members.extend((!self.sample.members.is_empty()).then(|| (SAMPLE_KEY.to_owned(), self.sample.to_string())));
         writeln!(f, "{all}")
     }
 }
@@ -205,7 +203,8 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub fn new(field_names: &[&str], lines: &[Line]) -> Self {
-        let mut keys: HashSet<&str> = lines.iter().flat_map(|line| &line.sample.0).map(|(key, _)| &**key).collect();
+        let mut keys: HashSet<&str> =
+            lines.iter().flat_map(|line| &line.sample.members).map(|(key, _)| &**key).collect();
         // Each of these states the dataset's own order, settings or episodes, which no other run's can stand in for.
         keys.extend(["origin", "shared", "episode_row"]);
         if keys.contains("boxes") || keys.contains("relative_boxes") {

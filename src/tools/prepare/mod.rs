@@ -62,7 +62,7 @@ pub struct Preparation {
     tone_map: Option<bool>,
     workers: usize,
     rank: Rank,
-    limits: Limits,
+    limits: Option<Limits>,
     on_progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
@@ -105,7 +105,7 @@ impl Default for Preparation {
             tone_map: None,
             workers: cores(),
             rank: Rank::default(),
-            limits: Limits::default(),
+            limits: None,
             on_progress: None,
         }
     }
@@ -164,9 +164,9 @@ impl Preparation {
         self
     }
 
-    /// Bounds on frame size and frame count.
+    /// Bounds on frame size and frame count. The default is those of the dataset's `loader` table, if it has any.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits;
+        self.limits = Some(limits);
         self
     }
 
@@ -190,7 +190,9 @@ impl Preparation {
         require!(Source::from(root).path().is_some(), "the output folder must be a local one, and not a URL");
         self.settings.validate()?;
         require!((1..=1024).contains(&self.workers), "there must be from 1 to 1024 workers, not {}", self.workers);
-        let tone_map = self.tone_map.or(LoaderTables::config_of(catalog).tone_map).unwrap_or(self.settings.tone_map);
+        let table = LoaderTables::config_of(catalog);
+        let limits = self.limits.or(table.limits).unwrap_or_default();
+        let tone_map = self.tone_map.or(table.tone_map).unwrap_or(self.settings.tone_map);
         let settings = CopySettings { tone_map, ..self.settings };
         let workload = Workload::plan(catalog, root, &settings.to_string())?;
         let earlier = folder::survey(root, &workload)?;
@@ -201,7 +203,7 @@ impl Preparation {
 
         // x264's output depends on its threads, so their number goes by the whole workload and not by the share.
         let threads = (self.workers / workload.videos.len().max(1)).max(1);
-        let reading = ReadSettings { threads, limits: self.limits, tone_map, ..Default::default() };
+        let reading = ReadSettings { threads, limits, tone_map, ..Default::default() };
         let share: Vec<&Video> =
             workload.videos.iter().skip(self.rank.index()).step_by(self.rank.world_size()).collect();
         let done = AtomicUsize::new(0);

@@ -7,16 +7,20 @@ use serde::Serialize;
 use crate::catalog::json;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Object(pub Vec<(String, String)>);
+pub(super) struct Object {
+    /// Each key with the text of its value.
+    pub members: Vec<(String, String)>,
+}
 
 impl Object {
     pub fn parse(text: &str) -> Option<Self> {
-        Some(Self(json::members(text)?.into_iter().map(|(key, value)| (key.into_owned(), value.to_owned())).collect()))
+        let members = json::members(text)?.into_iter().map(|(key, value)| (key.into_owned(), value.to_owned()));
+        Some(Self { members: members.collect() })
     }
 
     /// `None` for null too.
     pub fn get(&self, key: &str) -> Option<&str> {
-        let (_, value) = self.0.iter().rfind(|(own_key, _)| own_key == key)?;
+        let (_, value) = self.members.iter().rfind(|(own_key, _)| own_key == key)?;
         Some(value.as_str()).filter(|value| !json::is_null(value))
     }
 
@@ -26,9 +30,16 @@ impl Object {
     }
 
     pub fn set(&mut self, key: &str, text: String) {
-        match self.0.iter_mut().rfind(|(own_key, _)| own_key == key) {
+        match self.members.iter_mut().rfind(|(own_key, _)| own_key == key) {
             Some((_, value)) => *value = text,
-            None => self.0.push((key.to_owned(), text)),
+            None => self.members.push((key.to_owned(), text)),
+        }
+    }
+
+    /// Unless it is empty.
+    pub fn set_inner(&mut self, key: &str, inner: &Self) {
+        if !inner.members.is_empty() {
+            self.set(key, inner.to_string());
         }
     }
 
@@ -51,7 +62,7 @@ impl Object {
 
     /// Adds those of `other`'s members that it lacks, and that are wanted.
     pub fn fill_from(&mut self, other: &Self, is_wanted: impl Fn(&str) -> bool) {
-        for (key, value) in &other.0 {
+        for (key, value) in &other.members {
             if is_wanted(key) && self.get(key).is_none() {
                 self.set(key, value.clone());
             }
@@ -61,7 +72,8 @@ impl Object {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let members: Vec<String> = self.0.iter().map(|(key, value)| format!("{}:{value}", json_text(key))).collect();
+        let members: Vec<String> =
+            self.members.iter().map(|(key, value)| format!("{}:{value}", json_text(key))).collect();
         write!(f, "{{{}}}", members.join(","))
     }
 }

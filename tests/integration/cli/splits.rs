@@ -60,19 +60,21 @@ fn check_names_shared_videos_and_fails_only_for_shared_frames() {
 
 #[test]
 fn overlaps_are_those_that_comparing_all_pairs_finds() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut table = "path,split,start,end\n".to_owned();
+    let mut expected = BTreeSet::new();
     for seed in 0..50 {
         let mut random = random(seed);
         // Some differ in length, some in the middle, and some only in their last byte.
         let contents: Vec<Vec<u8>> = (0..8)
             .map(|_| {
-                let mut bytes = vec![0; random.random_range(20_000..20_002)];
+                let mut bytes = vec![seed as u8; random.random_range(20_000..20_002)];
                 bytes[10_100] = random.random_range(0..2);
                 bytes[19_999] = random.random_range(0..2);
                 bytes
             })
             .collect();
-        let folder = tempfile::tempdir().unwrap();
-        (0..8).for_each(|file| fs::write(folder.path().join(format!("{file}.mp4")), &contents[file]).unwrap());
+        (0..8).for_each(|file| fs::write(folder.path().join(format!("{seed}-{file}.mp4")), &contents[file]).unwrap());
         let rows: Vec<(usize, &str, u32)> = (0..10)
             .map(|_| {
                 (
@@ -82,25 +84,24 @@ fn overlaps_are_those_that_comparing_all_pairs_finds() {
                 )
             })
             .collect();
-        let lines: String =
-            rows.iter().map(|(file, split, start)| format!("{file}.mp4,{split},{start},{}\n", start + 2)).collect();
-        fs::write(folder.path().join("t.csv"), format!("path,split,start,end\n{lines}")).unwrap();
-
-        let mut expected = BTreeSet::new();
+        table.extend(
+            rows.iter().map(|(file, split, start)| format!("{seed}-{file}.mp4,{split},{start},{}\n", start + 2)),
+        );
         for &(file, split, _) in &rows {
             let alike = || rows.iter().filter(|row| contents[row.0] == contents[file]);
             if alike().any(|row| row.1 != split) {
                 let shares_frames =
                     alike().any(|one| alike().any(|other| one.1 != other.1 && one.2.abs_diff(other.2) < 2));
-                expected.insert(format!(r#""{file}.mp4" "{split}" {shares_frames}"#));
+                expected.insert(format!(r#""{seed}-{file}.mp4" "{split}" {shares_frames}"#));
             }
         }
-        let mut found = BTreeSet::new();
-        let report: Value = serde_json::from_str(&tch_video(folder.path(), "check t.csv --json").1).unwrap();
-        for overlap in report["overlaps"].as_array().unwrap() {
-            let describe = |video: &Value| format!("{} {} {}", video["path"], video["split"], overlap["shares_frames"]);
-            found.extend(overlap["videos"].as_array().unwrap().iter().map(describe));
-        }
-        assert_eq!(found, expected, "seed {seed}");
     }
+    fs::write(folder.path().join("t.csv"), table).unwrap();
+    let mut found = BTreeSet::new();
+    let report: Value = serde_json::from_str(&tch_video(folder.path(), "check t.csv --json").1).unwrap();
+    for overlap in report["overlaps"].as_array().unwrap() {
+        let describe = |video: &Value| format!("{} {} {}", video["path"], video["split"], overlap["shares_frames"]);
+        found.extend(overlap["videos"].as_array().unwrap().iter().map(describe));
+    }
+    assert_eq!(found, expected);
 }
