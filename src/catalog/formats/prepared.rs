@@ -52,7 +52,10 @@ pub(super) fn add_sample<'a>(
             "fields" => {
                 for (name, field) in json::members(value).ok_or_else(malformed)? {
                     if keeps(&name) {
-                        draft.add_field(&name, &FieldValue::Json(field));
+                        draft.add_field(
+                            &name,
+                            &if json::is_null(field) { FieldValue::Nan } else { FieldValue::Json(field) },
+                        );
                     }
                     field_names.push(name);
                 }

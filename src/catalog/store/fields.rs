@@ -28,6 +28,8 @@ pub(crate) enum FieldValue<'a> {
     Text(Cow<'a, str>),
     /// NaN is absent.
     Field(Cow<'a, Field>),
+    /// NaN as a value. A robot's rows can have it, and so must their prepared copies.
+    Nan,
 }
 
 /// Fields that a format works out when they are asked for, because storing them would repeat its data many times.
@@ -88,6 +90,10 @@ impl FieldStore {
                 column.is_whole &= field.is_whole();
                 field.as_str()
             }
+            FieldValue::Nan => {
+                column.is_whole = false;
+                None
+            }
             FieldValue::Text(ref text) => Some(&**text),
             FieldValue::Untyped { text, has_decimal_comma } => {
                 column.cell_type = column.cell_type.widened(text, has_decimal_comma);
@@ -108,6 +114,7 @@ impl FieldStore {
             }
             (Some(text), _) => write(out, TEXT, text.as_bytes()),
             (_, FieldValue::Field(field)) => write_field(out, field),
+            (_, FieldValue::Nan) => write_field(out, &Field::Float(f64::NAN)),
             (_, FieldValue::Untyped { text, .. }) => write(out, UNTYPED, text.as_bytes()),
             _ => unreachable!("the others are text, or are settled before"),
         }

@@ -47,7 +47,7 @@ impl<'a> Cell<'a> {
             return text;
         }
         match &self.value {
-            FieldValue::Absent => "",
+            FieldValue::Absent | FieldValue::Nan => "",
             FieldValue::Text(text) => text,
             FieldValue::Untyped { text, .. } => self.cleaned(text, unquoted),
             FieldValue::Json(text) => self.cleaned(text, str::trim),

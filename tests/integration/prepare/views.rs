@@ -98,6 +98,12 @@ mod robots {
     fn a_folder_of_version_3_opens_and_harm_to_what_it_shares_is_named() {
         assert_eq!(samples(&Catalog::open(stored("prepared_3")).unwrap(), &FIELDS), samples(&few_rows(), &FIELDS));
         let folder = copy_of("prepared_3");
+        let lines = folder.path().join("metadata.jsonl");
+        fs::write(&lines, fs::read_to_string(&lines).unwrap().replace("\"timestamp\":", "\"timestamp\":null,\"t\":"))
+            .unwrap();
+        let batch = ClipDataset::builder(Catalog::open(folder.path()).unwrap()).build().unwrap().epoch(0).next();
+        assert!(batch.unwrap().unwrap().tensor("timestamp").unwrap().double_value(&[0]).is_nan());
+
         let file = folder.path().join(".tch-video-shared.toml");
         let text = fs::read_to_string(&file).unwrap();
         for harmed in [String::new(), text.replace("fps = 30", "fps = -30"), text.replace("row_times", "times")] {
