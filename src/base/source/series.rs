@@ -89,6 +89,7 @@ impl ImageSeries {
     }
 
     /// The same for all the files, whatever their numbers.
+    #[cfg(feature = "cli")]
     pub(crate) fn without_numbers(self) -> Self {
         Self { numbers: None, follows_folder: false, ..self }
     }

@@ -18,7 +18,9 @@ pub use self::catalog::Catalog;
 pub(crate) use self::catalog::no_such_split;
 pub(crate) use self::classes::{Classes, LabelError, MOST_CLASSES, NO_CLASS};
 pub(crate) use self::concat::add_names;
-pub(crate) use self::fields::{ComputedFields, FieldValue};
+pub(crate) use self::fields::FieldValue;
 pub(crate) use self::locations::Place;
-pub(crate) use self::rows::{RobotSample, Rows, Share, Shared, StoredVideo};
+pub(crate) use self::rows::{Rows, Share, Shared, StoredVideo};
 pub(crate) use self::shared::{SHARED_FILE, SharedFile};
+#[cfg(feature = "parquet")]
+pub(crate) use self::{fields::ComputedFields, rows::RobotSample};

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub use options::WriteOptions;
 
+#[cfg(feature = "cli")]
 pub(crate) use self::animation::SHORTEST_GIF_FRAME_SEC;
 pub(crate) use self::audio::{AudioEncoder, AudioFormat};
 use self::draft::Draft;

@@ -13,9 +13,7 @@ use std::ops::Range;
 
 pub use anchors::AnchorWindows;
 pub use bucket::Bucket;
-#[cfg(feature = "parquet")]
-pub(crate) use episode::Episode;
-pub(crate) use episode::EpisodeRow;
+pub(crate) use episode::{Episode, EpisodeRow};
 pub use frames::{Frames, ShortVideo};
 pub(crate) use pick::{Picked, Within};
 pub(crate) use published::Spreading;
