@@ -54,7 +54,7 @@ macro_rules! settings {
             ///
             /// let config: Config = toml::from_str("batch_size = 8\nseed = 1")?;
             /// let builder = ClipDataset::builder(videos).config(config).seed(2);
-            /// assert_eq!(serde_json::to_string(builder.as_config())?, r#"{"batch_size":8,"seed":2}"#);
+            /// assert_eq!(serde_json::to_string(&builder.to_config())?, r#"{"batch_size":8,"seed":2}"#);
             /// # Ok::<(), Box<dyn std::error::Error>>(())
             /// ```
             #[derive(Clone, Debug, PartialEq)]
