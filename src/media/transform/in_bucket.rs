@@ -9,8 +9,7 @@ impl Transform {
         let mut steps = self.steps.clone();
         let last = steps.iter().rposition(|step| !matches!(step, Step::Flip(_) | Step::Jitter(_)));
         let earlier = &steps[..last.unwrap_or(0)];
-        let is_scaled = earlier.iter().any(|step| !matches!(step, Step::Flip(_) | Step::Jitter(_) | Step::Crop(..)));
-        let covering = Step::Covering { size, may_shrink: !is_scaled };
+        let covering = Step::Covering { size, may_shrink: !earlier.iter().any(Step::chooses_scale) };
         let replacement = match last.map(|last| &steps[last]) {
             Some(Step::Resize(_)) => vec![Step::Resize(size)],
             Some(Step::Letterbox(_)) => vec![Step::Letterbox(size)],
@@ -26,5 +25,12 @@ impl Transform {
         };
         steps.splice(last.map_or(0..0, |last| last..last + 1), replacement);
         Self { steps, ..self.clone() }
+    }
+}
+
+impl Step {
+    fn chooses_scale(&self) -> bool {
+        let is_crop = matches!(self, Self::Crop(..) | Self::CenterCrop(_) | Self::RandomCrop(_) | Self::ThreeCrop(_));
+        !is_crop && !matches!(self, Self::SquarePixels | Self::Flip(_) | Self::Jitter(_))
     }
 }

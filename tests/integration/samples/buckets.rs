@@ -174,6 +174,8 @@ fn a_bucket_gives_its_size_to_whichever_step_sets_one() {
     assert_eq!(geometries(new().resize(8))[0].crop(), [0.0, 0.0, 160.0, 96.0]);
     assert_eq!(geometries(new().letterbox(8))[0].padding(), [0, 17, 0, 17]);
     assert_eq!(geometries(new().center_crop(8))[0].crop(), [56.0, 0.0, 104.0, 96.0]);
+    assert_eq!(geometries(new().square_pixels().center_crop(8))[0].crop(), [56.0, 0.0, 104.0, 96.0]);
+    assert_eq!(geometries(new().center_crop(80).random_crop(8))[0].scale(), [0.6, 0.6]);
     assert_eq!(geometries(new().crop(0, 0, (48, 96)))[0].crop(), [0.0, 0.0, 48.0, 96.0]);
     assert_eq!(geometries(new().short_side(192).center_crop(8))[0].scale(), [2.0, 2.0]);
     assert_eq!(geometries(new().short_side(12).center_crop(8))[0].scale(), [0.5, 0.5]);
