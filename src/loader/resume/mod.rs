@@ -115,7 +115,8 @@ impl ResumeState {
             }
         };
         let is_sound = |leg: &Leg| (1..=MOST_RANKS).contains(&leg.world_size) && !leg.batch_sizes.contains(&0);
-        if !(1..=MOST_LEGS).contains(&legs.len()) || !legs.iter().all(is_sound) {
+        let can_count_on = isize::try_from(self.failed_clips).is_ok();
+        if !(1..=MOST_LEGS).contains(&legs.len()) || !legs.iter().all(is_sound) || !can_count_on {
             return Err(damaged());
         }
 

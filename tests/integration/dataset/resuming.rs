@@ -209,6 +209,7 @@ fn a_damaged_state_is_refused_or_loads_what_there_is() {
         ("/history/legs/0/batch_sizes", [0, 0].into()),
         ("/history/legs/0/batch_sizes", [2].into()),
         ("/history/run/measures", "?".into()),
+        ("/failed_clips", u64::MAX.into()),
         ("/version", 1.into()),
     ] {
         assert_eq!(resumed(pointer, value), None, "{pointer}");
