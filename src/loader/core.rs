@@ -86,7 +86,7 @@ impl DatasetCore {
                 settings: settings.clone(),
                 readers,
                 caching,
-                finisher: Finisher::new(hooks),
+                finisher: Finisher::new(hooks, &settings),
                 unread,
             }),
             timetable: Arc::new(timetable),

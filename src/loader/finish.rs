@@ -12,7 +12,7 @@ use crate::base::array::{Array, Dtype, Framework, Heap};
 use crate::base::draws::Purpose;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::quoted;
-use crate::config::{OutputName, Settings};
+use crate::config::{OutputName, Settings, Shape};
 
 pub(super) type HookError = Box<dyn std::error::Error + Send + Sync>;
 pub(super) type Hook = Arc<dyn Fn(SampleOf) -> Result<SampleOf> + Send + Sync>;
@@ -32,21 +32,23 @@ pub(super) fn on_arrays<T: Framework>(
 
 pub(super) struct Finisher {
     hooks: Vec<Hook>,
-    has_reshaped: AtomicBool,
+    may_reshape: AtomicBool,
 }
 
 impl Finisher {
-    pub fn new(hooks: Vec<Hook>) -> Self {
-        Self { hooks, has_reshaped: AtomicBool::new(false) }
+    pub fn new(hooks: Vec<Hook>, settings: &Settings) -> Self {
+        // Clips of their videos' size may be for a hook to shrink, and a batch of them would use up the budget.
+        let lacks_size = settings.shapes.iter().flat_map(Shape::outputs).any(|output| output.bytes.is_none());
+        Self { may_reshape: AtomicBool::new(lacks_size && !hooks.is_empty()), hooks }
     }
 
     pub fn has_hooks(&self) -> bool {
         !self.hooks.is_empty()
     }
 
-    /// Whether outputs have kept their shape so far, so that it pays to paint them into their batch.
+    /// Whether outputs are expected to keep their shape, so that it pays to paint them into their batch.
     pub fn keeps_shapes(&self) -> bool {
-        !self.has_reshaped.load(Relaxed)
+        !self.may_reshape.load(Relaxed)
     }
 
     /// Every output of the result is in the sample's slot, as far as it fits there.
@@ -123,7 +125,7 @@ impl Finisher {
                         output.value = original.value;
                     }
                 }
-                _ => self.has_reshaped.store(true, Relaxed),
+                _ => self.may_reshape.store(true, Relaxed),
             }
         }
         Ok(finished)
@@ -164,7 +166,7 @@ fn checked_audio(audio: Option<Array>, len: Option<usize>) -> Result<Option<Arra
     if let Some(doubles) = audio.values::<f64>() {
         return Array::from_slice(&doubles.iter().map(|&sample| sample as f32).collect::<Vec<_>>()).map(Some);
     }
-    require!(audio.dtype() == Dtype::F32, "the hook must leave the audio as floats, not as {:?}", audio.dtype());
+    require!(audio.dtype() == Dtype::F32, "the hook must leave the audio as f32 or f64, not as {:?}", audio.dtype());
     Ok(Some(audio))
 }
 

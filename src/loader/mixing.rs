@@ -20,6 +20,10 @@ pub(super) fn mix_pair(
     upper: &mut FlatSample<Array>,
     lower: &mut FlatSample<Array>,
 ) -> Result<()> {
+    require!(
+        upper.clips.iter().chain(&lower.clips).all(|clip| clip.boxes.is_empty()),
+        "mixup cannot mix the boxes that the hook has added: turn mixup off with a probability of 0"
+    );
     let mut own_share = 1.0;
     for (first, second) in upper.outputs.iter_mut().zip(&mut lower.outputs) {
         let rule = &shape.views[first.view];

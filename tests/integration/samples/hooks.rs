@@ -146,3 +146,72 @@ fn a_hook_reads_collated_fields_and_replaces_them_by_tensor_or_by_info() {
     let found = ["action", "step", "reward", "sum"].map(|name| values(batch.tensor(name).unwrap()));
     assert_eq!(found, [&[1.0, -4.0, 3.0, -4.0][..], &[10.0, 11.0], &[0.25; 2], &[11.0, 6.0, 14.0, 7.0]]);
 }
+
+#[test]
+fn a_hook_may_swap_the_tensors_of_two_views() {
+    let builder = of_entries(plain_entries(4)).batch_size(4).mixup(tch_video::MixUp::default());
+    let builder = builder.views([View::new("a"), View::new("b").own_moment()]);
+    let swapping = builder.clone().hook(|sample| {
+        let own = sample.video.shallow_clone();
+        sample.video = std::mem::replace(&mut sample.view("b")?.video, own);
+        Ok(())
+    });
+    let swapped = load(&swapping).remove(0);
+    let plain = load(&builder).remove(0);
+    assert_ne!(plain.video, swapped.video);
+    assert_eq!((&swapped.video, &swapped.view("b").unwrap().video), (&plain.view("b").unwrap().video, &plain.video));
+}
+
+#[test]
+fn a_hook_that_gives_clips_their_size_needs_no_batch_of_whole_pictures() {
+    use std::sync::{Arc, Mutex};
+
+    use tch_video::engine::{Allocator, Array, Destination, Dtype, Framework};
+
+    #[derive(Clone, Default)]
+    struct Watched(Arc<Mutex<Vec<Vec<usize>>>>);
+
+    impl Allocator for Watched {
+        fn allocate(&self, shape: &[usize], _: Dtype) -> tch_video::Result<Array> {
+            self.0.lock().unwrap().push(shape.to_vec());
+            Ok(Array::from_slice(&vec![0.0f32; shape.iter().product()])?.reshaped(shape))
+        }
+    }
+
+    impl Destination<Tensor> for Watched {
+        fn allocator(&self) -> Option<Arc<dyn Allocator>> {
+            Some(Arc::new(self.clone()))
+        }
+
+        fn deliver(&self, array: Array) -> tch_video::Result<Tensor> {
+            Tensor::from_array(array)
+        }
+    }
+
+    let watched = Watched::default();
+    let builder = of_entries(plain_entries(2)).transform(Transform::new()).batch_size(2);
+    load(&builder.destination(Ok(watched.clone())).hook(|sample| {
+        sample.video = sample.video.narrow(2, 0, 8).narrow(3, 0, 8);
+        Ok(())
+    }));
+    assert_eq!(*watched.0.lock().unwrap(), [[2, 3, 4, 8, 8]]);
+}
+
+#[test]
+fn audio_of_half_precision_is_refused_with_the_kinds_that_serve() {
+    let halving = of_entries(plain_entries(1)).audio(0.1, 8000).hook(|sample| {
+        sample.audio = Some(Tensor::zeros([800], (Kind::Half, tch_video::tch::Device::Cpu)));
+        Ok(())
+    });
+    assert_refused(halving, "f32 or f64");
+}
+
+#[test]
+fn boxes_from_a_hook_are_not_left_on_mixed_clips() {
+    let adding = of_entries(plain_entries(2)).batch_size(2).hook(|sample| {
+        sample.info.boxes.push(tch_video::LabeledBox::new([1.0, 2.0, 9.0, 8.0], Label::Class(0)));
+        Ok(())
+    });
+    assert_eq!(load(&adding)[0].boxes.as_ref().unwrap().size(), [2, 5]);
+    assert_refused(adding.mixup(tch_video::MixUp::default()), "boxes that the hook has added");
+}
