@@ -91,9 +91,10 @@ pub use torch::{
 /// ```
 pub mod engine {
     pub use crate::base::array::{Allocator, Array, Destination, Dtype, Framework, Scalar};
+    pub use crate::base::interrupt::Cancel;
     pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
     pub use crate::media::encode::{WriterOf, write_video};
-    pub use crate::media::video::{AnchorClipOf, ClipOf, FrameIterOf, FrameOf, VideoOf};
+    pub use crate::media::video::{AnchorClipOf, ClipOf, FrameCursor, FrameIterOf, FrameOf, VideoOf};
 }
 
 /// Compiles the code in the manual.

@@ -10,16 +10,29 @@ use std::time::{Duration, Instant};
 
 use crate::base::error::{Error, ErrorKind, Result};
 
-/// A flag shared by the owner of some work and the threads that do it.
+/// Calls work off from another thread, as a front end does on Ctrl-C. Clones share the flag.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
+    /// Runs `work`. Reading a video, building a dataset and preparing one then end soon after [`set`](Self::set), with
+    /// [`ErrorKind::Cancelled`].
+    pub fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _scope = Scope::enter(self, None);
+        work()
+    }
+
+    /// Calls the work off, for good.
     pub fn set(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    pub fn is_set(&self) -> bool {
+    /// That of the current thread's work.
+    pub(crate) fn current() -> Self {
+        WATCH.with_borrow(|watch| watch.as_ref().map(|watch| watch.cancel.clone()).unwrap_or_default())
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
 }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use crate::base::interrupt::Cancel;
+
 /// Not tied to the number of cores, because the threads mostly wait.
 pub(crate) const STORAGE_THREADS: usize = 16;
 
@@ -23,9 +25,11 @@ pub(crate) fn map<T: Send>(count: usize, threads: usize, work: impl Fn(usize) ->
         let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count);
         std::iter::from_fn(claim).map(|index| (index, work(index))).collect::<Vec<_>>()
     };
+    let cancel = Cancel::current();
     let mut results = thread::scope(|scope| {
         // A thread that cannot start leaves its share to the others.
-        let spawn = |_| thread::Builder::new().name("tch-video".into()).spawn_scoped(scope, take_turns).ok();
+        let help = || cancel.during(take_turns);
+        let spawn = |_| thread::Builder::new().name("tch-video".into()).spawn_scoped(scope, help).ok();
         let helpers: Vec<_> = (1..count.min(threads)).filter_map(spawn).collect();
         let mut results = take_turns();
         for helper in helpers {

@@ -5,6 +5,7 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
@@ -158,16 +159,23 @@ impl<T> Ticket<T> {
     /// `None` if the task is stuck.
     pub fn wait(&self) -> Result<Option<T>> {
         loop {
-            let received = self.result.recv_timeout(Duration::from_millis(100));
-            if self.written_off.try_recv().is_ok() {
-                return Ok(None);
+            if let Poll::Ready(result) = self.poll()? {
+                return Ok(result);
             }
-            match received {
-                Ok(result) => return result.map(Some),
-                Err(RecvTimeoutError::Disconnected) => return Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-                // Any task may be the one that keeps this one from starting.
-                Err(RecvTimeoutError::Timeout) => self.pool.write_off(|context| context.is_stuck())?,
-            }
+        }
+    }
+
+    /// As [`wait`](Self::wait), for a tenth of a second.
+    pub fn poll(&self) -> Result<Poll<Option<T>>> {
+        let received = self.result.recv_timeout(Duration::from_millis(100));
+        if self.written_off.try_recv().is_ok() {
+            return Ok(Poll::Ready(None));
+        }
+        match received {
+            Ok(result) => result.map(|value| Poll::Ready(Some(value))),
+            Err(RecvTimeoutError::Disconnected) => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            // Any task may be the one that keeps this one from starting.
+            Err(RecvTimeoutError::Timeout) => self.pool.write_off(|context| context.is_stuck()).map(|()| Poll::Pending),
         }
     }
 

@@ -100,6 +100,11 @@ impl<T> BatchOf<T> {
         named_tensor(&self.tensors, name)
     }
 
+    /// All that [`tensor`](Self::tensor) gives, with their names.
+    pub fn tensors(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.tensors.iter().map(|(name, tensor)| (name.as_str(), tensor))
+    }
+
     /// Changes every tensor, those of all views included.
     ///
     /// # Errors

@@ -97,6 +97,11 @@ impl<T: Framework> DatasetOf<T> {
         )
     }
 
+    /// The state before an epoch's first batch. Nothing is loaded.
+    pub fn state_before(&self, epoch: u64) -> ResumeState {
+        Progress::start_of(epoch, &self.core.timetable).state(&self.core.settings)
+    }
+
     /// Goes on with an epoch: the batches are those that were still to come, at any worker count.
     ///
     /// Training can go on with another number of ranks, and then with another batch size too. The ranks share the

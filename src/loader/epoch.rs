@@ -5,7 +5,8 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Instant;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use super::batch::BatchOf;
 use super::bucketing;
@@ -145,33 +146,50 @@ impl<T: Framework> EpochOf<T> {
         self.progress.earlier_batches().saturating_add(self.progress.batches_done)
     }
 
-    fn next_batch(&mut self, feed: &mut Feed) -> Result<Option<BatchOf<T>>> {
-        loop {
-            let asked = Instant::now();
-            let Some((open, places)) = feed.take_batch(&mut self.stats)? else { return Ok(None) };
-            let failed_clips = self.count_failures(&places)?;
-            let ids: Vec<_> = places.iter().filter(|place| place.is_filled).map(|place| place.planned).collect();
-            let (samples, bytes) = open.take_samples();
-            self.core.memory.note_batch(bytes);
-            let mut batch = None;
-            if !samples.is_empty() {
-                let arrays = self.core.collator.collate(&open, samples, &ids)?;
-                self.report.note_delivery(&arrays);
-                self.stats.clips += ids.len() as u64;
-                batch = Some(match &self.delivery {
-                    Some(destination) => arrays.convert(&|array| destination.deliver(array))?,
-                    None => arrays.convert(&T::from_array)?,
-                });
+    /// As `next`, but it gives up soon after `patience`, so that a front end can look for Ctrl-C. Nothing is lost then.
+    pub fn next_within(&mut self, patience: Duration) -> Poll<Option<Result<BatchOf<T>>>> {
+        let asked = Instant::now();
+        let item = loop {
+            let Some(feed) = self.feed.take() else { break Poll::Ready(None) };
+            match feed.and_then(|feed| self.advance(feed)).transpose() {
+                Some(item) => break Poll::Ready(Some(item)),
+                None if self.feed.is_some() && asked.elapsed() >= patience => break Poll::Pending,
+                None => {}
             }
+        };
+        if !matches!(item, Poll::Ready(None)) {
             self.stats.waiting += asked.elapsed();
             self.stats.elapsed = self.handed_over.elapsed();
-            self.progress.batches_done += 1;
-            self.progress.failed_clips += failed_clips;
-            if batch.is_some() {
-                return Ok(batch);
-            }
-            self.load_ahead(feed)?;
         }
+        item
+    }
+
+    /// Takes a step towards the next batch, and puts the feed back unless the epoch is over.
+    fn advance(&mut self, mut feed: Feed) -> Result<Option<BatchOf<T>>> {
+        if feed.poll(&mut self.stats)?.is_pending() {
+            self.feed = Some(Ok(feed));
+            return Ok(None);
+        }
+        let Some((open, places)) = feed.take_batch() else { return Ok(None) };
+        let failed_clips = self.count_failures(&places)?;
+        let ids: Vec<_> = places.iter().filter(|place| place.is_filled).map(|place| place.planned).collect();
+        let (samples, bytes) = open.take_samples();
+        self.core.memory.note_batch(bytes);
+        let mut batch = None;
+        if !samples.is_empty() {
+            let arrays = self.core.collator.collate(&open, samples, &ids)?;
+            self.report.note_delivery(&arrays);
+            self.stats.clips += ids.len() as u64;
+            batch = Some(match &self.delivery {
+                Some(destination) => arrays.convert(&|array| destination.deliver(array))?,
+                None => arrays.convert(&T::from_array)?,
+            });
+        }
+        self.progress.batches_done += 1;
+        self.progress.failed_clips += failed_clips;
+        // The state counts this batch, so an error in loading ahead must not take its place.
+        self.feed = Some(self.load_ahead(&mut feed).map(|()| feed));
+        Ok(batch)
     }
 
     /// Failures are counted as batches are taken, so that timing cannot decide which one ends the epoch.
@@ -218,13 +236,11 @@ impl<T: Framework> Iterator for EpochOf<T> {
     type Item = Result<BatchOf<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let step = self.feed.take()?.and_then(|mut feed| {
-            let batch = self.next_batch(&mut feed)?;
-            // The state counts this batch, so an error in loading ahead must not take its place.
-            self.feed = batch.is_some().then(|| self.load_ahead(&mut feed).map(|()| feed));
-            Ok(batch)
-        });
-        step.transpose()
+        loop {
+            if let Poll::Ready(item) = self.next_within(Duration::MAX) {
+                return item;
+            }
+        }
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

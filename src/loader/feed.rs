@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::budget::Reservation;
@@ -113,10 +114,12 @@ impl Feed {
         Ok(batches_ahead.saturating_sub(batches_left))
     }
 
-    /// Waits for the next batch, and gives its places in order. `None` at the end of the epoch.
-    pub fn take_batch(&mut self, stats: &mut Stats) -> Result<Option<(Arc<OpenBatch>, Vec<Place>)>> {
-        while let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) {
-            started.ticket.wait()?;
+    /// Waits a little for one of the next batch's jobs. It is ready once that batch has no more.
+    pub fn poll(&mut self, stats: &mut Stats) -> Result<Poll<()>> {
+        let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) else {
+            return Ok(Poll::Ready(()));
+        };
+        if started.ticket.poll()?.is_ready() {
             let (places, job_stats) = started.job.take_places(&self.core.worker);
             self.jobs.pop_front();
             *stats += job_stats;
@@ -131,10 +134,15 @@ impl Feed {
                 self.jobs.insert(self.jobs.partition_point(|it| it.first_position < job.first_position), job);
             }
         }
-        let Some(AwaitedBatch { batch, mut settled, .. }) = self.batches.pop_front() else { return Ok(None) };
+        Ok(Poll::Pending)
+    }
+
+    /// The batch that [`poll`](Self::poll) has found ready, with its places in order. `None` at the end of the epoch.
+    pub fn take_batch(&mut self) -> Option<(Arc<OpenBatch>, Vec<Place>)> {
+        let AwaitedBatch { batch, mut settled, .. } = self.batches.pop_front()?;
         self.next_batch += 1;
         settled.sort_unstable_by_key(|place| place.position);
-        Ok(Some((batch, settled)))
+        Some((batch, settled))
     }
 
     /// A position's batch, counted from the next one, and its row there.

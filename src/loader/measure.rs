@@ -13,7 +13,7 @@ use super::schedule::Bucketing;
 use super::substitute::is_tolerable;
 use super::videos::SampleVideos;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::interrupt::{Cancel, Scope};
+use crate::base::interrupt::{self, Cancel, Scope};
 use crate::base::parallel;
 use crate::config::Settings;
 
@@ -101,7 +101,8 @@ fn examine<T>(
     entry: usize,
     ask: impl FnOnce(&[Camera]) -> Result<T>,
 ) -> Result<T> {
-    let _scope = Scope::enter(&Cancel::default(), Some(settings.deadline));
+    let _scope = Scope::enter(&Cancel::current(), Some(settings.deadline));
+    interrupt::check()?;
     let open = || SampleVideos::open(settings, readers, entry, EpochStart::now());
     let mut videos = open();
     for _ in 1..TRIES {

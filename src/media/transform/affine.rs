@@ -4,7 +4,7 @@
 pub(crate) type Point = [f64; 2];
 
 /// Its rows give x and y, from `[x, y, 1]`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Affine(pub [[f64; 3]; 2]);
 
 impl Affine {

@@ -1,5 +1,7 @@
 //! Where a clip's pixels come from.
 
+use serde::{Deserialize, Serialize};
+
 use super::affine::{Affine, Point};
 use super::axis::Axis;
 
@@ -16,7 +18,7 @@ use super::axis::Axis;
 ///     detections.iter().map(|&corners| geometry.box_to_source(corners)).collect()
 /// }
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Geometry {
     source_size: [usize; 2],
     size: [usize; 2],

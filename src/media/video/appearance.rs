@@ -6,6 +6,7 @@ use crate::media::content::{Content, Shot};
 use crate::media::index::VideoIndex;
 use crate::media::transform::{Color, Look, PixelFormat, Transform};
 
+#[derive(Clone)]
 pub(super) struct Appearance {
     pub look: Look,
     pub format: PixelFormat,

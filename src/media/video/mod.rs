@@ -15,7 +15,7 @@ use std::ops::{Bound, Range, RangeBounds};
 
 pub use options::VideoOptions;
 pub use results::{AnchorClipOf, ClipOf, FrameOf};
-pub use stream::FrameIterOf;
+pub use stream::{FrameCursor, FrameIterOf};
 
 use self::appearance::Appearance;
 use self::outputs::Outputs;
@@ -314,11 +314,8 @@ impl<T: Framework> VideoOf<T> {
         };
         let indices = (start..end.min(self.frame_count())).step_by(step);
         self.fit_appearance_to(indices.len())?;
-        Ok(FrameIterOf {
-            plan: Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore),
-            indices,
-            video: self,
-        })
+        let plan = Plan::new(self.index(), indices.clone(), Afterwards::PerhapsMore);
+        Ok(FrameIterOf { cursor: FrameCursor { plan, indices, appearance: self.appearance.clone() }, video: self })
     }
 
     fn read(&mut self, indices: &[usize], audio: Option<Content>) -> Result<ClipOf<T>> {

@@ -3,6 +3,7 @@
 use std::iter::{FusedIterator, StepBy};
 use std::ops::Range;
 
+use super::appearance::Appearance;
 use super::{FrameOf, VideoOf};
 use crate::base::array::{Array, Framework};
 use crate::base::error::Result;
@@ -25,25 +26,44 @@ use crate::media::plan::Plan;
 /// ```
 pub struct FrameIterOf<'a, T = Array> {
     pub(super) video: &'a mut VideoOf<T>,
-    pub(super) plan: Plan,
-    pub(super) indices: StepBy<Range<usize>>,
+    pub(super) cursor: FrameCursor,
 }
 
-impl<T: Framework> FrameIterOf<'_, T> {
-    fn read(&mut self, index: usize) -> Result<FrameOf<T>> {
-        let time = self.video.appearance.format.layout.time_dimension();
+/// What is left of a [`FrameIterOf`], for a front end whose iterators cannot borrow their video.
+pub struct FrameCursor {
+    pub(super) plan: Plan,
+    pub(super) indices: StepBy<Range<usize>>,
+    pub(super) appearance: Appearance,
+}
+
+impl<T> FrameIterOf<'_, T> {
+    /// Lets go of the video. [`VideoOf::next_frame`] goes on from here.
+    pub fn into_cursor(self) -> FrameCursor {
+        self.cursor
+    }
+}
+
+impl<T: Framework> VideoOf<T> {
+    /// The next frame of a cursor, which must be of this video. There is none after an error.
+    pub fn next_frame(&mut self, cursor: &mut FrameCursor) -> Option<Result<FrameOf<T>>> {
+        let index = cursor.indices.next()?;
+        Some(self.frame(cursor, index).inspect_err(|_| cursor.indices = (0..0).step_by(1)))
+    }
+
+    fn frame(&mut self, cursor: &FrameCursor, index: usize) -> Result<FrameOf<T>> {
+        let time = cursor.appearance.format.layout.time_dimension();
         let without_time = |canvas: Canvas| {
             let mut shape = canvas.array.shape().to_vec();
             shape.remove(time);
             T::from_array(canvas.array.reshaped(&shape))
         };
-        let mut canvases = self.video.outputs.fill(Some(&self.plan), self.video.appearance.shots(&[index]))?;
+        let mut canvases = self.outputs.fill(Some(&cursor.plan), cursor.appearance.shots(&[index]))?;
         Ok(FrameOf {
             damaged: canvases[0].damaged[0],
             image: without_time(canvases.remove(0))?,
             gray: canvases.pop().map(without_time).transpose()?,
             index,
-            time: self.video.index().time(index),
+            time: self.index().time(index),
         })
     }
 }
@@ -52,12 +72,12 @@ impl<T: Framework> Iterator for FrameIterOf<'_, T> {
     type Item = Result<FrameOf<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let index = self.indices.next()?;
-        Some(self.read(index).inspect_err(|_| self.indices = (0..0).step_by(1)))
+        self.video.next_frame(&mut self.cursor)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.indices.len().min(1), Some(self.indices.len()))
+        let left = self.cursor.indices.len();
+        (left.min(1), Some(left))
     }
 }
 
@@ -65,6 +85,6 @@ impl<T: Framework> FusedIterator for FrameIterOf<'_, T> {}
 
 impl<T: Framework> std::fmt::Debug for FrameIterOf<'_, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("FrameIter").field("video", &self.video).field("indices", &self.indices).finish()
+        f.debug_struct("FrameIter").field("video", &self.video).field("indices", &self.cursor.indices).finish()
     }
 }

@@ -26,6 +26,7 @@ use self::listing::{Owner, Owners, key_of};
 use self::quality::CopySettings;
 use self::workload::{Video, Workload};
 use crate::base::error::{Error, ErrorKind, Result, require};
+use crate::base::interrupt;
 use crate::base::limits::Limits;
 use crate::base::parallel::{self, cores};
 use crate::base::source::Source;
@@ -209,7 +210,7 @@ impl Preparation {
         let done = AtomicUsize::new(0);
         let write_failure = OnceLock::new();
         let outcomes = parallel::map(share.len(), self.workers, |number| {
-            if write_failure.get().is_some() {
+            if write_failure.get().is_some() || interrupt::check().is_err() {
                 return None;
             }
             let Video { source, path, clocks } = share[number];
@@ -233,6 +234,7 @@ impl Preparation {
             }
             Some(outcome)
         });
+        interrupt::check()?;
         // That is no fault of a video, so a folder without the rest would not be the dataset.
         if let Some(error) = write_failure.into_inner() {
             let message = format!("{}; the folder stays unfinished until `prepare` is run again", error.message());

@@ -1,0 +1,54 @@
+"""The engine's arrays as those of a framework, and back. No framework is imported before it is needed."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any, Literal
+
+from . import _native
+from ._arguments import no_such
+
+#: With `dlpack`, arrays are the engine's own, for any library that has a `from_dlpack`.
+Framework = Literal["torch", "numpy", "jax", "dlpack"]
+#: A `torch.Tensor`, unless another framework was chosen.
+Tensor = Any
+
+_MODULES = {"torch": "torch", "numpy": "numpy", "jax": "jax.numpy", "dlpack": None}
+
+
+def checked_framework(framework: Framework) -> Framework:
+    if framework not in _MODULES:
+        raise no_such("framework", framework, _MODULES)
+    return framework
+
+
+def importer(framework: Framework) -> Callable[[_native.Array | None], Tensor]:
+    """Gives views of arrays, which keep them alive. `None` stays `None`."""
+    name = _MODULES[framework]
+    if name is None:
+        return lambda array: array
+    try:
+        from_dlpack = importlib.import_module(name).from_dlpack
+    except ModuleNotFoundError as error:
+        message = f"{framework} is not installed: install it, or choose among {list(_MODULES)} with framework="
+        raise ModuleNotFoundError(message, name=framework) from error
+    return lambda array: None if array is None else from_dlpack(array)
+
+
+def to_engine(values: Any, framework: Framework = "numpy") -> _native.Array:
+    """A view where there can be one. Numbers and lists get the type that the framework gives them."""
+    if isinstance(values, _native.Array):
+        return values
+    if not hasattr(values, "__dlpack__") and framework == "torch":
+        values = importlib.import_module("torch").as_tensor(values)
+    if hasattr(values, "resolve_conj"):
+        values = values.detach().cpu().resolve_conj().resolve_neg().contiguous()
+    else:
+        # Before version 1 of DLPack, NumPy hands out only arrays that can be written.
+        values = importlib.import_module("numpy").require(values, requirements=["C", "W"])
+    return _native.Array.from_dlpack(values)
+
+
+def describe(tensor: Tensor) -> str:
+    return f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"

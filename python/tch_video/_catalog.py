@@ -1,0 +1,190 @@
+"""Lists of videos."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from . import _native
+from ._arguments import PathLike, check_keywords, given, plain, suggesting
+from ._entry import Entry, entry_at
+from ._handle import Handle
+from ._source import ImageSeries
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class TableOptions(TypedDict, total=False):
+    """What you know of a dataset's columns, classes or subset. `""` as a column means that there is none."""
+
+    path_column: str
+    label_column: str
+    segment_columns: tuple[str, str]
+    split_column: str
+    boxes_column: str
+    relative_boxes_column: str
+    labeled_segments_column: str
+    moment_column: str
+    #: These three are by the names of further videos.
+    video_columns: Mapping[str, str]
+    video_offsets: Mapping[str, float]
+    video_offset_columns: Mapping[str, str]
+    field_columns: Sequence[str]
+    ignore_columns: Sequence[str]
+    delimiter: str
+    root: PathLike
+    images: ImageSeries
+    subset: str
+    label_kind: Literal["class", "classes", "score"]
+    classes: Sequence[str]
+
+
+def _table_options(caller: str, options: TableOptions) -> dict[str, Any]:
+    check_keywords(caller, options, TableOptions.__annotations__)
+    return given(**options)
+
+
+class Catalog:
+    """The videos of a dataset, as entries. It has a length, and can be indexed and iterated.
+
+    It pickles as the calls that made it, so another process reads its files again.
+    """
+
+    _handle: Handle[_native.Catalog]
+
+    def __init__(self, dataset: PathLike, **options: Unpack[TableOptions]) -> None:
+        """As `Catalog.open`."""
+        self._handle = Catalog.open(dataset, **options)._handle
+
+    @staticmethod
+    def open(dataset: PathLike, **options: Unpack[TableOptions]) -> Catalog:
+        """A folder, a list, a table, tar shards, one video, or `NAME[:SPLIT]` in `./datasets.toml`.
+
+        `PATH:SPLIT` takes one split of a folder or a table. With options, it is a path or a URL alone.
+        """
+        if not options:
+            return _made("Catalog.open", "open", os.fspath(dataset))
+        return _made("Catalog.open_with", os.fspath(dataset), _table_options("Catalog.open", options))
+
+    @staticmethod
+    def from_folder(path: PathLike) -> Catalog:
+        return _made("Catalog.open", "from_folder", os.fspath(path))
+
+    @staticmethod
+    def from_video_files(path: PathLike) -> Catalog:
+        """The videos in a folder, whatever tables lie beside them."""
+        return _made("Catalog.open", "from_video_files", os.fspath(path))
+
+    @staticmethod
+    def from_folder_with_images(path: PathLike) -> Catalog:
+        """Each image is a video of one frame."""
+        return _made("Catalog.open", "from_folder_with_images", os.fspath(path))
+
+    @staticmethod
+    def from_frame_folders(path: PathLike, series: ImageSeries | None = None) -> Catalog:
+        """Each folder of images is a video."""
+        return _made("Catalog.from_frame_folders", os.fspath(path), plain(series or ImageSeries()))
+
+    @staticmethod
+    def from_list(path: PathLike) -> Catalog:
+        return _made("Catalog.open", "from_list", os.fspath(path))
+
+    @staticmethod
+    def from_table(path: PathLike, **options: Unpack[TableOptions]) -> Catalog:
+        """CSV, TSV, JSON or Parquet."""
+        return _made("Catalog.from_table", os.fspath(path), _table_options("Catalog.from_table", options))
+
+    @staticmethod
+    def from_shards(pattern: PathLike) -> Catalog:
+        """Tar shards, as WebDataset writes them."""
+        return _made("Catalog.open", "from_shards", os.fspath(pattern))
+
+    @staticmethod
+    def from_shards_with_images(pattern: PathLike) -> Catalog:
+        return _made("Catalog.open", "from_shards_with_images", os.fspath(pattern))
+
+    @staticmethod
+    @suggesting
+    def from_lerobot(folder: PathLike, *, delta_timestamps: Mapping[str, Iterable[float]] | None = None) -> Catalog:
+        """A robot's episodes, with an entry for each row."""
+        return _made("Catalog.from_lerobot", os.fspath(folder), plain(delta_timestamps or {}))
+
+    @staticmethod
+    def from_toml(path: PathLike, name: str, split: str = "") -> Catalog:
+        """A dataset in a `datasets.toml` file, with its loader settings."""
+        return _made("Catalog.from_toml", os.fspath(path), name, split)
+
+    @staticmethod
+    def from_entries(entries: Iterable[Entry | PathLike]) -> Catalog:
+        return _made("Catalog.from_entries", [(it if isinstance(it, Entry) else Entry(it))._handle for it in entries])
+
+    @staticmethod
+    def concat(catalogs: Iterable[Catalog]) -> Catalog:
+        """Joins catalogs by class name."""
+        return _made("Catalog.concat", [catalog._handle for catalog in catalogs])
+
+    def split(self, name: str) -> Catalog:
+        """The entries of one split, with the same class ids."""
+        return _made("Catalog.split", self._handle, name)
+
+    def filter(self, keep: Callable[[Entry], object]) -> Catalog:
+        return _made("Catalog.filter", self._handle, bytes(bool(keep(entry)) for entry in self))
+
+    def with_classes(self, names: Iterable[str]) -> Catalog:
+        """With these class names, in the order of their ids."""
+        return _made("Catalog.with_classes", self._handle, list(names))
+
+    @property
+    def classes(self) -> list[str]:
+        return self._handle.get().classes()
+
+    @property
+    def splits(self) -> list[str]:
+        return self._handle.get().splits()
+
+    @property
+    def field_names(self) -> list[str]:
+        return self._handle.get().field_names()
+
+    @property
+    def video_names(self) -> list[str]:
+        return self._handle.get().video_names()
+
+    @property
+    def origin_count(self) -> int:
+        """How many catalogs were joined into it."""
+        return self._handle.get().origin_count()
+
+    def missing(self) -> list[int]:
+        """Looks for each entry's files, and gives the indices of those that lack one."""
+        return self._handle.get().missing()
+
+    def __len__(self) -> int:
+        return len(self._handle.get())
+
+    def __getitem__(self, index: int) -> Entry:
+        return entry_at(Handle("Catalog.get", self._handle, range(len(self))[operator.index(index)]))
+
+    def __iter__(self) -> Iterator[Entry]:
+        return (entry_at(Handle("Catalog.get", self._handle, index)) for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        splits = f", splits {self.splits}" if self.splits else ""
+        return f"Catalog({len(self)} entries, {len(self.classes)} classes{splits})"
+
+
+def catalog_at(handle: Handle[_native.Catalog]) -> Catalog:
+    catalog = Catalog.__new__(Catalog)
+    catalog._handle = handle
+    return catalog
+
+
+def catalog_of(videos: Catalog | PathLike) -> Catalog:
+    return videos if isinstance(videos, Catalog) else Catalog.open(videos)
+
+
+def _made(recipe: str, *arguments: object) -> Catalog:
+    return catalog_at(Handle[_native.Catalog](recipe, *arguments).made())

@@ -1,0 +1,318 @@
+"""Batches of clips, loaded ahead on worker threads."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from . import _native
+from ._arguments import PathLike, check_keywords, given, plain, spelled_as
+from ._arrays import Framework, Tensor, checked_framework, importer
+from ._batch import Batch, ClipInfo, clip_info
+from ._catalog import Catalog, catalog_at, catalog_of
+from ._choices import Downmix, Mode, Preset, ToleranceLike
+from ._epoch import Epoch, EpochReport, ResumeState, closed_at_exit
+from ._errors import InvalidArgumentError
+from ._handle import Handle
+from ._hooks import Callbacks, Hook
+from ._request import ClipRequest
+from ._sampling import Frames, Sampler
+from ._settings import Bucket, ClipCache, Limits, Masking, MixUp, Rank, View
+from ._transform import Transform
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_ENDLESS = 2**64 - 1
+
+
+class LoaderSettings(TypedDict, total=False):
+    """The keyword arguments of `ClipDataset`. `None` leaves one to `datasets.toml`, the preset or its default."""
+
+    preset: Preset | str | None
+    mode: Mode | str | None
+    frames: Frames | None
+    sampler: Sampler | None
+    transform: Transform | None
+    views: Iterable[View] | None
+    buckets: Iterable[Bucket] | None
+    collate_fields: Sequence[str] | None
+    box_fields: Sequence[str] | None
+    repeated_augmentation: int | None
+    mixup: MixUp | None
+    label_smoothing: float | None
+    masks: Iterable[Masking] | None
+    #: Seconds, and the sample rate.
+    audio: tuple[float, int] | None
+    downmix: Downmix | str | None
+    tone_map: bool | None
+    align_keyframes: float | None
+    batch_size: int | None
+    drop_last: bool | None
+    shuffle: bool | None
+    keep_videos_on_rank: bool | None
+    class_balanced: bool | None
+    weights: Iterable[float] | None
+    mix: Iterable[float] | None
+    epoch_length: int | None
+    shuffle_buffer: int | None
+    seed: int | None
+    workers: int | None
+    prefetch: int | None
+    memory_budget: int | str | None
+    clip_tolerance: ToleranceLike | None
+    failure_budget: ToleranceLike | None
+    #: In seconds.
+    deadline: float | None
+    clip_cache: ClipCache | Literal[False] | None
+    index_cache: PathLike | None
+    check_files: bool | None
+    limits: Limits | None
+
+
+class ClipDataset:
+    """Batches of clips, loaded ahead on worker threads. A batch depends on the seed, the epoch and its position alone.
+
+    `videos` is a `Catalog`, anything that `Catalog.open` takes, or a list of `ClipRequest`s. `hook` is a function that
+    the workers run on each `Sample`, or a list of those. Each `for batch in dataset` goes through the next epoch.
+    """
+
+    def __init__(
+        self,
+        videos: Catalog | PathLike | Iterable[ClipRequest],
+        *,
+        rank: Rank | None = None,
+        hook: Hook | Iterable[Hook] | None = None,
+        framework: Framework = "torch",
+        device: Any = None,
+        **settings: Unpack[LoaderSettings],
+    ) -> None:
+        check_keywords("ClipDataset", settings, [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"])
+        if device is not None and framework != "torch":
+            raise InvalidArgumentError(f"device= moves batches with torch's own calls, so it does not go with {framework}")
+        self._framework = checked_framework(framework)
+        self._device = device
+        self._rank = Rank(*plain(rank or Rank()))
+        config = given(**settings)
+        if isinstance(config.get("audio"), list):
+            config["audio"] = dict(zip(("seconds", "sample_rate"), config["audio"], strict=True))
+        hooks = [] if hook is None else [hook] if callable(hook) else list(hook)
+        self._callbacks = Callbacks(hooks, getattr(settings.get("sampler"), "_starts", None), framework)
+        self._builder = Handle(_builder, _handles_of(videos), config, tuple(self._rank), self._callbacks)
+        self._handle = Handle[_native.Dataset]("Builder.build", self._builder, has_threads=True)
+        self._facts = self._handle.get().facts()
+        self._loop = _Loop()
+
+    @staticmethod
+    def from_requests(requests: Iterable[ClipRequest], **settings: Any) -> ClipDataset:
+        return ClipDataset(list(requests), **settings)
+
+    def epoch(self, number: int) -> Epoch:
+        """Starts loading an epoch, and no other. Its number, with the seed, decides every random choice."""
+        return Epoch(self._handle.get().epoch(plain(number)), self._converter(), self._callbacks)
+
+    def epochs(self, numbers: range | int) -> Iterator[Epoch]:
+        """These epochs in turn. Workers go straight on from one to the next."""
+        numbers = numbers if isinstance(numbers, range) else range(numbers)
+        if numbers.step != 1:
+            raise InvalidArgumentError(f"epochs follow each other, so their range has no step, but this is {numbers}")
+        return self._epochs(numbers.start, max(numbers.stop, 0))
+
+    def resume(self, state: ResumeState) -> Epoch:
+        """Goes on with an epoch: the batches are those that were still to come."""
+        return Epoch(self._handle.get().epoch(_plain_state(state)), self._converter(), self._callbacks)
+
+    def resume_epochs(self, state: ResumeState, end: int) -> Iterator[Epoch]:
+        """The rest of a state's epoch, and then those before epoch `end`."""
+        return self._epochs(_plain_state(state), end)
+
+    def __iter__(self) -> Iterator[Batch]:
+        """Goes through the next epoch. Nothing happens until its first batch is asked for."""
+        self._check_is_not_repeated()
+        loop = self._loop.of_this_process()
+        if loop.upcoming is None:
+            loop.upcoming = self._epochs(loop.start, _ENDLESS)
+        epoch = loop.begin()
+        # Not `yield from epoch`, which would close it when the loop is left, and its state with it.
+        yield from (batch for batch in epoch)
+        if loop.current is epoch:
+            loop.is_underway = False
+
+    def set_epoch(self, number: int) -> None:
+        """Has the next loop go through this epoch. A state that was loaded for that same epoch still holds."""
+        loop = self._loop
+        if number != loop.next_number:
+            loop.start_at(plain(number))
+        loop.is_underway = False
+
+    def state_dict(self) -> ResumeState:
+        """The place after the last batch that a loop over the dataset has taken, or the start of the next epoch."""
+        loop = self._loop
+        if loop.is_underway and loop.current is not None:
+            state = loop.current.state()
+            if state["batches_done"] < len(loop.current):
+                return state
+        return dict(loop.start) if isinstance(loop.start, dict) else self._handle.get().state_before(loop.start)
+
+    def load_state_dict(self, state: ResumeState) -> None:
+        """Has the next loop go on from there. It fails at once if the state is of another dataset."""
+        state = _plain_state(state)
+        upcoming = self._epochs(state, _ENDLESS)
+        self._loop.of_this_process().start_at(state, upcoming)
+
+    def report(self) -> EpochReport | None:
+        """That of the epoch which the last loop over the dataset went through."""
+        return None if self._loop.current is None else self._loop.current.report()
+
+    def __len__(self) -> int:
+        return self.batch_count
+
+    @property
+    def batch_count(self) -> int:
+        """In an epoch, on this rank."""
+        return int(self._facts["batch_count"])
+
+    @property
+    def clip_count(self) -> int:
+        """In an epoch, on this rank. Each crop and copy of a clip counts."""
+        return int(self._facts["clip_count"])
+
+    @property
+    def class_count(self) -> int:
+        """The outputs that a classifier needs. It fails unless every video has one class."""
+        return self._handle.get().class_count()
+
+    @property
+    def catalog(self) -> Catalog:
+        return catalog_at(Handle("Dataset.catalog", self._handle))
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self._facts["mode"])
+
+    @property
+    def frames(self) -> Frames:
+        return spelled_as(Frames, self._facts["frames"])
+
+    @property
+    def transform(self) -> Transform:
+        return spelled_as(Transform, self._facts["transform"])
+
+    @property
+    def views(self) -> list[View]:
+        return [spelled_as(View, view) for view in self._facts["views"]]
+
+    @property
+    def buckets(self) -> list[Bucket]:
+        return [spelled_as(Bucket, bucket) for bucket in self._facts["buckets"]]
+
+    @property
+    def missing(self) -> list[int]:
+        """The indices of the entries whose file was missing when the dataset was made."""
+        return list(self._facts["missing"])
+
+    def bucket_of(self, video_id: int) -> Bucket | None:
+        bucket = self._handle.get().bucket_of(video_id)
+        return None if bucket is None else spelled_as(Bucket, bucket)
+
+    def dry_run(self, video_id: int) -> list[ClipInfo]:
+        """What a sample of this entry could be, with a clip for each view. Nothing is decoded."""
+        return [clip_info(clip) for clip in self._handle.get().dry_run(video_id)]
+
+    def to_config(self) -> dict[str, Any]:
+        """All that is set, here and in `datasets.toml`, as a `loader` table spells it. `ClipDataset` takes it back."""
+        return self._builder.get().to_config()
+
+    def _epochs(self, start: int | ResumeState, end: int) -> Iterator[Epoch]:
+        epochs = closed_at_exit(self._handle.get().epochs(start, end))
+        convert = self._converter()
+        callbacks = self._callbacks
+        return (Epoch(epoch, convert, callbacks) for epoch in iter(epochs.next, None))
+
+    def _converter(self) -> Callable[[_native.Array], Tensor]:
+        convert = importer(self._framework)
+        device = self._device
+        return convert if device is None else lambda array: convert(array).to(device)
+
+    def _check_is_not_repeated(self) -> None:
+        data = sys.modules.get("torch.utils.data")
+        worker = None if data is None else data.get_worker_info()
+        if worker is not None and self._rank.world_size % worker.num_workers != 0:
+            raise InvalidArgumentError(
+                f"each of the DataLoader's {worker.num_workers} workers would give the same batches: iterate over the "
+                "dataset itself, which has its own threads, or give each worker a rank"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        loop = _Loop()
+        loop.start = self._loop.start
+        return vars(self) | {"_loop": loop}
+
+    def __repr__(self) -> str:
+        return f"ClipDataset({len(self.catalog)} videos, {self.clip_count} clips, {self.batch_count} batches)"
+
+
+class _Loop:
+    """Where plain loops over a dataset stand."""
+
+    def __init__(self) -> None:
+        #: That of the next loop: an epoch's number, or a state.
+        self.start: int | ResumeState = 0
+        #: From there on, once they are being loaded.
+        self.upcoming: Iterator[Epoch] | None = None
+        self.current: Epoch | None = None
+        self.is_underway = False
+        self._process = os.getpid()
+
+    @property
+    def next_number(self) -> int:
+        return int(self.start["epoch"]) if isinstance(self.start, dict) else self.start
+
+    def of_this_process(self) -> _Loop:
+        if self._process != os.getpid():
+            self._process = os.getpid()
+            self.start_at(self.start)
+        return self
+
+    def start_at(self, start: int | ResumeState, upcoming: Iterator[Epoch] | None = None) -> None:
+        self.start = start
+        self.upcoming = upcoming
+        self.current = None
+        self.is_underway = False
+
+    def begin(self) -> Epoch:
+        # An epoch that was broken off stops its work first.
+        self.current = None
+        # If this is interrupted, the next loop starts the same epoch afresh.
+        upcoming, self.upcoming = self.upcoming, None
+        assert upcoming is not None
+        self.current = next(upcoming)
+        self.upcoming = upcoming
+        self.start = self.current.number + 1
+        self.is_underway = True
+        return self.current
+
+
+def _plain_state(state: Mapping[str, Any]) -> ResumeState:
+    if not isinstance(state, Mapping):
+        raise TypeError(f"a state is a dict, as from epoch.state() or json.load, not {type(state).__name__}")
+    return dict(plain(state))
+
+
+def _handles_of(videos: Catalog | PathLike | Iterable[ClipRequest]) -> object:
+    if isinstance(videos, Catalog | str | os.PathLike):
+        return catalog_of(videos)._handle
+    requests = list(videos)
+    if not all(isinstance(request, ClipRequest) for request in requests):
+        raise TypeError("a list must be of ClipRequests: for entries or paths, use Catalog.from_entries")
+    return [request._handle() for request in requests]
+
+
+def _builder(videos: Any, config: dict[str, Any], rank: tuple[int, int], callbacks: Callbacks) -> _native.Builder:
+    sampler = None
+    if callbacks.starts is not None:
+        config = dict(config)
+        sampler = (callbacks.for_sampler(), config.pop("sampler")["custom"]["clips_per_video"])
+    return _native.Builder.of(videos, config, rank, callbacks.for_hooks(), sampler)

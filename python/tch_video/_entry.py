@@ -1,0 +1,186 @@
+"""A row of a catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from . import _native
+from ._arguments import given, plain, suggesting
+from ._handle import Handle
+from ._source import Source, SourceLike, source_at
+
+#: A class's number, a list of those, a score, or nothing.
+Label = int | list[int] | float | None
+#: Text, a number, a boolean, or a list of such values.
+Field = Any
+
+
+class LabeledBox(NamedTuple):
+    #: x1, y1, x2, y2.
+    corners: Sequence[float]
+    label: Label = None
+
+
+class LabeledSegment(NamedTuple):
+    """A class that holds from `start` to `end`, in seconds."""
+
+    start: float
+    end: float
+    label: int
+
+
+class NamedVideo(NamedTuple):
+    name: str
+    source: Source
+    #: Added to a time of the entry's own video, it gives the time in this one.
+    offset_sec: float
+
+
+def boxes_of(rows: Iterable[Mapping[str, Any]]) -> list[LabeledBox]:
+    return [LabeledBox(tuple(row["corners"]), row["label"]) for row in rows]
+
+
+class Entry:
+    """A video or a segment of one, with what is known about it. Each `with_` method gives a new entry."""
+
+    _handle: Handle[_native.Entry]
+
+    @suggesting
+    def __init__(
+        self,
+        source: SourceLike,
+        *,
+        label: Label = None,
+        segment: tuple[float, float] | None = None,
+        split: str | None = None,
+        fields: Mapping[str, Field] | None = None,
+        boxes: Iterable[LabeledBox] | None = None,
+        relative_boxes: Iterable[LabeledBox] | None = None,
+        labeled_segments: Iterable[LabeledSegment] | None = None,
+        moment: float | None = None,
+        videos: Mapping[str, SourceLike] | None = None,
+    ) -> None:
+        changes = given(
+            label=label,
+            segment=segment,
+            split=split,
+            fields=fields,
+            boxes=boxes,
+            relative_boxes=relative_boxes,
+            labeled_segments=labeled_segments,
+            moment=moment,
+        )
+        self._handle = Handle(_new_entry, Source(source)._handle, changes).made()
+        for name, video in (videos or {}).items():
+            self._handle = self.with_video(name, video)._handle
+
+    def _with(self, **changes: object) -> Entry:
+        return entry_at(Handle("Entry.changed", self._handle, plain(changes)).made())
+
+    def with_label(self, label: Label) -> Entry:
+        return self._with(label=label)
+
+    def with_segment(self, start_sec: float, end_sec: float) -> Entry:
+        return self._with(segment=(start_sec, end_sec))
+
+    def with_split(self, name: str) -> Entry:
+        return self._with(split=name)
+
+    def with_field(self, name: str, value: Field) -> Entry:
+        return self._with(fields={name: value})
+
+    def with_boxes(self, boxes: Iterable[LabeledBox]) -> Entry:
+        """In pixels of the upright video."""
+        return self._with(boxes=boxes)
+
+    def with_relative_boxes(self, boxes: Iterable[LabeledBox]) -> Entry:
+        """In shares of the upright video's sides."""
+        return self._with(relative_boxes=boxes)
+
+    def with_labeled_segments(self, segments: Iterable[LabeledSegment]) -> Entry:
+        return self._with(labeled_segments=segments)
+
+    def with_moment(self, seconds: float) -> Entry:
+        """Its clips are taken around this time."""
+        return self._with(moment=seconds)
+
+    def with_video(self, name: str, source: SourceLike, offset_sec: float = 0.0) -> Entry:
+        """Adds another video, such as a second camera, for a `View` of that name."""
+        return entry_at(Handle("Entry.with_video", self._handle, name, Source(source)._handle, offset_sec).made())
+
+    @cached_property
+    def _facts(self) -> _native._EntryFacts:
+        return self._handle.get().facts()
+
+    @property
+    def source(self) -> Source:
+        return source_at(Handle("Entry.source", self._handle, None))
+
+    @property
+    def label(self) -> Label:
+        return self._facts["label"]
+
+    @property
+    def segment(self) -> tuple[float, float] | None:
+        return self._facts["segment"]
+
+    @property
+    def split(self) -> str | None:
+        return self._facts["split"]
+
+    @property
+    def relative_path(self) -> Path:
+        """Its path within its dataset."""
+        return Path(self._facts["relative_path"])
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return self._handle.get().fields()
+
+    def field(self, name: str) -> Field | None:
+        return self.fields.get(name)
+
+    @property
+    def boxes(self) -> list[LabeledBox]:
+        return boxes_of(self._facts["boxes"])
+
+    @property
+    def has_relative_boxes(self) -> bool:
+        return self._facts["has_relative_boxes"]
+
+    @property
+    def labeled_segments(self) -> list[LabeledSegment]:
+        return [LabeledSegment(*row) for row in self._facts["labeled_segments"]]
+
+    @property
+    def moment(self) -> float | None:
+        return self._facts["moment"]
+
+    @property
+    def videos(self) -> list[NamedVideo]:
+        return [
+            NamedVideo(name, source_at(Handle("Entry.source", self._handle, number)), offset_sec)
+            for number, (name, offset_sec) in enumerate(self._facts["videos"])
+        ]
+
+    @property
+    def origin(self) -> int:
+        """0, or which of the joined catalogs it is from."""
+        return self._facts["origin"]
+
+    def __repr__(self) -> str:
+        known = given(label=self.label, segment=self.segment, split=self.split, fields=list(self.fields) or None)
+        return f"Entry({self.source.name!r}" + "".join(f", {name}={value!r}" for name, value in known.items()) + ")"
+
+
+def entry_at(handle: Handle[_native.Entry]) -> Entry:
+    entry = Entry.__new__(Entry)
+    entry._handle = handle
+    return entry
+
+
+def _new_entry(source: _native.Source, changes: dict[str, Any]) -> _native.Entry:
+    return _native.Entry.of(source).changed(changes)
