@@ -8,3 +8,4 @@ dependencies:
   - mypy
   - lightning
   - pillow
+  - python-xxhash
