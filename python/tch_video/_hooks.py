@@ -127,6 +127,8 @@ class Callbacks:
     def __init__(
         self, hooks: list[Hook], starts: Callable[[SamplerInput], Iterable[float]] | None, framework: Framework
     ) -> None:
+        if not all(map(callable, hooks)):
+            raise TypeError("hook is a function that takes a Sample, or a list of those")
         self.hooks = hooks
         self.starts = starts
         self.framework = framework

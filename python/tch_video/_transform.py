@@ -45,7 +45,9 @@ class PixelBudget(Spelled):
 
     def at_most(self, pixels: int) -> PixelBudget:
         """With this bound on a frame's pixels."""
-        return spelled_as(PixelBudget, self._spelling | {"pixels": [min(self._spelling["pixels"][0], pixels), pixels]})
+        return spelled_as(
+            PixelBudget, self._spelling | {"pixels": [min(it, pixels) for it in self._spelling["pixels"]]}
+        )
 
     def size(self, source_size: Size, frames: int) -> list[int]:
         """The width and height that it gives to a clip."""
