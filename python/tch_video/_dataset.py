@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from functools import partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from . import _native
 from ._arguments import PathLike, check_keywords, given, plain, spelled_as
@@ -17,9 +18,11 @@ from ._epoch import Epoch, EpochReport, ResumeState, closed_at_exit
 from ._errors import InvalidArgumentError
 from ._handle import Handle
 from ._hooks import Callbacks, Hook
+from ._loop import Loop
 from ._request import ClipRequest
 from ._sampling import Frames, Sampler
 from ._settings import Bucket, ClipCache, Limits, Masking, MixUp, Rank, View
+from ._sharing import Sharing, register_as_iterable
 from ._transform import Transform
 
 if TYPE_CHECKING:
@@ -72,38 +75,54 @@ class LoaderSettings(TypedDict, total=False):
     limits: Limits | None
 
 
+class _Share(NamedTuple):
+    """The dataset as it is built for one rank."""
+
+    rank: Rank
+    builder: Handle[_native.Builder]
+    dataset: Handle[_native.Dataset]
+    facts: Mapping[str, Any]
+    loop: Loop
+
+
 class ClipDataset:
     """Batches of clips, loaded ahead on worker threads. A batch depends on the seed, the epoch and its position alone.
 
     `videos` is a `Catalog`, anything that `Catalog.open` takes, or a list of `ClipRequest`s. `hook` is a function that
     the workers run on each `Sample`, or a list of those. Each `for batch in dataset` goes through the next epoch.
+
+    With `rank="distributed"` it has this process's rank in `torch.distributed`, also if that group starts later.
     """
 
     def __init__(
         self,
         videos: Catalog | PathLike | Iterable[ClipRequest],
         *,
-        rank: Rank | None = None,
+        rank: Rank | Literal["distributed"] | None = None,
         hook: Hook | Iterable[Hook] | None = None,
         framework: Framework = "torch",
         device: Any = None,
         **settings: Unpack[LoaderSettings],
     ) -> None:
-        check_keywords("ClipDataset", settings, [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"])
+        check_keywords(
+            "ClipDataset", settings, [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"]
+        )
         if device is not None and framework != "torch":
-            raise InvalidArgumentError(f"device= moves batches with torch's own calls, so it does not go with {framework}")
+            raise InvalidArgumentError(
+                f"device= moves batches with torch's own calls, so it does not go with {framework}"
+            )
         self._framework = checked_framework(framework)
         self._device = device
-        self._rank = Rank(*plain(rank or Rank()))
+        self._sharing = Sharing(rank)
         config = given(**settings)
-        if isinstance(config.get("audio"), list):
+        if isinstance(config.get("audio"), list) and len(config["audio"]) == 2:
             config["audio"] = dict(zip(("seconds", "sample_rate"), config["audio"], strict=True))
         hooks = [] if hook is None else [hook] if callable(hook) else list(hook)
         self._callbacks = Callbacks(hooks, getattr(settings.get("sampler"), "_starts", None), framework)
-        self._builder = Handle(_builder, _handles_of(videos), config, tuple(self._rank), self._callbacks)
-        self._handle = Handle[_native.Dataset]("Builder.build", self._builder, has_threads=True)
-        self._facts = self._handle.get().facts()
-        self._loop = _Loop()
+        self._videos = _handles_of(videos)
+        self._config = config
+        self._last_share = self._build(0)
+        register_as_iterable(ClipDataset)
 
     @staticmethod
     def from_requests(requests: Iterable[ClipRequest], **settings: Any) -> ClipDataset:
@@ -130,41 +149,41 @@ class ClipDataset:
 
     def __iter__(self) -> Iterator[Batch]:
         """Goes through the next epoch. Nothing happens until its first batch is asked for."""
-        self._check_is_not_repeated()
-        loop = self._loop.of_this_process()
-        if loop.upcoming is None:
-            loop.upcoming = self._epochs(loop.start, _ENDLESS)
-        epoch = loop.begin()
+        self._sharing.check_loop(self)
+        loop = self._loop
+        epoch = loop.begin(lambda start: self._epochs(start, _ENDLESS))
         # Not `yield from epoch`, which would close it when the loop is left, and its state with it.
         yield from (batch for batch in epoch)
-        if loop.current is epoch:
-            loop.is_underway = False
+        loop.finish(epoch)
 
     def set_epoch(self, number: int) -> None:
         """Has the next loop go through this epoch. A state that was loaded for that same epoch still holds."""
-        loop = self._loop
-        if number != loop.next_number:
-            loop.start_at(plain(number))
-        loop.is_underway = False
+        self._loop.set_epoch(plain(number))
 
     def state_dict(self) -> ResumeState:
-        """The place after the last batch that a loop over the dataset has taken, or the start of the next epoch."""
-        loop = self._loop
-        if loop.is_underway and loop.current is not None:
-            state = loop.current.state()
-            if state["batches_done"] < len(loop.current):
-                return state
-        return dict(loop.start) if isinstance(loop.start, dict) else self._handle.get().state_before(loop.start)
+        """The place after the last batch that a loop has taken. Once that loop has ended, the next epoch's start."""
+        place = self._loop.place()
+        return place if isinstance(place, dict) else self._handle.get().state_before(place)
 
     def load_state_dict(self, state: ResumeState) -> None:
-        """Has the next loop go on from there. It fails at once if the state is of another dataset."""
+        """Has the next loop give the rest of the state's epoch. It fails at once if that is of another dataset."""
         state = _plain_state(state)
-        upcoming = self._epochs(state, _ENDLESS)
-        self._loop.of_this_process().start_at(state, upcoming)
+        self._loop.start_at(state, self._epochs(state, _ENDLESS))
 
     def report(self) -> EpochReport | None:
         """That of the epoch which the last loop over the dataset went through."""
         return None if self._loop.current is None else self._loop.current.report()
+
+    @property
+    def batch_sampler(self) -> SimpleNamespace:
+        """Only for Lightning, which tells a loader its epoch by `batch_sampler.sampler.set_epoch`."""
+        set_epoch = partial(self._loop.follow_lightning, batch_count=len(self))
+        return SimpleNamespace(sampler=SimpleNamespace(set_epoch=set_epoch))
+
+    @property
+    def rank(self) -> Rank:
+        """The one whose share this process loads."""
+        return self._sharing.rank(self)
 
     def __len__(self) -> int:
         return self.batch_count
@@ -236,63 +255,47 @@ class ClipDataset:
         device = self._device
         return convert if device is None else lambda array: convert(array).to(device)
 
-    def _check_is_not_repeated(self) -> None:
-        data = sys.modules.get("torch.utils.data")
-        worker = None if data is None else data.get_worker_info()
-        if worker is not None and self._rank.world_size % worker.num_workers != 0:
-            raise InvalidArgumentError(
-                f"each of the DataLoader's {worker.num_workers} workers would give the same batches: iterate over the "
-                "dataset itself, which has its own threads, or give each worker a rank"
-            )
+    @property
+    def _builder(self) -> Handle[_native.Builder]:
+        return self._share().builder
+
+    @property
+    def _handle(self) -> Handle[_native.Dataset]:
+        return self._share().dataset
+
+    @property
+    def _facts(self) -> Mapping[str, Any]:
+        return self._share().facts
+
+    @property
+    def _loop(self) -> Loop:
+        return self._share().loop.of_this_process()
+
+    def _share(self) -> _Share:
+        """It is built anew if the rank has changed, as it does when a process group starts."""
+        last = self._last_share
+        if last.rank != self.rank:
+            self._last_share = self._build(last.loop.start)
+        return self._last_share
+
+    def _build(self, start: int | ResumeState) -> _Share:
+        rank = self.rank
+        builder = Handle(_builder, self._videos, self._config, tuple(rank), self._callbacks)
+        dataset = Handle[_native.Dataset]("Builder.build", builder, has_threads=True)
+        return _Share(rank, builder, dataset, dataset.get().facts(), Loop(start))
 
     def __getstate__(self) -> dict[str, Any]:
-        loop = _Loop()
-        loop.start = self._loop.start
-        return vars(self) | {"_loop": loop}
+        # A spawned worker is in no process group, and goes by the rank that this process has now.
+        self._share()
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._last_share = self._last_share._replace(loop=Loop(self._last_share.loop.start))
+        register_as_iterable(ClipDataset)
 
     def __repr__(self) -> str:
         return f"ClipDataset({len(self.catalog)} videos, {self.clip_count} clips, {self.batch_count} batches)"
-
-
-class _Loop:
-    """Where plain loops over a dataset stand."""
-
-    def __init__(self) -> None:
-        #: That of the next loop: an epoch's number, or a state.
-        self.start: int | ResumeState = 0
-        #: From there on, once they are being loaded.
-        self.upcoming: Iterator[Epoch] | None = None
-        self.current: Epoch | None = None
-        self.is_underway = False
-        self._process = os.getpid()
-
-    @property
-    def next_number(self) -> int:
-        return int(self.start["epoch"]) if isinstance(self.start, dict) else self.start
-
-    def of_this_process(self) -> _Loop:
-        if self._process != os.getpid():
-            self._process = os.getpid()
-            self.start_at(self.start)
-        return self
-
-    def start_at(self, start: int | ResumeState, upcoming: Iterator[Epoch] | None = None) -> None:
-        self.start = start
-        self.upcoming = upcoming
-        self.current = None
-        self.is_underway = False
-
-    def begin(self) -> Epoch:
-        # An epoch that was broken off stops its work first.
-        self.current = None
-        # If this is interrupted, the next loop starts the same epoch afresh.
-        upcoming, self.upcoming = self.upcoming, None
-        assert upcoming is not None
-        self.current = next(upcoming)
-        self.upcoming = upcoming
-        self.start = self.current.number + 1
-        self.is_underway = True
-        return self.current
 
 
 def _plain_state(state: Mapping[str, Any]) -> ResumeState:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import logging
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class Epoch:
         self._convert = convert
         # The engine holds them only weakly.
         self._callbacks = callbacks
+        self._has_warned = False
         self._number, self._batch_count = native.extent()
 
     @property
@@ -100,8 +102,15 @@ class Epoch:
     def __next__(self) -> Batch:
         batch = self._native.next()
         if batch is None:
+            self._warn_of_faults()
             raise StopIteration
         return batch_of(batch, self._convert)
+
+    def _warn_of_faults(self) -> None:
+        """A plain loop never looks at the report, and must not lose videos unseen."""
+        if not self._has_warned and (report := self.report()).faults:
+            self._has_warned = True
+            logging.getLogger("tch_video").warning("%s", report)
 
     def __len__(self) -> int:
         return self._batch_count

@@ -108,7 +108,8 @@ class _File:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._lock = threading.Lock()
+        # One for each process, since a fork may leave a lock with a thread that is gone.
+        self._locks: dict[int, threading.Lock] = {}
         self.length = file.seek(0, os.SEEK_END) or file.tell()
         # Processes share a descriptor's position, so a plain file is read without one. The caller may close theirs.
         raw = getattr(file, "raw", file)
@@ -117,7 +118,7 @@ class _File:
     def read_at(self, offset: int, count: int) -> bytes:
         if self._own is not None:
             return os.pread(self._own.fileno(), count, offset)
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             self._file.seek(offset)
             return bytes(self._file.read(count))
 
