@@ -115,6 +115,7 @@ mod manual {
         entries: "../docs/entries.md",
         faults: "../docs/faults.md",
         finetuning: "../docs/finetuning.md",
+        guide: "../docs/guide.md",
         lerobot: "../docs/lerobot.md",
         parquet: "../docs/parquet.md",
         performance: "../docs/performance.md",
