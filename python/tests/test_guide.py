@@ -60,6 +60,17 @@ def test_the_guide_runs_and_its_pictures_are_what_it_draws(scratch):
         assert drawn.shape == shown.shape and abs(drawn - shown).mean() < 2, f"copy {scratch / name} to docs/guide"
 
 
+def test_the_page_on_python_runs(scratch):
+    run_page("docs/python.md")
+
+
+def test_the_readme_runs(videos, tmp_path, monkeypatch, capsys):
+    shutil.copytree(videos / "val", tmp_path / "videos")
+    monkeypatch.chdir(tmp_path)
+    run_page("README.md")
+    assert "[8, 3, 16, 224, 224]" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(("name", "rows_down"), [("falling", 1), ("rising", -1)])
 def test_the_bubbles_move_as_their_class_says(videos, name, rows_down):
     first, later = EncodedVideo(videos / "val" / name / "00.mp4").get_frames([0, 5]).video[1]
