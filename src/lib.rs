@@ -66,14 +66,13 @@ pub use media::transform::{
     Transform, UNIT_RANGE,
 };
 pub use media::video::VideoOptions;
-#[cfg(feature = "tch")]
-pub use tch;
+pub use tools::accuracy::Accuracy;
 pub use tools::prepare::{Preparation, PreparationReport, PreparedVideo};
 pub use tools::preview::Preview;
 #[cfg(feature = "tch")]
 pub use torch::{
-    Accuracy, AnchorClip, Batch, Clip, ClipDataset, ClipDatasetBuilder, EncodedVideo, Epoch, Epochs, Frame, FrameIter,
-    Mask, Sample, VideoWriter, write_video,
+    AnchorClip, Batch, Clip, ClipDataset, ClipDatasetBuilder, EncodedVideo, Epoch, Epochs, Frame, FrameIter, Mask,
+    Sample, VideoWriter, tch, write_video,
 };
 
 /// The engine, which needs no framework. Its types give plain [`Array`](engine::Array)s by default, or those of any
@@ -95,6 +94,7 @@ pub mod engine {
     pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
     pub use crate::media::encode::{WriterOf, write_video};
     pub use crate::media::video::{AnchorClipOf, ClipOf, FrameCursor, FrameIterOf, FrameOf, VideoOf};
+    pub use crate::tools::accuracy::ScoredClip;
 }
 
 /// Compiles the code in the manual.

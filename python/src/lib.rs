@@ -1,5 +1,6 @@
 //! `tch_video._native`: the engine's types for the Python package. It converts values, and holds no rule of its own.
 
+mod accuracy;
 mod batch;
 mod calls;
 mod catalog;
@@ -17,6 +18,8 @@ mod video;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::accuracy::Accuracy;
     #[pymodule_export]
     use crate::batch::{Batch, ClipInfo};
     #[pymodule_export]

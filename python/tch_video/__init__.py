@@ -7,6 +7,7 @@ The names are those of the Rust crate, and its builder methods are keyword argum
 """
 
 from . import _native
+from ._accuracy import Accuracy
 from ._batch import Batch, ClipInfo, Mask
 from ._catalog import Catalog
 from ._choices import Color, Downmix, Filter, Layout, Mode, Preset, ShortVideo, Tolerance
@@ -39,6 +40,7 @@ from ._writing import VideoWriter, write_video
 __version__ = _native.VERSION
 
 __all__ = [
+    "Accuracy",
     "AnchorClip",
     "AnchorWindows",
     "Array",

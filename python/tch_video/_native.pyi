@@ -11,6 +11,7 @@ from ._errors import Error
 
 __all__ = [
     "VERSION",
+    "Accuracy",
     "Array",
     "Batch",
     "Builder",
@@ -42,6 +43,16 @@ _Path = str | os.PathLike[str]
 _Dict = dict[str, Any]
 
 VERSION: str
+
+@final
+class Accuracy:
+    def __new__(cls, stored: _Dict | None) -> Self: ...
+    def __getnewargs__(self) -> tuple[_Dict]: ...
+    def add(self, clips: Sequence[Any], shape: Sequence[int], logits: Sequence[float]) -> None: ...
+    def merge(self, other: Accuracy) -> None: ...
+    def video_count(self) -> int: ...
+    def top(self, k: int) -> float: ...
+    def confusion(self) -> list[list[int]]: ...
 
 @final
 class Array:

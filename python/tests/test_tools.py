@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -56,6 +57,22 @@ def test_a_writer_leaves_a_file_only_if_its_block_succeeds(tmp_path):
         writer.write(torch.zeros(3, 2, 16, 16))
         writer.write(torch.zeros(3, 2, 32, 16))
     assert os.listdir(tmp_path) == ["a.webm"]
+
+
+def test_accuracy_over_ranks_is_that_of_the_mean_softmax(videos):
+    logits = torch.randn(6, 3, 4, generator=torch.Generator().manual_seed(2)) * 3
+    total = tch_video.Accuracy()
+    for rank in range(4):
+        accuracy = tch_video.Accuracy()
+        settings = dict(mode="evaluation", sampler=tch_video.Sampler.evenly(3), rank=tch_video.Rank(rank, 4))
+        for batch in ClipDataset(videos, frames=Frames.strided(1, 1), batch_size=2, **settings):
+            accuracy.add(batch.clips, torch.stack([logits[clip.video_id, clip.clip_id] for clip in batch.clips]))
+        total.merge(pickle.loads(pickle.dumps(accuracy)))
+    is_right = logits.softmax(2).mean(1).argsort(1, descending=True) == torch.tensor([0, 0, 0, 1, 1, 1])[:, None]
+    assert [total.top(k) for k in [1, 2, 3]] == [is_right[:, :k].sum().item() / 6 for k in [1, 2, 3]]
+    assert (total.video_count, sum(map(sum, total.confusion()))) == (6, 6)
+    with pytest.raises(ValueError, match="shape"):
+        total.add(batch.clips, logits)
 
 
 def test_the_command_comes_with_the_package(videos):

@@ -1,5 +1,6 @@
 //! What is done with a dataset beside training on it.
 
+pub(crate) mod accuracy;
 #[cfg(feature = "cli")]
 pub(crate) mod command;
 #[cfg(fuzzing)]

@@ -7,9 +7,9 @@ mod published_sampling;
 mod tensor;
 mod writing;
 
+pub use ::tch;
 use tch::Tensor;
 
-pub use self::accuracy::Accuracy;
 pub use self::writing::{VideoWriter, write_video};
 use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
 use crate::media::video::{AnchorClipOf, ClipOf, FrameIterOf, FrameOf, VideoOf};

@@ -7,12 +7,16 @@ use super::{Allocator, Array};
 use crate::base::error::Result;
 
 /// The array type of a front end. The engine's types are generic over it.
+///
+/// Its methods are for the engine alone. They share memory, which a framework's own calls could then change or free under
+/// a borrowed [`Array`]; the engine borrows none while the user's code runs.
 pub trait Framework: Sized + Send + 'static {
     /// Takes an array over, without a copy where it can.
     ///
     /// # Errors
     ///
     /// If the framework fails.
+    #[doc(hidden)]
     fn from_array(array: Array) -> Result<Self>;
 
     /// The same values, in the same memory where they can be.
@@ -20,6 +24,7 @@ pub trait Framework: Sized + Send + 'static {
     /// # Errors
     ///
     /// If their type has no [`Dtype`](super::Dtype), or the framework fails.
+    #[doc(hidden)]
     fn to_array(&self) -> Result<Array>;
 
     /// The length of each dimension. A framework can override this and [`part`](Self::part), so that an array on a
@@ -28,6 +33,7 @@ pub trait Framework: Sized + Send + 'static {
     /// # Errors
     ///
     /// If the framework fails.
+    #[doc(hidden)]
     fn lengths(&self) -> Result<Vec<usize>> {
         Ok(self.to_array()?.shape().to_vec())
     }
@@ -37,6 +43,7 @@ pub trait Framework: Sized + Send + 'static {
     /// # Errors
     ///
     /// As [`to_array`](Self::to_array), or if there are no such positions.
+    #[doc(hidden)]
     fn part(&self, dimension: usize, positions: Range<usize>) -> Result<Array> {
         self.to_array()?.select(dimension, &positions.collect::<Vec<_>>())
     }
