@@ -32,6 +32,9 @@ pub(crate) enum Videos {
 
 /// What is said wins over the catalog's `loader` tables, those over the preset, and that over the defaults.
 pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: bool) -> Result<Settings> {
+    if let Videos::Catalog(catalog) = videos {
+        LoaderTables::stored_with(catalog)?;
+    }
     let mode = resolve_mode(said, videos)?;
     let is_training = mode == Mode::Training;
     let is_catalog = matches!(videos, Videos::Catalog(_));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::said::{Config, Mode};
+use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 
 /// A dataset's table, and what each split changes in it.
@@ -21,17 +22,18 @@ impl LoaderTables {
 
     /// What they say for this catalog, or for the split of it that was taken.
     pub fn config_of(catalog: &Catalog) -> Config {
-        let stored = Self::stored_with(catalog);
+        // `resolve` refuses a table that cannot be read.
+        let stored = Self::stored_with(catalog).unwrap_or_default();
         let Some(tables) = Self::of(catalog) else { return stored };
         let split = catalog.taken_split.as_ref().and_then(|name| tables.splits.get(&**name));
         stored.overlaid(&tables.dataset).overlaid(split.unwrap_or(&Config::default()))
     }
 
     /// What a prepared folder has kept of the table of its first entry's original.
-    fn stored_with(catalog: &Catalog) -> Config {
+    pub fn stored_with(catalog: &Catalog) -> Result<Config> {
         let table = catalog.shared(0).and_then(|shared| shared.loader.clone()).unwrap_or_default();
-        let config = table.try_into().inspect_err(|cause| log::warn!("the prepared folder's views are lost: {cause}"));
-        Self::kept_by_prepare(config.unwrap_or_default())
+        let unreadable = |cause| Error::data(format!("the loader table in .tch-video-shared.toml is damaged: {cause}"));
+        table.try_into().map(Self::kept_by_prepare).map_err(unreadable)
     }
 
     /// The settings that say which of its videos and fields a sample holds. The others are a recipe, and not data.

@@ -127,7 +127,8 @@ pub(super) fn check_fit(settings: &Settings, bucketing: &Bucketing, entry: usize
     let Bucket { frames, width, height, .. } = buckets[assigned];
     Err(Error::data(format!(
         "its fields put it in the bucket of {frames} frames at {width}x{height}, but upright it is {}x{}, with {} \
-         frames in {:.3} s: correct its width, height and length, or drop those fields to have it measured",
+         frames in {:.3} s: correct its width, height and length, or drop those fields to have it measured. Without \
+         such fields, the file has changed since it was measured",
         footage.size[0],
         footage.size[1],
         footage.frame_count.unwrap_or_default(),

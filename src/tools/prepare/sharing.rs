@@ -38,6 +38,7 @@ pub(super) fn gather(catalog: &Catalog) -> Result<(SharedFile, Vec<Option<String
 
 fn kept_settings(catalog: &Catalog) -> Result<Option<toml::Table>> {
     let as_table = |config: &Config| toml::Table::try_from(config).map_err(|cause| Error::argument(cause.to_string()));
+    LoaderTables::stored_with(catalog)?;
     let config = LoaderTables::config_of(catalog);
     let all = serde_json::to_value(&config).unwrap_or_default();
     let kept = as_table(&LoaderTables::kept_by_prepare(config))?;

@@ -47,6 +47,14 @@ fn each_split_keeps_the_views_and_fields_of_its_table_until_they_change() {
         }
         let before = files_in(&out);
         assert!(!prepare(&catalog, &out).contains(&true) && files_in(&out) == before);
+        if view_count > 0 {
+            let shared = out.join(".tch-video-shared.toml");
+            let text = fs::read_to_string(&shared).unwrap();
+            fs::write(&shared, text.replace("resize", "resise")).unwrap();
+            let error = ClipDataset::builder(Catalog::open(&out).unwrap().split("val").unwrap()).build().unwrap_err();
+            assert!(error.message().contains(".tch-video-shared.toml is damaged"), "{error}");
+            fs::write(&shared, text).unwrap();
+        }
     }
 }
 
