@@ -6,6 +6,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -51,8 +52,8 @@ def joined(pieces):
     return np.concatenate([piece.asnumpy() for piece in pieces], axis=1)
 
 
-def run_python(code):
-    done = subprocess.run([sys.executable, "-c", textwrap.dedent(code), CORPUS], capture_output=True, text=True)
+def run_python(code, folder):
+    done = subprocess.run([sys.executable, "-c", textwrap.dedent(code)], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -376,7 +377,7 @@ def test_a_silent_video_has_no_audio_to_read():
 
 
 def test_it_stands_in_for_decord_without_torch():
-    done = run_python("""
+    code = """
         import importlib.util, sys
         import tch_video.decord
         sys.modules["decord"] = tch_video.decord
@@ -391,10 +392,18 @@ def test_it_stands_in_for_decord_without_torch():
         assert sys.modules["decord.bridge"] is decord.bridge is sys.modules["tch_video.decord.bridge"]
         assert DECORDError is decord.DECORDError and SameReader is VideoReader
         assert importlib.util.find_spec("decord.video_loader") is None
-        assert type(VideoReader(sys.argv[1] + "/damaged_packets.mp4", ctx=cpu(0))[:]) is NDArray
+        assert type(VideoReader("damaged_packets.mp4", ctx=cpu(0))[:]) is NDArray
         decord.logging.set_level(decord.logging.QUIET)
-        VideoReader(sys.argv[1] + "/damaged_mostly.mp4")[:]
+        VideoReader("damaged_mostly.mp4")[:]
         assert "torch" not in sys.modules
-    """)
+    """
+    done = run_python(code, CORPUS)
     assert "damaged_packets.mp4" in done.stderr
     assert "damaged_mostly.mp4" not in done.stderr
+
+
+def test_the_code_in_the_manual_runs(tmp_path):
+    shutil.copy(PLAIN, tmp_path / "clip.mp4")
+    blocks = re.findall(r"```python\n(.*?)```", (CORPUS.parents[2] / "docs/decord.md").read_text(), re.DOTALL)
+    done = run_python("".join(blocks) + "import decord; print(decord.__name__, frames.shape)", tmp_path)
+    assert done.stdout == "tch_video.decord (16, 224, 224, 3)\n"
