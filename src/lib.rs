@@ -91,6 +91,7 @@ pub use torch::{
 pub mod engine {
     pub use crate::base::array::{Allocator, Array, Destination, Dtype, Framework, Scalar};
     pub use crate::base::interrupt::Cancel;
+    pub use crate::base::process::PerProcess;
     pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
     pub use crate::media::encode::{WriterOf, write_video};
     pub use crate::media::video::{AnchorClipOf, ClipOf, FrameCursor, FrameIterOf, FrameOf, VideoOf};

@@ -11,6 +11,7 @@ pub(crate) mod limits;
 pub(crate) mod machine;
 pub(crate) mod optional;
 pub(crate) mod parallel;
+pub(crate) mod process;
 pub(crate) mod size;
 pub(crate) mod source;
 pub(crate) mod stats;

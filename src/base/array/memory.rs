@@ -2,11 +2,12 @@
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
-use std::sync::{Arc, LazyLock, Mutex, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::{Array, Dtype};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;
+use crate::base::process::{Generation, PerProcess};
 
 const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
@@ -95,6 +96,7 @@ struct Shelf {
     idle: Mutex<Vec<Block>>,
     room: usize,
     largest_block: usize,
+    generation: Generation,
 }
 
 /// Gives its block back, on whichever thread drops the last view.
@@ -105,12 +107,12 @@ struct Loan {
 
 impl Recycler {
     pub fn new(room: usize, largest_block: usize) -> Self {
-        Self(Arc::new(Shelf { idle: Mutex::default(), room, largest_block }))
+        Self(Arc::new(Shelf { idle: Mutex::default(), room, largest_block, generation: Generation::current() }))
     }
 
     /// For the clips of lone readers. It is the process's, since a reader often gives one clip and is dropped.
     pub fn for_large_clips() -> &'static Self {
-        static SHARED: LazyLock<Recycler> = LazyLock::new(|| Recycler::new(2, 128 << 20));
+        static SHARED: PerProcess<Recycler> = PerProcess::new(|| Recycler::new(2, 128 << 20));
         &SHARED
     }
 }
@@ -137,7 +139,10 @@ impl Allocator for Recycler {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let Some(shelf) = self.shelf.upgrade() else { return };
+        // In a forked child, the lock may be with a thread that is gone.
+        let Some(shelf) = self.shelf.upgrade().filter(|shelf| shelf.generation == Generation::current()) else {
+            return;
+        };
         let mut idle = lock(&shelf.idle);
         idle.extend(self.block.take());
         if idle.len() > shelf.room {

@@ -98,16 +98,20 @@ impl<B: AsRef<[u8]> + Send + Sync> Storage for Memory<B> {
     }
 }
 
-pub(super) struct UserReader<R> {
-    reader: Mutex<R>,
-    len: u64,
+pub(super) struct UserReader<F> {
+    pub read_at: F,
+    pub len: u64,
 }
 
-impl<R: Read + Seek> UserReader<R> {
-    pub fn new(mut reader: R) -> Result<Self> {
-        let len = guarded(|| reader.seek(SeekFrom::End(0)))?;
-        Ok(Self { reader: Mutex::new(reader), len })
-    }
+/// Threads take turns at the reader, since it has one position.
+pub(super) fn taking_turns(mut reader: impl Read + Seek + Send) -> Result<impl Storage> {
+    let len = guarded(|| reader.seek(SeekFrom::End(0)))?;
+    let reader = Mutex::new(reader);
+    let read_at = move |offset, buffer: &mut [u8]| {
+        let mut reader = lock(&reader);
+        reader.seek(SeekFrom::Start(offset)).and_then(|_| reader.read(buffer))
+    };
+    Ok(UserReader { read_at, len })
 }
 
 /// A panic must not unwind through FFmpeg.
@@ -116,7 +120,7 @@ fn guarded<T>(call: impl FnMut() -> io::Result<T>) -> Result<T> {
         .unwrap_or_else(|payload| Err(Error::panicked("the reader", &*payload)))
 }
 
-impl<R: Read + Seek + Send> Storage for UserReader<R> {
+impl<F: Fn(u64, &mut [u8]) -> io::Result<usize> + Send + Sync> Storage for UserReader<F> {
     fn stamp(&self) -> Stamp {
         Stamp { len: self.len, ..Stamp::default() }
     }
@@ -125,8 +129,7 @@ impl<R: Read + Seek + Send> Storage for UserReader<R> {
         if offset >= self.len || buffer.is_empty() {
             return Ok(0);
         }
-        let mut reader = lock(&self.reader);
-        match guarded(|| reader.seek(SeekFrom::Start(offset)).and_then(|_| reader.read(buffer)))? {
+        match guarded(|| (self.read_at)(offset, buffer))? {
             0 => Err(Error::new(ErrorKind::Io, format!("the reader ended at byte {offset} of {}", self.len))),
             count if count > buffer.len() => Err(Error::new(ErrorKind::Io, "the reader overran its buffer")),
             count => Ok(count),

@@ -13,7 +13,7 @@ mod series;
 mod storage;
 
 use std::fmt;
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -85,8 +85,18 @@ impl Source {
     ///
     /// If the reader cannot seek to its end.
     pub fn from_reader(name: &str, reader: impl Read + Seek + Send + 'static) -> Result<Self> {
-        let storage = local::UserReader::new(reader).map_err(|error| error.in_file(name))?;
+        let storage = local::taking_turns(reader).map_err(|error| error.in_file(name))?;
         Ok(Self(Origin::Given(Given { name: name.into(), storage: Arc::new(storage) })))
+    }
+
+    /// A video of `len` bytes behind a function that reads at an offset, as `FileExt::read_at` does. Unlike a reader,
+    /// it is behind no lock, so threads can call it at once, and so can a forked child.
+    pub fn from_read_at(
+        name: &str,
+        len: u64,
+        read_at: impl Fn(u64, &mut [u8]) -> io::Result<usize> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Origin::Given(Given { name: name.into(), storage: Arc::new(local::UserReader { read_at, len }) }))
     }
 
     /// A local folder of images, with what is to be stated about them. For one image only the rate counts, and a

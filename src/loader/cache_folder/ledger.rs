@@ -58,6 +58,13 @@ impl Ledger {
     }
 }
 
+impl Drop for OpenLedger<'_> {
+    /// Closing the file would leave it locked for as long as a child lives that was forked meanwhile.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
+    }
+}
+
 impl OpenLedger<'_> {
     pub fn is_counted(&self) -> bool {
         self.used.is_some()

@@ -1,15 +1,15 @@
 //! The noise that fills an erased box.
 
 use std::f64::consts::TAU;
-use std::sync::LazyLock;
 
 use crate::base::draws::{Draws, Purpose, Seed};
+use crate::base::process::PerProcess;
 
 const QUANTILE_BITS: usize = 12;
 const QUANTILES: usize = 1 << QUANTILE_BITS;
 
 /// Equally likely values of a standard normal distribution, found by summing its density outward from 0.
-static NORMAL: LazyLock<[f32; QUANTILES]> = LazyLock::new(|| {
+static NORMAL: PerProcess<[f32; QUANTILES]> = PerProcess::new(|| {
     const STEP: f64 = 1e-4;
     let mut values = [0.0; QUANTILES];
     let mut value = 0.0;

@@ -1,9 +1,9 @@
 //! Rotations, shears and shifts, with Pillow's bicubic interpolation.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use super::bicubic::{Bicubic, Pixel, Weights, weights, widened};
+use crate::base::process::PerProcess;
 use crate::media::transform::Affine;
 
 /// The level of pixels that read from outside the frame.
@@ -129,8 +129,8 @@ const POSITION_BITS: u32 = 32;
 const PHASE_BITS: u32 = 10;
 const PHASES: usize = 1 << PHASE_BITS;
 
-static WEIGHTS: LazyLock<[Weights; PHASES]> =
-    LazyLock::new(|| std::array::from_fn(|phase| weights(phase as f64 / PHASES as f64)));
+static WEIGHTS: PerProcess<[Weights; PHASES]> =
+    PerProcess::new(|| std::array::from_fn(|phase| weights(phase as f64 / PHASES as f64)));
 
 /// For any map.
 #[inline(always)]

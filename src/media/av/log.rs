@@ -4,18 +4,18 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::panic::catch_unwind;
-use std::sync::LazyLock;
 
 use ffmpeg_next::ffi;
 use log::Level;
 
 use super::text;
+use crate::base::process::PerProcess;
 
 const TARGET: &str = "ffmpeg";
 
 /// Has FFmpeg print its messages itself.
-static PRINTS: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("TCH_VIDEO_FFMPEG_LOG").is_some_and(|value| value != "0"));
+static PRINTS: PerProcess<bool> =
+    PerProcess::new(|| std::env::var_os("TCH_VIDEO_FFMPEG_LOG").is_some_and(|value| value != "0"));
 
 pub(super) fn install() {
     // SAFETY: the callback is thread-safe and lives as long as the program.

@@ -30,7 +30,6 @@ mod track;
 mod window;
 
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::OnceLock;
 
 use ffmpeg_next::ffi;
 
@@ -53,20 +52,20 @@ pub(crate) use track::{Track, TrackDescription, are_stills};
 pub(crate) use window::Window;
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::process::PerProcess;
 use crate::base::time::TimeBase;
 
 const EAGAIN: c_int = -libc::EAGAIN;
 
 /// Takes over FFmpeg's messages, and refuses libraries other than the ones this crate was compiled against.
 fn initialise() -> Result<()> {
-    static MATCHES: OnceLock<bool> = OnceLock::new();
-    let matches = MATCHES.get_or_init(|| {
+    static MATCHES: PerProcess<bool> = PerProcess::new(|| {
         log::install();
         format_version() == ffi::LIBAVFORMAT_VERSION_MAJOR as u32
             && ffmpeg_next::codec::version() >> 16 == ffi::LIBAVCODEC_VERSION_MAJOR as u32
     });
     let mismatch = "the FFmpeg libraries found at run time differ in version from those used for building";
-    if *matches { Ok(()) } else { Err(Error::new(ErrorKind::Unsupported, mismatch)) }
+    if *MATCHES { Ok(()) } else { Err(Error::new(ErrorKind::Unsupported, mismatch)) }
 }
 
 /// The major version of libavformat. Versions can split a file into packets differently.

@@ -1,13 +1,14 @@
 //! Reads numbers that are not aligned to bytes.
 
+use crate::base::process::PerProcess;
+
 pub(crate) fn big_endian(bytes: &[u8]) -> usize {
     bytes.iter().fold(0, |value, &byte| value << 8 | usize::from(byte))
 }
 
 /// The offsets just after each `00 00 01`.
 pub(super) fn start_codes(data: &[u8]) -> impl Iterator<Item = usize> {
-    static FINDER: std::sync::LazyLock<memchr::memmem::Finder> =
-        std::sync::LazyLock::new(|| memchr::memmem::Finder::new(&[0, 0, 1]));
+    static FINDER: PerProcess<memchr::memmem::Finder> = PerProcess::new(|| memchr::memmem::Finder::new(&[0, 0, 1]));
     FINDER.find_iter(data).map(|offset| offset + 3)
 }
 

@@ -5,11 +5,10 @@
 //! Light is counted in units of 100 cd/m². Each step is a plain loop over a row, so that the compiler vectorises the
 //! arithmetic, and the two transfer curves are tables.
 
-use std::sync::LazyLock;
-
 use super::matrix::{Mix, to_bt709_primaries};
 use super::picture::{Picture, Plane};
 use crate::base::hdr::Hdr;
+use crate::base::process::PerProcess;
 
 /// The light that becomes white.
 const PEAK: f32 = 10.0;
@@ -17,11 +16,11 @@ const SIGNAL_STEPS: usize = 1 << 14;
 const ROOT_STEPS: usize = 1 << 12;
 
 /// By the coded signal.
-static HLG_LIGHT: LazyLock<Box<[f32; SIGNAL_STEPS]>> = LazyLock::new(|| table(|signal| hlg_light(signal) as f32));
-static PQ_LIGHT: LazyLock<Box<[f32; SIGNAL_STEPS]>> = LazyLock::new(|| table(|signal| pq_light(signal) as f32));
+static HLG_LIGHT: PerProcess<Box<[f32; SIGNAL_STEPS]>> = PerProcess::new(|| table(|signal| hlg_light(signal) as f32));
+static PQ_LIGHT: PerProcess<Box<[f32; SIGNAL_STEPS]>> = PerProcess::new(|| table(|signal| pq_light(signal) as f32));
 /// The signal for a display of BT.1886, by the square root of its light: near black the curve itself is too steep.
-static SDR_SIGNAL: LazyLock<Box<[[u8; 2]; ROOT_STEPS]>> =
-    LazyLock::new(|| table(|root| ((root.powf(2.0 / 2.4) * 65_535.0).round() as u16).to_le_bytes()));
+static SDR_SIGNAL: PerProcess<Box<[[u8; 2]; ROOT_STEPS]>> =
+    PerProcess::new(|| table(|root| ((root.powf(2.0 / 2.4) * 65_535.0).round() as u16).to_le_bytes()));
 
 fn table<T, const STEPS: usize>(curve: impl Fn(f64) -> T) -> Box<[T; STEPS]> {
     Box::new(std::array::from_fn(|step| curve(step as f64 / (STEPS - 1) as f64)))

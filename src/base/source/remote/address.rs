@@ -4,7 +4,6 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use reqwest::{Client, RequestBuilder};
 use url::Url;
@@ -15,6 +14,7 @@ use super::failure::{Failure, malformed};
 use super::s3::Store;
 use super::tokens::bearer_token;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::process::PerProcess;
 
 /// An object, as the user named it.
 pub(super) struct Address {
@@ -31,7 +31,7 @@ fn has_password(url: &Url) -> bool {
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self> {
-        static CLIENT: LazyLock<Result<Client>> = LazyLock::new(|| ClientSettings::default().build());
+        static CLIENT: PerProcess<Result<Client>> = PerProcess::new(|| ClientSettings::default().build());
 
         if let Some(path) = text.strip_prefix("s3://") {
             let store = Store::from_env()?;
@@ -87,7 +87,7 @@ impl Address {
     /// Only a strong entity tag says that URLs with different signatures give the same bytes. With neither a tag nor
     /// a date nothing would show a change, so then the identity lasts only as long as this process.
     pub fn identity(&self, entity_tag: Option<&str>, has_date: bool) -> u64 {
-        static THIS_PROCESS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        static THIS_PROCESS: PerProcess<RandomState> = PerProcess::new(RandomState::new);
         match entity_tag.map(|tag| (tag, tag.strip_prefix("W/"))) {
             Some((strong, None)) => xxh3_64(strong.as_bytes()),
             // Apache calls a tag weak for the first second of a file's life.

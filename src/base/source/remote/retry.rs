@@ -14,6 +14,7 @@ use super::route::Route;
 use super::server::Server;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt;
+use crate::base::process::PerProcess;
 
 /// An outage that is shorter than this fails no request, unless a deadline passes.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
@@ -51,7 +52,7 @@ struct Attempts {
 }
 
 pub(super) async fn get(route: &Route, bytes: Range<u64>, patience: Patience) -> Result<Piece> {
-    static IN_FLIGHT: Semaphore = Semaphore::const_new(MOST_REQUESTS);
+    static IN_FLIGHT: PerProcess<Semaphore> = PerProcess::new(|| Semaphore::new(MOST_REQUESTS));
     let home = &route.address.home;
     let most = route.address.store.and_then(|store| store.attempts);
     let mut attempts = Attempts { patience, most, count: 0, started: Instant::now(), waiting_since: None };

@@ -12,6 +12,7 @@ use super::response::{self, Piece};
 use super::server::Server;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::parallel::lock;
+use crate::base::process::PerProcess;
 
 const MOST_REDIRECTS: usize = 10;
 const MOST_REMEMBERED: usize = 4096;
@@ -24,7 +25,7 @@ pub(super) struct Route {
 
 /// The routes with redirects, by the URL that the user gave.
 fn remembered() -> MutexGuard<'static, BTreeMap<String, Arc<Route>>> {
-    static ROUTES: Mutex<BTreeMap<String, Arc<Route>>> = Mutex::new(BTreeMap::new());
+    static ROUTES: PerProcess<Mutex<BTreeMap<String, Arc<Route>>>> = PerProcess::new(Mutex::default);
     lock(&ROUTES)
 }
 

@@ -3,8 +3,6 @@
 //! Requests are signed here and sent like any other. `AmazonS3::get_opts` would hide the status of
 //! a failure, and put the server's answer, which can quote the credentials, into its errors.
 
-use std::sync::LazyLock;
-
 use object_store::aws::{AwsAuthorizer, AwsCredentialProvider};
 use object_store::client::{HttpRequest, HttpRequestBody};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -17,6 +15,7 @@ use super::environment::{duration, is_on, url_variable, variable};
 use super::failure::{Failure, malformed};
 use super::s3_credentials;
 use crate::base::error::{Error, ErrorKind, Result, require};
+use crate::base::process::PerProcess;
 
 pub(super) struct Store {
     pub client: Client,
@@ -30,7 +29,7 @@ pub(super) struct Store {
 
 impl Store {
     pub fn from_env() -> Result<&'static Self> {
-        static STORE: LazyLock<Result<Store>> = LazyLock::new(Store::new);
+        static STORE: PerProcess<Result<Store>> = PerProcess::new(Store::new);
         STORE.as_ref().map_err(Error::clone)
     }
 

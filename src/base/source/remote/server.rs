@@ -8,6 +8,7 @@ use url::Url;
 
 use super::failure::Pause;
 use crate::base::parallel::lock;
+use crate::base::process::PerProcess;
 
 #[derive(Default)]
 pub(super) struct Server {
@@ -29,7 +30,7 @@ pub(super) struct Outage {
 
 impl Server {
     pub fn with<T>(url: &Url, work: impl FnOnce(&mut Self) -> T) -> T {
-        static ALL: Mutex<BTreeMap<String, Server>> = Mutex::new(BTreeMap::new());
+        static ALL: PerProcess<Mutex<BTreeMap<String, Server>>> = PerProcess::new(Mutex::default);
         work(lock(&ALL).entry(url.origin().ascii_serialization()).or_default())
     }
 

@@ -1,17 +1,16 @@
 //! The bearer tokens that the environment gives for hosts.
 
-use std::sync::LazyLock;
-
 use url::{Origin, Url};
 
 use crate::base::error::{Error, Result, require};
+use crate::base::process::PerProcess;
 
 /// Holds `HOST=TOKEN` pairs, between commas or spaces.
 const TOKENS: &str = "TCH_VIDEO_BEARER_TOKENS";
 const HUGGING_FACE: &str = "https://huggingface.co";
 
 pub(super) fn bearer_token(origin: &Origin) -> Result<Option<&'static str>> {
-    static FROM_ENVIRONMENT: LazyLock<Result<Tokens>> = LazyLock::new(|| {
+    static FROM_ENVIRONMENT: PerProcess<Result<Tokens>> = PerProcess::new(|| {
         let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
         Tokens::parse(&variable(TOKENS), variable("HF_TOKEN").trim())
     });

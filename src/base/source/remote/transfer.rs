@@ -1,7 +1,7 @@
 //! Runs requests on one shared runtime, for threads that know nothing of it.
 
 use std::convert::Infallible;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -10,8 +10,9 @@ use tokio::task::AbortHandle;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt;
+use crate::base::process::PerProcess;
 
-static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
+static RUNTIME: PerProcess<Result<Runtime>> = PerProcess::new(|| {
     let runtime = Builder::new_multi_thread().worker_threads(2).thread_name("tch-video-net").enable_all().build();
     runtime.map_err(|cause| Error::io("start the network threads", cause))
 });
