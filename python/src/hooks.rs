@@ -11,6 +11,7 @@ use tch_video::{ClipSampler, SamplerInput};
 use crate::batch::ClipInfo;
 use crate::dlpack::Array;
 use crate::errors::{Raising, misuse};
+use crate::exit;
 use crate::values::{self, dict, spelled};
 
 /// The sample that a hook is running on. It is empty once the hook has returned.
@@ -34,9 +35,9 @@ impl Drop for Loan<'_> {
 pub fn run_hook(hook: &Py<PyAny>, sample: &mut SampleOf) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
     let run = |py: Python| -> PyResult<()> {
         let loan = Loan(Bound::new(py, Sample(Mutex::new(Some(Lent(sample)))))?);
-        hook.call1(py, (&loan.0,)).map(drop)
+        exit::call(hook.bind(py), (&loan.0,)).map(drop)
     };
-    Ok(Python::try_attach(run).ok_or("Python is exiting")??)
+    Ok(exit::attach(run).ok_or("Python is exiting")??)
 }
 
 impl Sample {
@@ -177,9 +178,9 @@ impl ClipSampler for PythonSampler {
                 video_id: video.video_id, duration: video.duration, frame_count: video.frame_count, fps: video.fps,
                 clip_duration: video.clip_duration, seed: video.seed,
             );
-            self.starts.bind(py).call1((input,))?.extract()
+            exit::call(self.starts.bind(py), (input,))?.extract()
         };
-        match Python::try_attach(call) {
+        match exit::attach(call) {
             Some(Ok(starts)) => return starts,
             Some(Err(error)) => drop(self.failure.lock().unwrap_or_else(PoisonError::into_inner).replace(error)),
             None => {}

@@ -8,6 +8,7 @@ mod dataset;
 mod dlpack;
 mod entry;
 mod errors;
+mod exit;
 mod geometry;
 mod hooks;
 mod logs;
@@ -30,6 +31,8 @@ mod _native {
     use crate::dlpack::Array;
     #[pymodule_export]
     use crate::entry::Entry;
+    #[pymodule_export]
+    use crate::exit::begin_exit;
     #[pymodule_export]
     use crate::geometry::{Geometry, anchor_indices, budget_size, constants, window_indices};
     #[pymodule_export]

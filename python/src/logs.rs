@@ -1,9 +1,10 @@
 //! Hands the engine's log to Python's `logging`. Records wait for the next call, so that no worker needs the GIL.
 
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use pyo3::prelude::*;
+use tch_video::engine::PerProcess;
 
 const MOST_WAITING: usize = 1000;
 
@@ -13,9 +14,12 @@ struct Waiting {
     message: String,
 }
 
-struct Queue(Mutex<Vec<Waiting>>);
+struct Queue;
 
-static QUEUE: Queue = Queue(Mutex::new(Vec::new()));
+fn queue() -> MutexGuard<'static, Vec<Waiting>> {
+    static RECORDS: PerProcess<Mutex<Vec<Waiting>>> = PerProcess::new(Mutex::default);
+    RECORDS.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn logger_of(target: &str) -> Option<&'static str> {
     if target == "ffmpeg" { Some("tch_video.ffmpeg") } else { target.starts_with("tch_video").then_some("tch_video") }
@@ -29,10 +33,8 @@ impl Log for Queue {
     fn log(&self, record: &Record) {
         let Some(logger) = logger_of(record.target()) else { return };
         let waiting = Waiting { logger, level: record.level(), message: record.args().to_string() };
-        // It never waits for good, since a fork may have left the lock to a thread that is gone.
-        if let Some(mut queue) = (0..100).find_map(|_| self.0.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
-            && queue.len() < MOST_WAITING
-        {
+        let mut queue = queue();
+        if queue.len() < MOST_WAITING {
             queue.push(waiting);
         }
     }
@@ -44,14 +46,14 @@ impl Log for Queue {
 pub fn collect() {
     static INSTALLED: Once = Once::new();
     INSTALLED.call_once(|| {
-        if log::set_logger(&QUEUE).is_ok() {
+        if log::set_logger(&Queue).is_ok() {
             log::set_max_level(LevelFilter::Info);
         }
     });
 }
 
 pub fn pass_on(py: Python) -> PyResult<()> {
-    let records = QUEUE.0.try_lock().map(|mut queue| std::mem::take(&mut *queue)).unwrap_or_default();
+    let records = std::mem::take(&mut *queue());
     for Waiting { logger, level, message } in records {
         let method = if level == Level::Warn { "warning".to_owned() } else { level.as_str().to_lowercase() };
         py.import("logging")?.call_method1("getLogger", (logger,))?.call_method1(method, ("%s", message))?;

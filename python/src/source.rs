@@ -1,6 +1,6 @@
 //! Where a video's bytes are.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -8,7 +8,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use tch_video::ImageSeries;
 
-use crate::calls::briefly;
+use crate::exit;
 use crate::values::{Options, set_options};
 
 #[pyclass(frozen, eq, hash, module = "tch_video._native")]
@@ -29,8 +29,8 @@ impl Source {
 
     /// `file` has `read_at(offset, count)`.
     #[staticmethod]
-    fn from_reader(py: Python, name: &str, file: Py<PyAny>, length: u64) -> PyResult<Self> {
-        briefly(py, || tch_video::Source::from_reader(name, PythonFile { file, length, position: 0 })).map(Self)
+    fn from_reader(name: &str, file: Py<PyAny>, length: u64) -> Self {
+        Self(tch_video::Source::from_read_at(name, length, move |offset, buffer| read_at(&file, offset, buffer)))
     }
 
     #[staticmethod]
@@ -59,36 +59,12 @@ pub fn image_series(options: Bound<PyDict>) -> PyResult<ImageSeries> {
     Ok(series)
 }
 
-struct PythonFile {
-    file: Py<PyAny>,
-    length: u64,
-    position: u64,
-}
-
-impl Read for PythonFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = |py: Python| -> PyResult<usize> {
-            let data: PyBackedBytes =
-                self.file.bind(py).call_method1("read_at", (self.position, buffer.len()))?.extract()?;
-            let count = data.len().min(buffer.len());
-            buffer[..count].copy_from_slice(&data[..count]);
-            Ok(count)
-        };
-        let count =
-            Python::try_attach(read).ok_or_else(|| io::Error::other("Python is exiting"))?.map_err(io::Error::other)?;
-        self.position += count as u64;
+fn read_at(file: &Py<PyAny>, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let read = |py: Python| -> PyResult<usize> {
+        let data: PyBackedBytes = exit::call(&file.bind(py).getattr("read_at")?, (offset, buffer.len()))?.extract()?;
+        let count = data.len().min(buffer.len());
+        buffer[..count].copy_from_slice(&data[..count]);
         Ok(count)
-    }
-}
-
-impl Seek for PythonFile {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(offset) => self.length.checked_add_signed(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
+    };
+    exit::attach(read).ok_or_else(|| io::Error::other("Python is exiting"))?.map_err(io::Error::other)
 }

@@ -13,6 +13,7 @@ use crate::calls::{Threaded, briefly, closed, interruptibly};
 use crate::catalog::Catalog;
 use crate::dlpack::Array;
 use crate::errors::{Raising, to_python};
+use crate::exit;
 use crate::values::{Options, dict, set_options};
 
 fn write_options(fps: f64, options: Bound<PyDict>) -> PyResult<WriteOptions> {
@@ -118,8 +119,8 @@ pub fn prepare<'py>(
     }
     if let Some(callback) = options.raw("on_progress")?.map(Bound::unbind) {
         preparation = preparation.on_progress(move |done, total| {
-            Python::try_attach(|py| {
-                callback.call1(py, (done, total)).map_err(|error| error.write_unraisable(py, None))
+            exit::attach(|py| {
+                exit::call(callback.bind(py), (done, total)).map(drop).map_err(|error| error.write_unraisable(py, None))
             });
         });
     }
