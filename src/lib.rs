@@ -93,8 +93,9 @@ pub mod engine {
     pub use crate::base::interrupt::Cancel;
     pub use crate::base::process::PerProcess;
     pub use crate::loader::{BatchOf, BuilderOf, DatasetOf, EpochOf, EpochsOf, MaskOf, SampleOf};
+    pub use crate::media::decode::WholeAudio;
     pub use crate::media::encode::{WriterOf, write_video};
-    pub use crate::media::video::{AnchorClipOf, ClipOf, FrameCursor, FrameIterOf, FrameOf, VideoOf};
+    pub use crate::media::video::{AnchorClipOf, ClipOf, FrameCursor, FrameIterOf, FrameOf, VideoOf, read_audio};
     pub use crate::tools::accuracy::ScoredClip;
 }
 

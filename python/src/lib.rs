@@ -1,6 +1,7 @@
 //! `tch_video._native`: the engine's types for the Python package. It converts values, and holds no rule of its own.
 
 mod accuracy;
+mod audio;
 mod batch;
 mod calls;
 mod catalog;
@@ -21,6 +22,8 @@ mod video;
 mod _native {
     #[pymodule_export]
     use crate::accuracy::Accuracy;
+    #[pymodule_export]
+    use crate::audio::read_audio;
     #[pymodule_export]
     use crate::batch::{Batch, ClipInfo};
     #[pymodule_export]

@@ -330,6 +330,50 @@ def test_audio_is_ffmpegs(rate, mono):
     assert np.abs(audio[: 3 * hertz].asnumpy() - expected).max() < 0.01
 
 
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.m4a", "a.aac", "a.ogg", "a.opus", "a.ac3", "a.aiff"])
+def test_an_audio_file_is_read_as_ffmpeg_reads_it(name, tmp_path):
+    path = tmp_path / name
+    subprocess.run(["ffmpeg", "-v", "error", "-i", PLAIN, "-vn", "-t", "1.45", path], check=True)
+    for rate, channels in [(48_000, 2), (16_000, 1)]:
+        expected = ffmpeg_audio(path, rate, channels)
+        audio = AudioReader(io.BytesIO(path.read_bytes()), sample_rate=rate, mono=channels == 1)
+        assert audio.add_padding() == 0
+        assert audio.shape == expected.shape
+        # Resampling keeps to the file's clock, on which an MP3's sound starts between two samples of the new rate.
+        half_a_step = np.abs(np.diff(expected)).max() / 2
+        bound = half_a_step if (name, rate) == ("a.mp3", 16_000) else 0.01
+        assert np.abs(audio[:].asnumpy() - expected).max() < bound
+
+
+@pytest.mark.parametrize(
+    "name", ["audio_late.mp4", "audio_short.mp4", "audio_long.mp4", "audio_gap.mkv", "ts_late_start.ts", "opus.webm"]
+)
+def test_padded_audio_starts_with_the_video_and_has_its_own_length(name):
+    truth = MANIFEST[name]["audio"]
+    audio = AudioReader(CORPUS / name)
+    assert audio.sample_rate == truth["sample_rate"]
+    assert audio.duration() == pytest.approx(truth["end"] - truth["start"], abs=0.05)
+    assert audio.add_padding() / audio.sample_rate == pytest.approx(truth["start"], abs=0.03)
+    assert audio.add_padding() == 0
+    loud = np.flatnonzero(np.abs(audio[:].asnumpy()[0]) > 0.1) / audio.sample_rate
+    onsets = loud[np.diff(loud, prepend=-1) > 0.1]
+    assert onsets == pytest.approx([click["time"] for click in truth["clicks"]], abs=0.003)
+
+
+def test_audio_that_is_cut_short_is_a_warning_and_what_is_no_audio_an_error(tmp_path, caplog):
+    path = tmp_path / "cut.m4a"
+    subprocess.run(["ffmpeg", "-v", "error", "-i", PLAIN, "-vn", "-movflags", "faststart", path], check=True)
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    assert AudioReader(path).duration() == pytest.approx(3, abs=0.05)
+    assert "cut.m4a: some of the audio is damaged" in caplog.text
+    (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile cut.m4a\n")
+    for path in [tmp_path / "list.wav", tmp_path / "absent.wav", tmp_path, CORPUS / "text.mp4", CORPUS / "empty.mp4"]:
+        with pytest.raises(DECORDError, match=path.name):
+            AudioReader(path)
+    with pytest.raises(DECORDError, match="sample rate"):
+        AudioReader(PLAIN, sample_rate=5)
+
+
 def test_audio_is_indexed_by_sample():
     audio = AudioReader(PLAIN, mono=False)
     whole = audio[:].asnumpy()

@@ -1,4 +1,4 @@
-"""The audio of one video."""
+"""The audio of one file."""
 
 from __future__ import annotations
 
@@ -7,33 +7,46 @@ from typing import Any, SupportsIndex
 import numpy as np
 import numpy.typing as npt
 
-from .._arguments import suggesting
-from .._source import Source, SourceLike
-from .._video import EncodedVideo
+from .. import _native
+from .._arguments import given, suggesting
+from .._source import SourceLike
 from ._arguments import CPU, LIMITS, Indices, check_context, checked_index, checked_indices, positive, source_of
-from .base import DECORDError, decord_errors
+from .base import decord_errors
 from .bridge import bridge_out
+from .logging import logger
 from .ndarray import DECORDContext, NDArray
 
 
 class AudioReader:
-    """Decodes a video's audio at once, to floats of shape `[C, S]`. An index is a sample's, and the length is `C`.
+    """Decodes an audio file, or a video's audio, at once. `sample_rate=-1` is the file's own.
 
-    The samples span the video, with silence where it has no audio. `sample_rate=-1` is the file's own.
+    Samples are floats of shape `[C, S]`. An index is a sample's, but the length is `C`.
     """
 
     @suggesting
     def __init__(self, uri: SourceLike, ctx: DECORDContext = CPU, sample_rate: int = -1, mono: bool = True) -> None:
         check_context(ctx)
-        video, self.sample_rate = open_for_audio(source_of(uri), sample_rate, mono)
-        with video:
-            self._array = read_audio(video, 0.0, video.duration)
-        self._num_channels: int = self._array.shape[0]
-        self._num_samples_per_channel: int = self._array.shape[1]
+        source = source_of(uri)
+        options = given(sample_rate=positive(sample_rate), mono=bool(mono), downmix="ffmpeg", limits=LIMITS)
+        with decord_errors():
+            audio = _native.read_audio(source._handle.get(), options)
+        if audio["damaged"]:
+            logger.warning("%s: some of the audio is damaged, and silent", source.name)
+        self.sample_rate: int = audio["sample_rate"]
+        self._array: npt.NDArray[Any] = np.from_dlpack(audio["samples"])
+        self.__delay: int = audio["delay"]
 
     @property
     def shape(self) -> tuple[int, int]:
         return self._num_channels, self._num_samples_per_channel
+
+    @property
+    def _num_channels(self) -> int:
+        return len(self._array)
+
+    @property
+    def _num_samples_per_channel(self) -> int:
+        return len(self._array[0])
 
     def __len__(self) -> int:
         return self._num_channels
@@ -49,37 +62,14 @@ class AudioReader:
         return self._num_samples_per_channel / self.sample_rate
 
     def add_padding(self) -> int:
-        """Adds nothing, since the samples already start with the first frame."""
-        return 0
+        """Puts silence in front, so that the samples start with the video's first frame. Returns how many it adds."""
+        added, self.__delay = self.__delay, 0
+        if added:
+            self._array = np.pad(self._array, [(0, 0), (added, 0)])
+        return added
 
     def get_info(self) -> None:
         print(self)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self.shape}, {self.sample_rate} Hz, {self.duration():.3f} s)"
-
-
-def open_for_audio(source: Source, sample_rate: int, mono: bool) -> tuple[EncodedVideo, int]:
-    """With the rate that it delivers."""
-    wanted_rate = positive(sample_rate)
-    with decord_errors():
-        video = EncodedVideo(
-            source,
-            sample_rate=wanted_rate,
-            native_sample_rate=wanted_rate is None,
-            mono=bool(mono),
-            downmix="ffmpeg",
-            threads=1,
-            limits=LIMITS,
-            framework="numpy",
-        )
-        rate = video.sample_rate
-    if rate is None:
-        raise DECORDError(f"{video.name}: Can't find audio stream; VideoReader reads a video without one")
-    return video, rate
-
-
-def read_audio(video: EncodedVideo, start_sec: float, end_sec: float) -> npt.NDArray[np.float32]:
-    with decord_errors():
-        samples: Any = video.get_audio(start_sec, end_sec)
-    return np.atleast_2d(samples)

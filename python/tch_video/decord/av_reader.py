@@ -11,8 +11,10 @@ import numpy.typing as npt
 
 from .._arguments import suggesting
 from .._source import SourceLike
-from ._arguments import CPU, Indices, checked_index, checked_indices, source_of
-from .audio_reader import AudioReader, open_for_audio, read_audio
+from .._video import EncodedVideo
+from ._arguments import CPU, LIMITS, Indices, checked_index, checked_indices, positive, source_of
+from .audio_reader import AudioReader
+from .base import DECORDError, decord_errors
 from .bridge import bridge_out
 from .ndarray import DECORDContext, NDArray
 from .video_reader import VideoReader
@@ -41,7 +43,21 @@ class AVReader:
         self.__source = source_of(uri)
         self.__video_reader = VideoReader(self.__source, ctx, width, height, num_threads, fault_tol)
         self.__mono = mono
-        self.__sound, self.__sample_rate = open_for_audio(self.__source, sample_rate, mono)
+        with decord_errors():
+            self.__sound = EncodedVideo(
+                self.__source,
+                sample_rate=positive(sample_rate),
+                native_sample_rate=not positive(sample_rate),
+                mono=bool(mono),
+                downmix="ffmpeg",
+                threads=1,
+                limits=LIMITS,
+                framework="numpy",
+            )
+            rate = self.__sound.sample_rate
+        if rate is None:
+            raise DECORDError(f"{self.__source}: the file has no audio stream; VideoReader reads it")
+        self.__sample_rate = rate
 
     def __len__(self) -> int:
         return len(self.__video_reader)
@@ -71,8 +87,9 @@ class AVReader:
 
     def __audio_of(self, run: list[int]) -> list[Any]:
         times = self.__video_reader._frame_bounds[run[0] : run[-1] + 2]
-        samples = read_audio(self.__sound, times[0], times[-1])
+        with decord_errors():
+            samples: Any = self.__sound.get_audio(times[0], times[-1])
         # Halves go up, as in the engine.
         starts = np.floor(times[:-1] * self.__sample_rate + 0.5).astype(np.int64)
-        pieces = np.split(samples, starts[1:] - starts[0], axis=1)
+        pieces = np.split(np.atleast_2d(samples), starts[1:] - starts[0], axis=1)
         return [bridge_out(NDArray(np.ascontiguousarray(piece))) for piece in pieces]

@@ -111,6 +111,18 @@ def test_they_agree_on_mono_audio_at_its_own_rate(name):
     np.testing.assert_allclose(joined(our[:25][0]), joined(their[:25][0]), atol=1e-5, strict=True)
 
 
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3"])
+def test_they_agree_on_audio_files(name, tmp_path):
+    subprocess.run(["ffmpeg", "-v", "error", "-i", CORPUS / PLAIN, "-vn", tmp_path / name], check=True)
+    our, their = both(tmp_path / name, "AudioReader")
+    np.testing.assert_allclose(our[:].asnumpy(), their[:].asnumpy(), atol=1e-4, strict=True)
+
+
+def test_they_agree_on_the_padding_of_late_audio():
+    our, their = both("audio_late.mp4", "AudioReader")
+    assert our.add_padding() == pytest.approx(their.add_padding(), abs=1)
+
+
 # Where decord is wrong. Each test is a row of the table in docs/decord.md.
 
 

@@ -6,13 +6,24 @@ use std::ptr;
 use ffmpeg_next::ffi;
 
 use super::io::Input;
-use super::{jpeg, text};
+use super::{Media, jpeg, text};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Storage;
 
 /// Formats that hold their own video. Playlists and scripts, which name other files, are left out.
-pub(super) const FORMATS: &CStr = c"mov,matroska,avi,mpegts,mpeg,flv,live_flv,ogg,asf,gif,apng,mxf,nut,rm,dv,ivf,wtv,\
+const VIDEO_FORMATS: &CStr = c"mov,matroska,avi,mpegts,mpeg,flv,live_flv,ogg,asf,gif,apng,mxf,nut,rm,dv,ivf,wtv,\
     dhav,yuv4mpegpipe,h264,hevc,vvc,h263,m4v,mpegvideo,vc1,obu,av1,mjpeg";
+/// Those that hold their own audio.
+const AUDIO_FORMATS: &CStr = c"mov,matroska,avi,mpegts,mpeg,flv,live_flv,ogg,asf,mxf,nut,rm,dv,wtv,dhav,\
+    wav,w64,mp3,flac,aac,ac3,eac3,aiff,au,caf,amr";
+
+/// FFmpeg's names of the formats that this kind of stream is read from, with commas between.
+pub(super) fn formats_of(media: Media) -> &'static CStr {
+    match media {
+        Media::Video => VIDEO_FORMATS,
+        Media::Audio => AUDIO_FORMATS,
+    }
+}
 
 /// Containers, as far as they need different handling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +54,15 @@ impl Container {
 }
 
 /// Goes by the contents alone: names lie. It does not tell a fragmented MP4 from a plain one.
-pub(super) fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*const ffi::AVInputFormat, Container)> {
+pub(super) fn recognise(
+    storage: &dyn Storage,
+    input: &mut Input,
+    media: Media,
+) -> Result<(*const ffi::AVInputFormat, Container)> {
+    let (content, holder) = match media {
+        Media::Video => ("a video", "a video container"),
+        Media::Audio => ("audio", "an audio container"),
+    };
     let mut start = [0; 12];
     if storage.read_fully(0, &mut start)? == 0 {
         return Err(Error::data("the file is empty"));
@@ -64,15 +83,15 @@ pub(super) fn recognise(storage: &dyn Storage, input: &mut Input) -> Result<(*co
     let name = unsafe { format.as_ref().map(|format| text(format.name)).unwrap_or_default() };
     let container = match name.split(',').next().unwrap_or_default() {
         "" if start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) => {
-            return Err(Error::data("this is text, not a video"));
+            return Err(Error::data(format!("this is text, not {content}")));
         }
-        "" => return Err(Error::data("this is not a video in any known format")),
+        "" => return Err(Error::data(format!("this is not {content} in any known format"))),
         name if name.ends_with("_pipe") => {
             let kind = name.trim_end_matches("_pipe");
-            return Err(Error::new(ErrorKind::Unsupported, format!("this holds {kind} images, not a video")));
+            return Err(Error::new(ErrorKind::Unsupported, format!("this holds {kind} images, not {content}")));
         }
-        name if !FORMATS.to_string_lossy().split(',').any(|allowed| allowed == name) => {
-            let message = format!("this is a `{name}` file, not a video container; playlists and scripts are refused");
+        name if !formats_of(media).to_string_lossy().split(',').any(|allowed| allowed == name) => {
+            let message = format!("this is a `{name}` file, not {holder}; playlists and scripts are refused");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         "mov" => Container::Mp4,

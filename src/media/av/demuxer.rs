@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ffmpeg_next::ffi;
 
-use super::container::{Container, FORMATS, recognise};
+use super::container::{Container, formats_of, recognise};
 use super::io::Input;
 use super::mp4::Mp4Outline;
 use super::{EAGAIN, Media, Packet, Stream, allocated, check, initialise, text};
@@ -35,7 +35,7 @@ impl Demuxer {
     pub fn open(storage: &Arc<dyn Storage>, media: Media, limits: &Limits) -> Result<Self> {
         initialise()?;
         let mut input = Input::new(storage.clone())?;
-        let (format, mut container) = recognise(&**storage, &mut input)?;
+        let (format, mut container) = recognise(&**storage, &mut input, media)?;
         let outline =
             if container == Container::Mp4 { Mp4Outline::read(&**storage, limits)? } else { Mp4Outline::default() };
         if outline.is_fragmented {
@@ -52,7 +52,7 @@ impl Demuxer {
         // SAFETY: the context is fresh, `avformat_open_input` frees it on failure, and `input` outlives it.
         let status = unsafe {
             (*raw).pb = input.context();
-            (*raw).format_whitelist = ffi::av_strdup(FORMATS.as_ptr());
+            (*raw).format_whitelist = ffi::av_strdup(formats_of(media).as_ptr());
             (*raw).protocol_whitelist = ffi::av_strdup(c"none".as_ptr());
             (*raw).flags |= if unparsed { ffi::AVFMT_FLAG_NOPARSE | ffi::AVFMT_FLAG_NOFILLIN } else { 0 };
             ffi::avformat_open_input(&mut raw, c"".as_ptr(), format, ptr::null_mut())

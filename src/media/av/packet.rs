@@ -113,6 +113,13 @@ impl Packet {
         self.side_data(ffi::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA)
     }
 
+    /// How many samples an encoder added to the audio: before it, from this packet on, and at this packet's end.
+    pub fn added_samples(&self) -> [u32; 2] {
+        let bytes = self.side_data(ffi::AVPacketSideDataType::AV_PKT_DATA_SKIP_SAMPLES);
+        let &[before, after, ..] = bytes.as_chunks().0 else { return [0, 0] };
+        [before, after].map(u32::from_le_bytes)
+    }
+
     /// Replaces what the packet has.
     pub fn set_new_extradata(&mut self, bytes: &[u8]) -> Result<()> {
         let kind = ffi::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA;

@@ -14,7 +14,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use audio::{Sound, check_sample_rate};
+pub use audio::WholeAudio;
+pub(crate) use audio::{Sound, check_sample_rate, whole_audio};
 pub(crate) use frames::Delivered;
 
 use self::audio::{AudioReader, KnownAudio};

@@ -34,6 +34,8 @@ pub(crate) struct AudioListing {
     pub time_base: TimeBase,
     /// A packet's time may be off by as much as a packet lasts.
     pub has_coarse_times: bool,
+    /// The samples that the encoder added before the sound, and after it.
+    pub added_samples: [u32; 2],
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,10 +57,14 @@ pub(crate) struct AudioIndex {
 }
 
 impl AudioIndex {
-    pub fn new(listing: AudioListing, misrated: Vec<Range<f64>>, video: &VideoIndex) -> Self {
+    /// Without a video, samples are counted on the file's own clock.
+    pub fn new(listing: AudioListing, misrated: Vec<Range<f64>>, video: Option<&VideoIndex>) -> Self {
         const MOST_COARSENESS_SECONDS: f64 = 0.1;
-        let AudioListing { packets, parts, channels, layout, time_base, has_coarse_times } = listing;
-        let times = spliced_times(&packets, time_base, video);
+        let AudioListing { packets, parts, channels, layout, time_base, has_coarse_times, .. } = listing;
+        let times = match video {
+            Some(video) => spliced_times(&packets, time_base, video),
+            None => packets.iter().map(|packet| Some(time_base.seconds(packet.time?))).collect(),
+        };
         let mut index = Self {
             sample_rate: parts[0].sample_rate,
             channels,

@@ -1,6 +1,7 @@
 //! One video, read on demand.
 
 mod appearance;
+mod audio;
 mod facts;
 mod options;
 mod outputs;
@@ -13,6 +14,7 @@ use std::io::{Read, Seek};
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
+pub use audio::read_audio;
 pub use options::VideoOptions;
 pub use results::{AnchorClipOf, ClipOf, FrameOf};
 pub use stream::{FrameCursor, FrameIterOf};

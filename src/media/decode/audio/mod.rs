@@ -4,11 +4,14 @@ mod entry_points;
 mod hidden_rates;
 mod mix;
 mod scan;
+mod whole;
 mod window;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use whole::WholeAudio;
+pub(crate) use whole::whole_audio;
 pub(super) use window::AudioReader;
 pub(crate) use window::{Sound, check_sample_rate};
 
@@ -43,7 +46,8 @@ impl OpenFile {
         let Some(mut track) = Track::open(&self.storage, Media::Audio, audio_stream, limits)? else { return Ok(None) };
         let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
         let is_usable = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
-        let index = self.cached(&subject, is_usable, || scan::index_audio(&mut track, &indexes.video, limits))?;
+        let scan = || Ok(scan::scan_audio(&mut track, Some(&indexes.video), limits)?.map(|scanned| scanned.index));
+        let index = self.cached(&subject, is_usable, scan)?;
         let index = index.map(Arc::new);
         indexes.audio.get_or_init(|| index.clone().map(|index| KnownAudio { index, track: track.description.clone() }));
         Ok(index.map(|index| AudioReader { index, track }))
@@ -65,10 +69,7 @@ impl Reader {
         self.audio_format()?;
         let Some(index) = self.audio.as_ref().map(|audio| audio.index.clone()) else { return Ok(None) };
         let mut mixer = Mixer::new(&index, mono, self.file.settings.downmix);
-        let highest_rate = index.parts.iter().map(|part| part.sample_rate).fold(rate, u32::max);
-        let longest = (samples.end - samples.start) as f64 * f64::from(highest_rate) / f64::from(rate);
-        let factors = [longest as usize, mixer.channels(), size_of::<f32>()];
-        self.checked(self.file.settings.limits.check_output(&factors, "ask for a shorter stretch of audio"))?;
+        self.checked(window::check_size(&index, &samples, rate, &mixer, self.file.settings.limits))?;
         let read = |audio: &mut AudioReader| audio.read(samples, rate, &mut mixer);
         let sound = timed(&mut self.stats.decode, || self.audio.as_mut().map(read));
         self.checked(sound.transpose())

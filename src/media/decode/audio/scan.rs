@@ -14,17 +14,33 @@ use crate::base::time::TimeBase;
 use crate::media::av::{Container, Decoder, DecoderSettings, Demuxed, Frame, Packet, Parser, Stream, Track};
 use crate::media::index::{AudioIndex, AudioListing, AudioPacket, AudioPart, VideoIndex};
 
+pub(super) struct ScannedAudio {
+    pub index: AudioIndex,
+    /// From the first sample to the end of the last, without those that the encoder added.
+    pub seconds: Range<f64>,
+}
+
 /// `None` if the stream has no packets.
-pub(super) fn index_audio(track: &mut Track, video: &VideoIndex, limits: Limits) -> Result<Option<AudioIndex>> {
+pub(super) fn scan_audio(
+    track: &mut Track,
+    video: Option<&VideoIndex>,
+    limits: Limits,
+) -> Result<Option<ScannedAudio>> {
     let Some(time_base) = track.stream.time_base else { return Ok(None) };
     let Some((mut listing, is_certain)) = list_packets(track, time_base, limits)? else { return Ok(None) };
     if !is_certain {
         track.rewind()?;
         measure_packets(track, &mut listing)?;
     }
-    let misrated = misrated_stretches(track, &listing, video);
+    let misrated = video.map(|video| misrated_stretches(track, &listing, video)).unwrap_or_default();
     weigh_timestamps(track, &mut listing, !is_certain);
-    Ok(Some(AudioIndex::new(listing, misrated, video)))
+    let [before, after] = listing.added_samples.map(f64::from);
+    let last_length = listing.packets.last().map_or(0.0, |packet| f64::from(packet.samples));
+    let index = AudioIndex::new(listing, misrated, video);
+    let last_rate = f64::from(index.parts[index.parts.len() - 1].sample_rate);
+    let start = (index.starts[0] as f64 + before) / f64::from(index.sample_rate);
+    let end = (index.starts[index.starts.len() - 1] as f64 + last_length - after) / last_rate;
+    Ok(Some(ScannedAudio { index, seconds: start..end }))
 }
 
 /// Where a track whose rate is stated only once holds sound of another rate.
@@ -84,6 +100,7 @@ fn list_packets(track: &mut Track, time_base: TimeBase, limits: Limits) -> Resul
     let mut spot_checks = Vec::new();
     let mut first: Option<(Decoded, Frame)> = None;
     let mut settings_change = false;
+    let mut added_samples = [0, 0];
     let mut next_check = PACKETS_PER_SPOT_CHECK;
     while let Some(Demuxed { packet, .. }) = track.read()? {
         let number = packets.len();
@@ -102,6 +119,12 @@ fn list_packets(track: &mut Track, time_base: TimeBase, limits: Limits) -> Resul
             spot_checks.extend(Decoded::of(&decoder.decode(Some(&packet))?.0).map(|decoded| (number, decoded)));
             next_check = number + PACKETS_PER_SPOT_CHECK;
         }
+        let [before, after] = packet.added_samples();
+        // Only what is added at the two ends counts. That at the end may fill several packets.
+        added_samples = [
+            if number == 0 { before } else { added_samples[0] },
+            if after == 0 { 0 } else { after.saturating_add(added_samples[1]) },
+        ];
         settings_change |= brings_other_settings(&packet, track.stream.extradata());
         let parsed = parser.as_mut().map(|parser| parser.parse(&packet).audio_samples);
         let samples = track.stream.samples_in(place.size).or(parsed).unwrap_or(0);
@@ -131,6 +154,7 @@ fn list_packets(track: &mut Track, time_base: TimeBase, limits: Limits) -> Resul
         layout: first_frame.channel_setup().layout,
         time_base,
         has_coarse_times: false,
+        added_samples,
     };
     Ok(Some((listing, passes_checks && !settings_change && !pace_changes && !lacks_lengths)))
 }

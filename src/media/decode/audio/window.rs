@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::mix::Mixer;
 use crate::base::error::{Result, require};
+use crate::base::limits::Limits;
 use crate::media::av::{self, Container, Decoder, DecoderSettings, Track};
 use crate::media::index::AudioIndex;
 
@@ -13,6 +14,19 @@ pub(super) const SAMPLE_RATES: RangeInclusive<u32> = 100..=768_000;
 pub(crate) fn check_sample_rate(hertz: u32) -> Result<()> {
     require!(SAMPLE_RATES.contains(&hertz), "a sample rate must be within {SAMPLE_RATES:?} Hz, not {hertz}");
     Ok(())
+}
+
+/// The samples are decoded at the stream's own rates first, which may be higher than `rate`.
+pub(super) fn check_size(
+    index: &AudioIndex,
+    samples: &Range<i64>,
+    rate: u32,
+    mixer: &Mixer,
+    limits: Limits,
+) -> Result<()> {
+    let highest_rate = index.parts.iter().map(|part| part.sample_rate).fold(rate, u32::max);
+    let longest = (samples.end - samples.start) as f64 * f64::from(highest_rate) / f64::from(rate);
+    limits.check_output(&[longest as usize, mixer.channels(), size_of::<f32>()], "ask for a shorter stretch of audio")
 }
 
 pub(crate) struct Sound {
