@@ -29,6 +29,7 @@ def closed_at_exit(running: Running) -> Running:
 @atexit.register
 def _close_all() -> None:
     """No worker may be in a hook or in FFmpeg when the interpreter ends."""
+    _native.begin_exit()
     for running in list(_running):
         running.close()
 
