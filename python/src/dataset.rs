@@ -223,7 +223,7 @@ pub struct Epoch {
 
 #[pymethods]
 impl Epoch {
-    /// Ctrl-C loses no batch.
+    /// Ctrl-C loses no batch that is still awaited.
     fn next(&self, py: Python) -> PyResult<Option<Batch>> {
         loop {
             match self.epoch.briefly(py, |epoch| Ok(epoch.next_within(PATIENCE)))? {
