@@ -214,7 +214,7 @@ def test_a_file_object_may_be_closed_and_need_not_seek(tmp_path):
 @pytest.mark.parametrize("name", names("recoverable"))
 def test_a_wrong_frame_is_never_silent(name, caplog):
     truth = MANIFEST[name]["video"]
-    strict = VideoReader(CORPUS / name, num_threads=1, fault_tol=0)
+    strict = VideoReader(CORPUS / name, num_threads=1)
     delivered = set()
     for index, number in enumerate(truth["frames"]):
         try:
@@ -223,7 +223,7 @@ def test_a_wrong_frame_is_never_silent(name, caplog):
         except DECORDLimitReachedError as error:
             assert name in str(error) and "fault_tol" in str(error)
     assert delivered >= set(truth["intact_frames"])
-    lenient = VideoReader(CORPUS / name, num_threads=1)
+    lenient = VideoReader(CORPUS / name, num_threads=1, fault_tol=1.0)
     assert lenient[:].shape[0] == lenient[:].shape[0] == len(truth["frames"])
     warnings = [record for record in caplog.records if record.name == "tch_video.decord" and name in record.message]
     assert len(warnings) == (len(delivered) < len(truth["frames"]))
@@ -231,7 +231,7 @@ def test_a_wrong_frame_is_never_silent(name, caplog):
 
 @pytest.mark.parametrize(
     ("fault_tol", "is_enough"),
-    [(-1, True), (0, False), (15, False), (16, True), (15.5, False), (16.0, True), (0.2, False), (0.22, True)]
+    [(-1, False), (0, False), (15, False), (16, True), (15.5, False), (16.0, True), (0.2, False), (0.22, True)]
     + [(1, False), (1.0, True), (np.int64(1), False), (float("inf"), True)],
 )
 def test_fault_tol_is_a_count_or_a_fraction(fault_tol, is_enough):
@@ -240,7 +240,7 @@ def test_fault_tol_is_a_count_or_a_fraction(fault_tol, is_enough):
     if is_enough:
         assert reader[:].shape[0] == 75
     else:
-        with pytest.raises(DECORDLimitReachedError):
+        with pytest.raises(DECORDError, match="fault_tol"):
             reader[:]
 
 
@@ -436,9 +436,9 @@ def test_it_stands_in_for_decord_without_torch():
         assert sys.modules["decord.bridge"] is decord.bridge is sys.modules["tch_video.decord.bridge"]
         assert DECORDError is decord.DECORDError and SameReader is VideoReader
         assert importlib.util.find_spec("decord.video_loader") is None
-        assert type(VideoReader("damaged_packets.mp4", ctx=cpu(0))[:]) is NDArray
+        assert type(VideoReader("damaged_packets.mp4", ctx=cpu(0), fault_tol=1.0)[:]) is NDArray
         decord.logging.set_level(decord.logging.QUIET)
-        VideoReader("damaged_mostly.mp4")[:]
+        VideoReader("damaged_mostly.mp4", fault_tol=1.0)[:]
         assert "torch" not in sys.modules
     """
     done = run_python(code, CORPUS)

@@ -51,7 +51,10 @@ def positive(number: SupportsIndex) -> int | None:
 
 def tolerance_of(fault_tol: float) -> Tolerance:
     amount = float(fault_tol)
-    if amount < 0 or amount == math.inf:
+    # decord's interface cannot mark a frame, so by default no damaged one is delivered.
+    if amount < 0:
+        return Tolerance.Strict
+    if amount == math.inf:
         return Tolerance.Unlimited
     is_count = amount > 1 or isinstance(fault_tol, SupportsIndex)
     return Tolerance.Count(int(amount)) if is_count else Tolerance.Fraction(amount)

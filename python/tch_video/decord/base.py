@@ -12,8 +12,8 @@ class DECORDError(RuntimeError):
     """A file cannot be read. decord raises a `RuntimeError` for some such files, so this is one too."""
 
 
-class DECORDLimitReachedError(Exception):
-    """More frames are damaged than `fault_tol` allows. As in decord, it is not a `DECORDError`."""
+class DECORDLimitReachedError(DECORDError):
+    """More frames are damaged than `fault_tol` allows. decord raises a `DECORDError` for some, so this is one too."""
 
 
 @contextmanager
@@ -21,6 +21,6 @@ def decord_errors() -> Iterator[None]:
     try:
         yield
     except TooManyFaultsError as error:
-        raise DECORDLimitReachedError(f"{error}; fault_tol sets it") from error
+        raise DECORDLimitReachedError(f"{error}; fault_tol sets it, and 1.0 allows all") from error
     except Error as error:
         raise DECORDError(str(error)) from error

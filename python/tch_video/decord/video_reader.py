@@ -36,7 +36,7 @@ class VideoReader:
     """Gives RGB bytes: `[H, W, 3]` for a frame, and `[T, H, W, 3]` for a batch or a slice.
 
     `width` and `height` each change one side alone. `num_threads=0` is one for each core. `fault_tol` is how many
-    damaged frames the reader may deliver: a count, a fraction of the video, or -1 for any number, with a warning.
+    damaged frames the reader may deliver: a count, or a fraction of the video. By default there may be none.
     """
 
     # Subclasses read `_num_frame`. The other attributes are mangled, so that theirs cannot clash with them.
@@ -151,7 +151,7 @@ class VideoReader:
             self.__position = list(dict.fromkeys(indices))[-1] + 1
         if any(clip.damaged) and not self.__has_warned:
             self.__has_warned = True
-            message = "%s: frame %d and perhaps others are damaged, and concealed or replaced; fault_tol=0 refuses them"
+            message = "%s: frame %d and perhaps others are damaged, and concealed or replaced, as fault_tol allows"
             logger.warning(message, self.__video.name, indices[clip.damaged.index(True)])
         frames: npt.NDArray[np.uint8] = clip.video
         return frames

@@ -190,11 +190,11 @@ def test_decord_cannot_open_some_intact_files(name):
 
 
 def test_decords_fault_tol_neither_tolerates_lost_packets_nor_counts_concealed_frames():
-    our, their = both("damaged_packets.mp4", fault_tol=-1, num_threads=1)
+    our, their = both("damaged_packets.mp4", fault_tol=1.0, num_threads=1)
     assert our[:].shape[0] == 75
     with pytest.raises(real.DECORDError):
         their[:]
-    for fault_tol in [0, 1]:
+    for fault_tol in [-1, 0, 1]:
         our, their = both("damaged_bytes.mp4", fault_tol=fault_tol, num_threads=1)
         assert their[:].shape[0] == 75
         with pytest.raises(ours.DECORDLimitReachedError):
