@@ -214,7 +214,8 @@ def test_decord_distorts_audio_that_it_resamples_or_gives_in_stereo(rate, channe
     expected = np.frombuffer(subprocess.check_output(command), np.float32).reshape(-1, channels).T[:, :130_000]
     readers = both(PLAIN, "AudioReader", sample_rate=rate, mono=channels == 1)
     our, their = (np.abs(reader[:130_000].asnumpy() - expected).max() for reader in readers)
-    assert our < 0.01 and their > 0.5
+    # decord's samples are at times not even numbers.
+    assert our < 0.01 and not their <= 0.5
 
 
 def test_decord_forgets_the_files_own_sample_rate():
