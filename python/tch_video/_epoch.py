@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import logging
+import threading
+import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,6 +21,8 @@ ResumeState = dict[str, Any]
 
 Running = TypeVar("Running", _native.Epoch, _native.Epochs)
 _running: weakref.WeakSet[Any] = weakref.WeakSet()
+_consumers: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+_EXIT_PATIENCE_SEC = 1.0
 
 
 def closed_at_exit(running: Running) -> Running:
@@ -30,6 +34,11 @@ def closed_at_exit(running: Running) -> Running:
 def _close_all() -> None:
     """No worker may be in a hook or in FFmpeg when the interpreter ends."""
     _native.begin_exit()
+    # A daemon thread now ends at its next batch. If the interpreter ended it inside torch, the process would abort.
+    others = [thread for thread in _consumers if thread is not threading.current_thread()]
+    deadline = time.monotonic() + _EXIT_PATIENCE_SEC
+    while any(thread.is_alive() for thread in others) and time.monotonic() < deadline:
+        time.sleep(0.002)
     for running in list(_running):
         running.close()
 
@@ -101,6 +110,7 @@ class Epoch:
         return self
 
     def __next__(self) -> Batch:
+        _consumers.add(threading.current_thread())
         batch = self._native.next()
         if batch is None:
             self._warn_of_faults()

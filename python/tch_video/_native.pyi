@@ -30,6 +30,7 @@ __all__ = [
     "Video",
     "Writer",
     "anchor_indices",
+    "begin_exit",
     "budget_size",
     "constants",
     "prepare",

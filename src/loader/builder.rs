@@ -212,8 +212,8 @@ impl<T: Framework> BuilderOf<T> {
         self
     }
 
-    /// Draws from the catalogs that [`Catalog::concat`] joined in these proportions, whatever their sizes, and with
-    /// replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
+    /// Draws from the catalogs that [`Catalog::concat`](crate::Catalog::concat) joined in these proportions, whatever
+    /// their sizes, and with replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
     pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
         self.config.mix = Some(weights.into_iter().collect());
         self
