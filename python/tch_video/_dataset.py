@@ -130,7 +130,7 @@ class ClipDataset:
 
     def epoch(self, number: int) -> Epoch:
         """Starts loading an epoch, and no other. Its number, with the seed, decides every random choice."""
-        return Epoch(self._handle.get().epoch(plain(number)), self._converter(), self._callbacks)
+        return self._epoch(plain(number))
 
     def epochs(self, numbers: range | int) -> Iterator[Epoch]:
         """These epochs in turn. Workers go straight on from one to the next."""
@@ -141,7 +141,7 @@ class ClipDataset:
 
     def resume(self, state: ResumeState) -> Epoch:
         """Goes on with an epoch: the batches are those that were still to come."""
-        return Epoch(self._handle.get().epoch(_plain_state(state)), self._converter(), self._callbacks)
+        return self._epoch(_plain_state(state))
 
     def resume_epochs(self, state: ResumeState, end: int) -> Iterator[Epoch]:
         """The rest of a state's epoch, and then those before epoch `end`."""
@@ -244,9 +244,14 @@ class ClipDataset:
         """All that is set, here and in `datasets.toml`, as a `loader` table spells it. `ClipDataset` takes it back."""
         return self._builder.get().to_config()
 
-    def _epochs(self, start: int | ResumeState, end: int) -> Iterator[Epoch]:
-        epochs = closed_at_exit(self._handle.get().epochs(start, end))
+    def _epoch(self, start: int | ResumeState) -> Epoch:
+        # First, since it imports the framework, which takes very long once hooks compete for the GIL.
         convert = self._converter()
+        return Epoch(self._handle.get().epoch(start), convert, self._callbacks)
+
+    def _epochs(self, start: int | ResumeState, end: int) -> Iterator[Epoch]:
+        convert = self._converter()
+        epochs = closed_at_exit(self._handle.get().epochs(start, end))
         callbacks = self._callbacks
         return (Epoch(epoch, convert, callbacks) for epoch in iter(epochs.next, None))
 
