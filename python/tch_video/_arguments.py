@@ -13,6 +13,18 @@ from ._errors import InvalidArgumentError
 PathLike = str | os.PathLike[str]
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+Item = TypeVar("Item")
+
+#: The engine reads these by their truth, so that the text "False" would turn one on.
+_SWITCHES = {
+    *("audio", "backpad", "check_files", "class_balanced", "drop_last", "keep_videos_on_rank", "mono"),
+    *("native_sample_rate", "own_moment", "shuffle", "tone_map"),
+}
+#: The keywords that take a list, and whether its order matters.
+_LISTS = {
+    **dict.fromkeys(("buckets", "classes", "masks", "mix", "segment_columns", "views", "weights"), True),
+    **dict.fromkeys(("box_fields", "collate_fields", "field_columns", "ignore_columns"), False),
+}
 
 
 class Spelled:
@@ -66,7 +78,38 @@ def plain(value: Any) -> Any:
 
 def given(**arguments: object) -> dict[str, Any]:
     """Those that are not `None`."""
-    return {name: plain(value) for name, value in arguments.items() if value is not None}
+    return {name: _setting(name, value) for name, value in arguments.items() if value is not None}
+
+
+def _setting(name: str, value: Any) -> Any:
+    if name in _SWITCHES and isinstance(value, str):
+        raise InvalidArgumentError(f"{name} takes no text, but this is {value!r}")
+    if name in _LISTS and not hasattr(value, "tolist"):
+        value = listed(name, value, is_ordered=_LISTS[name])
+    return plain(value)
+
+
+def listed(name: str, items: Iterable[Item], *, is_ordered: bool = True) -> list[Item]:
+    """Refuses what would be gone through otherwise than it is meant: text by its letters, a dict by its keys."""
+    if isinstance(items, str | bytes | os.PathLike | Spelled | Mapping):
+        raise InvalidArgumentError(f"{name} takes a list, not one {type(items).__name__}")
+    if is_ordered and isinstance(items, set | frozenset):
+        raise InvalidArgumentError(f"{name} takes a list: a set has another order in each process, so sort it")
+    try:
+        iterator = iter(items)
+    except TypeError:
+        raise InvalidArgumentError(f"{name} takes a list, not one {type(items).__name__}") from None
+    return list(iterator)
+
+
+def frame_numbers(indices: Iterable[int]) -> list[int]:
+    """Refuses a mask, which would pick the frames 0 and 1."""
+    numbers: list[int] = plain(indices)
+    if isinstance(numbers, list) and any(isinstance(number, bool) for number in numbers):
+        raise InvalidArgumentError(
+            "frames are picked by their numbers, not by a mask: give the places where it is true"
+        )
+    return numbers
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from . import _native
 from ._arguments import no_such
+from ._errors import InvalidArgumentError
 
 #: With `dlpack`, arrays are the engine's own, for any library that has a `from_dlpack`.
 Framework = Literal["torch", "numpy", "jax", "dlpack"]
@@ -21,6 +22,17 @@ def checked_framework(framework: Framework) -> Framework:
     if framework not in _MODULES:
         raise no_such("framework", framework, _MODULES)
     return framework
+
+
+def checked_device(device: Any) -> Any:
+    """`Tensor.to` also takes a type, which would round labels and indices."""
+    torch = importlib.import_module("torch")
+    if isinstance(device, torch.dtype | torch.Tensor):
+        raise InvalidArgumentError(
+            f"a batch moves to a device, which a {type(device).__name__} is not: "
+            "set the type of its pixels with Transform.dtype, or convert batch.video"
+        )
+    return torch.device(device)
 
 
 def importer(framework: Framework) -> Callable[[_native.Array | None], Tensor]:
@@ -40,6 +52,11 @@ def to_engine(values: Any, framework: Framework = "numpy") -> _native.Array:
     """A view where there can be one. Numbers and lists get the type that the framework gives them."""
     if isinstance(values, _native.Array):
         return values
+    if isinstance(values, str | Mapping):
+        raise TypeError(
+            f"expected a tensor, a list or a number, not a {type(values).__name__}: "
+            "in a hook, insert each of a tokenizer's outputs by itself, and put text in sample.info.fields"
+        )
     if not hasattr(values, "__dlpack__") and framework == "torch":
         values = importlib.import_module("torch").as_tensor(values)
     if hasattr(values, "resolve_conj"):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._arguments import PathLike, no_such
-from ._arrays import Tensor, describe
+from ._arrays import Tensor, checked_device, describe
 from ._entry import Field, Label, LabeledBox, LabeledSegment, boxes_of
 from ._errors import InvalidArgumentError
 
@@ -62,11 +62,13 @@ class ClipInfo:
         return f"ClipInfo({self.source!r}, video_id={self.video_id}, label={self.label}, {frames})"
 
 
-def clip_info(clip: _native.ClipInfo) -> ClipInfo:
+def clip_info(clip: _native.ClipInfo, kind: type[ClipInfo] = ClipInfo) -> ClipInfo:
     facts = clip.facts()
     facts["boxes"] = boxes_of(facts["boxes"])
     facts["segments"] = [LabeledSegment(*row) for row in facts["segments"]]
-    return ClipInfo(**facts)
+    info = kind.__new__(kind)
+    vars(info).update(facts)
+    return info
 
 
 class Mask(NamedTuple):
@@ -140,6 +142,9 @@ class Batch:
 
     def to(self, device: Any, non_blocking: bool = False) -> Batch:
         """With every torch tensor on this device, those of all views included."""
+        if not hasattr(self.video, "to"):
+            raise InvalidArgumentError('only a batch of torch tensors can be moved: load it with framework="torch"')
+        device = checked_device(device)
         return self._converted(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 
     def pin_memory(self) -> Batch:
@@ -153,7 +158,9 @@ class Batch:
 
     def _add_to(self, preview: _native.Preview) -> None:
         if self._origin is None:
-            raise InvalidArgumentError("a batch can be previewed only in the process that loaded it")
+            raise InvalidArgumentError(
+                "a batch can be previewed only in the process that loaded it, and not as a deep copy"
+            )
         preview.add(*self._origin)
 
     def _converted(self, change: Callable[[Any], Tensor]) -> Batch:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _native
-from ._arguments import PathLike, check_keywords, given, plain, suggesting
+from ._arguments import PathLike, check_keywords, given, listed, plain, suggesting
 from ._entry import Entry, entry_at
+from ._errors import of_kind
 from ._handle import Handle
-from ._source import ImageSeries
+from ._source import ImageSeries, Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -50,7 +51,8 @@ def _table_options(caller: str, options: TableOptions) -> dict[str, Any]:
 class Catalog:
     """The videos of a dataset, as entries. It has a length, and can be indexed and iterated.
 
-    It pickles as the calls that made it, so another process reads its files again.
+    It pickles as the calls that made it, so another process reads its files again. That fails if they now give
+    another number of entries, or other classes.
     """
 
     _handle: Handle[_native.Catalog]
@@ -65,66 +67,66 @@ class Catalog:
 
         `PATH:SPLIT` takes one split of a folder or a table. With options, it is a path or a URL alone.
         """
-        if not options:
-            return _made("Catalog.open", "open", os.fspath(dataset))
-        return _made("Catalog.open_with", os.fspath(dataset), _table_options("Catalog.open", options))
+        stated = _table_options("Catalog.open", options)
+        return _opened("open_with", dataset, stated) if stated else _opened("open", dataset)
 
     @staticmethod
     def from_folder(path: PathLike) -> Catalog:
-        return _made("Catalog.open", "from_folder", os.fspath(path))
+        return _opened("from_folder", path)
 
     @staticmethod
     def from_video_files(path: PathLike) -> Catalog:
         """The videos in a folder, whatever tables lie beside them."""
-        return _made("Catalog.open", "from_video_files", os.fspath(path))
+        return _opened("from_video_files", path)
 
     @staticmethod
     def from_folder_with_images(path: PathLike) -> Catalog:
         """Each image is a video of one frame."""
-        return _made("Catalog.open", "from_folder_with_images", os.fspath(path))
+        return _opened("from_folder_with_images", path)
 
     @staticmethod
     def from_frame_folders(path: PathLike, series: ImageSeries | None = None) -> Catalog:
         """Each folder of images is a video."""
-        return _made("Catalog.from_frame_folders", os.fspath(path), plain(series or ImageSeries()))
+        return _opened("from_frame_folders", path, plain(series or ImageSeries()))
 
     @staticmethod
     def from_list(path: PathLike) -> Catalog:
-        return _made("Catalog.open", "from_list", os.fspath(path))
+        return _opened("from_list", path)
 
     @staticmethod
     def from_table(path: PathLike, **options: Unpack[TableOptions]) -> Catalog:
         """CSV, TSV, JSON or Parquet."""
-        return _made("Catalog.from_table", os.fspath(path), _table_options("Catalog.from_table", options))
+        return _opened("from_table", path, _table_options("Catalog.from_table", options))
 
     @staticmethod
     def from_shards(pattern: PathLike) -> Catalog:
         """Tar shards, as WebDataset writes them."""
-        return _made("Catalog.open", "from_shards", os.fspath(pattern))
+        return _opened("from_shards", pattern)
 
     @staticmethod
     def from_shards_with_images(pattern: PathLike) -> Catalog:
-        return _made("Catalog.open", "from_shards_with_images", os.fspath(pattern))
+        return _opened("from_shards_with_images", pattern)
 
     @staticmethod
     @suggesting
     def from_lerobot(folder: PathLike, *, delta_timestamps: Mapping[str, Iterable[float]] | None = None) -> Catalog:
         """A robot's episodes, with an entry for each row."""
-        return _made("Catalog.from_lerobot", os.fspath(folder), plain(delta_timestamps or {}))
+        return _opened("from_lerobot", folder, plain(delta_timestamps or {}))
 
     @staticmethod
     def from_toml(path: PathLike, name: str, split: str = "") -> Catalog:
         """A dataset in a `datasets.toml` file, with its loader settings."""
-        return _made("Catalog.from_toml", os.fspath(path), name, split)
+        return _opened("from_toml", path, name, split)
 
     @staticmethod
     def from_entries(entries: Iterable[Entry | PathLike]) -> Catalog:
-        return _made("Catalog.from_entries", [(it if isinstance(it, Entry) else Entry(it))._handle for it in entries])
+        rows = (it if isinstance(it, Entry) else Entry(it) for it in listed("from_entries", entries))
+        return _made("Catalog.from_entries", [row._handle for row in rows])
 
     @staticmethod
-    def concat(catalogs: Iterable[Catalog]) -> Catalog:
+    def concat(catalogs: Iterable[Catalog | PathLike]) -> Catalog:
         """Joins catalogs by class name."""
-        return _made("Catalog.concat", [catalog._handle for catalog in catalogs])
+        return _made("Catalog.concat", [catalog_of(it)._handle for it in listed("concat", catalogs)])
 
     def split(self, name: str) -> Catalog:
         """The entries of one split, with the same class ids."""
@@ -135,7 +137,7 @@ class Catalog:
 
     def with_classes(self, names: Iterable[str]) -> Catalog:
         """With these class names, in the order of their ids."""
-        return _made("Catalog.with_classes", self._handle, list(names))
+        return _made("Catalog.with_classes", self._handle, listed("with_classes", names))
 
     @property
     def classes(self) -> list[str]:
@@ -184,6 +186,28 @@ def catalog_at(handle: Handle[_native.Catalog]) -> Catalog:
 
 def catalog_of(videos: Catalog | PathLike) -> Catalog:
     return videos if isinstance(videos, Catalog) else Catalog.open(videos)
+
+
+def _opened(constructor: str, location: PathLike, *arguments: object) -> Catalog:
+    path = os.fspath(location)
+    if arguments:
+        handle = Handle[_native.Catalog](f"Catalog.{constructor}", path, *arguments)
+    else:
+        handle = Handle("Catalog.open", constructor, path)
+    return catalog_at(Handle(_unchanged, handle, path, len(handle.get()), handle.get().classes()).made())
+
+
+def _unchanged(catalog: _native.Catalog, path: str, length: int, classes: list[str]) -> _native.Catalog:
+    """A copy's ids must mean what the original's do, though its files or its working directory may be others."""
+    if len(catalog) != length:
+        change = f"had {length} entries when it was opened, and a copy finds {len(catalog)}"
+    elif catalog.classes() != classes:
+        change = "had other classes when it was opened than a copy finds"
+    else:
+        return catalog
+    name = Source(path).name
+    message = f"the dataset {change}: open it again, by an absolute path if the working directory changes"
+    raise of_kind("changed", (f"{name}: {message}", message, name, None, None))
 
 
 def _made(recipe: str, *arguments: object) -> Catalog:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from . import _native
 from ._arguments import PathLike, check_keywords, given, plain, spelled_as
-from ._arrays import Framework, Tensor, checked_framework, importer
+from ._arrays import Framework, Tensor, checked_device, checked_framework, importer
 from ._batch import Batch, ClipInfo, clip_info
 from ._catalog import Catalog, catalog_at, catalog_of
 from ._choices import Downmix, Mode, Preset, ToleranceLike
@@ -75,6 +76,14 @@ class LoaderSettings(TypedDict, total=False):
     limits: Limits | None
 
 
+_KEYWORDS = [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"]
+_IN_PLACE_OF_A_FUNCTION = {
+    "frames": "a rule such as Frames.strided(16, 4)",
+    "sampler": "a rule such as Sampler.random(1), or Sampler.custom(function)",
+    "transform": "a chain such as Transform().resize(224), and hook= takes code of your own",
+}
+
+
 class _Share(NamedTuple):
     """The dataset as it is built for one rank."""
 
@@ -104,15 +113,14 @@ class ClipDataset:
         device: Any = None,
         **settings: Unpack[LoaderSettings],
     ) -> None:
-        check_keywords(
-            "ClipDataset", settings, [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"]
-        )
+        check_keywords("ClipDataset", settings, _KEYWORDS)
+        _refuse_functions(settings)
         if device is not None and framework != "torch":
             raise InvalidArgumentError(
                 f"device= moves batches with torch's own calls, so it does not go with {framework}"
             )
         self._framework = checked_framework(framework)
-        self._device = device
+        self._device = None if device is None else checked_device(device)
         self._sharing = Sharing(rank)
         config = given(**settings)
         if isinstance(config.get("audio"), list) and len(config["audio"]) == 2:
@@ -158,7 +166,10 @@ class ClipDataset:
 
     def set_epoch(self, number: int) -> None:
         """Has the next loop go through this epoch. A state that was loaded for that same epoch still holds."""
-        self._loop.set_epoch(plain(number))
+        number = operator.index(number)
+        if number < 0:
+            raise InvalidArgumentError(f"an epoch's number is 0 or more, not {number}")
+        self._loop.set_epoch(number)
 
     def state_dict(self) -> ResumeState:
         """The place after the last batch that a loop has taken. Once that loop has ended, the next epoch's start."""
@@ -289,6 +300,12 @@ class ClipDataset:
         dataset = Handle[_native.Dataset]("Builder.build", builder, has_threads=True)
         return _Share(rank, builder, dataset, dataset.get().facts(), Loop(start))
 
+    def __setattr__(self, name: str, value: object) -> None:
+        # A subclass may keep attributes of its own under these names.
+        if name in _KEYWORDS and type(self) is ClipDataset:
+            raise AttributeError(f"a dataset keeps its settings: make another, with {name}=")
+        super().__setattr__(name, value)
+
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker is in no process group, and goes by the rank that this process has now.
         self._share()
@@ -301,6 +318,12 @@ class ClipDataset:
 
     def __repr__(self) -> str:
         return f"ClipDataset({len(self.catalog)} videos, {self.clip_count} clips, {self.batch_count} batches)"
+
+
+def _refuse_functions(settings: Mapping[str, object]) -> None:
+    for name, wanted in _IN_PLACE_OF_A_FUNCTION.items():
+        if callable(settings.get(name)):
+            raise InvalidArgumentError(f"{name} takes no function or module, but {wanted}")
 
 
 def _plain_state(state: Mapping[str, Any]) -> ResumeState:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._arguments import given, plain, suggesting
+from ._errors import InvalidArgumentError
 from ._handle import Handle
 from ._source import Source, SourceLike, source_at
 
@@ -43,6 +45,32 @@ def boxes_of(rows: Iterable[Mapping[str, Any]]) -> list[LabeledBox]:
     return [LabeledBox(tuple(row["corners"]), row["label"]) for row in rows]
 
 
+def checked_label(label: Label) -> Label:
+    """Refuses a one-hot or multi-hot vector, which would be read as the classes 0 and 1."""
+    label = plain(label)
+    is_vector = isinstance(label, list) and (
+        any(isinstance(item, bool) for item in label) or len(label) > 2 and all(item in (0, 1) for item in label)
+    )
+    if is_vector:
+        raise InvalidArgumentError(
+            f"a label lists its classes' numbers, and not a 0 or 1 for each class as {label} does"
+        )
+    return label
+
+
+def checked_boxes(boxes: Iterable[LabeledBox] | None) -> list[LabeledBox] | None:
+    if boxes is None:
+        return None
+    rows = plain(boxes)
+    if not isinstance(rows, list) or not all(map(_is_box, rows)):
+        raise InvalidArgumentError(f"boxes are a list of LabeledBox((x1, y1, x2, y2), label), not {rows!r:.200}")
+    return [LabeledBox(tuple(corners), checked_label(label)) for corners, label in rows]
+
+
+def _is_box(row: object) -> bool:
+    return isinstance(row, list) and len(row) == 2 and isinstance(row[0], list)
+
+
 class Entry:
     """A video or a segment of one, with what is known about it. Each `with_` method gives a new entry."""
 
@@ -64,12 +92,12 @@ class Entry:
         videos: Mapping[str, SourceLike] | None = None,
     ) -> None:
         changes = given(
-            label=label,
+            label=checked_label(label),
             segment=segment,
             split=split,
             fields=fields,
-            boxes=boxes,
-            relative_boxes=relative_boxes,
+            boxes=checked_boxes(boxes),
+            relative_boxes=checked_boxes(relative_boxes),
             labeled_segments=labeled_segments,
             moment=moment,
         )
@@ -81,7 +109,7 @@ class Entry:
         return entry_at(Handle("Entry.changed", self._handle, plain(changes)).made())
 
     def with_label(self, label: Label) -> Entry:
-        return self._with(label=label)
+        return self._with(label=checked_label(label))
 
     def with_segment(self, start_sec: float, end_sec: float) -> Entry:
         return self._with(segment=(start_sec, end_sec))
@@ -94,11 +122,11 @@ class Entry:
 
     def with_boxes(self, boxes: Iterable[LabeledBox]) -> Entry:
         """In pixels of the upright video."""
-        return self._with(boxes=boxes)
+        return self._with(boxes=checked_boxes(boxes))
 
     def with_relative_boxes(self, boxes: Iterable[LabeledBox]) -> Entry:
         """In shares of the upright video's sides."""
-        return self._with(relative_boxes=boxes)
+        return self._with(relative_boxes=checked_boxes(boxes))
 
     def with_labeled_segments(self, segments: Iterable[LabeledSegment]) -> Entry:
         return self._with(labeled_segments=segments)
@@ -170,6 +198,16 @@ class Entry:
     def origin(self) -> int:
         """0, or which of the joined catalogs it is from."""
         return self._facts["origin"]
+
+    def _contents(self) -> object:
+        # As text, so that a NaN equals itself.
+        return self.source, self.videos, json.dumps(self.fields, sort_keys=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self._facts == other._facts and self._contents() == other._contents()
+
+    def __hash__(self) -> int:
+        return hash((self.source, self.segment, self.moment))
 
     def __repr__(self) -> str:
         known = given(label=self.label, segment=self.segment, split=self.split, fields=list(self.fields) or None)

@@ -7,10 +7,29 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from . import _native
-from ._arguments import plain
+from ._arguments import did_you_mean, frame_numbers, plain
 from ._arrays import Framework, Tensor, importer, to_engine
 from ._batch import ClipInfo, clip_info
+from ._entry import checked_boxes, checked_label
 from ._sampling import SamplerInput
+
+#: The parts of a sample's `info` that its batch is made from.
+_FOLLOWED = ("label", "boxes", "fields", "indices", "times", "padding", "damaged")
+
+
+class _SampleInfo(ClipInfo):
+    """Refuses a change that the batch would not follow."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_being_made = name in self.__dataclass_fields__ and name not in vars(self)
+        if name not in _FOLLOWED and not is_being_made:
+            hint = "" if name in vars(self) else did_you_mean(name, _FOLLOWED)
+            raise AttributeError(f"a hook can set {', '.join(_FOLLOWED)} in sample.info, and not {name!r}{hint}")
+        if name == "label":
+            value = checked_label(value)
+        elif name == "boxes":
+            value = checked_boxes(value) or []
+        super().__setattr__(name, value)
 
 
 class Generator:
@@ -87,7 +106,7 @@ class Sample:
     def info(self) -> ClipInfo:
         """The batch follows changes to its `label`, `boxes`, `fields`, `indices`, `times`, `padding` and `damaged`."""
         if self._view not in self._infos:
-            self._infos[self._view] = clip_info(self._native.info(self._view))
+            self._infos[self._view] = clip_info(self._native.info(self._view), _SampleInfo)
         return self._infos[self._view]
 
     def view(self, name: str) -> Sample:
@@ -105,14 +124,13 @@ class Sample:
     def select_frames(self, positions: Iterable[int]) -> None:
         """Keeps the frames at these positions, with their times, marks and labels."""
         self._store_infos()
-        self._native.select_frames(self._view, plain(positions))
+        self._native.select_frames(self._view, frame_numbers(positions))
         if self._view in self._infos:
             vars(self._infos[self._view]).update(vars(clip_info(self._native.info(self._view))))
 
     def _store_infos(self) -> None:
         for view, info in self._infos.items():
-            names = ("label", "boxes", "fields", "indices", "times", "padding", "damaged")
-            self._native.set_info(view, plain({name: getattr(info, name) for name in names}))
+            self._native.set_info(view, plain({name: getattr(info, name) for name in _FOLLOWED}))
 
     def __repr__(self) -> str:
         return f"Sample({self.info})"

@@ -27,6 +27,8 @@ class Preview:
             self.add(batch)
 
     def add(self, batch: Batch) -> None:
+        if not isinstance(batch, Batch):
+            raise TypeError(f"a preview takes batches, each as an argument of its own, not a {type(batch).__name__}")
         batch._add_to(self._native)
 
     def to_png(self) -> bytes:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _native
-from ._arguments import given, plain
-from ._entry import Field, Label
+from ._arguments import frame_numbers, given, plain
+from ._entry import Field, Label, checked_label
 from ._handle import Handle
 from ._source import Source, SourceLike
 from ._transform import Size, width_and_height
@@ -25,7 +25,7 @@ class ClipRequest:
     @staticmethod
     def frames(source: SourceLike, indices: Iterable[int]) -> ClipRequest:
         """Exactly these frames, in any order and with any repeats."""
-        return ClipRequest(Source(source), given(frames=indices))
+        return ClipRequest(Source(source), given(frames=frame_numbers(indices)))
 
     @staticmethod
     def timestamps(source: SourceLike, seconds: Iterable[float], tolerance_sec: float) -> ClipRequest:
@@ -45,7 +45,7 @@ class ClipRequest:
         return self._with(crop=(x, y, width_and_height(size)))
 
     def with_label(self, label: Label) -> ClipRequest:
-        return self._with(label=label)
+        return self._with(label=checked_label(label))
 
     def with_field(self, name: str, value: Field) -> ClipRequest:
         return self._with(fields=self._clip.get("fields", {}) | {name: value})

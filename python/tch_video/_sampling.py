@@ -153,7 +153,7 @@ class Sampler(Spelled):
     def _tiled_with(self, **option: object) -> Sampler:
         if "tiled" not in self._spelling:
             raise InvalidArgumentError("stride and backpad apply to Sampler.tiled only")
-        return spelled_as(Sampler, {"tiled": self._spelling["tiled"] | option})
+        return spelled_as(Sampler, {"tiled": self._spelling["tiled"] | given(**option)})
 
     def stride(self, seconds: float) -> Sampler:
         """For `tiled`: from one clip's start to the next."""

@@ -18,7 +18,10 @@ class Sharing:
             raise no_such("rank", rank, ["distributed"])
         self._is_stated = rank is not None
         self._follows_group = isinstance(rank, str)
-        self._rank = Rank() if rank is None or isinstance(rank, str) else Rank(*plain(rank))
+        place = Rank() if rank is None or isinstance(rank, str) else plain(rank)
+        if not isinstance(place, list | Rank) or len(place) != 2:
+            raise InvalidArgumentError(f'rank is Rank(index, world_size) or "distributed", not {rank!r}')
+        self._rank = Rank(*place)
         self._maker = os.getpid()
 
     def rank(self, dataset: object) -> Rank:

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from . import _native
 from ._arguments import PathLike, Spelled, given, suggesting
+from ._errors import InvalidArgumentError
 from ._handle import Handle
 
 
@@ -32,8 +33,8 @@ class ImageSeries(Spelled):
 
 
 def _bounds(numbers: range | None) -> dict[str, int] | None:
-    if numbers is not None and numbers.step != 1:
-        raise ValueError(f"a range of images has no step, but this is {numbers}")
+    if numbers is not None and (not isinstance(numbers, range) or numbers.step != 1):
+        raise InvalidArgumentError(f"images are chosen by a range without a step, but this is {numbers}")
     return None if numbers is None else {"start": numbers.start, "end": numbers.stop}
 
 
@@ -82,10 +83,13 @@ class Source:
         return self._handle.get().path
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Source) and self._handle.get() == other._handle.get()
+        """It also equals its name, which is what clips and reports give."""
+        if isinstance(other, Source):
+            return self._handle.get() == other._handle.get() and self.name == other.name
+        return isinstance(other, str) and self.name == other
 
     def __hash__(self) -> int:
-        return hash(self._handle.get())
+        return hash(self.name)
 
     def __str__(self) -> str:
         return self.name
