@@ -86,7 +86,10 @@ impl Preview {
     fn of(options: Bound<PyDict>) -> PyResult<Self> {
         let options = Options(options);
         let mut preview = tch_video::Preview::new();
-        set_options!(preview, options, clips, columns, height, field: String);
+        set_options!(preview, options, clips, columns, height);
+        for name in options.get::<Vec<String>>("field")?.unwrap_or_default() {
+            preview = preview.field(name);
+        }
         Ok(Self(Threaded::new(preview)))
     }
 

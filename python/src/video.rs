@@ -95,6 +95,10 @@ impl Video {
         Ok(self.0.interruptibly(py, move |video| video.get_audio(start_sec, end_sec))?.map(Array))
     }
 
+    fn get_audio_clip<'py>(&self, py: Python<'py>, start_sec: f64, end_sec: f64) -> PyResult<Bound<'py, PyDict>> {
+        clip(py, self.0.interruptibly(py, move |video| video.get_audio_clip(start_sec, end_sec))?)
+    }
+
     fn get_frames<'py>(&self, indices: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
         let py = indices.py();
         let indices: Vec<usize> = spelled("indices", indices)?;

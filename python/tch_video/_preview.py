@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from . import _native
 from ._arguments import PathLike, given, suggesting
 from ._batch import Batch
@@ -10,7 +12,7 @@ from ._batch import Batch
 class Preview:
     """A contact sheet with a row for each clip, as sampled and augmented. A notebook shows it.
 
-    `clips` and `columns` are the most rows and frames, `height` is a frame's, and `field` is written beside each clip.
+    `clips` and `columns` are the most rows and frames, `height` is a frame's, and each `field` is written beside a clip.
     """
 
     @suggesting
@@ -20,8 +22,9 @@ class Preview:
         clips: int | None = None,
         columns: int | None = None,
         height: int | None = None,
-        field: str | None = None,
+        field: str | Sequence[str] | None = None,
     ) -> None:
+        field = [field] if isinstance(field, str) else field
         self._native = _native.Preview.of(given(clips=clips, columns=columns, height=height, field=field))
         for batch in batches:
             self.add(batch)

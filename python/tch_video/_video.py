@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._arguments import PathLike, given, plain, suggesting
+from ._arguments import PathLike, frame_numbers, given, plain, suggesting
 from ._arrays import Framework, Tensor, checked_framework, describe, importer
 from ._choices import Downmix, ToleranceLike
 from ._errors import InvalidArgumentError
@@ -201,11 +201,16 @@ class EncodedVideo:
         return self._clip(self._handle.get().get_clip(start_sec, end_sec))
 
     def get_audio(self, start_sec: float, end_sec: float) -> Tensor | None:
+        """To learn whether it is damaged, use `get_audio_clip`."""
         return importer(self._framework)(self._handle.get().get_audio(start_sec, end_sec))
+
+    def get_audio_clip(self, start_sec: float, end_sec: float) -> Clip:
+        """A clip with the audio of this stretch, its `audio_damaged`, and no frames."""
+        return self._clip(self._handle.get().get_audio_clip(start_sec, end_sec))
 
     def get_frames(self, indices: Iterable[int]) -> Clip:
         """In any order and with any repeats. Each is decoded once."""
-        return self._clip(self._handle.get().get_frames(plain(indices)))
+        return self._clip(self._handle.get().get_frames(frame_numbers(indices)))
 
     def get_frames_shown_at(self, seconds: Iterable[float]) -> Clip:
         return self._clip(self._handle.get().get_frames_shown_at(plain(seconds)))

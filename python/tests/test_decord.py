@@ -360,11 +360,23 @@ def test_padded_audio_starts_with_the_video_and_has_its_own_length(name):
     assert onsets == pytest.approx([click["time"] for click in truth["clicks"]], abs=0.003)
 
 
-def test_audio_that_is_cut_short_is_a_warning_and_what_is_no_audio_an_error(tmp_path, caplog):
+def test_damaged_audio_beside_sound_frames_needs_fault_tol():
+    command = ["ffprobe", *"-v error -select_streams a:0 -show_entries packet=pos -of default=nw=1:nk=1".split(), PLAIN]
+    offset = int(subprocess.check_output(command).split()[70])
+    data = bytearray(PLAIN.read_bytes())
+    data[offset : offset + 4] = b"\x55" * 4
+    with pytest.raises(DECORDError, match="audio is damaged"):
+        AVReader(bytes(data))[25:50]
+    assert len(AVReader(bytes(data))[:25][0]) == len(AVReader(bytes(data), fault_tol=1.0)[25:50][0]) == 25
+
+
+def test_audio_that_is_cut_short_and_what_is_no_audio_are_errors(tmp_path, caplog):
     path = tmp_path / "cut.m4a"
     subprocess.run(["ffmpeg", "-v", "error", "-i", PLAIN, "-vn", "-movflags", "faststart", path], check=True)
     os.truncate(path, path.stat().st_size * 2 // 3)
-    assert AudioReader(path).duration() == pytest.approx(3, abs=0.05)
+    with pytest.raises(DECORDError, match="cut.m4a"):
+        AudioReader(path)
+    assert AudioReader(path, fault_tol=1.0).duration() == pytest.approx(3, abs=0.05)
     assert "cut.m4a: some of the audio is damaged" in caplog.text
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile cut.m4a\n")
     for path in [tmp_path / "list.wav", tmp_path / "absent.wav", tmp_path, CORPUS / "text.mp4", CORPUS / "empty.mp4"]:

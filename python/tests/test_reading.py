@@ -130,7 +130,7 @@ def test_errors_are_ours_and_those_that_python_users_catch():
         EncodedVideo(text)
 
 
-@pytest.mark.parametrize("indices", [[75], [-1], [2**70], [1.5], ["1"]])
+@pytest.mark.parametrize("indices", [[75], [-1], [2**70], [1.5], ["1"], numpy.array([True, False])])
 def test_a_wrong_index_is_an_argument_error(indices):
     with pytest.raises(tch_video.InvalidArgumentError):
         EncodedVideo(PLAIN).get_frames(indices)

@@ -36,6 +36,13 @@ def test_a_notebook_gets_the_preview_that_is_saved(videos, tmp_path):
     assert PIL.Image.open(io.BytesIO(Preview(batch, clips=1).to_png())).height < shown.height
 
 
+def test_a_preview_shows_each_field_that_is_named(corpus):
+    entry = tch_video.Entry(corpus / "h264_baseline.mp4", fields={"caption": "a cat", "speed": 2})
+    [batch] = ClipDataset(Catalog.from_entries([entry]), frames=Frames.strided(3, 2))
+    one, listed, both = (Preview(batch, field=it).to_png() for it in ["caption", ["caption"], ["caption", "speed"]])
+    assert one == listed != both
+
+
 @pytest.mark.parametrize("kind", [torch.clone, torch.Tensor.numpy, lambda video: video.clone().requires_grad_()])
 def test_a_written_video_reads_back(corpus, tmp_path, kind):
     clip = EncodedVideo(corpus / "h264_baseline.mp4").get_clip(0, 0.4)

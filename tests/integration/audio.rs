@@ -157,4 +157,8 @@ fn undecodable_audio_is_silent_and_marked() {
         [(0.0, 1.0), (1.0, 2.0), (2.0, 3.0)].map(|(start, end)| video.get_clip(start, end).unwrap().audio_damaged),
         [false, true, false]
     );
+    let alone = video.get_audio_clip(1.0, 2.0).unwrap();
+    assert!(alone.audio_damaged && alone.indices.is_empty());
+    assert!(alone.audio.unwrap().equal(&video.get_clip(1.0, 2.0).unwrap().audio.unwrap()));
+    assert!(!video.get_audio_clip(2.0, 3.0).unwrap().audio_damaged);
 }

@@ -11,27 +11,36 @@ from .. import _native
 from .._arguments import given, suggesting
 from .._source import SourceLike
 from ._arguments import CPU, LIMITS, Indices, check_context, checked_index, checked_indices, positive, source_of
-from .base import decord_errors
+from .base import DECORDLimitReachedError, decord_errors
 from .bridge import bridge_out
 from .logging import logger
 from .ndarray import DECORDContext, NDArray
 
 
+def tolerate_damaged_audio(name: str, fault_tol: float) -> None:
+    if not fault_tol > 0:
+        raise DECORDLimitReachedError(f"{name}: some of the audio is damaged; with fault_tol=1.0 that part is silent")
+    logger.warning("%s: some of the audio is damaged, and silent", name)
+
+
 class AudioReader:
     """Decodes an audio file, or a video's audio, at once. `sample_rate=-1` is the file's own.
 
-    Samples are floats of shape `[C, S]`. An index is a sample's, but the length is `C`.
+    Samples are floats of shape `[C, S]`. An index is a sample's, but the length is `C`. Audio that cannot be decoded is
+    an error, unless `fault_tol` is above 0.
     """
 
     @suggesting
-    def __init__(self, uri: SourceLike, ctx: DECORDContext = CPU, sample_rate: int = -1, mono: bool = True) -> None:
+    def __init__(
+        self, uri: SourceLike, ctx: DECORDContext = CPU, sample_rate: int = -1, mono: bool = True, fault_tol: float = -1
+    ) -> None:
         check_context(ctx)
         source = source_of(uri)
         options = given(sample_rate=positive(sample_rate), mono=bool(mono), downmix="ffmpeg", limits=LIMITS)
         with decord_errors():
             audio = _native.read_audio(source._handle.get(), options)
         if audio["damaged"]:
-            logger.warning("%s: some of the audio is damaged, and silent", source.name)
+            tolerate_damaged_audio(source.name, fault_tol)
         self.sample_rate: int = audio["sample_rate"]
         self._array: npt.NDArray[Any] = np.from_dlpack(audio["samples"])
         self.__delay: int = audio["delay"]

@@ -13,7 +13,7 @@ from .._arguments import suggesting
 from .._source import SourceLike
 from .._video import EncodedVideo
 from ._arguments import CPU, LIMITS, Indices, checked_index, checked_indices, positive, source_of
-from .audio_reader import AudioReader
+from .audio_reader import AudioReader, tolerate_damaged_audio
 from .base import DECORDError, decord_errors
 from .bridge import bridge_out
 from .ndarray import DECORDContext, NDArray
@@ -43,6 +43,7 @@ class AVReader:
         self.__source = source_of(uri)
         self.__video_reader = VideoReader(self.__source, ctx, width, height, num_threads, fault_tol)
         self.__mono = mono
+        self.__fault_tol = fault_tol
         with decord_errors():
             self.__sound = EncodedVideo(
                 self.__source,
@@ -81,14 +82,17 @@ class AVReader:
 
     @functools.cached_property
     def __audio_reader(self) -> AudioReader:
-        reader = AudioReader(self.__source, CPU, self.__sample_rate, self.__mono)
+        reader = AudioReader(self.__source, CPU, self.__sample_rate, self.__mono, self.__fault_tol)
         reader.add_padding()
         return reader
 
     def __audio_of(self, run: list[int]) -> list[Any]:
         times = self.__video_reader._frame_bounds[run[0] : run[-1] + 2]
         with decord_errors():
-            samples: Any = self.__sound.get_audio(times[0], times[-1])
+            clip = self.__sound.get_audio_clip(times[0], times[-1])
+        if clip.audio_damaged:
+            tolerate_damaged_audio(self.__sound.name, self.__fault_tol)
+        samples: Any = clip.audio
         # Halves go up, as in the engine.
         starts = np.floor(times[:-1] * self.__sample_rate + 0.5).astype(np.int64)
         pieces = np.split(np.atleast_2d(samples), starts[1:] - starts[0], axis=1)

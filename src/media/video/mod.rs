@@ -212,15 +212,27 @@ impl<T: Framework> VideoOf<T> {
         self.read(&indices, audio)
     }
 
-    /// The audio that [`get_clip`](Self::get_clip) would give, without decoding any frame.
+    /// The audio that [`get_clip`](Self::get_clip) would give, without decoding any frame. To learn whether it is
+    /// damaged, use [`get_audio_clip`](Self::get_audio_clip).
     ///
     /// # Errors
     ///
     /// As `get_clip`.
     pub fn get_audio(&mut self, start_sec: f64, end_sec: f64) -> Result<Option<T>> {
+        Ok(self.get_audio_clip(start_sec, end_sec)?.audio)
+    }
+
+    /// A clip with the audio of this stretch, its `audio_damaged`, and no frames.
+    ///
+    /// # Errors
+    ///
+    /// As `get_clip`.
+    pub fn get_audio_clip(&mut self, start_sec: f64, end_sec: f64) -> Result<ClipOf<T>> {
         self.check_stretch(start_sec, end_sec)?;
-        let contents = Vec::from_iter(self.excerpt(start_sec, end_sec)?);
-        self.outputs.fill(None, contents)?.pop().map(|canvas| T::from_array(canvas.array)).transpose()
+        let mut contents = self.appearance.shots(&[]);
+        contents.extend(self.excerpt(start_sec, end_sec)?);
+        let canvases = self.outputs.fill(None, contents)?;
+        self.clip_of(&self.appearance, canvases)
     }
 
     /// The frames with these indices, in any order and with any repeats. Each is decoded once.

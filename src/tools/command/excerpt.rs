@@ -107,7 +107,11 @@ fn write_audio(video: &mut VideoOf, writer: &mut WriterOf, rest: &mut Range<f64>
     const SECONDS_AT_A_TIME: f64 = 10.0;
     while rest.start < rest.end.min(until_sec) {
         let end = rest.end.min(rest.start + SECONDS_AT_A_TIME);
-        if let Some(samples) = video.get_audio(rest.start, end)? {
+        let clip = video.get_audio_clip(rest.start, end)?;
+        if clip.audio_damaged {
+            note(&format!("some of the audio from {:.1} to {end:.1} s cannot be decoded, and is silent", rest.start));
+        }
+        if let Some(samples) = clip.audio {
             writer.write_audio(&samples)?;
         }
         rest.start = end;
