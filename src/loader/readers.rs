@@ -66,9 +66,10 @@ impl OpenVideo {
         &self.indexes.video
     }
 
-    pub fn stats(&self) -> Stats {
-        let mut stats = self.reader.as_ref().map(|reader| reader.stats).unwrap_or_default();
-        stats.open += self.opening;
+    /// Those since the last call.
+    pub fn take_stats(&mut self) -> Stats {
+        let mut stats = self.reader.as_mut().map(|reader| std::mem::take(&mut reader.stats)).unwrap_or_default();
+        stats.open += std::mem::take(&mut self.opening);
         stats
     }
 }

@@ -160,8 +160,8 @@ impl Worker {
                 None => pass.run(Vec::new()).map_err(PassFailure::OfTheSamples),
             }
         });
-        for video in videos.into_videos() {
-            *stats += video.stats();
+        for mut video in videos.into_videos() {
+            *stats += video.take_stats();
             if filled.is_ok() {
                 self.readers.give_back(video);
             }
