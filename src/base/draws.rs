@@ -22,6 +22,7 @@ pub(crate) enum Purpose {
     Mask = 14,
     Timing = 15,
     Hook = 16,
+    HeldOut = 32,
 }
 
 /// The seed of one epoch.

@@ -10,6 +10,7 @@ use super::label::{Label, LabeledBox, LabeledSegment};
 use super::paths;
 use super::spelling::folded;
 use crate::base::source::Source;
+use crate::media::transform::Size;
 
 /// A further video of an entry, such as another camera or the reference of a distorted video.
 ///
@@ -28,8 +29,8 @@ pub struct NamedVideo {
     pub offset_sec: f64,
 }
 
-/// A video, or a time segment of one, with its label. It may also have fields, boxes, labelled segments, a moment and
-/// further videos.
+/// A video, or a time segment of one, with its label. It may also have fields, boxes, labelled segments, a moment, a
+/// crop and further videos.
 ///
 /// ```
 /// use tch_video::{Catalog, Entry, Label};
@@ -55,11 +56,25 @@ pub struct Entry {
     pub(super) has_relative_boxes: bool,
     pub(super) labeled_segments: Vec<LabeledSegment>,
     pub(super) moment: Option<f64>,
+    /// The left, top, right and bottom edge.
+    pub(super) crop: Option<[usize; 4]>,
     pub(super) videos: Vec<NamedVideo>,
     pub(super) origin: usize,
     /// The width and height of a prepared copy, whose fields give those of its original.
     pub(super) copy_size: Option<[u32; 2]>,
+    pub(super) original: Original,
     pub(super) class_names: ClassNames,
+}
+
+/// The video that an entry's fields were written for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Original {
+    #[default]
+    Itself,
+    /// The entry has a prepared copy of a video with this width and height.
+    Sized([u32; 2]),
+    /// It has a copy from a version that did not note the size.
+    Unknown,
 }
 
 /// What an entry's class ids stand for, if it has them from a catalog.
@@ -77,6 +92,7 @@ impl Entry {
     pub fn new(source: impl Into<Source>) -> Self {
         let source = source.into();
         let relative_path = match source.path() {
+            None if source.is_absent() => PathBuf::new(),
             Some(path) => paths::confined(path.as_os_str().as_encoded_bytes()),
             None => paths::confined(&paths::hierarchy(source.name().as_bytes(), b"")),
         };
@@ -91,11 +107,18 @@ impl Entry {
             has_relative_boxes: false,
             labeled_segments: Vec::new(),
             moment: None,
+            crop: None,
             videos: Vec::new(),
             origin: 0,
             copy_size: None,
+            original: Original::Itself,
             class_names: ClassNames(None),
         }
+    }
+
+    /// A row that has only fields, such as a conversation about no video. Its clip is blank, and all padding.
+    pub fn without_video() -> Self {
+        Self::new(Source::absent())
     }
 
     /// Sets the label.
@@ -157,6 +180,15 @@ impl Entry {
         self
     }
 
+    /// Keeps only the box of the upright video whose top left corner is at `x`, `y`, to leave out black bars or
+    /// subtitles. It comes before any transform. Boxes stay in pixels of the whole picture.
+    #[must_use]
+    pub fn with_crop(mut self, x: usize, y: usize, size: impl Into<Size>) -> Self {
+        let [width, height] = size.into().0;
+        self.crop = Some([x, y, x.saturating_add(width), y.saturating_add(height)]);
+        self
+    }
+
     /// Sets a further video. The time `t` of the entry's own video is `t + offset_sec` there.
     #[must_use]
     pub fn with_video(mut self, name: impl Into<String>, source: impl Into<Source>, offset_sec: f64) -> Self {
@@ -166,6 +198,11 @@ impl Entry {
             None => self.videos.push(video),
         }
         self
+    }
+
+    /// `false` for a row [without one](Self::without_video), whose source cannot be opened.
+    pub fn has_video(&self) -> bool {
+        !self.source.is_absent()
     }
 
     /// Where the video is.
@@ -223,6 +260,11 @@ impl Entry {
     /// The time that clips are centred on, in seconds from the start of the video.
     pub fn moment(&self) -> Option<f64> {
         self.moment
+    }
+
+    /// The `x`, the `y`, and the width and height of the entry's own [crop](Self::with_crop).
+    pub fn crop(&self) -> Option<(usize, usize, (usize, usize))> {
+        self.crop.map(|[left, top, right, bottom]| (left, top, (right - left, bottom - top)))
     }
 
     /// The videos that have names.

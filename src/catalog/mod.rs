@@ -33,7 +33,7 @@ mod constructors;
 pub(crate) use self::draft::Draft;
 pub use self::entry::{Entry, NamedVideo};
 pub use self::field::{Field, Fields};
-pub(crate) use self::formats::{Format, FormatInput, SAMPLE_KEY, sample_members};
+pub(crate) use self::formats::{Format, FormatInput, SAMPLE_KEY, is_listed_video, sample_members};
 pub(crate) use self::label::LabelKind;
 pub use self::label::{Label, LabeledBox, LabeledSegment};
 pub use self::lerobot_options::LeRobotOptions;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::label::LabelKind;
 use super::text::columns::{ColumnNames, Offset};
+use super::text::crop::CropColumn;
 use crate::base::error::{Result, require};
 use crate::base::source::{ImageSeries, Source};
 
@@ -91,6 +92,13 @@ impl TableOptions {
     /// Names the column of the times that clips are centred on.
     pub fn moment_column(mut self, name: impl Into<String>) -> Self {
         self.columns.moment = Some(name.into());
+        self
+    }
+
+    /// Names the column of each entry's own [crop](crate::Entry::with_crop), and what its four numbers are: `left` or
+    /// `x`, `top` or `y`, `right` or `width`, and `bottom` or `height`, in the order of the cell.
+    pub fn crop_column(mut self, name: impl Into<String>, order: [&str; 4]) -> Self {
+        self.columns.crop = Some(CropColumn { column: name.into(), order: order.map(String::from) });
         self
     }
 

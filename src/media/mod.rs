@@ -6,6 +6,7 @@ pub(crate) mod bitstream;
 pub(crate) mod canvas;
 pub(crate) mod content;
 pub(crate) mod decode;
+pub(crate) mod depth;
 pub(crate) mod encode;
 pub(crate) mod index;
 pub(crate) mod pixels;

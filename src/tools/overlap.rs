@@ -74,7 +74,7 @@ fn videos_of(catalog: &Catalog) -> Vec<Video> {
     let splits: HashMap<&str, Arc<str>> = catalog.splits().into_iter().map(|name| (name, name.into())).collect();
     let mut videos: Vec<Video> = Vec::new();
     let mut numbers: HashMap<Source, usize> = HashMap::new();
-    for entry in catalog.iter() {
+    for entry in catalog.iter().filter(Entry::has_video) {
         let Some(split) = entry.split().and_then(|name| splits.get(name)) else { continue };
         let named = entry.videos().iter().map(|video| (&video.source, video.offset_sec));
         for (source, offset_sec) in [(entry.source(), 0.0)].into_iter().chain(named) {

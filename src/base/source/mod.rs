@@ -4,6 +4,7 @@ mod folder;
 mod image_name;
 mod local;
 mod member;
+mod mistakes;
 mod name_times;
 mod numbering;
 #[cfg(feature = "remote")]
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use self::folder::ImageFolder;
 pub(crate) use self::image_name::is_image_name;
 use self::member::Member;
+pub(crate) use self::mistakes::{mistaken_path, refuse_tilde};
 pub(crate) use self::numbering::FrameFiles;
 pub(crate) use self::secrets::text_without_secrets;
 use self::secrets::{lasting_url, path_without_secrets, without_secrets};
@@ -27,7 +29,7 @@ pub use self::series::ImageSeries;
 pub(crate) use self::storage::{Stamp, Storage};
 #[cfg(feature = "parquet")]
 pub(crate) use self::{local::Slice, member::Packing, storage::Images};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
 ///
@@ -58,6 +60,8 @@ enum Origin {
     Member(Arc<Member>),
     /// With other than the default series.
     Images(Arc<StatedImages>),
+    /// Stands in for the video of an entry that has only text.
+    Absent,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -118,6 +122,15 @@ impl Source {
         }
     }
 
+    pub(crate) fn absent() -> Self {
+        Self(Origin::Absent)
+    }
+
+    /// Whether it is that of an [entry without a video](crate::Entry::without_video).
+    pub(crate) fn is_absent(&self) -> bool {
+        self.location().0 == Origin::Absent
+    }
+
     /// The source without its series.
     fn location(&self) -> &Self {
         match &self.0 {
@@ -152,7 +165,7 @@ impl Source {
             Origin::Url(_) => true,
             Origin::Member(member) => member.archive.is_remote(),
             Origin::Images(images) => images.location.is_remote(),
-            Origin::Path(_) | Origin::Given(_) => false,
+            Origin::Path(_) | Origin::Given(_) | Origin::Absent => false,
         }
     }
 
@@ -169,7 +182,7 @@ impl Source {
             Origin::Images(images) => {
                 Some([images.location.lasting_name()?, format!("\0{}", images.series).into_bytes()].concat())
             }
-            Origin::Given(_) => None,
+            Origin::Given(_) | Origin::Absent => None,
         }
     }
 
@@ -184,13 +197,14 @@ impl Source {
             Origin::Url(url) => open_url(url, 0..u64::MAX),
             Origin::Given(given) => Ok(given.storage.clone()),
             Origin::Member(member) => member.open(),
+            Origin::Absent => Err(Error::argument("the entry has only text, so there is nothing to open")),
         };
         opened.map_err(|error| error.in_file(self))
     }
 }
 
 fn open_path(path: &Arc<Path>, series: &ImageSeries) -> Result<Arc<dyn Storage>> {
-    let metadata = local::examine(path)?;
+    let metadata = local::examine(path).map_err(|error| mistaken_path(path).unwrap_or(error))?;
     if metadata.is_dir() {
         return Ok(Arc::new(ImageFolder::new(path.clone(), &metadata, series.clone())));
     }
@@ -202,7 +216,7 @@ use remote::open as open_url;
 
 #[cfg(not(feature = "remote"))]
 fn open_url(_url: &str, _scope: std::ops::Range<u64>) -> Result<Arc<dyn Storage>> {
-    Err(crate::Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
+    Err(Error::new(crate::ErrorKind::Unsupported, "reading URLs needs tch-video's `remote` feature"))
 }
 
 pub(crate) fn is_url(text: &str) -> bool {
@@ -231,6 +245,7 @@ impl fmt::Display for Source {
             Origin::Path(path) => path_without_secrets(&path.to_string_lossy()).fmt(f),
             Origin::Url(url) => without_secrets(url).fmt(f),
             Origin::Given(given) => given.name.fmt(f),
+            Origin::Absent => "(no video)".fmt(f),
             Origin::Images(images) => write!(f, "{}", images.location),
             Origin::Member(member) => write!(f, "{}/{}", member.archive, member.name),
         }

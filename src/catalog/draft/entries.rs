@@ -7,6 +7,7 @@ use super::Draft;
 use crate::base::error::{Error, Result};
 use crate::catalog::entry::Entry;
 use crate::catalog::label::{Label, LabelKind};
+use crate::catalog::paths::wildcards;
 use crate::catalog::store::{FieldValue, Place};
 
 impl Draft {
@@ -16,6 +17,10 @@ impl Draft {
         let mut class_names: Arc<[String]> = Arc::default();
         for entry in entries {
             let refusal = |message: String| Error::argument(message).in_file(entry.source());
+            if entry.source.path().is_some_and(wildcards::matches_others) {
+                // Its error says what takes a pattern.
+                entry.source.open()?;
+            }
             let is_score = entry.label.kind() == LabelKind::Score;
             if entry.label != Label::None && *has_scores.get_or_insert(is_score) != is_score {
                 return Err(refusal("a catalog cannot have both classes and scores".into()));
@@ -57,7 +62,9 @@ impl Draft {
             )?;
         }
         entry.moment.map_or(Ok(()), |moment| self.set_moment(moment))?;
+        self.set_crop(entry.crop)?;
         self.set_copy_size(entry.copy_size);
+        self.set_original(entry.original);
         self.set_origin(entry.origin)
     }
 }

@@ -4,12 +4,14 @@ use super::Draft;
 use crate::base::error::{Error, Result, require};
 use crate::base::source::Source;
 use crate::catalog::message::{GIVE_CLASSES, listed, quoted};
-use crate::catalog::store::{Catalog, LabelError, add_names};
+use crate::catalog::paths::{SplitRole, split_role};
+use crate::catalog::store::{Catalog, LabelError, Rows, add_names};
 
 impl Draft {
     pub fn finish(self) -> Result<Catalog> {
         let Self { mut rows, values, written, .. } = self;
         rows.locations.finish().and_then(|()| rows.video_locations.finish()).map_err(Error::data)?;
+        share_training_statistics(&mut rows);
         let in_first_file = |error: Error| match written.files.first() {
             Some(file) => error.in_file(&file.source),
             None => error,
@@ -32,6 +34,17 @@ impl Draft {
             }
             None => Ok(catalog),
         }
+    }
+}
+
+/// Where each split of a robot's dataset is a folder of its own, a model must still see one scale in all of them.
+fn share_training_statistics(rows: &mut Rows) {
+    let is_training = |row| rows.split(row).and_then(|name| split_role(name.as_bytes())) == Some(SplitRole::Training);
+    let Some((_, training)) = rows.robots.iter().find(|(own_rows, _)| is_training(own_rows.start)) else { return };
+    let statistics = training.statistics.clone();
+    let held_out: Vec<bool> = rows.robots.iter().map(|(own_rows, _)| !is_training(own_rows.start)).collect();
+    for ((_, robot), _) in rows.robots.iter_mut().zip(held_out).filter(|&(_, is_held_out)| is_held_out) {
+        robot.statistics = statistics.clone();
     }
 }
 

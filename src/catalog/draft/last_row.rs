@@ -3,6 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::Draft;
+use crate::catalog::entry::Original;
 use crate::catalog::label::{Label, LabelKind, LabeledBox, LabeledSegment};
 use crate::catalog::message::quoted;
 use crate::catalog::store::{FieldValue, Place, Share, StoredVideo};
@@ -98,6 +99,25 @@ impl Draft {
         Ok(())
     }
 
+    /// By its left, top, right and bottom edge.
+    pub fn set_crop(&mut self, crop: Option<[usize; 4]>) -> Result<(), String> {
+        const FARTHEST_EDGE: usize = 1 << 20;
+        let Some(edges @ [left, top, right, bottom]) = crop else { return Ok(()) };
+        self.require_video("a crop")?;
+        if right <= left || bottom <= top || right.max(bottom) > FARTHEST_EDGE {
+            return Err(format!(
+                "the crop runs from {left} to {right} across and from {top} to {bottom} down, which is no part of a \
+                 picture: check the order of its numbers"
+            ));
+        }
+        self.rows.crops.set(self.last_row(), edges.map(|edge| edge as u32));
+        Ok(())
+    }
+
+    pub fn set_original(&mut self, original: Original) {
+        self.rows.originals.set(self.last_row(), original);
+    }
+
     pub fn set_origin(&mut self, origin: usize) -> Result<(), String> {
         // The loader keeps a table for each origin.
         const MOST: usize = 1_000_000;
@@ -119,6 +139,7 @@ impl Draft {
 
     pub fn add_video(&mut self, name: &str, video: Place, offset_sec: f64) -> Result<(), String> {
         const MOST_NAMES: usize = 1024;
+        self.require_video("further videos")?;
         if name.is_empty() {
             return Err("the name of a further video is empty".into());
         }
@@ -141,6 +162,13 @@ impl Draft {
 
     pub fn last_row(&self) -> usize {
         self.len() - 1
+    }
+
+    fn require_video(&self, what: &str) -> Result<(), String> {
+        match self.rows.locations.is_absent(self.last_row()) {
+            true => Err(format!("a row without a video of its own cannot have {what}")),
+            false => Ok(()),
+        }
     }
 
     fn stored(&mut self, label: WrittenLabel) -> Result<Label, String> {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
+use crate::base::source::{mistaken_path, refuse_tilde};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{at_line, listed, quoted};
 use crate::catalog::options::TableOptions;
-use crate::catalog::paths::{Location, is_video};
+use crate::catalog::paths::{Location, is_parquet, is_video};
 use crate::catalog::text::columns::position;
 use crate::catalog::text::{Record, TableLayout, cells, numbered_lines, split_path, with_text, with_text_file};
 use crate::catalog::tree::VideoFinder;
@@ -45,6 +46,18 @@ impl FormatInput {
 
     pub fn location(&self) -> Location {
         self.root.join(self.path.as_os_str().as_encoded_bytes())
+    }
+
+    /// Fails for a path that was meant as something else. Parquet files too may be given as a pattern.
+    pub(super) fn check_paths(&self, takes_patterns: bool) -> Result<()> {
+        let location = self.location();
+        let Some(path) = location.local() else { return Ok(()) };
+        let name = location.file_name();
+        let is_pattern = (takes_patterns && !is_video(name) || is_parquet(name)) && !path.starts_with("~");
+        if let Some(mistake) = mistaken_path(path).filter(|_| !is_pattern) {
+            return Err(mistake.in_file(location.source()));
+        }
+        self.videos.local().map_or(Ok(()), refuse_tilde)
     }
 
     /// Looks for folders of frames if the user has described images, and otherwise for files.

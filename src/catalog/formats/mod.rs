@@ -6,6 +6,7 @@ mod activitynet;
 mod ava;
 mod charades;
 mod contents;
+mod conversations;
 mod data_files;
 mod epic_kitchens;
 mod folder;
@@ -38,6 +39,7 @@ mod without_parquet;
 use serde::{Deserialize, Deserializer};
 
 use self::contents::Reading;
+pub(crate) use self::conversations::is_listed_video;
 pub(crate) use self::input::FormatInput;
 #[cfg(feature = "parquet")]
 use self::lerobot::read as read_lerobot;
@@ -186,6 +188,7 @@ impl Format {
         series.check()?;
         draft.use_images(&series);
         let first_row = draft.len();
+        input.check_paths(self.shape == PathShape::Shards)?;
         (self.read)(draft, input)?;
         if draft.len() == first_row {
             return Err(Error::data("the file lists no videos").in_file(input.location().source()));

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::catalog::draft::Draft;
+use crate::catalog::entry::Original;
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::Location;
@@ -16,18 +17,39 @@ pub(crate) const SAMPLE_KEY: &str = "sample";
 /// JSON strings are text, so any other name is given as an array of its bytes.
 pub(super) const NAME_BYTES_KEY: &str = "file_name_bytes";
 
-const SAMPLE_KEYS: [&str; 10] =
-    ["fields", "boxes", "relative_boxes", "segments", "moment", "videos", "origin", "size", "shared", "episode_row"];
+const SAMPLE_KEYS: &[&str] = &[
+    "fields",
+    "boxes",
+    "relative_boxes",
+    "segments",
+    "moment",
+    "crop",
+    "videos",
+    "origin",
+    "size",
+    "original_size",
+    "shared",
+    "episode_row",
+    "has_video",
+];
 
 /// The members of the value of [`SAMPLE_KEY`]. `None` if it is not ours: a user may have added a key of that name.
 pub(crate) fn sample_members(text: &str) -> Option<Vec<Member<'_>>> {
     json::members(text).filter(|members| members.iter().all(|(key, _)| SAMPLE_KEYS.contains(&&**key)))
 }
 
-/// Exactly the file's name.
-pub(super) fn path<'r>(record: &'r Record, column: Option<usize>) -> Result<Cow<'r, [u8]>, String> {
-    let bytes = record.cell(record.header.iter().position(|name| name == NAME_BYTES_KEY));
-    literal_path(record.untrimmed_cell(column), bytes)
+/// Exactly the file's name. `None` for a row that says that it has no video.
+pub(super) fn path<'r>(
+    record: &'r Record,
+    column: Option<usize>,
+    sample_column: Option<usize>,
+) -> Result<Option<Cow<'r, [u8]>>, String> {
+    let name = record.untrimmed_cell(column);
+    let lacks_video = |sample: Vec<Member>| json::member(&sample, "has_video") == Some("false");
+    if name.is_empty() && sample_members(record.json_cell(sample_column)).is_some_and(lacks_video) {
+        return Ok(None);
+    }
+    literal_path(name, record.cell(record.header.iter().position(|name| name == NAME_BYTES_KEY))).map(Some)
 }
 
 fn literal_path<'a>(name: &'a str, bytes: &str) -> Result<Cow<'a, [u8]>, String> {
@@ -72,6 +94,11 @@ pub(super) fn add_sample<'a>(
             }
             "moment" => draft.set_moment(json::number(value).ok_or_else(malformed)?)?,
             "size" => draft.set_copy_size(serde_json::from_str(value).map_err(|_| malformed())?),
+            "original_size" => {
+                let size = serde_json::from_str::<[u32; 2]>(value).ok().filter(|size| !size.contains(&0));
+                draft.set_original(Original::Sized(size.ok_or_else(malformed)?));
+            }
+            "crop" => draft.set_crop(Some(whole_pixels(serde_json::from_str(value).map_err(|_| malformed())?)))?,
             "shared" => {
                 let shared = shared(draft, root, &json::string(value).ok_or_else(malformed)?)?;
                 let episode_row = json::member(sample, "episode_row").and_then(|row| row.parse().ok());
@@ -80,7 +107,7 @@ pub(super) fn add_sample<'a>(
                 }
                 draft.set_share(Share { shared, episode_row: episode_row.unwrap_or(0) });
             }
-            "episode_row" => {}
+            "episode_row" | "has_video" => {}
             "origin" => draft.set_origin(value.parse().map_err(|_| malformed())?)?,
             _ => {
                 let videos =
@@ -92,6 +119,16 @@ pub(super) fn add_sample<'a>(
         }
     }
     Ok(field_names)
+}
+
+/// The pixels of a scaled copy that lie wholly within a crop, so that none shows what the crop is there to hide.
+fn whole_pixels([left, top, right, bottom]: [f64; 4]) -> [usize; 4] {
+    const ROUNDING: f64 = 1e-6;
+    let [(left, right), (top, bottom)] = [(left, right), (top, bottom)].map(|(start, end)| {
+        let (first, last) = ((start - ROUNDING).ceil() as usize, (end + ROUNDING) as usize);
+        if first < last { (first, last) } else { (start as usize, (start as usize).saturating_add(1)) }
+    });
+    [left, top, right, bottom]
 }
 
 /// The first row that asks for any has the folder's file read.

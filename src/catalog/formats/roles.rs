@@ -9,6 +9,7 @@ use crate::catalog::options::TableOptions;
 use crate::catalog::text::columns::{
     END, SPLIT, START, find, how_to_name, is_plain_label, kind_named, plain, position,
 };
+use crate::catalog::text::crop::CropColumn;
 
 /// What the data says about its own columns.
 #[derive(Clone, Default)]
@@ -25,6 +26,8 @@ pub(super) struct Declared {
     pub is_trimmed: bool,
     /// Nothing says where the paths start, so they may be only the names of videos that lie deeper.
     pub may_omit_folders: bool,
+    /// The record is a conversation, which need not be about anything.
+    pub may_lack_video: bool,
 }
 
 impl Declared {
@@ -45,13 +48,17 @@ pub(super) struct Roles {
     pub relative_boxes: Option<usize>,
     pub segments: Option<usize>,
     pub moment: Option<usize>,
+    pub crop: Option<usize>,
 }
 
 impl Roles {
     pub fn bind(header: &[String], options: &TableOptions, declared: &Declared) -> Result<Self, String> {
         let given = &options.columns;
         let path = declared.path.map_or_else(|| given.find_path(header), |path| Ok(Some(path)))?;
-        let path = path.ok_or_else(|| without_path(header, given.path.as_deref()))?;
+        if path.is_none() && !declared.may_lack_video {
+            return Err(without_path(header, given.path.as_deref()));
+        }
+        given.crop.as_ref().map_or(Ok(()), CropColumn::check)?;
         let may_have_role =
             |name: &String| if declared.plain_fields.contains(name) { String::new() } else { name.clone() };
         let candidates: Vec<String> = header.iter().map(may_have_role).collect();
@@ -68,7 +75,7 @@ impl Roles {
             (None, None) => usual_label(header, &candidates, options, declared, split)?,
         };
         let roles = Self {
-            path: Some(path),
+            path,
             label,
             start: column("start", &given.start, if is_trimmed { &[] } else { START })?,
             end: column("end", &given.end, if is_trimmed { &[] } else { END })?,
@@ -77,6 +84,7 @@ impl Roles {
             relative_boxes: column("relative_boxes", &given.relative_boxes, &[])?,
             segments: column("segments", &given.segments, &[])?,
             moment: column("moment", &given.moment, &[])?,
+            crop: given.crop.as_ref().and_then(|crop| position(header, &crop.column)),
         };
         let is_other_unit = |name: &&String| ["startframe", "startms", "starttimems"].contains(&plain(name).as_str());
         match header.iter().find(is_other_unit) {
@@ -101,6 +109,7 @@ impl Roles {
             ("relative boxes", self.relative_boxes),
             ("segments", self.segments),
             ("moment", self.moment),
+            ("crop", self.crop),
         ];
         roles.into_iter().filter_map(|(role, column)| Some((role, column?)))
     }

@@ -5,19 +5,21 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::conversations::{Conversations, listed_name};
 use super::roles::{Declared, Roles, no_such_column};
 use super::table_videos::VideoColumns;
 use super::{charades, prepared};
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 use crate::catalog::draft::Draft;
+use crate::catalog::entry::Original;
 use crate::catalog::message::quoted;
 use crate::catalog::options::TableOptions;
 use crate::catalog::paths::{
     Location, has_any_extension, is_image, is_url, is_video, without_extension, without_query,
 };
 use crate::catalog::store::{FieldValue, Place};
-use crate::catalog::text::columns::{ColumnNames, kind_named, position, video_named_by};
+use crate::catalog::text::columns::{ColumnNames, how_to_name, kind_named, position, video_named_by};
 use crate::catalog::text::{CellReader, Record, annotations, cells};
 use crate::catalog::tree::{PreparedVersion, VideoFinder};
 
@@ -86,6 +88,7 @@ struct Binding {
     videos: VideoColumns,
     sample_column: Option<usize>,
     has_charades_actions: bool,
+    conversations: Option<Conversations>,
 }
 
 /// Reads the records of one table.
@@ -102,6 +105,7 @@ pub(super) struct TableRows<'a> {
     last_header: Vec<String>,
     first_row: usize,
     ids: VideoIds,
+    has_any_video: bool,
 }
 
 /// The paths that are only a video's name, without its extension or its folders.
@@ -129,6 +133,7 @@ impl<'a> TableRows<'a> {
             last_header: Vec::new(),
             first_row: draft.len(),
             ids: VideoIds::default(),
+            has_any_video: false,
         }
     }
 
@@ -142,15 +147,21 @@ impl<'a> TableRows<'a> {
     ) -> Result<(), String> {
         self.follow_header(draft, record, declared)?;
         draft.line = record.line;
+        if let Some(video) = video {
+            self.has_any_video = true;
+            draft.push(video)?;
+            return self.describe(draft, record);
+        }
         let root = self.table.videos;
-        match video {
-            Some(video) => draft.push(video)?,
-            None => {
-                let wants = self.table.wants;
-                let is_wanted = |path: &Cow<[u8]>| wants.is_none_or(|wants| wants(&root.join(path)));
-                let Some(path) = self.path(draft, record)?.filter(is_wanted) else { return Ok(()) };
-                draft.push(Place::File(root, &path))?;
-            }
+        let Some(paths) = self.paths(draft, record)? else { return Ok(()) };
+        self.has_any_video |= !paths.is_empty();
+        match paths.first() {
+            Some(own) if self.table.wants.is_some_and(|wants| !wants(&root.join(own))) => return Ok(()),
+            Some(own) => draft.push(Place::File(root, own))?,
+            None => draft.push(Place::Source(&Source::absent(), b""))?,
+        }
+        for (place, path) in paths.iter().enumerate().skip(1) {
+            draft.add_video(&listed_name(place), Place::File(root, path), 0.0)?;
         }
         self.describe(draft, record)
     }
@@ -161,6 +172,13 @@ impl<'a> TableRows<'a> {
         }
         if let Some(name) = self.absent.first() {
             return Err(Error::data(no_such_column(name, &self.last_header)));
+        }
+        let is_text_meant = self.table.is_prepared || self.names().path.as_deref() == Some("");
+        if !self.has_any_video && !is_text_meant && draft.len() > self.first_row {
+            return Err(Error::data(format!(
+                "no conversation has a `video` or an `image`: {}, or give \"\" for a file of text alone",
+                how_to_name("path")
+            )));
         }
         if let Some((row, id)) = self.ids.first_unknown.as_ref().filter(|_| !self.ids.is_any_found) {
             let cause = "has no extension, and is not a file or a folder, nor the name of a video";
@@ -219,7 +237,11 @@ impl<'a> TableRows<'a> {
         }
         let stand_in = declared.path;
         let path = stand_in.or_else(|| self.own_video(record));
-        let declared = Declared { path, label: declared.label.or(actions), ..declared.clone() };
+        let conversations =
+            if path.is_some() || self.table.is_prepared { None } else { Conversations::find(header, self.names())? };
+        let may_lack_video = conversations.as_ref().is_some_and(|columns| columns.has(record));
+        let path = path.or(conversations.as_ref().filter(|_| may_lack_video).and_then(|it| it.media.first().copied()));
+        let declared = Declared { path, label: declared.label.or(actions), may_lack_video, ..declared.clone() };
         let roles = Roles::bind(header, self.table.options, &declared)?;
         if draft.label_kind.is_none() && draft.classes.is_none() {
             let label = roles.label.map(|label| &header[label]);
@@ -240,6 +262,7 @@ impl<'a> TableRows<'a> {
             videos: VideoColumns::find(header, roles.path, self.names()),
             sample_column: prepared_column(prepared::SAMPLE_KEY),
             has_charades_actions: actions.is_some(),
+            conversations,
         })
     }
 
@@ -272,6 +295,12 @@ impl<'a> TableRows<'a> {
         if !record.cell(roles.moment).is_empty() {
             draft.set_moment(self.cells.seconds(record.cell(roles.moment))?)?;
         }
+        if let Some(crop) = &self.names().crop {
+            draft.set_crop(crop.edges(record.cell(roles.crop))?)?;
+        }
+        if self.table.is_prepared && !draft.rows.locations.is_absent(draft.last_row()) {
+            draft.set_original(Original::Unknown);
+        }
         self.binding.videos.add(draft, record, self.table.videos, &mut self.cells)?;
         self.add_fields(draft, record)
     }
@@ -290,7 +319,8 @@ impl<'a> TableRows<'a> {
     }
 
     fn add_fields(&mut self, draft: &mut Draft, record: &Record) -> Result<(), String> {
-        let Binding { roles, fields, videos, sample_column, .. } = &*self.binding;
+        let Binding { roles, fields, videos, sample_column, conversations, .. } = &*self.binding;
+        let media = conversations.iter().flat_map(|columns| &columns.media);
         let names = self.names();
         let mut hidden = Vec::new();
         if let Some(sample) = prepared::sample_members(record.json_cell(*sample_column)) {
@@ -299,7 +329,8 @@ impl<'a> TableRows<'a> {
             hidden.push(prepared::SAMPLE_KEY.into());
         }
         for &(column, ref name) in fields.iter().filter(|(_, name)| !hidden.contains(&name.into())) {
-            let is_path = roles.path == Some(column) || videos.has_path_in(record, column);
+            let is_path =
+                media.clone().chain(&roles.path).any(|&it| it == column) || videos.has_path_in(record, column);
             // Fields are printed and stored, and any part of a video's query may be what grants access to it.
             if is_path && is_url(record.cell(Some(column)).as_bytes()) && !names.asks_for(name) {
                 draft.add_field(name, &FieldValue::Text(Source::from(record.cell(Some(column))).name().into()));
@@ -310,12 +341,24 @@ impl<'a> TableRows<'a> {
         Ok(())
     }
 
-    /// `None` for litter.
-    fn path<'r>(&mut self, draft: &mut Draft, record: &'r Record) -> Result<Option<Cow<'r, [u8]>>, String> {
+    /// The record's own video, and then any others of its list. `None` for litter.
+    fn paths<'r>(&mut self, draft: &mut Draft, record: &'r Record) -> Result<Option<Vec<Cow<'r, [u8]>>>, String> {
+        let binding = self.binding.clone();
         if self.table.is_prepared {
-            return prepared::path(record, self.binding.roles.path).map(Some);
+            let path = prepared::path(record, binding.roles.path, binding.sample_column)?;
+            return Ok(Some(path.into_iter().collect()));
         }
-        let Some(path) = cells::path(record.cell(self.binding.roles.path))? else { return Ok(None) };
+        let Some(conversations) = binding.conversations.as_ref().filter(|columns| columns.has(record)) else {
+            return Ok(self.path(draft, record.cell(binding.roles.path))?.map(|path| vec![path]));
+        };
+        let written = conversations.paths(record)?;
+        let found = |path: &Cow<str>| Ok(self.path(draft, path.trim())?.map(|path| path.into_owned().into()));
+        written.iter().map(found).collect()
+    }
+
+    /// `None` for litter.
+    fn path<'r>(&mut self, draft: &mut Draft, cell: &'r str) -> Result<Option<Cow<'r, [u8]>>, String> {
+        let Some(path) = cells::path(cell)? else { return Ok(None) };
         let exists = || self.table.videos.join(&*path).local().is_some_and(|path| path.exists());
         if self.table.declared.may_omit_folders
             && is_video(path.as_bytes())

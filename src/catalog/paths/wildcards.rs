@@ -13,3 +13,10 @@ pub(crate) fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let found = glob::glob_with(&pattern, options).map_err(|error| Error::argument(error.msg))?;
     found.map(|path| path.map_err(|error| Error::io("read a folder", error.into()))).collect()
 }
+
+/// Whether a path that is to be taken literally is a pattern for some files.
+pub(crate) fn matches_others(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().contains(&b'*')
+        && !path.exists()
+        && expand(path).is_ok_and(|found| !found.is_empty())
+}

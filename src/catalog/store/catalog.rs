@@ -15,7 +15,7 @@ use super::rows::{Rows, StoredVideo};
 use crate::base::error::{Error, Result};
 use crate::base::parallel;
 use crate::base::source::Source;
-use crate::catalog::entry::{Entry, NamedVideo};
+use crate::catalog::entry::{Entry, NamedVideo, Original};
 use crate::catalog::field::Field;
 use crate::catalog::label::{Label, LabelKind};
 use crate::catalog::message::{listed, quoted};
@@ -76,7 +76,7 @@ impl Catalog {
     /// If no entry is in that split. The message lists the splits there are.
     pub fn split(&self, name: &str) -> Result<Self> {
         let wanted = folded(name);
-        let split = self.select(|part, row| part.rows.split(row) == Some(&wanted));
+        let split = self.select(|part, row| part.split(row) == Some(&wanted));
         if split.is_empty() {
             return Err(no_such_split(name, &self.splits()));
         }
@@ -191,6 +191,26 @@ impl Catalog {
         part.rows.copy_sizes.get(row)
     }
 
+    /// The height and width of the video that a prepared copy was made from, to which its fields' pixels refer.
+    pub(crate) fn original_size(&self, index: usize) -> Option<[usize; 2]> {
+        let (part, row) = self.locate(index);
+        let Original::Sized([width, height]) = part.rows.originals.get(row) else { return None };
+        Some([height as usize, width as usize])
+    }
+
+    /// Whether the entry has a prepared copy, and the size of the original is not known.
+    pub(crate) fn may_be_rescaled(&self, index: usize) -> bool {
+        let (part, row) = self.locate(index);
+        part.rows.originals.get(row) == Original::Unknown
+    }
+
+    /// As `[[top, left], [height, width]]`, in pixels of the entry's own upright video. It is never empty, but may
+    /// reach beyond the picture.
+    pub(crate) fn crop(&self, index: usize) -> Option<[[usize; 2]; 2]> {
+        let (part, row) = self.locate(index);
+        part.rows.crop(row).map(|[left, top, right, bottom]| [[top, left], [bottom - top, right - left]])
+    }
+
     pub(crate) fn field(&self, index: usize, name: &str) -> Option<Field> {
         let (part, row) = self.locate(index);
         part.rows.fields.get(row, name, &part.rows.locations)
@@ -281,6 +301,10 @@ impl Catalog {
     pub(crate) fn split_sizes(&self) -> Vec<(&str, usize)> {
         let mut sizes = BTreeMap::new();
         for (part, rows) in self.by_part() {
+            if part.held_out.is_some() {
+                rows.filter_map(|row| part.split(row)).for_each(|name| *sizes.entry(name).or_default() += 1);
+                continue;
+            }
             let mut counts = vec![0; part.rows.split_names.len() + 1];
             rows.for_each(|row| counts[usize::from(part.rows.splits.get(row))] += 1);
             for (name, count) in part.rows.split_names.iter().zip(&counts[1..]).filter(|&(_, &count)| count > 0) {
@@ -310,7 +334,8 @@ impl Catalog {
     /// `class_ids` has the class of each value in the rows' labels.
     pub(crate) fn new(rows: Rows, label_kind: LabelKind, class_ids: Vec<usize>, classes: Classes) -> Self {
         let origin_count = rows.origins.by_row.iter().max().map_or(1, |&last| last as usize + 1);
-        let part = Part { rows: Arc::new(rows), class_ids: class_ids.into(), label_kind, start: 0, origin: None };
+        let class_ids = class_ids.into();
+        let part = Part { rows: Arc::new(rows), class_ids, label_kind, start: 0, origin: None, held_out: None };
         let catalog = Self {
             parts: [part].into(),
             classes: Arc::new(classes),
@@ -343,7 +368,7 @@ impl Catalog {
     }
 
     /// Each part, with those of its rows that are selected.
-    pub(super) fn by_part(&self) -> impl Iterator<Item = (&Part, impl Iterator<Item = usize> + Clone)> {
+    pub(super) fn by_part(&self) -> impl Iterator<Item = (&Part, impl ExactSizeIterator<Item = usize> + Clone)> {
         let entries_before = move |row: usize| match &self.selection {
             Some(rows) => rows.partition_point(|&selected| (selected as usize) < row),
             None => row,

@@ -5,8 +5,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::catalog::Catalog;
 
 impl Catalog {
-    /// A hash of the relative paths, segments, moments, image series and origins. Resume states hold it, so it must
-    /// never change.
+    /// A hash of the relative paths, segments, moments, crops, image series and origins. Resume states hold it, so it
+    /// must never change.
     pub(crate) fn fingerprint(&self) -> u64 {
         self.fingerprint_of(|seconds| seconds, false)
     }
@@ -53,6 +53,9 @@ impl Catalog {
             hasher.update(&time(segment.end).to_le_bytes());
             if let Some(moment) = part.rows.moments.get(row) {
                 hasher.update(&moment.to_le_bytes());
+            }
+            for edge in part.rows.crop(row).into_iter().flatten() {
+                hasher.update(&(edge as u64).to_le_bytes());
             }
             let stated = part.rows.corrections.stated_series.as_ref().filter(|_| has_stated_rates);
             if let Some(series) = stated.or(part.rows.locations.series(row)).filter(|it| !it.is_plain()) {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::column::Strings;
-use crate::base::source::{ImageSeries, Source, Stamp};
+use crate::base::source::{ImageSeries, Source, Stamp, refuse_tilde};
 use crate::catalog::message::quoted_bytes;
 use crate::catalog::paths::{self, Location, folder_of, without_extension};
 
-/// The folder of a source that is neither a file nor a URL.
+/// The folder of a source that is neither a file nor a URL, or is absent.
 const NO_FOLDER: u32 = u32::MAX;
 /// In bytes, for a path or a URL with its signature.
 const LONGEST_PATH: usize = 64 << 10;
@@ -56,6 +56,9 @@ impl Locations {
         if let Some(source) = self.given(row) {
             return source.clone();
         }
+        if self.is_absent(row) {
+            return Source::absent();
+        }
         let (folder, name) = self.path_parts(row);
         match self.members.get(row) {
             Some(bytes) => {
@@ -75,6 +78,10 @@ impl Locations {
                 }
             }
         }
+    }
+
+    pub fn is_absent(&self, row: usize) -> bool {
+        self.folder_of[row] == NO_FOLDER && self.given(row).is_none()
     }
 
     /// The path or URL of a row that is a file.
@@ -104,7 +111,7 @@ impl Locations {
         let folder = self.folder_of[row];
         let name = self.names.get(row);
         if folder == NO_FOLDER {
-            return paths::confined(name);
+            return if self.is_absent(row) { PathBuf::new() } else { paths::confined(name) };
         }
         let relative_folder = self.relative_folders.get(folder as usize);
         if self.members.is_empty() && paths::is_http(self.folders.get(folder as usize)) {
@@ -120,7 +127,10 @@ impl Locations {
 
     /// How many different videos these rows name.
     pub fn count_videos(&self, rows: impl Iterator<Item = usize>) -> usize {
-        rows.map(|row| (self.path_parts(row), self.series(row))).collect::<HashSet<_>>().len()
+        rows.filter(|&row| !self.is_absent(row))
+            .map(|row| (self.path_parts(row), self.series(row)))
+            .collect::<HashSet<_>>()
+            .len()
     }
 
     pub fn is_remote(&self, row: usize) -> bool {
@@ -156,6 +166,9 @@ impl Locations {
                 Err(format!("{} is over {} KiB, the limit for a path", quoted_bytes(path), LONGEST_PATH >> 10))
             }
             Place::File(root, path) => {
+                if path.starts_with(b"~/") && !root.join("~").is_folder() {
+                    refuse_tilde(paths::as_path(path)).map_err(|error| error.message().to_owned())?;
+                }
                 if !paths::is_absolute(path) {
                     self.add_root(root);
                     self.uses_roots = true;
@@ -182,6 +195,10 @@ impl Locations {
     }
 
     fn push_source(&mut self, source: &Source, relative_path: &[u8]) -> Result<(), String> {
+        if source.is_absent() {
+            self.folder_of.push(NO_FOLDER);
+            return self.names.push(b"");
+        }
         self.use_images(source.image_series().unwrap_or(&ImageSeries::default()));
         if let Some(path) = source.path() {
             return self.push(Place::File(&Location::default(), path.as_os_str().as_encoded_bytes()));

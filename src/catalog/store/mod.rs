@@ -5,6 +5,7 @@ mod cell_type;
 mod classes;
 mod column;
 mod concat;
+mod episode_split;
 mod fields;
 mod fingerprint;
 mod locations;
@@ -12,6 +13,7 @@ mod part;
 mod robot;
 mod rows;
 mod shared;
+mod statistics;
 mod summary;
 
 pub use self::catalog::Catalog;
@@ -23,4 +25,8 @@ pub(crate) use self::locations::Place;
 pub(crate) use self::rows::{Rows, Share, Shared, StoredVideo};
 pub(crate) use self::shared::{SHARED_FILE, SharedFile};
 #[cfg(feature = "parquet")]
-pub(crate) use self::{fields::ComputedFields, rows::RobotSample};
+pub(crate) use self::{
+    fields::ComputedFields,
+    rows::RobotSample,
+    statistics::{Statistics, StatisticsTable},
+};

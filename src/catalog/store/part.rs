@@ -7,6 +7,9 @@ use super::rows::Rows;
 use crate::catalog::entry::{ClassNames, Entry};
 use crate::catalog::label::{Label, LabelKind, LabeledBox, LabeledSegment};
 
+/// What a split by episode calls the rows that it keeps, and those that it holds out.
+pub(super) const EPISODE_SPLITS: [&str; 2] = ["train", "val"];
+
 #[derive(Clone)]
 pub(super) struct Part {
     pub rows: Arc<Rows>,
@@ -17,6 +20,8 @@ pub(super) struct Part {
     pub start: usize,
     /// Set by a concatenation. It hides the rows' own origins.
     pub origin: Option<usize>,
+    /// Whether a split by episode has held each row out. It hides the rows' own splits.
+    pub held_out: Option<Arc<[bool]>>,
 }
 
 impl Part {
@@ -26,6 +31,13 @@ impl Part {
 
     pub fn origin(&self, row: usize) -> usize {
         self.origin.unwrap_or_else(|| self.rows.origins.get(row) as usize)
+    }
+
+    pub fn split(&self, row: usize) -> Option<&str> {
+        match &self.held_out {
+            Some(held_out) => Some(EPISODE_SPLITS[usize::from(held_out[row])]),
+            None => self.rows.split(row),
+        }
     }
 
     /// `new_ids` has the new id of each class.
@@ -57,15 +69,17 @@ impl Part {
             relative_path: rows.locations.relative_path(row),
             label: self.label(row),
             segment: rows.segment(row),
-            split: rows.split(row).map(str::to_owned),
+            split: self.split(row).map(str::to_owned),
             fields: rows.fields.of_row(row, &rows.locations),
             boxes: rows.boxes.get(row).iter().map(labeled_box).collect(),
             has_relative_boxes: rows.has_relative_boxes.get(row),
             labeled_segments: rows.labeled_segments.get(row).iter().map(labeled_segment).collect(),
             moment: rows.moments.get(row),
+            crop: rows.crop(row),
             videos: rows.named_videos(row),
             origin: self.origin(row),
             copy_size: rows.copy_sizes.get(row),
+            original: rows.originals.get(row),
             class_names: ClassNames(self.classes_of(row).next().map(|_| classes.names.clone())),
         }
     }

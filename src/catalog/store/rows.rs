@@ -1,5 +1,6 @@
 //! The columns of the rows that were read together.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,10 +10,12 @@ use indexmap::IndexSet;
 use super::column::{Lists, Values};
 use super::fields::FieldStore;
 use super::locations::Locations;
+use super::statistics::Statistics;
 use crate::base::source::ImageSeries;
-use crate::catalog::entry::NamedVideo;
+use crate::catalog::entry::{NamedVideo, Original};
 use crate::catalog::label::{Label, LabeledBox, LabeledSegment};
 use crate::catalog::message::Remarks;
+use crate::media::depth::DepthScale;
 use crate::media::sampling::{Episode, EpisodeRow, Frames};
 
 /// Labels have the numbers of their values in place of class ids, so that other classes need no copy of the rows.
@@ -30,12 +33,16 @@ pub(crate) struct Rows {
     pub has_relative_boxes: Values<bool>,
     pub labeled_segments: Lists<LabeledSegment>,
     pub moments: Values<Option<f64>>,
+    /// The left, top, right and bottom edge. Zeros stand for none.
+    pub crops: Values<[u32; 4]>,
     pub videos: Lists<StoredVideo>,
     pub video_names: IndexSet<String>,
     pub video_locations: Locations,
     pub origins: Values<u32>,
     pub copy_sizes: Values<Option<[u32; 2]>>,
-    pub robot_sample: Option<RobotSample>,
+    pub originals: Values<Original>,
+    /// Each dataset of a robot, with its rows.
+    pub robots: Vec<(Range<usize>, RobotSample)>,
     /// Ends at the last row that has one.
     pub shares: Vec<Option<Share>>,
     pub corrections: Corrections,
@@ -53,6 +60,11 @@ pub(crate) struct RobotSample {
     /// Each camera's name, and its frames around a row's moment.
     pub cameras: Vec<(String, Frames)>,
     pub numeric_fields: Vec<String>,
+    /// By the names of the cameras that give distances.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub depth_scales: BTreeMap<String, DepthScale>,
+    #[serde(default)]
+    pub statistics: Statistics,
 }
 
 /// How the rows differ from what version 0.1 read from the same files, whose resume states must still resume.
@@ -65,10 +77,12 @@ pub(crate) struct Corrections {
 }
 
 /// What many rows of a prepared folder have in common. The names of its fields, and of theirs, are part of the format.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Shared {
-    pub robot: Option<RobotSample>,
+    pub robot: Option<Arc<RobotSample>>,
+    /// The key of what has the robot in its place, so that each episode need not repeat the statistics.
+    pub robot_of: Option<String>,
     pub episode: Option<Episode>,
     /// Part of a `loader` table, which means nothing to a catalog.
     pub loader: Option<toml::Table>,
@@ -101,7 +115,14 @@ impl Rows {
     }
 
     pub fn robot_sample(&self, row: usize) -> Option<&RobotSample> {
-        self.share(row).map_or(self.robot_sample.as_ref(), |share| share.shared.robot.as_ref())
+        match self.share(row) {
+            Some(share) => share.shared.robot.as_deref(),
+            None => self.robots.iter().find(|(rows, _)| rows.contains(&row)).map(|(_, robot)| robot),
+        }
+    }
+
+    pub fn crop(&self, row: usize) -> Option<[usize; 4]> {
+        Some(self.crops.get(row).map(|edge| edge as usize)).filter(|edges| *edges != [0; 4])
     }
 
     pub fn own_values(&self, row: usize) -> &[usize] {

@@ -26,6 +26,6 @@ impl Catalog {
 
     pub(crate) fn split_of(&self, index: usize) -> Option<&str> {
         let (part, row) = self.locate(index);
-        part.rows.split(row)
+        part.split(row)
     }
 }

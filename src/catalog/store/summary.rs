@@ -16,13 +16,15 @@ impl Catalog {
 
     fn summary(&self) -> String {
         let has_moments = self.has_moments();
+        let absent = self.located().filter(|&(part, row)| part.rows.locations.is_absent(row)).count();
         let videos = if has_moments || self.located().any(|(part, row)| part.rows.segment(row).is_some()) {
             let name = if has_moments { "moment" } else { "segment" };
             let videos = self.by_part().map(|(part, rows)| part.rows.locations.count_videos(rows)).sum();
-            format!("{} of {}", counted(self.len(), name), counted(videos, "video"))
+            format!("{} of {}", counted(self.len() - absent, name), counted(videos, "video"))
         } else {
-            counted(self.len(), "video")
+            counted(self.len() - absent, "video")
         };
+        let videos = if absent > 0 { format!("{videos} and {} of text", counted(absent, "row")) } else { videos };
         let classes = counted(self.classes().len(), "class");
         let labels = match self.label_kind() {
             LabelKind::None | LabelKind::Class => classes,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 
+use super::crop::CropColumn;
 use crate::catalog::label::LabelKind;
 use crate::catalog::message::listed;
 
@@ -22,6 +23,7 @@ pub(crate) struct ColumnNames {
     pub relative_boxes: Option<String>,
     pub segments: Option<String>,
     pub moment: Option<String>,
+    pub crop: Option<CropColumn>,
     #[serde(default)]
     pub videos: BTreeMap<String, NamedVideoColumns>,
     /// The only columns to keep as fields.
@@ -153,8 +155,9 @@ pub(crate) fn video_named_by(column: &str) -> Option<&str> {
 impl ColumnNames {
     /// The columns that were named for a role.
     pub fn given(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        let Self { path, label, start, end, split, boxes, relative_boxes, segments, moment, videos, .. } = self;
+        let Self { path, label, start, end, split, boxes, relative_boxes, segments, moment, crop, videos, .. } = self;
         let roles = [path, label, start, end, split, boxes, relative_boxes, segments, moment].into_iter().flatten();
+        let roles = roles.chain(crop.iter().map(|crop| &crop.column));
         let offsets = videos.values().filter_map(|video| match &video.offset {
             Offset::Column(column) => Some(column),
             Offset::Seconds(_) => None,

@@ -7,6 +7,7 @@ mod cell;
 pub(crate) mod cells;
 pub(crate) mod class_file;
 pub(crate) mod columns;
+pub(crate) mod crop;
 mod file;
 mod label;
 mod label_map;

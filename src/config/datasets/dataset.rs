@@ -32,12 +32,21 @@ pub(super) struct DatasetTable {
     delta_timestamps: BTreeMap<String, Vec<f64>>,
     /// Other datasets of the file, each as `NAME` or `NAME:SPLIT`.
     pub concat: Option<Vec<String>>,
+    pub split_by_episode: Option<EpisodeSplit>,
     #[serde(default)]
     columns: ColumnNames,
     #[serde(default)]
     loader: Config,
     #[serde(default)]
     splits: BTreeMap<String, SplitTable>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { val_share = 0.1, seed = 0 }")]
+pub(super) struct EpisodeSplit {
+    pub val_share: f64,
+    #[serde(default)]
+    pub seed: u64,
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::dataset::DatasetTable;
+use super::dataset::{DatasetTable, EpisodeSplit};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::{
     Catalog, Location, SplitRole, at_line, folded, line_of, listed, quoted, redacted, split_role, with_small_text,
@@ -56,11 +56,16 @@ impl DatasetsFile {
     /// Other splits may come with it. `enclosing` has the concatenations that this is a member of.
     fn read_with_split(&self, name: &str, split: &str, enclosing: &[&str]) -> Result<Catalog> {
         let table = self.table(name)?;
+        let split = if table.split_by_episode.is_some() { "" } else { split };
         let dataset = match &table.concat {
             Some(members) => self.join(table, members, split, &[enclosing, &[name]].concat()),
             None => table.read(&self.location.parent(), split),
         };
-        dataset.map_err(|error| self.in_dataset(name, error))
+        let divided = dataset.and_then(|dataset| match &table.split_by_episode {
+            Some(EpisodeSplit { val_share, seed }) => dataset.with_episode_splits(*val_share, *seed),
+            None => Ok(dataset),
+        });
+        divided.map_err(|error| self.in_dataset(name, error))
     }
 
     fn table(&self, name: &str) -> Result<&DatasetTable> {

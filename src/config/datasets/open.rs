@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::file::DatasetsFile;
 use crate::base::error::{Error, Result};
+use crate::base::source::mistaken_path;
 use crate::catalog::{Catalog, Format, FormatInput, Location, TableOptions, has_extension, is_parquet};
 
 const DATASETS_FILE: &str = "datasets.toml";
@@ -68,13 +69,16 @@ fn open(dataset: &Path) -> Result<Catalog> {
         return Ok(part.announce(location.source()));
     }
     if text.contains(['{', '*']) {
-        if is_parquet(location.file_name()) {
+        if is_parquet(location.file_name()) || has_extension(location.file_name(), &["csv", "tsv", "json", "jsonl"]) {
             return Catalog::from_table(dataset, &TableOptions::new());
         }
         return Catalog::from_shards(dataset);
     }
     if let Some(file) = datasets_file.filter(|_| !name.contains('.')) {
         return file?.open(name, split);
+    }
+    if let Some(mistake) = mistaken_path(Path::new(if text.starts_with("hf://") { text } else { name })) {
+        return Err(mistake.in_file(location.source()));
     }
     let cause = dataset.metadata().err().unwrap_or_else(|| io::ErrorKind::NotFound.into());
     let is_bare_name = !name.contains(['/', '.']);

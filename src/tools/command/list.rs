@@ -42,7 +42,7 @@ fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
     let fields: Map<String, Value> =
         entry.fields().iter().map(|(name, field)| (name.to_owned(), json!(field.without_secrets()))).collect();
     let mut line = json!({
-        "path": entry.source().name(), "label": entry.label(), "class": class_names(catalog, entry.label()),
+        "path": entry.has_video().then(|| entry.source().name()), "label": entry.label(), "class": class_names(catalog, entry.label()),
         "split": entry.split(), "start": start, "end": end, "fields": fields,
     });
     let of_box =
@@ -66,6 +66,9 @@ fn as_json(catalog: &Catalog, entry: &Entry) -> Value {
     if let Some(moment) = entry.moment() {
         line["moment"] = moment.into();
     }
+    if let Some((x, y, (width, height))) = entry.crop() {
+        line["crop"] = json!({ "x": x, "y": y, "width": width, "height": height });
+    }
     if catalog.origin_count() > 1 {
         line["origin"] = entry.origin().into();
     }
@@ -86,6 +89,7 @@ fn as_columns(catalog: &Catalog, entry: &Entry) -> String {
     columns.extend(entry.segment().map(|segment| format!("{} s to {} s", segment.start, segment.end)));
     columns.extend(entry.source().image_series().map(ToString::to_string));
     columns.extend(entry.moment().map(|moment| format!("at {moment} s")));
+    columns.extend(entry.crop().map(|(x, y, (width, height))| format!("{width}x{height} from {x},{y}")));
     columns.extend(entry.split().map(str::to_owned));
     columns.iter().map(|column| printable(column)).collect::<Vec<_>>().join("\t")
 }

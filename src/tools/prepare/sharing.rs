@@ -24,7 +24,12 @@ pub(super) fn gather(catalog: &Catalog) -> Result<(SharedFile, Vec<Option<String
         let loader = loaders.get(&catalog.split_of(index)).unwrap_or(&loaders[&None]);
         let addresses = (episode.map(ptr::from_ref), robot.map(ptr::from_ref), ptr::from_ref(loader));
         let add = || {
-            let shared = Shared { episode: episode.cloned(), robot: robot.cloned(), loader: loader.clone() };
+            let shared = Shared {
+                episode: episode.cloned(),
+                robot: robot.cloned().map(Into::into),
+                robot_of: None,
+                loader: loader.clone(),
+            };
             let text = toml::to_string(&shared).ok().filter(|text| !text.is_empty())?;
             let key = format!("{:032x}", xxh3_128(text.as_bytes()));
             file.insert(key.clone(), shared);

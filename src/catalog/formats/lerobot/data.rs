@@ -175,12 +175,17 @@ impl DataReader<'_> {
                 continue;
             }
             for it in footage {
-                draft.add_video(&it.camera.name, Place::Source(&it.source, &path_of_images(it)), offset(it))?;
+                for name in it.camera.names() {
+                    draft.add_video(&name, Place::Source(&it.source, &path_of_images(it)), offset(it))?;
+                }
             }
         }
-        let in_own_time =
-            |it: &Footage| (it.camera.name.to_string(), it.seconds.start - offset(it)..it.seconds.end - offset(it));
-        self.rows.push_episode(Episode { fps, row_times, footage: footage.iter().map(in_own_time).collect() });
+        let mut shown = Vec::new();
+        for it in footage {
+            let in_own_time = it.seconds.start - offset(it)..it.seconds.end - offset(it);
+            shown.extend(it.camera.names().map(|name| (name, in_own_time.clone())));
+        }
+        self.rows.push_episode(Episode { fps, row_times, footage: shown });
         Ok(())
     }
 }

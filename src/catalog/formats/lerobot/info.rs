@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,6 +10,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::message::{quoted, redacted};
 use crate::catalog::paths::Location;
 use crate::catalog::text::with_small_text;
+use crate::media::depth::DepthScale;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub(super) enum Version {
@@ -34,11 +34,16 @@ pub(super) struct Info {
     pub data_path: String,
     pub video_path: Option<String>,
     pub features: BTreeMap<String, Feature>,
+    /// The statistics are each episode's, as in v2.1.
+    #[serde(skip)]
+    pub has_episode_statistics: bool,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Feature {
     dtype: String,
+    #[serde(default)]
+    shape: Value,
     #[serde(default)]
     info: Value,
     #[serde(default)]
@@ -48,11 +53,28 @@ pub(super) struct Feature {
 pub(super) struct Camera {
     /// The feature's name, as it is in paths and columns.
     pub key: String,
-    /// Its video's. That of a depth camera says that it gives grey levels, and no distances.
-    pub name: Arc<str>,
     /// Its frames are images in the data files, and not videos.
     pub has_images: bool,
     pub is_depth: bool,
+    /// Depth has none if it is stored in another way than lerobot's, as the first converters did.
+    pub scale: Option<DepthScale>,
+}
+
+impl Camera {
+    /// The name under which depth is a grey picture.
+    pub fn gray_name(&self) -> Option<String> {
+        self.is_depth.then(|| format!("{}.gray", self.key))
+    }
+
+    /// Whether it gives colours or distances, under its key.
+    pub fn is_readable(&self) -> bool {
+        !self.is_depth || self.scale.is_some()
+    }
+
+    /// Those of its video.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.is_readable().then(|| self.key.clone()).into_iter().chain(self.gray_name())
+    }
 }
 
 impl Info {
@@ -61,12 +83,14 @@ impl Info {
             let malformed = |error: serde_json::Error| {
                 Error::data(format!("this is not what LeRobot writes: {}", redacted(&error.to_string())))
             };
-            check_layout(&serde_json::from_str(text).map_err(malformed)?)?;
-            let info: Self = serde_json::from_str(text).map_err(malformed)?;
+            let written: Value = serde_json::from_str(text).map_err(malformed)?;
+            check_layout(&written)?;
+            let has_episode_statistics = written["codebase_version"] == "v2.1";
+            let info = Self { has_episode_statistics, ..serde_json::from_str(text).map_err(malformed)? };
             if !(0.001..=100_000.0).contains(&info.fps) || info.chunks_size == 0 {
                 return Err(Error::data("`fps` and `chunks_size` must be positive"));
             }
-            if info.cameras().is_empty() {
+            if info.cameras()?.is_empty() {
                 return Err(Error::data("the dataset has no camera: no feature has the `dtype` `video` or `image`"));
             }
             Ok(info)
@@ -74,14 +98,19 @@ impl Info {
     }
 
     /// By name, but those with colour before those with depth, and videos before images.
-    pub fn cameras(&self) -> Vec<Camera> {
-        let camera = |(key, feature): (&String, &Feature)| {
-            let name = if feature.is_depth() { format!("{key}.gray") } else { key.clone() }.into();
-            Camera { key: key.clone(), name, has_images: feature.dtype == "image", is_depth: feature.is_depth() }
-        };
-        let mut cameras: Vec<Camera> = self.features.iter().filter(|(_, it)| it.is_camera()).map(camera).collect();
+    pub fn cameras(&self) -> Result<Vec<Camera>> {
+        let mut cameras = Vec::new();
+        for (key, feature) in self.features.iter().filter(|(_, it)| it.is_camera()) {
+            let is_depth = feature.is_depth();
+            let scale = (is_depth && feature.has_distances()).then(|| {
+                let keys = "`video.depth_min`, `video.depth_max`, `video.shift`, `video.use_log` or `depth_unit`";
+                feature.depth_scale().ok_or_else(|| Error::data(format!("{} has an impossible {keys}", quoted(key))))
+            });
+            let has_images = feature.dtype == "image";
+            cameras.push(Camera { key: key.clone(), has_images, is_depth, scale: scale.transpose()? });
+        }
         cameras.sort_by_key(|camera| (camera.is_depth, camera.has_images));
-        cameras
+        Ok(cameras)
     }
 
     /// Each split with its episodes, which are written as in `0:50`, `50:` or `0:80%`.
@@ -121,6 +150,29 @@ impl Feature {
         let flags =
             [&self.info["is_depth_map"], &self.info["video.is_depth_map"], &self.video_info["video.is_depth_map"]];
         flags.contains(&&Value::Bool(true))
+    }
+
+    /// Whether depth is stored as lerobot stores it: as images of one channel, or as 12-bit grey video.
+    fn has_distances(&self) -> bool {
+        let has_one_channel = self.shape.as_array().is_some_and(|shape| shape.len() == 2 || shape.contains(&1.into()));
+        let pixel_format = self.info["video.pix_fmt"].as_str().or(self.video_info["video.pix_fmt"].as_str());
+        match (&*self.dtype, pixel_format) {
+            ("image", _) => has_one_channel || !self.info["depth_unit"].is_null(),
+            (_, Some(format)) => format.starts_with("gray12"),
+            (_, None) => !self.info["video.depth_max"].is_null(),
+        }
+    }
+
+    /// What is not stated has the default of lerobot's `DepthEncoderConfig`. `None` if what is stated makes no sense.
+    fn depth_scale(&self) -> Option<DepthScale> {
+        let stated = |key: &str| Some(&self.info[key]).filter(|value| !value.is_null());
+        if self.dtype == "image" {
+            return DepthScale::in_unit(stated("depth_unit").map(|unit| unit.as_str().unwrap_or_default()));
+        }
+        let metres = |key, default| stated(key).map_or(Some(default), Value::as_f64);
+        let is_logarithmic = stated("video.use_log").map_or(Some(true), Value::as_bool)?;
+        let shift = is_logarithmic.then_some(metres("video.shift", 3.5)?);
+        DepthScale::of_codes(metres("video.depth_min", 0.01)?, metres("video.depth_max", 10.0)?, shift)
     }
 }
 

@@ -6,6 +6,7 @@ mod images;
 mod info;
 mod meta;
 mod series;
+mod statistics;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use super::input::FormatInput;
 use crate::base::error::{Error, Result, require};
 use crate::catalog::draft::Draft;
 use crate::catalog::message::{counted, listed, quoted};
-use crate::catalog::store::RobotSample;
+use crate::catalog::store::{RobotSample, Statistics};
 use crate::media::sampling::Frames;
 
 pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
@@ -25,7 +26,7 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     let info_file = root.join(INFO_FILE);
     let in_info = |error: Error| error.in_file(info_file.source());
     let info = Info::read(&info_file)?;
-    let cameras = info.cameras();
+    let cameras = info.cameras()?;
     let windows = fields::windows(&input.delta_timestamps, info.fps).map_err(in_info)?;
     let keeps = |name: &str| input.options.columns.keeps(name) || windows.contains_key(name);
 
@@ -46,10 +47,16 @@ pub(super) fn read(draft: &mut Draft, input: &FormatInput) -> Result<()> {
     draft.begin_file(&root);
     reader.read(draft, &episodes)?;
 
-    let cameras = camera_windows(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
+    let robot_cameras = camera_windows(&cameras, &reader.rows, &windows, info.fps).map_err(in_info)?;
     let fields = EpisodeFields::new(reader.rows, &windows, keeps);
-    // Where `datasets.toml` gives each split a folder, the wanted one is read first.
-    draft.rows.robot_sample.get_or_insert(RobotSample { cameras, numeric_fields: fields.numeric_names() });
+    let (folder, has_episode_statistics) = (root.clone(), info.has_episode_statistics);
+    let robot = RobotSample {
+        cameras: robot_cameras,
+        numeric_fields: fields.numeric_names(),
+        depth_scales: cameras.iter().filter_map(|camera| Some((camera.key.clone(), camera.scale?))).collect(),
+        statistics: Statistics::new(move || statistics::read(&folder, has_episode_statistics)),
+    };
+    draft.rows.robots.push((first_row..draft.len(), robot));
     draft.rows.fields.add_computed(first_row..draft.len(), Arc::new(fields));
 
     let version = if info.version == Version::Two { "v2" } else { "v3" };
@@ -65,29 +72,36 @@ fn camera_windows(
     fps: f64,
 ) -> Result<Vec<(String, Frames)>> {
     let footage = || rows.episodes.iter().flat_map(|(_, episode)| &episode.footage);
-    let cameras: Vec<&Camera> = cameras.iter().filter(|it| footage().any(|(name, _)| **name == *it.name)).collect();
-    let has_views = cameras.iter().any(|camera| !camera.is_depth || windows.contains_key(&*camera.name));
-    if let Some(depth) = cameras.iter().find(|it| it.is_depth && (windows.contains_key(&it.key) || !has_views)) {
+    let has_footage = |camera: &&Camera| footage().any(|(name, _)| camera.names().any(|own| own == *name));
+    let cameras: Vec<&Camera> = cameras.iter().filter(has_footage).collect();
+    let shown_names = |camera: &&Camera| {
+        let gray = camera.gray_name().filter(|name| windows.contains_key(name));
+        camera.is_readable().then(|| camera.key.clone()).into_iter().chain(gray)
+    };
+    let shown: Vec<String> = cameras.iter().flat_map(shown_names).collect();
+    let is_wanted = |camera: &Camera| windows.contains_key(&camera.key) || shown.is_empty();
+    if let Some(depth) = cameras.iter().find(|camera| !camera.is_readable() && is_wanted(camera)) {
         return Err(Error::argument(format!(
-            "{} holds depth, which cannot be read as distances: for its stored levels as a grey picture, name {} in \
-             `delta_timestamps`",
+            "{} holds depth, but neither as 12-bit grey video nor as images of one channel, so it gives no distances: \
+             for its stored levels as a grey picture, name {} in `delta_timestamps`",
             quoted(&depth.key),
-            quoted(&depth.name)
+            quoted(&depth.gray_name().unwrap_or_default())
         )));
     }
-    let known: Vec<&str> =
-        rows.features.iter().map(|(name, _)| &**name).chain(cameras.iter().map(|it| &*it.name)).collect();
+    let features = rows.features.iter().map(|(name, _)| name.clone());
+    let known: Vec<String> = features.chain(cameras.iter().flat_map(|camera| camera.names())).collect();
     for name in windows.keys() {
         require!(
-            known.contains(&&**name),
+            known.contains(name),
             "`delta_timestamps` has {}, but the features are {}",
             quoted(name),
             listed(&known)
         );
     }
-    let window = |Camera { name, .. }: &Camera| {
-        let steps = windows.get(&**name).map_or(&[0][..], Vec::as_slice);
-        (name.to_string(), Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps)))
+    let window = |name: String| {
+        let steps = windows.get(&name).map_or(&[0][..], Vec::as_slice);
+        let frames = Frames::at_offsets(steps.iter().map(|&step| step as f64 / fps));
+        (name, frames)
     };
-    Ok(cameras.into_iter().filter(|it| !it.is_depth || windows.contains_key(&*it.name)).map(window).collect())
+    Ok(shown.into_iter().map(window).collect())
 }

@@ -84,7 +84,12 @@ impl Examiner {
             {
                 report(ProblemKind::TooSmall, error.message().to_owned(), false);
             }
-            if let Some((kind, cause)) = self.unsuitability(usage) {
+            let [right, bottom] = usage.crop_reach;
+            if right > video.width() || bottom > video.height() {
+                let size = format!("{}x{}", video.width(), video.height());
+                let cause = format!("an entry's crop reaches {right} across and {bottom} down, but it is {size}");
+                report(ProblemKind::TooSmall, cause, false);
+            } else if let Some((kind, cause)) = self.unsuitability(usage) {
                 report(kind, cause, false);
             }
             let damage = if self.is_deep { self.all_damage(&mut video)? } else { self.evident_damage(&mut video)? };

@@ -74,16 +74,18 @@ pub fn run(arguments: &Arguments, json: bool) -> Result<()> {
     bar.finish_and_clear();
 
     let unusable = findings.iter().filter(|video| video.problems.iter().any(|problem| !problem.usable)).count();
-    let entries = videos.iter().flat_map(|video| &video.entries).filter_map(|&entry| catalog.get(entry));
+    // One rank gives what is about the whole dataset, and counts the rows that have no video.
+    let is_first = rank.index() == 0;
+    let text_rows = (0..catalog.len()).filter(|&entry| is_first && catalog.source(entry).is_absent());
+    let own_entries: Vec<usize> = videos.iter().flat_map(|video| &video.entries).copied().chain(text_rows).collect();
+    let entries = own_entries.iter().filter_map(|&entry| catalog.get(entry));
     let facts: Vec<_> = findings.iter().filter_map(|video| video.facts.as_ref()).collect();
     let summary = Summary::new(class_names(&catalog, entries), &facts);
-    // These are about the whole dataset, so one rank gives them.
-    let is_first = rank.index() == 0;
     let forecast = if is_first { cache_advice::forecast(&catalog, config, arguments.epochs) } else { Vec::new() };
     let overlaps = if is_first { catalog.overlaps() } else { Vec::new() };
     if json {
         let problems: Vec<&Problem> = findings.iter().flat_map(|video| &video.problems).collect();
-        let entries: usize = videos.iter().map(|video| video.entries.len()).sum();
+        let entries = own_entries.len();
         let report = json!({
             "videos": videos.len(), "entries": entries, "unusable": unusable, "problems": problems, "summary": summary,
             "overlaps": overlaps.iter().map(overlaps::as_json).collect::<Vec<_>>(), "clip_cache": forecast,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use crate::base::source::Source;
-use crate::catalog::{Catalog, Entry};
+use crate::catalog::{Catalog, Entry, is_listed_video};
 
 /// Times are in seconds of this video. What several entries ask is listed once.
 pub struct Usage {
@@ -19,6 +19,8 @@ pub struct Usage {
     pub moments: Option<[f64; 2]>,
     /// The latest start of a labelled segment, or 0.
     pub last_labeled_start: f64,
+    /// How far across and down the entries' own crops reach.
+    pub crop_reach: [usize; 2],
     /// The names that entries have it under. `None` is for their own video.
     pub roles: BTreeSet<Option<String>>,
 }
@@ -27,7 +29,7 @@ impl Usage {
     /// For each video, named ones included, in the order in which entries first have them.
     pub fn of_all(catalog: &Catalog) -> Vec<Self> {
         let mut gathered = Gathered::default();
-        for (index, entry) in catalog.iter().enumerate() {
+        for (index, entry) in catalog.iter().enumerate().filter(|(_, entry)| entry.has_video()) {
             gathered.add(index, &entry);
         }
         gathered.videos
@@ -41,6 +43,7 @@ impl Usage {
             alongside: Vec::new(),
             moments: None,
             last_labeled_start: 0.0,
+            crop_reach: [0; 2],
             roles: BTreeSet::new(),
         }
     }
@@ -66,6 +69,9 @@ impl Gathered {
         let usage = &mut self.videos[own];
         usage.entries.push(index);
         usage.roles.insert(None);
+        if let Some((x, y, (width, height))) = entry.crop() {
+            usage.crop_reach = [usage.crop_reach[0].max(x + width), usage.crop_reach[1].max(y + height)];
+        }
         let labeled_starts = entry.labeled_segments().iter().map(|segment| segment.start);
         usage.last_labeled_start = labeled_starts.fold(usage.last_labeled_start, f64::max);
         if let Some(moment) = entry.moment() {
@@ -76,6 +82,10 @@ impl Gathered {
         for video in entry.videos().iter().filter(|video| video.source != *entry.source() || video.offset_sec != 0.0) {
             let number = self.number_of(&video.source);
             self.videos[number].roles.insert(Some(video.name.clone()));
+            // It has a clock of its own.
+            if is_listed_video(&video.name) {
+                continue;
+            }
             let shifted = stretch.start + video.offset_sec..stretch.end + video.offset_sec;
             if let Some(moment) = entry.moment() {
                 self.videos[number].note_moment(moment + video.offset_sec);
