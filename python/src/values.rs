@@ -96,6 +96,7 @@ pub fn stats(py: Python, stats: Stats) -> PyResult<Bound<PyDict>> {
         waiting: stats.waiting.as_secs_f64(),
         elapsed: stats.elapsed.as_secs_f64(),
         cache: stats.cache.as_secs_f64(),
+        locked: stats.locked.as_secs_f64(),
         frames_decoded: stats.frames_decoded,
         frames_delivered: stats.frames_delivered,
         clips: stats.clips,

@@ -22,3 +22,5 @@ class Stats:
     cache_misses: int
     cache_bytes_read: int
     cache_bytes_written: int
+    #: CPU time under locks that all workers share, which more cores cannot shorten.
+    locked: float

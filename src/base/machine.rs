@@ -1,7 +1,12 @@
-//! How much memory this process can count on.
+//! What this process has of the machine: memory, disk and CPU time.
+#![allow(unsafe_code)]
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::AsRawFd;
 use std::path::Path;
+use std::time::Duration;
 
 /// Where there is no `/proc`.
 const ASSUMED_MEMORY: u64 = 16 << 30;
@@ -12,6 +17,26 @@ const MOST_ASSUMED_RANKS: usize = 8;
 pub(crate) fn memory_for_one_rank(world_size: usize) -> u64 {
     let ranks_here = ranks_here(world_size, |name| std::env::var(name).ok());
     memory_limit(Path::new("/")).unwrap_or(ASSUMED_MEMORY) / ranks_here as u64
+}
+
+/// On the file's disk.
+pub(crate) fn free_bytes(file: &File) -> io::Result<u64> {
+    let mut disk = MaybeUninit::<libc::statvfs>::uninit();
+    // SAFETY: the descriptor is open, and the call fills `disk` unless it fails.
+    let disk = unsafe {
+        if libc::fstatvfs(file.as_raw_fd(), disk.as_mut_ptr()) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        disk.assume_init()
+    };
+    Ok((u128::from(disk.f_bavail) * u128::from(disk.f_frsize)).try_into().unwrap_or(u64::MAX))
+}
+
+pub(crate) fn thread_cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn memory_limit(root: &Path) -> Option<u64> {

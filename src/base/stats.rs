@@ -35,6 +35,8 @@ pub struct Stats {
     pub cache_bytes_read: u64,
     /// Bytes written to the clip cache.
     pub cache_bytes_written: u64,
+    /// CPU time under locks that all workers share, which more cores cannot shorten. It is estimated from samples.
+    pub locked: Duration,
 }
 
 impl Stats {
@@ -59,6 +61,7 @@ impl AddAssign for Stats {
         self.cache_misses += other.cache_misses;
         self.cache_bytes_read += other.cache_bytes_read;
         self.cache_bytes_written += other.cache_bytes_written;
+        self.locked += other.locked;
     }
 }
 

@@ -175,7 +175,7 @@ impl<'a> Planner<'a> {
     }
 
     fn aligned(self, start: Start, extent: &Extent) -> Start {
-        self.settings.max_keyframe_shift.map_or(start, |shift| extent.aligned(start, &extent.index.keyframes(), shift))
+        self.settings.max_keyframe_shift.map_or(start, |shift| extent.aligned(start, shift))
     }
 
     fn aligned_frames(self, frames: Vec<usize>, extent: &Extent) -> Vec<usize> {

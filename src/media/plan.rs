@@ -24,10 +24,15 @@ impl Plan {
     pub fn new(index: &VideoIndex, frames: impl IntoIterator<Item = usize>, afterwards: Afterwards) -> Self {
         let mut last_frame = 0;
         let frames = frames.into_iter().inspect(|&frame| last_frame = last_frame.max(frame));
-        let mut packets: Vec<u32> = frames.filter_map(|frame| index.timeline.packets[frame]).collect();
+        let mut packets: Vec<u32> = frames.filter_map(|frame| index.timeline.packets.at(frame)).collect();
         packets.sort_unstable();
         packets.dedup();
         Self { packets, last_frame, afterwards }
+    }
+
+    /// Those of the wanted frames, in decoding order.
+    pub fn packets(&self) -> impl Iterator<Item = usize> {
+        self.packets.iter().map(|&packet| packet as usize)
     }
 
     /// Whether a packet that no other depends on must be decoded all the same.
@@ -48,7 +53,7 @@ impl Plan {
     /// For each wanted frame, the stretch of the file that is read to decode it.
     pub fn byte_ranges(&self, index: &VideoIndex) -> Vec<Range<u64>> {
         let from_entry =
-            |packet: usize| index.places[index.entries_for(packet).next()?].bytes_through(index.places[packet]);
+            |packet: usize| index.places.at(index.entries_for(packet).next()?).bytes_through(index.places.at(packet));
         self.packets.iter().filter_map(|&packet| from_entry(packet as usize)).collect()
     }
 }

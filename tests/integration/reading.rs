@@ -257,6 +257,14 @@ fn frames_far_apart_are_the_same_when_their_intervals_are_decoded_side_by_side()
             assert_eq!(video.stats().frames_delivered, 14);
         }
     }
+    for layout in [tch_video::Layout::Cthw, tch_video::Layout::Tchw, tch_video::Layout::Thwc] {
+        let transform = tch_video::Transform::new().random_resized_crop(30).random_erase(1.0).layout(layout);
+        let [alone, side_by_side] = [1, 3].map(|threads| {
+            let options = VideoOptions::new().threads(threads).transform(transform.clone()).seed(1);
+            EncodedVideo::open_with(folder.path().join("a.avi"), &options).unwrap().get_frames(&wanted).unwrap()
+        });
+        assert!(side_by_side.video.equal(&alone.video), "{layout:?}");
+    }
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! A folder of images, opened as a video.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::image_name::is_image_name;
 use super::local::{LocalFile, examine, stamp_of};
@@ -16,6 +17,7 @@ use super::series::ImageSeries;
 use super::storage::{Images, Stamp, Storage};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt;
+use crate::base::parallel::lock;
 
 /// Opening one takes no look at its files, so that a clip costs the same however many there are.
 pub(super) struct ImageFolder {
@@ -107,5 +109,26 @@ impl Storage for ImageFolder {
             }
         }
         Ok(())
+    }
+}
+
+/// The states of a folder's images. Each is examined once, when it is first asked for.
+pub(crate) struct ImageStamps {
+    folder: Box<Path>,
+    files: Arc<FrameFiles>,
+    hashes: Mutex<HashMap<usize, u64>>,
+}
+
+impl ImageStamps {
+    pub fn new(folder: &Path, files: Arc<FrameFiles>) -> Self {
+        Self { folder: folder.into(), files, hashes: Mutex::default() }
+    }
+
+    /// A hash of the stamp of this frame's image, or 0 without one.
+    pub fn hash_of(&self, frame: usize) -> u64 {
+        *lock(&self.hashes).entry(frame).or_insert_with(|| {
+            let image = self.files.name_of(frame).and_then(|name| self.folder.join(name).metadata().ok());
+            image.map_or(0, |image| xxh3_64(stamp_of(&image).to_string().as_bytes()))
+        })
     }
 }

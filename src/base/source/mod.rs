@@ -1,7 +1,9 @@
 //! Where a video's bytes are.
 
+mod buffered;
 mod folder;
 mod image_name;
+mod latency;
 mod local;
 mod member;
 mod mistakes;
@@ -19,7 +21,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::folder::ImageFolder;
+pub(crate) use self::folder::ImageStamps;
 pub(crate) use self::image_name::is_image_name;
+pub(crate) use self::latency::Latency;
 use self::member::Member;
 pub(crate) use self::mistakes::{mistaken_path, refuse_tilde};
 pub(crate) use self::numbering::FrameFiles;

@@ -63,13 +63,18 @@ pub(crate) trait Storage: Send + Sync {
     /// Reads some bytes; none only at the end.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize>;
 
-    /// Fails if the contents were altered after opening.
+    /// Fails if what has been read may come from other contents than those at opening.
     fn check_unchanged(&self) -> Result<()> {
         Ok(())
     }
 
     /// Says that these bytes will be read soon, so that slow storage can fetch them at once.
     fn warm(&self, _bytes: Range<u64>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Checks the file, and lets go of it and of all bytes but the warmed ones. A read of others opens it again.
+    fn close(&self) -> Result<()> {
         Ok(())
     }
 

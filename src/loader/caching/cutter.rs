@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::keys::VideoKeys;
 use super::lookahead::{Wish, WishedContent, Wishes, Written};
 use super::record::{self, AUDIO_RECORD};
 use crate::base::error::Result;
@@ -30,6 +31,8 @@ pub(super) struct Cutters<'a> {
 struct FrameCutter<'a> {
     claim: &'a PassClaim<'a>,
     frames: Vec<usize>,
+    /// The number of each frame's record.
+    records: Vec<usize>,
     /// `None` for whole frames.
     painter: Option<Painter>,
     /// `None` once it is given up.
@@ -51,7 +54,7 @@ impl FrameSink for FrameCutter<'_> {
                 Some(painter) => painter.cut(picture, record, scratch),
                 None => cut_whole(picture, record),
             }
-            timed(&mut self.writing, || self.claim.append(entry, self.frames[position], record))
+            timed(&mut self.writing, || self.claim.append(entry, self.records[position], record))
         });
         if !is_written {
             self.entry = None;
@@ -65,16 +68,24 @@ impl FrameSink for FrameCutter<'_> {
 
 impl<'a> Cutters<'a> {
     /// Starts the wished entries that the cache lacks, as far as there is room.
-    pub fn start(claim: &'a PassClaim<'a>, store: &Store, wishes: Wishes, index: &VideoIndex) -> Self {
+    pub fn start(
+        claim: &'a PassClaim<'a>,
+        store: &Store,
+        keys: &VideoKeys,
+        wishes: Wishes,
+        index: &VideoIndex,
+    ) -> Self {
         let mut cutters = Self { claim, pixels: Vec::new(), audio: Vec::new() };
         for choice in wishes.choices {
             let mut seen = HashSet::new();
             let mut is_taken = false;
             for Wish { key, content, bytes } in choice.into_iter().filter(|wish| seen.insert(wish.key)) {
                 let (records, correction) = match &content {
-                    WishedContent::Output(output @ Content::Audio(_)) => (record::numbers(output), 1.0),
-                    WishedContent::Output(output) => (record::numbers(output), wishes.correction),
-                    WishedContent::WholeFrames(frames) => (&frames[..], wishes.correction),
+                    WishedContent::Output(output @ Content::Audio(_)) => (record::numbers(keys, output), 1.0),
+                    WishedContent::Output(output) => (record::numbers(keys, output), wishes.correction),
+                    WishedContent::WholeFrames(frames) => {
+                        (frames.iter().map(|&it| keys.record_of(it)).collect(), wishes.correction)
+                    }
                 };
                 if store.find(&key).is_some_and(|entry| records.iter().all(|&record| entry.has(record))) {
                     is_taken = true;
@@ -82,7 +93,7 @@ impl<'a> Cutters<'a> {
                 }
                 let reserved = (bytes as f64 * correction.max(1.0)) as u64;
                 let Some(entry) = claim.start(key, records.len(), reserved, &wishes.in_reach) else { break };
-                cutters.add(content, entry, bytes, index);
+                cutters.add(content, records, entry, bytes, index);
                 is_taken = true;
             }
             if is_taken {
@@ -132,7 +143,14 @@ impl<'a> Cutters<'a> {
         Ok(written)
     }
 
-    fn add(&mut self, content: WishedContent, entry: EntryWriter, estimated_bytes: u64, index: &VideoIndex) {
+    fn add(
+        &mut self,
+        content: WishedContent,
+        records: Vec<usize>,
+        entry: EntryWriter,
+        estimated_bytes: u64,
+        index: &VideoIndex,
+    ) {
         let (frames, painter) = match content {
             WishedContent::Output(audio @ Content::Audio(_)) => return self.audio.push((audio, entry)),
             WishedContent::WholeFrames(frames) => (frames, None),
@@ -144,6 +162,7 @@ impl<'a> Cutters<'a> {
         self.pixels.push(FrameCutter {
             claim: self.claim,
             frames,
+            records,
             painter,
             entry,
             estimated_bytes,

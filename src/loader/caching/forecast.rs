@@ -119,7 +119,7 @@ impl VideoRun<'_> {
         let wanted: BTreeSet<usize> = frames.iter().filter_map(|&frame| self.index.packet_of(frame)).collect();
         let pixels = (self.index.size[0] * self.index.size[1]) as f64;
         let cost_of =
-            |packet: usize| pixels * DECODING_A_PIXEL + f64::from(self.index.places[packet].size) * DECODING_A_BYTE;
+            |packet: usize| pixels * DECODING_A_PIXEL + f64::from(self.index.places.at(packet).size) * DECODING_A_BYTE;
         let mut cost = 0.0;
         let mut next = 0;
         for packet in wanted {

@@ -1,8 +1,11 @@
 //! Names entries by everything that decides their content.
 
+use std::sync::Arc;
+
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::base::downmix::Downmix;
+use crate::base::source::ImageStamps;
 use crate::config::Settings;
 use crate::loader::cache_folder::{EntryKey, Lifetime};
 use crate::loader::readers::OpenVideo;
@@ -43,6 +46,8 @@ pub(super) fn stored_for<'a>(mut clip: impl Iterator<Item = &'a Content>, output
 pub(super) struct VideoKeys {
     name: Vec<u8>,
     state: u128,
+    /// A folder's state is told for each frame, so that a hit examines only its own images.
+    images: Option<Arc<ImageStamps>>,
     downmix: Downmix,
     group_size: u32,
     /// Every epoch has the same samples.
@@ -52,21 +57,30 @@ pub(super) struct VideoKeys {
 impl VideoKeys {
     /// `None` for a video that has no name to be known by.
     pub fn new(read: &ReadSettings, video: &OpenVideo, group_size: u32, repeats: bool) -> Option<Self> {
-        let stamp = video.contents_stamp().ok()?;
         let ffmpeg = (ffmpeg_next::format::version(), ffmpeg_next::codec::version());
         let software =
             (REVISION, SCAN_REVISION, env!("CARGO_PKG_VERSION"), ffmpeg, crate::media::pixels::kernel_name());
-        let mut name = video.source().lasting_name()?;
+        let mut name = video.lasting_name()?.to_vec();
         if read.tone_map {
             name.extend(b"\0tone-mapped");
         }
-        Some(Self {
-            name,
-            state: xxh3_128(format!("{:?}", (stamp, software)).as_bytes()),
-            downmix: read.downmix,
-            group_size,
-            repeats,
-        })
+        let images = video.image_stamps().cloned();
+        let state = match images {
+            // The first image gives these to all the others.
+            Some(_) => format!("{:?}", (video.index().size, video.index().orientation, software)),
+            None => format!("{:?}", (video.stamp(), software)),
+        };
+        Some(Self { name, state: xxh3_128(state.as_bytes()), images, downmix: read.downmix, group_size, repeats })
+    }
+
+    /// The number of a frame's record. These rise as the frames do, and an image that has changed has another.
+    pub fn record_of(&self, frame: usize) -> usize {
+        self.images.as_ref().map_or(frame, |images| frame << 32 | images.hash_of(frame) as u32 as usize)
+    }
+
+    /// A damaged image shows another in its place, whose state its record does not tell.
+    pub fn vouches_for_damaged_frames(&self) -> bool {
+        self.images.is_none()
     }
 
     pub fn group_of(&self, id: &SampleId) -> u32 {

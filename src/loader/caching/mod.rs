@@ -86,7 +86,7 @@ impl Caching {
             return pass.run(Vec::new()).map_err(PassFailure::OfTheSamples);
         };
         let wishes = self.lookahead.wishes(&self.store, keys, &pass);
-        let cutters = Cutters::start(claim, &self.store, wishes, pass.video.index());
+        let cutters = Cutters::start(claim, &self.store, keys, wishes, pass.video.index());
         match cutters.run(&mut pass) {
             Ok(written) => self.lookahead.correct(written),
             Err(error) => {

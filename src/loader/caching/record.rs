@@ -1,18 +1,19 @@
 //! The records of an entry. Each starts with a byte that is 1 if its content is damaged.
 //!
-//! A frame's record has the frame's number, and holds a cutout. Audio has the number 0, and holds little-endian
+//! A frame's record has the number that its video's keys give it, and holds a cutout. Audio has the number 0, and holds little-endian
 //! floats. For a video without audio, that record is empty.
 
+use super::keys::VideoKeys;
 use crate::media::content::Content;
 use crate::media::decode::Sound;
 
 pub(super) const AUDIO_RECORD: usize = 0;
 
 /// The numbers of the records that an output is made from.
-pub(super) fn numbers(output: &Content) -> &[usize] {
+pub(super) fn numbers(keys: &VideoKeys, output: &Content) -> Vec<usize> {
     match output {
-        Content::Shot(shot) => &shot.frames,
-        Content::Audio(_) => &[AUDIO_RECORD],
+        Content::Shot(shot) => shot.frames.iter().map(|&frame| keys.record_of(frame)).collect(),
+        Content::Audio(_) => vec![AUDIO_RECORD],
     }
 }
 

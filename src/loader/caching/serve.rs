@@ -19,7 +19,8 @@ thread_local! {
 }
 
 pub(super) fn has(store: &Store, keys: &VideoKeys, id: &SampleId, clip: &[Content]) -> bool {
-    clip.iter().all(|output| find(store, keys, id, clip.iter(), output).is_some())
+    // All are looked for, so that each image is examined before it is fetched.
+    clip.iter().filter(|output| find(store, keys, id, clip.iter(), output).is_none()).count() == 0
 }
 
 /// Fills what the cache has of a clip. Returns the entries that have thereby served their epoch.
@@ -30,7 +31,7 @@ pub(super) fn serve(store: &Store, keys: &VideoKeys, clip: &mut OpenClip, stats:
         let outputs = canvases.iter().map(|canvas| &canvas.content);
         let found = || timed(&mut stats.cache, || find(store, keys, id, outputs, &canvases[number].content));
         let Some((key, entry)) = canvases[number].is_pending().then(found).flatten() else { continue };
-        match fill(&entry, canvases[number], stats) {
+        match fill(&entry, keys, canvases[number], stats) {
             Ok(()) => spent.push(key),
             Err(cause) => store.reject(&key, &cause),
         }
@@ -48,14 +49,16 @@ fn find<'a>(
     clip: impl Iterator<Item = &'a Content>,
     output: &'a Content,
 ) -> Option<(EntryKey, EntryReader)> {
+    let numbers = record::numbers(keys, output);
     let whole_frames = matches!(output, Content::Shot(_)).then(|| keys.frames(id));
     [keys.output(id, stored_for(clip, output))].into_iter().chain(whole_frames).find_map(|key| {
         let entry = store.find(&key)?;
-        record::numbers(output).iter().all(|&number| entry.has(number)).then_some((key, entry))
+        numbers.iter().all(|&number| entry.has(number)).then_some((key, entry))
     })
 }
 
-fn fill(entry: &EntryReader, canvas: &mut Canvas, stats: &mut Stats) -> io::Result<()> {
+/// It leaves the canvas pending if the entry cannot be vouched for.
+fn fill(entry: &EntryReader, keys: &VideoKeys, canvas: &mut Canvas, stats: &mut Stats) -> io::Result<()> {
     BUFFERS.with_borrow_mut(|(buffer, scratch)| {
         let mut outcome = Ok(());
         if matches!(canvas.content, Content::Audio(_)) {
@@ -65,9 +68,13 @@ fn fill(entry: &EntryReader, canvas: &mut Canvas, stats: &mut Stats) -> io::Resu
         }
         let frame_count = canvas.content.frames().len();
         for position in 0..frame_count {
-            let record = timed(&mut stats.cache, || entry.read(canvas.content.frames()[position], buffer))?;
+            let number = keys.record_of(canvas.content.frames()[position]);
+            let record = timed(&mut stats.cache, || entry.read(number, buffer))?;
             stats.cache_bytes_read += record.len() as u64;
             let (cutout, is_damaged) = record::content(record).ok_or(io::ErrorKind::InvalidData)?;
+            if is_damaged && !keys.vouches_for_damaged_frames() {
+                return Ok(());
+            }
             timed(&mut stats.pixels, || canvas.put_cutout(position, cutout, is_damaged, scratch))
                 .ok_or(io::ErrorKind::InvalidData)?;
         }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::losses::LossFinder;
 use super::window::Window;
 use super::{Container, Demuxed, Demuxer, Media, Packet, Stream};
+use crate::base::column::Column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::source::Storage;
@@ -154,8 +155,8 @@ impl Track {
 
     /// The packet that `places[number]` describes. Where it can be, it is read straight from the storage,
     /// and then has no flags or side data.
-    pub fn packet(&mut self, places: &[Place], number: usize) -> Result<Packet> {
-        let place = places[number];
+    pub fn packet(&mut self, places: &Column<Place>, number: usize) -> Result<Packet> {
+        let place = places.at(number);
         if self.description.is_stored_plainly.get() == Some(&true)
             && let Some(data) = self.stored_data(place.position, place.size as usize)?
         {
@@ -202,7 +203,7 @@ impl Track {
     }
 
     /// The packet that `places[number]` describes, with its flags and side data.
-    pub fn demuxed_packet(&mut self, places: &[Place], number: usize) -> Result<Packet> {
+    pub fn demuxed_packet(&mut self, places: &Column<Place>, number: usize) -> Result<Packet> {
         const CHEAPER_THAN_A_SEEK: usize = 16;
         if self.next.is_some_and(|next| next <= number && number - next <= CHEAPER_THAN_A_SEEK)
             && let Some(packet) = self.read_on(places, number)?
@@ -226,9 +227,9 @@ impl Track {
     }
 
     /// `None` if the packets on the way are not the expected ones.
-    fn read_on(&mut self, places: &[Place], number: usize) -> Result<Option<Packet>> {
+    fn read_on(&mut self, places: &Column<Place>, number: usize) -> Result<Option<Packet>> {
         let Some(next) = self.next.take() else { return Ok(None) };
-        for (at, place) in places.iter().enumerate().take(number + 1).skip(next) {
+        for (at, place) in (next..).zip(places.rows(next..number + 1)) {
             let Some(Demuxed { packet, .. }) = self.demuxer()?.read()? else { break };
             let is_elsewhere = place.position >= 0 && packet.position() >= 0 && place.position != packet.position();
             if packet.size() != place.size || is_elsewhere {
@@ -242,22 +243,27 @@ impl Track {
         Ok(None)
     }
 
-    fn seek(&mut self, places: &[Place], number: usize, lead: usize) -> Result<Option<Packet>> {
+    fn seek(&mut self, places: &Column<Place>, number: usize, lead: usize) -> Result<Option<Packet>> {
         const MOST_UNRECOGNISED: usize = 300;
         // Only a packet with an offset of its own can be recognised beyond doubt.
-        let is_landmark =
-            |at: usize| places[at].position >= 0 && (at == 0 || places[at - 1].position != places[at].position);
+        let position = |at: usize| places.at(at).position;
+        let is_landmark = |at: usize| position(at) >= 0 && (at == 0 || position(at - 1) != position(at));
         self.next = None;
         let Some(aim) = (0..=number.saturating_sub(lead)).rev().find(|&at| is_landmark(at)) else { return Ok(None) };
-        let has_target = self.container().seeks_by_offset() || places[aim].time != i64::MIN;
-        if !has_target || !self.demuxer()?.seek(places[aim].position, places[aim].time)? {
+        let target = places.at(aim);
+        let has_target = self.container().seeks_by_offset() || target.time != i64::MIN;
+        if !has_target || !self.demuxer()?.seek(target.position, target.time)? {
             return Ok(None);
         }
-        let furthest = places[aim..=number].iter().map(|place| place.position).max().unwrap_or(0);
+        let furthest = (aim..=number).map(position).max().unwrap_or(0);
         for _ in 0..MOST_UNRECOGNISED {
             let Some(Demuxed { packet, .. }) = self.demuxer()?.read()? else { break };
             let landed = self.place_of(&packet);
-            match places[..=number].iter().rposition(|place| *place == landed).filter(|&at| is_landmark(at)) {
+            // Only an MP4 can list packets against the order of the file. Elsewhere the search need not go far back.
+            let may_be_earlier =
+                |&at: &usize| self.container() == Container::Mp4 || !(0..landed.position).contains(&position(at));
+            let mut candidates = (0..=number).rev().take_while(|at| landed.position >= 0 && may_be_earlier(at));
+            match candidates.find(|&at| places.at(at) == landed).filter(|&at| is_landmark(at)) {
                 Some(at) => {
                     self.next = Some(at + 1);
                     return if at == number { Ok(Some(packet)) } else { self.read_on(places, number) };

@@ -46,6 +46,14 @@ impl FrameReader {
         delivered.map_err(|error| error.at(index.time(frame)))
     }
 
+    /// Reads the files of the plan's frames, if those are images.
+    pub fn warm_images(&mut self, plan: &Plan) -> Result<()> {
+        match &mut self.pictures {
+            Pictures::Images(images) => images.warm(plan.packets()),
+            Pictures::Stream(_) => Ok(()),
+        }
+    }
+
     /// How many frames were decoded since the last call.
     pub fn take_frames_decoded(&mut self) -> u64 {
         std::mem::take(match &mut self.pictures {

@@ -1,10 +1,11 @@
 //! Decodes the frames of a folder of images, or the one frame of an image.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
-use crate::base::source::{FrameFiles, Storage};
+use crate::base::source::{FrameFiles, Latency, Storage};
 use crate::media::av::{self, DecoderSettings, Frame, ImageDecoder};
 use crate::media::bitstream::{ImageKind, ImageOutline};
 use crate::media::index::{Orientation, Timeline, VideoIndex};
@@ -14,8 +15,11 @@ pub(super) struct ImageReader {
     /// `None` if the storage is itself the one image.
     files: Option<Arc<FrameFiles>>,
     limits: Limits,
+    latency: Arc<Latency>,
     decoder: ImageDecoder,
     bytes: Vec<u8>,
+    /// The files that were read ahead, by frame.
+    warmed: HashMap<usize, Vec<u8>>,
     pub frames_decoded: u64,
 }
 
@@ -27,9 +31,28 @@ pub(super) fn starts_as_image(storage: &dyn Storage) -> Result<bool> {
 }
 
 impl ImageReader {
-    pub fn new(storage: Arc<dyn Storage>, files: Option<Arc<FrameFiles>>, settings: DecoderSettings<'static>) -> Self {
+    pub fn new(
+        storage: Arc<dyn Storage>,
+        files: Option<Arc<FrameFiles>>,
+        settings: DecoderSettings<'static>,
+        latency: Arc<Latency>,
+    ) -> Self {
         let decoder = ImageDecoder::new(settings);
-        Self { storage, files, limits: settings.limits, decoder, bytes: Vec::new(), frames_decoded: 0 }
+        let limits = settings.limits;
+        Self { storage, files, limits, latency, decoder, bytes: Vec::new(), warmed: HashMap::new(), frames_decoded: 0 }
+    }
+
+    /// Reads these frames' files now, as far as there is room.
+    pub fn warm(&mut self, frames: impl Iterator<Item = usize>) -> Result<()> {
+        const MOST_BYTES: usize = 16 << 20;
+        let mut held: usize = self.warmed.values().map(Vec::len).sum();
+        for frame in frames {
+            if held < MOST_BYTES && !self.warmed.contains_key(&frame) && self.read(frame)? {
+                held += self.bytes.len();
+                self.warmed.insert(frame, std::mem::take(&mut self.bytes));
+            }
+        }
+        Ok(())
     }
 
     /// The first image that can be decoded gives the video its size.
@@ -74,11 +97,15 @@ impl ImageReader {
         /// Room for 16-bit RGBA that does not compress, and for metadata.
         const MOST_BYTES_OF_A_PIXEL: u64 = 9;
         const MOST_OTHER_BYTES: u64 = 16 << 20;
+        if let Some(bytes) = self.warmed.remove(&frame) {
+            self.bytes = bytes;
+            return Ok(true);
+        }
         let in_folder;
         let image = match (&self.files, self.storage.images()) {
             (Some(files), Some(folder)) => {
                 let Some(name) = files.name_of(frame) else { return Ok(false) };
-                let Some(image) = folder.open(name)? else { return Ok(false) };
+                let Some(image) = self.latency.time(|| folder.open(name))? else { return Ok(false) };
                 in_folder = image;
                 &*in_folder
             }

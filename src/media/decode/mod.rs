@@ -25,7 +25,8 @@ use self::stream::StreamReader;
 use crate::base::downmix::Downmix;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
-use crate::base::source::{FrameFiles, Source, Stamp, Storage};
+use crate::base::source::{FrameFiles, Latency, Source, Stamp, Storage};
+use crate::base::spill::Spill;
 use crate::base::stats::{Stats, timed};
 use crate::media::av::{DecoderSettings, Media, Track, TrackDescription, are_stills};
 use crate::media::index::VideoIndex;
@@ -44,6 +45,10 @@ pub(crate) struct ReadSettings {
     pub tone_map: bool,
     pub limits: Limits,
     pub cache_folder: Option<PathBuf>,
+    /// Where new indexes go, if not into memory.
+    pub spill: Option<Arc<Spill>>,
+    /// What the readers with these settings have found of their local files.
+    pub latency: Arc<Latency>,
 }
 
 /// What was learnt about a file, which spares the next reader its header and a scan.
@@ -52,6 +57,8 @@ pub(crate) struct Indexes {
     pub video: Arc<VideoIndex>,
     audio: OnceLock<Option<KnownAudio>>,
     medium: Medium,
+    /// Those of the video and its medium, which take long to count for a folder.
+    video_heap_bytes: usize,
 }
 
 /// What a video's frames are stored as.
@@ -65,13 +72,13 @@ enum Medium {
 }
 
 impl Indexes {
+    /// For a folder of images.
+    pub fn frame_files(&self) -> Option<&Arc<FrameFiles>> {
+        if let Medium::Images(files) = &self.medium { files.as_ref() } else { None }
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        let audio = self.audio.get().and_then(Option::as_ref).map_or(0, KnownAudio::heap_bytes);
-        let medium = match &self.medium {
-            Medium::Stream { track, .. } => track.heap_bytes(),
-            Medium::Images(files) => files.as_ref().map_or(0, |files| files.heap_bytes()),
-        };
-        self.video.heap_bytes() + medium + audio
+        self.video_heap_bytes + self.audio.get().and_then(Option::as_ref).map_or(0, KnownAudio::heap_bytes)
     }
 }
 
@@ -175,8 +182,21 @@ impl OpenFile {
         Ok((self.indexes(index, Medium::Images(files)), Pictures::Images(reader)))
     }
 
-    fn indexes(&self, video: VideoIndex, medium: Medium) -> Arc<Indexes> {
-        Arc::new(Indexes { stamp: self.storage.stamp(), video: Arc::new(video), audio: OnceLock::new(), medium })
+    fn indexes(&self, mut video: VideoIndex, medium: Medium) -> Arc<Indexes> {
+        if let Some(spill) = &self.settings.spill {
+            video.move_to(spill);
+        }
+        let medium_bytes = match &medium {
+            Medium::Stream { track, .. } => track.heap_bytes(),
+            Medium::Images(files) => files.as_ref().map_or(0, |files| files.heap_bytes()),
+        };
+        Arc::new(Indexes {
+            stamp: self.storage.stamp(),
+            video_heap_bytes: video.heap_bytes() + medium_bytes,
+            video: Arc::new(video),
+            audio: OnceLock::new(),
+            medium,
+        })
     }
 
     fn decoder_settings(&self) -> DecoderSettings<'static> {
@@ -185,7 +205,7 @@ impl OpenFile {
     }
 
     fn image_reader(&self, files: Option<Arc<FrameFiles>>) -> Box<ImageReader> {
-        Box::new(ImageReader::new(self.storage.clone(), files, self.decoder_settings()))
+        Box::new(ImageReader::new(self.storage.clone(), files, self.decoder_settings(), self.settings.latency.clone()))
     }
 
     /// Reads nothing. `scanned` is the track from which the indexes were just made.
@@ -247,7 +267,13 @@ impl Reader {
             self.audio_format()?;
             ranges.extend(self.audio.as_ref().and_then(|audio| audio.index.byte_range(seconds)));
         }
-        self.checked(joined(ranges).into_iter().try_for_each(|bytes| self.file.storage.warm(bytes)))
+        let images = self.frames.warm_images(plan);
+        self.checked(images.and_then(|()| joined(ranges).into_iter().try_for_each(|it| self.file.storage.warm(it))))
+    }
+
+    /// Lets go of the file until it needs bytes that were not fetched.
+    pub fn close(&self) -> Result<()> {
+        self.checked(self.file.storage.close())
     }
 
     /// Names the file in an error, and refuses what was read from a file that has changed.
@@ -257,11 +283,13 @@ impl Reader {
 }
 
 fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    /// Reading this much for nothing costs less than another round trip.
+    const SMALL_GAP: u64 = 32 << 10;
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
-        let overlaps = next.start <= kept.end;
-        kept.end = kept.end.max(if overlaps { next.end } else { 0 });
-        overlaps
+        let is_near = next.start <= kept.end.saturating_add(SMALL_GAP);
+        kept.end = kept.end.max(if is_near { next.end } else { 0 });
+        is_near
     });
     ranges
 }

@@ -94,7 +94,7 @@ impl Pass {
         let number = self.next;
         let state = &index.codec_state;
         let mut role = index.role(number);
-        let time = index.places[number].time;
+        let time = index.places.at(number).time;
         self.next += 1;
         if role.is_absent {
             self.ledger.sent(Sent { packet: number, role, time, is_entry: false, is_reference: true }, false);

@@ -5,6 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::{Place, VideoIndex};
+use crate::base::column::Column;
+use crate::base::spill::Spill;
 use crate::base::time::TimeBase;
 
 /// An audio packet as the scan found it.
@@ -43,15 +45,15 @@ pub(crate) struct AudioIndex {
     /// At the stream's start, as are `channels` and `layout`.
     pub sample_rate: u32,
     pub channels: usize,
-    pub places: Vec<Place>,
+    pub places: Column<Place>,
     /// Each packet's first sample, counted at its part's rate from the first video frame; never going back in time.
-    pub starts: Vec<i64>,
+    pub starts: Column<i64>,
     /// FFmpeg's name for the channels, such as `5.1(side)`.
     pub layout: String,
     /// At least one, and none without packets.
     pub parts: Vec<AudioPart>,
     /// Whether a fresh decoder can begin at each packet.
-    is_entry: Vec<bool>,
+    is_entry: Column<bool>,
     /// The seconds in which the sound is at another rate than its decoder is told.
     pub misrated: Vec<Range<f64>>,
 }
@@ -69,12 +71,13 @@ impl AudioIndex {
             sample_rate: parts[0].sample_rate,
             channels,
             places: packets.iter().map(|packet| packet.place).collect(),
-            starts: Vec::with_capacity(packets.len()),
+            starts: Column::default(),
             layout,
             parts,
             is_entry: packets.iter().map(|packet| packet.is_entry).collect(),
             misrated,
         };
+        let mut all_starts: Vec<i64> = Vec::with_capacity(packets.len());
         // The start and the end of the packet before, in seconds.
         let mut previous: Option<Range<f64>> = None;
         for part in 0..index.parts.len() {
@@ -92,10 +95,11 @@ impl AudioIndex {
             let start = stated_start.or(previous.as_ref().map(|packet| in_samples(packet.end))).unwrap_or(0);
             let earliest = previous.as_ref().map_or(i64::MIN, |packet| in_samples(packet.start));
             let starts = end_to_end(start, &lengths, &stamps, slack);
-            index.starts.extend(starts.into_iter().map(|start| start.max(earliest)));
+            all_starts.extend(starts.into_iter().map(|start| start.max(earliest)));
             previous =
-                index.starts.last().zip(lengths.last()).map(|(&at, len)| at as f64 / rate..(at + len) as f64 / rate);
+                all_starts.last().zip(lengths.last()).map(|(&at, len)| at as f64 / rate..(at + len) as f64 / rate);
         }
+        index.starts = Column::new(&all_starts);
         index
     }
 
@@ -106,7 +110,7 @@ impl AudioIndex {
     /// The samples, counted at `rate`, from a part's start to that of the next. The last part has no end.
     pub fn span_of(&self, part: usize, rate: u32) -> Range<i64> {
         let start_of = |part: &AudioPart| {
-            (self.starts[part.first_packet] as f64 * f64::from(rate) / f64::from(part.sample_rate)).round() as i64
+            (self.starts.at(part.first_packet) as f64 * f64::from(rate) / f64::from(part.sample_rate)).round() as i64
         };
         start_of(&self.parts[part])..self.parts.get(part + 1).map_or(i64::MAX, start_of)
     }
@@ -115,11 +119,10 @@ impl AudioIndex {
     pub fn packets_for(&self, part: usize, samples: &Range<i64>) -> Range<usize> {
         const SETTLING_SECONDS: f64 = 0.4;
         let packets = self.packets_of(part);
-        let starts = &self.starts[packets.clone()];
         let settled = samples.start - (SETTLING_SECONDS * f64::from(self.parts[part].sample_rate)) as i64;
-        let settling = starts.partition_point(|&start| start <= settled).saturating_sub(2);
-        let first = self.is_entry[packets.clone()][..=settling].iter().rposition(|&is_entry| is_entry).unwrap_or(0);
-        packets.start + first..packets.start + starts.partition_point(|&start| start < samples.end)
+        let settling = self.starts.partition_point(packets.clone(), |start| start <= settled).saturating_sub(2);
+        let first = (packets.start..=settling).rfind(|&packet| self.is_entry.at(packet)).unwrap_or(packets.start);
+        first..self.starts.partition_point(packets, |start| start < samples.end)
     }
 
     /// The stretch of the file that is read for this stretch of time.
@@ -131,13 +134,14 @@ impl AudioIndex {
         };
         let needed = (0..self.parts.len()).filter_map(packets_in).filter(|packets| !packets.is_empty());
         let packets = needed.reduce(|earlier, later| earlier.start..later.end)?;
-        self.places[packets.start].bytes_through(self.places[packets.end - 1])
+        self.places.at(packets.start).bytes_through(self.places.at(packets.end - 1))
     }
 
     pub fn is_consistent(&self) -> bool {
         let is_whole = |part: usize| {
-            let starts = self.starts.get(self.packets_of(part)).unwrap_or_default();
-            self.parts[part].sample_rate > 0 && !starts.is_empty() && starts.is_sorted()
+            let packets = self.packets_of(part);
+            let has_packets = !packets.is_empty() && packets.end <= self.starts.len();
+            self.parts[part].sample_rate > 0 && has_packets && self.starts.rows(packets).is_sorted()
         };
         self.channels > 0
             && self.places.len() == self.starts.len()
@@ -146,10 +150,17 @@ impl AudioIndex {
             && (0..self.parts.len()).all(is_whole)
     }
 
+    /// Moves all that grows with the audio's length out of memory.
+    pub fn move_to(&mut self, spill: &Spill) {
+        self.places.move_to(spill);
+        self.starts.move_to(spill);
+        self.is_entry.move_to(spill);
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&self.places[..])
-            + size_of_val(&self.starts[..])
-            + self.is_entry.len()
+        self.places.heap_bytes()
+            + self.starts.heap_bytes()
+            + self.is_entry.heap_bytes()
             + size_of_val(&self.parts[..])
             + size_of_val(&self.misrated[..])
     }
@@ -212,7 +223,7 @@ fn spliced_times(packets: &[AudioPacket], time_base: TimeBase, video: &VideoInde
 
 /// Each frame's offset in the file and its time, by offset.
 fn times_by_position(video: &VideoIndex) -> Vec<(i64, f64)> {
-    let placed = |frame| Some((video.places[video.packet_of(frame)?].position, video.time(frame)));
+    let placed = |frame| Some((video.places.at(video.packet_of(frame)?).position, video.time(frame)));
     let mut times: Vec<_> =
         (0..video.frame_count()).filter_map(placed).filter(|&(position, _)| position >= 0).collect();
     times.sort_by_key(|&(position, _)| position);

@@ -22,6 +22,7 @@ impl Timeline {
             roles: frames.clone().map(role).collect(),
             keys: frames.collect(),
             reorder_depth: 0,
+            keyframes: Default::default(),
         }
     }
 }
@@ -41,7 +42,7 @@ impl VideoIndex {
             orientation,
             pixel_aspect: 1.0,
             codec_state: CodecState::default(),
-            places: vec![Place { position: -1, time: i64::MIN, size: 0 }; timeline.roles.len()],
+            places: (0..timeline.roles.len()).map(|_| Place { position: -1, time: i64::MIN, size: 0 }).collect(),
             timeline,
             has_assumed_rate: false,
         }

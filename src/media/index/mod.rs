@@ -18,6 +18,8 @@ pub(crate) use clock::{Clock, usual_step};
 pub(crate) use listed::Listed;
 pub(crate) use timeline::{Showing, Timeline, display_order};
 
+use crate::base::column::{Column, Packed};
+use crate::base::spill::Spill;
 use crate::base::time::{SNAP_SECONDS, TimeBase};
 
 /// What identifies a packet after a seek.
@@ -39,6 +41,18 @@ impl Place {
     }
 }
 
+impl Packed for Place {
+    const FIELDS: usize = 3;
+
+    fn field(self, number: usize) -> i64 {
+        [self.position, self.time, self.size.into()][number]
+    }
+
+    fn from_fields(field: impl Fn(usize) -> i64) -> Self {
+        Self { position: field(0), time: field(1), size: field(2) as u32 }
+    }
+}
+
 /// What a packet is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Role {
@@ -55,6 +69,27 @@ pub(crate) struct Role {
     pub is_corrupt: bool,
     /// The container lost packets just before it.
     pub follows_loss: bool,
+}
+
+impl Packed for Role {
+    const FIELDS: usize = 2;
+
+    fn field(self, number: usize) -> i64 {
+        let Self { frame, is_key, is_leading, is_trimmed, is_absent, is_corrupt, follows_loss } = self;
+        if number == 0 {
+            return frame.field(0);
+        }
+        // The common ones take the lowest bits.
+        let flags = [follows_loss, is_corrupt, is_absent, is_trimmed, is_leading, is_key];
+        flags.into_iter().fold(0, |bits, flag| bits << 1 | i64::from(flag))
+    }
+
+    fn from_fields(field: impl Fn(usize) -> i64) -> Self {
+        let bits = field(1);
+        let [is_key, is_leading, is_trimmed, is_absent, is_corrupt, follows_loss] =
+            std::array::from_fn(|bit| bits >> bit & 1 == 1);
+        Self { frame: Packed::from_fields(field), is_key, is_leading, is_trimmed, is_absent, is_corrupt, follows_loss }
+    }
 }
 
 /// How the stored picture is turned upright: transposed first, then flipped.
@@ -117,7 +152,7 @@ pub(crate) struct VideoIndex {
     /// A pixel's width over its height, upright.
     pub pixel_aspect: f64,
     pub codec_state: CodecState,
-    pub places: Vec<Place>,
+    pub places: Column<Place>,
     pub timeline: Timeline,
     /// A folder of images whose rate nobody stated. The index of a folder is never stored.
     #[serde(skip)]
@@ -135,7 +170,7 @@ impl VideoIndex {
 
     /// The start of a frame in seconds; one past the last gives the duration.
     pub fn time(&self, frame: usize) -> f64 {
-        self.time_base().seconds(self.timeline.times[frame])
+        self.time_base().seconds(self.timeline.times.at(frame))
     }
 
     pub fn duration(&self) -> f64 {
@@ -145,18 +180,14 @@ impl VideoIndex {
     pub fn fps(&self) -> f64 {
         // In this order, whole rates come out whole.
         let base = self.time_base();
-        let ticks = self.timeline.times[self.frame_count()];
+        let ticks = self.timeline.times.at(self.frame_count());
         self.frame_count() as f64 * f64::from(base.denominator) / (ticks as f64 * f64::from(base.numerator))
-    }
-
-    fn starts(&self) -> &[i64] {
-        &self.timeline.times[..self.frame_count()]
     }
 
     /// The first frame that starts at or after this time, or the frame count.
     pub fn frame_from(&self, seconds: f64) -> usize {
         let tick = self.time_base().tick_at_or_after(seconds);
-        self.starts().partition_point(|&time| time < tick)
+        self.timeline.times.partition_point(0..self.frame_count(), |time| time < tick)
     }
 
     pub fn frames_between(&self, start: f64, end: f64) -> Range<usize> {
@@ -166,7 +197,7 @@ impl VideoIndex {
     /// The last frame that starts at or before this time.
     pub fn frame_on_screen(&self, seconds: f64) -> usize {
         let tick = self.time_base().tick_at_or_before(seconds);
-        self.starts().partition_point(|&time| time <= tick).saturating_sub(1)
+        self.timeline.times.partition_point(0..self.frame_count(), |time| time <= tick).saturating_sub(1)
     }
 
     /// The earlier one, of two that are equally near.
@@ -178,11 +209,11 @@ impl VideoIndex {
 
     /// `None` for a frame that was lost in transit.
     pub fn packet_of(&self, frame: usize) -> Option<usize> {
-        self.timeline.packets[frame].map(|packet| packet as usize)
+        self.timeline.packets.at(frame).map(|packet| packet as usize)
     }
 
     pub fn role(&self, packet: usize) -> Role {
-        self.timeline.roles[packet]
+        self.timeline.roles.at(packet)
     }
 
     /// Whether the file lacks this frame's packet.
@@ -197,18 +228,22 @@ impl VideoIndex {
 
     /// The frames that are flagged as keyframes, in order.
     pub fn keyframes(&self) -> Vec<usize> {
-        let frames = self.timeline.keys.iter().filter_map(|&packet| self.role(packet as usize).frame);
-        let mut frames: Vec<usize> = frames.map(|frame| frame as usize).collect();
-        frames.sort_unstable();
-        frames
+        self.keyframes_in(0..self.frame_count()).collect()
+    }
+
+    /// Those among these frames.
+    pub fn keyframes_in(&self, frames: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        let keyframes = self.timeline.keyframes();
+        let row_of = |frame: usize| keyframes.partition_point(0..keyframes.len(), |key| (key as usize) < frame);
+        keyframes.rows(row_of(frames.start)..row_of(frames.end)).map(|frame| frame as usize)
     }
 
     /// The packets from which decoding might start to get this one right: nearest first, and last of all 0.
     pub fn entries_for(&self, packet: usize) -> impl Iterator<Item = usize> {
         let keys = &self.timeline.keys;
-        let earlier = &keys[..keys.partition_point(|&key| key as usize <= packet)];
-        let usable = earlier.iter().rev().skip(usize::from(self.role(packet).is_leading));
-        usable.map(|&key| key as usize).filter(|&key| key > 0).chain([0])
+        let earlier = keys.rows(0..keys.partition_point(0..keys.len(), |key| key as usize <= packet));
+        let usable = earlier.rev().skip(usize::from(self.role(packet).is_leading));
+        usable.map(|key| key as usize).filter(|&key| key > 0).chain([0])
     }
 
     /// Whether every number in it points at something. A stored index is trusted no further.
@@ -220,21 +255,32 @@ impl VideoIndex {
             && self.size.iter().all(|&side| side > 0)
             && TimeBase::new(time_base.numerator, time_base.denominator).is_some()
             && (times.len(), roles.len()) == (packets.len() + 1, self.places.len())
-            && times.is_sorted()
-            && times[0] == 0
-            && keys.is_sorted()
-            && keys.iter().all(|&key| (key as usize) < roles.len())
+            && times.iter().is_sorted()
+            && times.at(0) == 0
+            && keys.iter().is_sorted()
+            && keys.iter().all(|key| (key as usize) < roles.len())
             && roles.iter().all(|role| role.frame.is_none_or(|frame| (frame as usize) < packets.len()))
             && packets.iter().enumerate().all(|(frame, packet)| packet.is_none_or(|packet| owns(frame, packet)))
     }
 
+    /// Moves all that grows with the video's length out of memory.
+    pub fn move_to(&mut self, spill: &Spill) {
+        let Timeline { times, packets, roles, keys, .. } = &mut self.timeline;
+        self.places.move_to(spill);
+        times.move_to(spill);
+        packets.move_to(spill);
+        roles.move_to(spill);
+        keys.move_to(spill);
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        let Timeline { times, packets, roles, .. } = &self.timeline;
+        let Timeline { times, packets, roles, keys, .. } = &self.timeline;
         let changes = self.codec_state.headers.iter().chain(&self.codec_state.extradata);
-        size_of_val(&self.places[..])
-            + size_of_val(&times[..])
-            + size_of_val(&packets[..])
-            + size_of_val(&roles[..])
+        self.places.heap_bytes()
+            + times.heap_bytes()
+            + packets.heap_bytes()
+            + roles.heap_bytes()
+            + keys.heap_bytes()
             + changes.map(|change| size_of::<Change>() + change.bytes.len()).sum::<usize>()
     }
 }
@@ -257,7 +303,7 @@ impl VideoIndex {
             orientation: Orientation::default(),
             pixel_aspect: 1.0,
             codec_state: CodecState::default(),
-            places: vec![Place { position: -1, time: 0, size: 1 }; frames],
+            places: Column::new(&vec![Place { position: -1, time: 0, size: 1 }; frames]),
             timeline: Timeline::new(listed.collect(), &order, 0, TimeBase::new(1, fps).unwrap(), Vec::new()).unwrap(),
             has_assumed_rate: false,
         }

@@ -1,10 +1,13 @@
 //! From packets in decoding order, with whatever timestamps they have, to frames in display order.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::Role;
 use super::clock::{frame_starts, usual_step};
 use super::listed::Listed;
+use crate::base::column::Column;
 use crate::base::time::TimeBase;
 
 /// No codec shows a picture further than this from its place in decoding order.
@@ -47,15 +50,18 @@ pub(crate) struct Timeline {
     /// What was added to the container's times after each break in its clock.
     pub splices: Vec<i64>,
     /// Each frame's start, from 0, and then the end of the last.
-    pub times: Vec<i64>,
+    pub times: Column<i64>,
     /// Each frame's packet.
-    pub packets: Vec<Option<u32>>,
+    pub packets: Column<Option<u32>>,
     /// Each packet's role.
-    pub roles: Vec<Role>,
+    pub roles: Column<Role>,
     /// The packets flagged as keyframes.
-    pub keys: Vec<u32>,
+    pub keys: Column<u32>,
     /// The most pictures that are decoded before one, and shown after it.
     pub reorder_depth: u32,
+    /// The frames of `keys`, once they are asked for.
+    #[serde(skip)]
+    pub(super) keyframes: OnceLock<Column<u32>>,
 }
 
 impl Timeline {
@@ -100,8 +106,18 @@ impl Timeline {
             times: frames.iter().map(|frame| frame.time).chain([end]).map(|time| time - origin).collect(),
             packets: frames.iter().map(|frame| frame.packet).collect(),
             keys: (0..roles.len() as u32).filter(|&packet| roles[packet as usize].is_key).collect(),
-            roles,
+            roles: Column::new(&roles),
             reorder_depth: reorder_depth as u32,
+            keyframes: OnceLock::new(),
+        })
+    }
+
+    /// In order.
+    pub(super) fn keyframes(&self) -> &Column<u32> {
+        self.keyframes.get_or_init(|| {
+            let mut frames: Vec<u32> = self.keys.iter().filter_map(|key| self.roles.at(key as usize).frame).collect();
+            frames.sort_unstable();
+            Column::new(&frames)
         })
     }
 
@@ -116,11 +132,13 @@ impl Timeline {
         self.time_base = if is_steady { first_period } else { COMMON_TICK };
         self.origin = 0;
         let mut seconds = 0.0;
+        let mut times = vec![0];
         for (frame, showing) in showings.iter().enumerate() {
             seconds += showing.frame_period.seconds(showing.fields.into()) / 2.0;
             let end = if is_steady { frame as i64 + 1 } else { COMMON_TICK.ticks(seconds).round().min(1e17) as i64 };
-            self.times[frame + 1] = end.max(self.times[frame] + 1);
+            times.push(end.max(times[frame] + 1));
         }
+        self.times = Column::new(&times);
     }
 }
 
@@ -223,8 +241,8 @@ mod tests {
     #[test]
     fn a_clock_that_restarts_or_leaps_is_made_continuous() {
         let joined = timeline([100, 101, 102, 7, 8, 9, 90_000, 90_001].map(at).into(), Clock::MayJump);
-        assert_eq!(joined.times, (0..=8).collect::<Vec<_>>());
-        assert_eq!(joined.packets, (0..8).map(Some).collect::<Vec<_>>());
+        assert_eq!(joined.times, (0..=8).collect());
+        assert_eq!(joined.packets, (0..8).map(Some).collect());
     }
 
     #[test]
@@ -232,7 +250,7 @@ mod tests {
         let listed =
             "IPBBPB".chars().zip(0..).map(|(kind, dts)| Listed { pts: None, is_b_frame: kind == 'B', ..at(dts) });
         let timeline = timeline(listed.collect(), Clock::Steady);
-        assert_eq!(timeline.packets, [0, 2, 3, 1, 5, 4].map(Some));
+        assert_eq!(timeline.packets, Column::new(&[0, 2, 3, 1, 5, 4].map(Some)));
         assert_eq!((timeline.reorder_depth, timeline.times), (1, (0..=6).collect()));
     }
 
@@ -241,6 +259,9 @@ mod tests {
         let mut listed: Vec<Listed> = (0..10).chain(13..20).map(at).collect();
         assert_eq!(timeline(listed.clone(), Clock::Steady).packets.len(), 17);
         listed[10].role.follows_loss = true;
-        assert_eq!(timeline(listed, Clock::Steady).packets[9..14], [Some(9), None, None, None, Some(10)]);
+        assert_eq!(
+            timeline(listed, Clock::Steady).packets.rows(9..14).collect::<Vec<_>>(),
+            [Some(9), None, None, None, Some(10)]
+        );
     }
 }

@@ -138,12 +138,12 @@ impl<'a> Extent<'a> {
     }
 
     /// The last keyframe at or before this start, if it is in the extent and at most `max_shift` seconds back.
-    pub fn aligned(&self, start: Start, keyframes: &[usize], max_shift: f64) -> Start {
+    pub fn aligned(&self, start: Start, max_shift: f64) -> Start {
         let frame = self.frame_of(start).min(self.frames.end - 1);
         let is_near =
             |key: usize| self.seconds_of(start) - self.seconds_of(Start::Frame(key)) <= max_shift + SNAP_SECONDS;
-        let key = keyframes[..keyframes.partition_point(|&key| key <= frame)].last();
-        key.filter(|&&key| key >= self.frames.start && is_near(key)).map_or(start, |&key| Start::Frame(key))
+        let key = self.index.keyframes_in(self.frames.start..frame + 1).next_back();
+        key.filter(|&key| is_near(key)).map_or(start, Start::Frame)
     }
 }
 

@@ -100,8 +100,7 @@ impl Frames {
             Rule::Uniform(count) => subsample(len, count).map(|nth| Ok(first + nth)).collect(),
             Rule::Segments(count) => (0..count).map(|segment| Ok(first + within.frame(segment, count, len))).collect(),
             Rule::Keyframes(count) => {
-                let mut keys = extent.index.keyframes();
-                keys.retain(|key| clip.contains(key));
+                let keys: Vec<usize> = extent.index.keyframes_in(clip.clone()).collect();
                 match keys.len() {
                     0 => return Err(Error::new(ErrorKind::TooShort, format!("no keyframe lies in frames {clip:?}"))),
                     found if found >= count => subsample(found, count).map(|nth| Ok(keys[nth])).collect(),

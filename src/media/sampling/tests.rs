@@ -38,9 +38,7 @@ fn every_rule_gives_its_count_of_frames_inside_the_segment() {
         .clone();
         let draws = || Seed { seed, epoch: 0 }.draws(Purpose::Starts, 0, 0);
         for start in sampler.starts(&extent, frames.length(), 0, draws()).unwrap() {
-            let picked = frames
-                .pick(&extent, extent.aligned(start, &index.keyframes(), 0.1), Within::Random(draws().into()))
-                .unwrap();
+            let picked = frames.pick(&extent, extent.aligned(start, 0.1), Within::Random(draws().into())).unwrap();
             assert!(
                 !picked.frames.is_empty() && frames.count().is_none_or(|count| count == picked.frames.len()),
                 "{frames:?}"

@@ -5,6 +5,7 @@
 //! any complaint. So even where the tables are trusted, the first bytes of every keyframe are read. So are those
 //! of the packet before it, where sets land that a recorder sent a frame early.
 
+use crate::base::column::Column;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::av::{Track, Window};
 use crate::media::bitstream::{Inspector, ParameterSet, Traits};
@@ -55,8 +56,8 @@ impl HeaderLog {
 
 /// What a search needs to know of an MP4's packets.
 pub(crate) struct PacketTable<'a> {
-    pub places: &'a [Place],
-    pub keys: &'a [u32],
+    pub places: &'a Column<Place>,
+    pub keys: &'a Column<u32>,
     pub extradata: &'a [Change],
 }
 
@@ -74,8 +75,8 @@ impl HeaderSearch {
     pub fn through(&mut self, last: usize, track: &Track, table: &PacketTable) -> Result<&[Change]> {
         let is_small = track.storage().len() <= SMALL_FILE_BYTES;
         let mut reader = HeaderReader { track, table, window: Window::new(if is_small { 32 << 10 } else { 0 }) };
-        let first_key = table.keys.partition_point(|&key| (key as usize) < self.next_packet);
-        let keys = table.keys[first_key..].iter().map(|&key| key as usize).filter(|&key| key > 0);
+        let first_key = table.keys.partition_point(0..table.keys.len(), |key| (key as usize) < self.next_packet);
+        let keys = table.keys.rows(first_key..table.keys.len()).map(|key| key as usize).filter(|&key| key > 0);
         let starts = (self.next_packet == 0).then_some(0).into_iter().chain(keys);
         for key in starts.take_while(|&key| key <= last) {
             // A small file is read in order, and its window then serves many packets.
@@ -115,7 +116,7 @@ struct HeaderReader<'a> {
 
 impl HeaderReader<'_> {
     fn traits(&mut self, packet: usize) -> Result<Traits> {
-        let place = self.table.places[packet];
+        let place = self.table.places.at(packet);
         if place.position < 0 || self.track.lacks(&place) {
             return Ok(Traits::default());
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::headers::{HeaderLog, SPOT_CHECKED};
 use super::picture_order::PictureCounts;
+use crate::base::column::Column;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::media::av::{Container, Demuxed, Packet, Parser, Preparer, Stream, Track};
@@ -21,7 +22,7 @@ pub(crate) enum Depth {
 
 pub(super) struct Listing {
     pub packets: Vec<Listed>,
-    pub places: Vec<Place>,
+    pub places: Column<Place>,
     pub codec_state: CodecState,
     pub depth: Depth,
     /// The first keyframe that its own data does not contradict.
@@ -54,6 +55,7 @@ struct Lister {
 impl Listing {
     pub fn read(track: &mut Track, limits: Limits, depth: Depth) -> Result<Self> {
         let mut lister = Lister::new(track, depth)?;
+        let mut places = Vec::new();
         let mut lists_only = false;
         let mut has_palette = false;
         while let Some(Demuxed { packet, after_loss }) = track.read()? {
@@ -69,7 +71,7 @@ impl Listing {
                 lister.examine(packet, &mut listed)?;
             }
             lister.listing.packets.push(listed);
-            lister.listing.places.push(place);
+            places.push(place);
             if number + 1 == SPOT_CHECKED {
                 lists_only = lister.trusts_tables();
                 if lists_only {
@@ -98,7 +100,7 @@ impl Listing {
         listing.first_entry = listing
             .first_entry
             .or_else(|| listing.packets.iter().position(|it| it.role.is_key).filter(|&it| it >= SPOT_CHECKED));
-        listing.places.shrink_to_fit();
+        listing.places = Column::new(&places);
         Ok(listing)
     }
 
@@ -116,7 +118,7 @@ impl Lister {
         let codec = stream.codec();
         let listing = Listing {
             packets: Vec::new(),
-            places: Vec::new(),
+            places: Column::default(),
             codec_state: CodecState::default(),
             depth,
             first_entry: None,

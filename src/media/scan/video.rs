@@ -9,6 +9,7 @@ use super::headers::{HeaderSearch, PacketTable, SMALL_FILE_BYTES};
 use super::listing::{Depth, Listing};
 use super::survey::{self, Survey};
 use super::{joints, keyframes};
+use crate::base::column::Column;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::time::TimeBase;
@@ -113,7 +114,7 @@ fn search_headers(track: &Track, listing: &mut Listing, is_remote: bool) -> Resu
     if listing.depth == Depth::Packets || !track.stream.codec().has_parameter_sets() {
         return Ok(true);
     }
-    let keys: Vec<u32> = (0..).zip(&listing.packets).filter(|(_, it)| it.role.is_key).map(|(key, _)| key).collect();
+    let keys: Column<u32> = (0..).zip(&listing.packets).filter(|(_, it)| it.role.is_key).map(|(key, _)| key).collect();
     if is_remote && keys.len() > MOST_REQUESTS && track.storage().len() > SMALL_FILE_BYTES {
         return Ok(false);
     }

@@ -109,7 +109,7 @@ impl<T: Framework> VideoOf<T> {
             options.read.threads = crate::base::parallel::cores().min(MOST_THREADS);
         }
         let supply = ReaderSupply { storage: source.open()?, settings: options.read.clone() };
-        let reader = Reader::open(&source, supply.storage.clone(), &options.read, None)?;
+        let reader = Reader::open(&source, supply.storage_for_a_reader(&source), &options.read, None)?;
         let transform = options.whole_transform();
         let appearance =
             Appearance::new(&transform, options.seed, reader.index(), 1).map_err(|error| error.in_file(&source))?;

@@ -45,6 +45,8 @@ impl Outputs {
     pub fn fill(&mut self, plan: Option<&Plan>, contents: Vec<Content>) -> Result<Vec<Canvas>> {
         let canvases: Result<Vec<Canvas>> = contents.into_iter().map(|content| self.canvas(content)).collect();
         let mut canvases = canvases.map_err(|error| error.in_file(self.reader.source()))?;
+        // The reader checks only after it has read, and may hold all that this call needs.
+        self.supply.storage.check_unchanged().map_err(|error| error.in_file(self.reader.source()))?;
         self.supply.paint_side_by_side(&mut self.reader, &mut canvases)?;
         self.renderer.fill(&mut self.reader, plan, &mut canvases, Vec::new())?;
         self.painters = canvases.iter_mut().filter_map(|canvas| canvas.painter.take()).collect();

@@ -3,20 +3,21 @@
 //! For frames that are far apart this beats the decoder's own threads, which must fill up and drain in every interval.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
+use crate::base::array::{Allocator, Heap};
 use crate::base::error::Result;
 use crate::base::parallel::{self, lock};
-use crate::base::source::Storage;
+use crate::base::source::{Source, Storage};
 use crate::base::stats::Stats;
 use crate::media::canvas::Canvas;
-use crate::media::content::Content;
+use crate::media::content::{Content, Shot};
 use crate::media::decode::{ReadSettings, Reader};
 use crate::media::index::VideoIndex;
 use crate::media::pixels::{Picture, Scratch};
 use crate::media::render::{FrameSink, Renderer};
+use crate::media::transform::Layout;
 
 /// With less than this to decode for each thread, starting it and its reader costs more than it gains.
 const LEAST_PIXELS: usize = 4 << 20;
@@ -37,23 +38,76 @@ struct Interval {
     packets: usize,
 }
 
+/// A canvas's memory for one frame, which one thread can fill while others fill the rest.
+struct FrameSlot<'a> {
+    canvas: usize,
+    /// One piece, or one for each channel where channels come before time.
+    pieces: Vec<&'a mut [u8]>,
+    is_damaged: &'a mut bool,
+}
+
 struct IntervalSink<'a, 'b> {
-    interval: &'a Interval,
-    canvases: &'a Mutex<&'b mut [Canvas]>,
+    frames: &'a [usize],
+    slots: Vec<FrameSlot<'b>>,
+    /// This thread's own: for each shot, a canvas of one frame.
+    easels: &'a mut BTreeMap<usize, Canvas>,
 }
 
 impl FrameSink for IntervalSink<'_, '_> {
     fn frames(&self) -> &[usize] {
-        &self.interval.frames
+        self.frames
     }
 
     fn put(&mut self, number: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
-        let (canvas, position) = self.interval.places[number];
-        lock(self.canvases)[canvas].put(position, picture, is_damaged, scratch)
+        let slot = &mut self.slots[number];
+        let easel = self.easels.get_mut(&slot.canvas).expect("a canvas with frames is a shot");
+        if let Some(painter) = &mut easel.painter {
+            painter.number_frames(&self.frames[number..=number]);
+        }
+        easel.put(0, picture, is_damaged, scratch)?;
+        let mut rest = easel.array.bytes();
+        for piece in &mut slot.pieces {
+            let painted;
+            (painted, rest) = rest.split_at(piece.len());
+            piece.copy_from_slice(painted);
+        }
+        *slot.is_damaged = is_damaged;
+        Ok(())
     }
 }
 
+/// By canvas and position.
+fn frame_slots(canvases: &mut [Canvas]) -> Result<BTreeMap<(usize, usize), FrameSlot<'_>>> {
+    let mut slots = BTreeMap::new();
+    for (canvas, Canvas { content, array, damaged, .. }) in canvases.iter_mut().enumerate() {
+        let Content::Shot(Shot { frames, format, .. }) = content else { continue };
+        let pieces_of_a_frame = if format.layout == Layout::Cthw { format.channels() } else { 1 };
+        let mut own: Vec<FrameSlot> =
+            damaged.iter_mut().map(|is_damaged| FrameSlot { canvas, pieces: Vec::new(), is_damaged }).collect();
+        let bytes = array.bytes_mut()?;
+        let piece_len = bytes.len() / (pieces_of_a_frame * frames.len()).max(1);
+        for (number, piece) in bytes.chunks_exact_mut(piece_len.max(1)).enumerate() {
+            own[number % frames.len()].pieces.push(piece);
+        }
+        slots.extend(own.into_iter().enumerate().map(|(position, slot)| ((canvas, position), slot)));
+    }
+    Ok(slots)
+}
+
+/// For each canvas that is a shot, its number and the content of one of its frames.
+fn single_frames(canvases: &[Canvas]) -> Vec<(usize, Content)> {
+    let single = |(number, canvas): (usize, &Canvas)| match &canvas.content {
+        Content::Shot(shot) => Some((number, Content::Shot(Shot { frames: vec![0], ..shot.clone() }))),
+        _ => None,
+    };
+    canvases.iter().enumerate().filter_map(single).collect()
+}
+
 impl ReaderSupply {
+    pub fn storage_for_a_reader(&self, source: &Source) -> Arc<dyn Storage> {
+        source.buffered(self.storage.clone(), self.settings.latency.clone())
+    }
+
     /// The canvases' frames by interval, longest first. `None` if one reader would do as well.
     fn intervals(&self, index: &VideoIndex, canvases: &[Canvas]) -> Option<Vec<Interval>> {
         if self.settings.threads < 2 {
@@ -92,20 +146,30 @@ impl ReaderSupply {
         let settings = ReadSettings { threads: self.settings.threads / readers, ..self.settings.clone() };
         let source = main.source().clone();
         let indexes = main.indexes().clone();
-        let shared = Mutex::new(&mut *canvases);
-        let next = AtomicUsize::new(0);
+        let singles = single_frames(canvases);
+        let mut slots = frame_slots(canvases)?;
+        let mut slots_of = |interval: &Interval| interval.places.iter().filter_map(|it| slots.remove(it)).collect();
+        let waiting = Mutex::new(intervals.iter().map(|it| (it, slots_of(it))).collect::<VecDeque<_>>());
         let take_turns = |_| -> Result<Stats> {
-            let mut reader = Reader::open(&source, self.storage.clone(), &settings, Some(indexes.clone()))?;
+            let mut reader =
+                Reader::open(&source, self.storage_for_a_reader(&source), &settings, Some(indexes.clone()))?;
             let mut renderer = Renderer::default();
-            while let Some(interval) = intervals.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let fed = renderer.feed(&mut reader, None, &mut [&mut IntervalSink { interval, canvases: &shared }]);
-                fed.inspect_err(|_| next.store(intervals.len(), Ordering::Relaxed))?;
+            let mut easels = BTreeMap::new();
+            for (canvas, content) in &singles {
+                let array = Heap.allocate(&content.checked_shape(&settings.limits)?, content.dtype())?;
+                easels.insert(*canvas, Canvas::new(content.clone(), array, indexes.video.orientation, &mut Vec::new()));
+            }
+            let next = || lock(&waiting).pop_front();
+            while let Some((interval, slots)) = next() {
+                let mut sink = IntervalSink { frames: &interval.frames, slots, easels: &mut easels };
+                renderer.feed(&mut reader, None, &mut [&mut sink]).inspect_err(|_| lock(&waiting).clear())?;
             }
             Ok(reader.stats)
         };
         for stats in parallel::map(readers, readers, take_turns) {
             main.stats += stats?;
         }
+        drop((waiting, slots));
         for canvas in canvases.iter_mut().filter(|canvas| matches!(canvas.content, Content::Shot(_))) {
             canvas.outcome = Some(Ok(()));
         }

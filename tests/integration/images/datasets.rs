@@ -60,6 +60,34 @@ fn the_clip_cache_serves_a_folder_until_an_image_changes() {
 }
 
 #[test]
+fn a_changed_image_costs_only_the_cached_clips_that_show_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let frames = folder.path().join("frames");
+    let paths = write_frames(&frames, "jpg");
+    // Frame 7 stands in for this one.
+    fs::write(&paths[8], "").unwrap();
+    let entries = [0.0, 4.0, 8.0].map(|first| Entry::new(&frames).with_segment(first / 30.0, (first + 4.0) / 30.0));
+    let plain = ClipDataset::builder(Catalog::from_entries(entries).unwrap())
+        .mode(Mode::Evaluation)
+        .frames(Frames::strided(4, 1))
+        .clip_tolerance(tch_video::Tolerance::Unlimited)
+        .batch_size(1);
+    // The enlarged clips are kept as whole frames.
+    for (size, replacement) in [((40, 24), 2), ((200, 120), 3)] {
+        let cache = ClipCache::new(folder.path().join("cache"), 1 << 26);
+        let dataset = plain.clone().transform(Transform::new().resize(size)).clip_cache(cache).build().unwrap();
+        shown(&dataset, 0);
+        fs::write(&paths[7], &JPEGS[replacement]).unwrap();
+        for hits in [1, 2] {
+            let mut epoch = dataset.epoch(hits);
+            let numbers: Vec<_> = epoch.by_ref().map(|batch| frame_numbers(&batch.unwrap().video.get(0))).collect();
+            assert_eq!(numbers, [[0, 1, 2, 3], [4, 5, 6, replacement], [replacement, 9, 10, 11]]);
+            assert_eq!(epoch.stats().cache_hits, hits);
+        }
+    }
+}
+
+#[test]
 fn prepare_makes_a_video_of_a_folder_and_again_once_an_image_changes() {
     let folder = tempfile::tempdir().unwrap();
     let frames = folder.path().join("frames");

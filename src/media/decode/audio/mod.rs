@@ -47,7 +47,10 @@ impl OpenFile {
         let subject = format!("audio {} beside video {video_stream:?}", track.stream.number);
         let is_usable = |index: &Option<AudioIndex>| index.as_ref().is_none_or(AudioIndex::is_consistent);
         let scan = || Ok(scan::scan_audio(&mut track, Some(&indexes.video), limits)?.map(|scanned| scanned.index));
-        let index = self.cached(&subject, is_usable, scan)?;
+        let mut index = self.cached(&subject, is_usable, scan)?;
+        if let (Some(index), Some(spill)) = (&mut index, &self.settings.spill) {
+            index.move_to(spill);
+        }
         let index = index.map(Arc::new);
         indexes.audio.get_or_init(|| index.clone().map(|index| KnownAudio { index, track: track.description.clone() }));
         Ok(index.map(|index| AudioReader { index, track }))

@@ -38,8 +38,8 @@ pub(super) fn scan_audio(
     let last_length = listing.packets.last().map_or(0.0, |packet| f64::from(packet.samples));
     let index = AudioIndex::new(listing, misrated, video);
     let last_rate = f64::from(index.parts[index.parts.len() - 1].sample_rate);
-    let start = (index.starts[0] as f64 + before) / f64::from(index.sample_rate);
-    let end = (index.starts[index.starts.len() - 1] as f64 + last_length - after) / last_rate;
+    let start = (index.starts.at(0) as f64 + before) / f64::from(index.sample_rate);
+    let end = (index.starts.at(index.starts.len() - 1) as f64 + last_length - after) / last_rate;
     Ok(Some(ScannedAudio { index, seconds: start..end }))
 }
 

@@ -118,7 +118,7 @@ impl AudioReader {
         let settings = DecoderSettings { extradata: index.parts[part].extradata.as_deref(), ..Default::default() };
         let mut decoder = Decoder::open(&self.track.stream, &settings)?;
         for number in index.packets_for(part, &own_window) {
-            let (mut frames, mut is_intact) = match index.places[number] {
+            let (mut frames, mut is_intact) = match index.places.at(number) {
                 place if self.track.lacks(&place) => (Vec::new(), false),
                 place if place.size == 0 => continue,
                 _ => decoder.decode(Some(&self.track.packet(&index.places, number)?))?,
@@ -127,7 +127,7 @@ impl AudioReader {
             if is_last && is_intact {
                 frames.extend(decoder.decode(None)?.0);
             }
-            let mut start = index.starts[number];
+            let mut start = index.starts.at(number);
             for frame in frames {
                 // A change of rate too brief for the scan to notice.
                 if frames_know_rate && frame.sample_rate() != rate {
@@ -139,7 +139,7 @@ impl AudioReader {
                 }
                 start += i64::from(frame.sample_count());
             }
-            let reaches_window = is_last || index.starts[number + 1] > window.start;
+            let reaches_window = is_last || index.starts.at(number + 1) > window.start;
             sound.is_damaged |= !is_intact && reaches_window;
         }
         Ok(sound)
