@@ -2,7 +2,9 @@
 //! is decided in `loader::caching`.
 //!
 //! ```text
-//! FOLDER/tch-video-clips/ledger               the bytes in use, and the lock for changing them
+//! FOLDER/tch-video-clips/ledger               the bytes in use, and the lock for changing that count
+//!                        gate                 locked by all who change files, and by a sweep alone
+//!                        turnstile            locked on the way to the gate
 //!                        RUN/3.rank           locked while that rank is running
 //!                        RUN/17-0.pass        locked during a pass over that video and group
 //!                        RUN/17-0.HEX.part    an entry that the pass is writing

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,6 +18,7 @@ use super::ledger::{Ledger, OpenLedger};
 use super::sweep::{BASE_BYTES, Sweep};
 use crate::base::interrupt;
 use crate::base::parallel::lock;
+use crate::base::shared_lock::lock_shared;
 
 /// How long to wait for another's pass over a video. Its process is alive, but may be stopped.
 const PATIENCE_FOR_A_PASS: Duration = Duration::from_secs(5);
@@ -47,7 +48,7 @@ struct StoreState {
     /// The size that was given, or less if the disk filled up first.
     capacity: u64,
     /// Its lock tells others that this rank is running.
-    rank_file: Option<File>,
+    rank_file: Option<Arc<File>>,
     /// The ranks that were last found running, and when.
     ranks: Option<(Instant, Vec<usize>)>,
     used_by_others: u64,
@@ -86,7 +87,7 @@ impl Store {
     }
 
     pub fn warn_once(&self, trouble: Trouble, message: impl Display) {
-        let mut warned = lock(&self.warned);
+        let mut warned = lock_shared(&self.warned);
         // A full disk shrinks the room, which is no news.
         let is_explained = trouble == Trouble::TooSmall && warned.contains(&Trouble::Unwritable);
         if warned.insert(trouble) && !is_explained {
@@ -96,7 +97,7 @@ impl Store {
 
     /// The bytes that this run can have.
     pub fn room(&self) -> u64 {
-        let state = lock(&self.state);
+        let state = lock_shared(&self.state);
         state.capacity.saturating_sub(state.used_by_others + BASE_BYTES)
     }
 
@@ -104,14 +105,14 @@ impl Store {
     pub fn ranks(&self, world_size: usize) -> Vec<usize> {
         // Probing costs more the more ranks there are, so its result serves for longer.
         let is_fresh = |(probed, _): &&(Instant, _)| probed.elapsed() < Duration::from_millis(world_size as u64);
-        if let Some((_, ranks)) = lock(&self.state).ranks.as_ref().filter(is_fresh) {
+        if let Some((_, ranks)) = lock_shared(&self.state).ranks.as_ref().filter(is_fresh) {
             return Vec::clone(ranks);
         }
+        let is_running = |&rank: &usize| rank == self.rank || files::is_held(&self.rank_path(rank));
         // A probe takes each lock for an instant, so the ledger's lock keeps two probes from seeing each other.
-        let ledger = (world_size > 1).then(|| self.open_ledger());
-        let is_running = |rank: usize| matches!(ledger, Some(Ok(_))) && files::is_held(&self.rank_path(rank));
-        let ranks: Vec<usize> = (0..world_size).filter(|&rank| rank == self.rank || is_running(rank)).collect();
-        lock(&self.state).ranks = Some((Instant::now(), ranks.clone()));
+        let probe = || self.open_ledger()?.in_turn(|| (0..world_size).filter(is_running).collect());
+        let ranks: Vec<usize> = (world_size > 1).then(probe).and_then(Result::ok).unwrap_or_else(|| vec![self.rank]);
+        lock_shared(&self.state).ranks = Some((Instant::now(), ranks.clone()));
         ranks
     }
 
@@ -138,7 +139,7 @@ impl Store {
     pub fn release(&self, keys: &[EntryKey]) {
         self.writing(|| {
             let mut ledger = self.open_ledger()?;
-            if ledger.used() > lock(&self.state).capacity / 2 {
+            if ledger.used() > lock_shared(&self.state).capacity / 2 {
                 keys.iter().try_for_each(|key| ledger.delete(&self.path_of(key)))?;
             }
             Ok(())
@@ -180,18 +181,25 @@ impl Store {
 
     /// Sets the folder up first, if it is new or has been deleted.
     fn open_ledger(&self) -> io::Result<OpenLedger<'_>> {
-        let rank_path = self.rank_path(self.rank);
-        let has_joined = || lock(&self.state).rank_file.as_ref().is_some_and(|file| files::is_at(file, &rank_path));
-        let had_joined = has_joined();
-        if !had_joined {
+        if self.has_joined() {
+            let ledger = self.ledger.open()?;
+            if ledger.is_counted() {
+                return Ok(ledger);
+            }
+        }
+        self.open_ledger_alone()
+    }
+
+    fn open_ledger_alone(&self) -> io::Result<OpenLedger<'_>> {
+        if !self.has_joined() {
             files::create_private_folder(&self.root)?;
         }
-        let mut ledger = self.ledger.open()?;
-        if !had_joined && !has_joined() {
+        let mut ledger = self.ledger.open_alone()?;
+        if !self.has_joined() {
             fs::create_dir_all(&self.run)?;
-            let file = files::open_or_create(&rank_path)?;
+            let file = files::open_or_create(&self.rank_path(self.rank))?;
             file.try_lock_shared().map_err(io::Error::from)?;
-            if lock(&self.state).rank_file.replace(file).is_some() {
+            if lock_shared(&self.state).rank_file.replace(Arc::new(file)).is_some() {
                 self.warn_once(Trouble::Unreadable, "has been deleted; it is filled again");
             }
         } else if ledger.is_counted() {
@@ -201,12 +209,26 @@ impl Store {
         Ok(ledger)
     }
 
+    fn has_joined(&self) -> bool {
+        let rank_file = lock_shared(&self.state).rank_file.clone();
+        rank_file.is_some_and(|file| files::is_at(&file, &self.rank_path(self.rank)))
+    }
+
+    /// The bytes that a sweep should leave free before a file of this footprint is made. `None` if none is called for.
+    fn room_to_make(&self, ledger: &OpenLedger, bytes: u64, in_reach: &RangeInclusive<u64>) -> Option<u64> {
+        let StoreState { capacity, used_by_others, swept_for, .. } = *lock_shared(&self.state);
+        // A sweep reads the whole folder, so it is not repeated within an epoch unless it can free more.
+        let is_full = ledger.used().saturating_add(bytes) > capacity;
+        let is_due = swept_for < Some(*in_reach.start()) && (is_full || used_by_others > 0);
+        is_due.then(|| if is_full { bytes.max(capacity / 8) } else { 0 })
+    }
+
     /// Returns whether another sweep could free more.
     fn sweep(&self, ledger: &mut OpenLedger, wanted_free: u64, in_reach: RangeInclusive<u64>) -> io::Result<bool> {
-        let capacity = lock(&self.state).capacity;
+        let capacity = lock_shared(&self.state).capacity;
         let swept = Sweep { root: &self.root, own_run: &self.run, capacity, wanted_free, in_reach }.run()?;
         ledger.set_used(swept.used)?;
-        lock(&self.state).used_by_others = swept.used_by_others;
+        lock_shared(&self.state).used_by_others = swept.used_by_others;
         Ok(swept.has_more)
     }
 
@@ -217,7 +239,7 @@ impl Store {
         };
         match cause.kind() {
             // The folder is being deleted. That is said when it is set up again.
-            io::ErrorKind::NotFound if lock(&self.state).rank_file.is_some() => return None,
+            io::ErrorKind::NotFound if lock_shared(&self.state).rank_file.is_some() => return None,
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => self.shrink(),
             _ => {}
         }
@@ -232,7 +254,7 @@ impl Store {
             |file: &fs::DirEntry| matches!(file.file_name().to_str().and_then(FileKind::of), Some(FileKind::Entry(_)));
         let held: u64 =
             files.filter(is_entry).filter_map(|file| file.metadata().ok()).map(|it| footprint(it.len())).sum();
-        let mut state = lock(&self.state);
+        let mut state = lock_shared(&self.state);
         state.capacity = state.capacity.min(BASE_BYTES + state.used_by_others + held / 10 * 9);
     }
 }
@@ -251,15 +273,17 @@ impl PassClaim<'_> {
         let len = entry::file_len(records, bytes);
         store.writing(|| {
             let mut ledger = store.open_ledger()?;
-            let StoreState { capacity, used_by_others, swept_for, .. } = *lock(&store.state);
-            // A sweep reads the whole folder, so it is not repeated within an epoch unless it can free more.
-            let is_full = ledger.used().saturating_add(footprint(len)) > capacity;
-            if swept_for < Some(*in_reach.start()) && (is_full || used_by_others > 0) {
-                let wanted_free = if is_full { footprint(len).max(capacity / 8) } else { 0 };
-                if !store.sweep(&mut ledger, wanted_free, in_reach.clone())? {
-                    lock(&store.state).swept_for = Some(*in_reach.start());
+            if store.room_to_make(&ledger, footprint(len), in_reach).is_some() {
+                drop(ledger);
+                ledger = store.open_ledger_alone()?;
+                // Another thread may have swept meanwhile.
+                if let Some(wanted_free) = store.room_to_make(&ledger, footprint(len), in_reach)
+                    && !store.sweep(&mut ledger, wanted_free, in_reach.clone())?
+                {
+                    lock_shared(&store.state).swept_for = Some(*in_reach.start());
                 }
             }
+            let capacity = lock_shared(&store.state).capacity;
             if !ledger.take(footprint(len), capacity)? {
                 return Ok(None);
             }
@@ -275,7 +299,7 @@ impl PassClaim<'_> {
             let needed = entry.len_with(record.len());
             if needed > entry.reserved {
                 let mut ledger = self.store.open_ledger()?;
-                let capacity = lock(&self.store.state).capacity;
+                let capacity = lock_shared(&self.store.state).capacity;
                 if !ledger.take(footprint(needed) - footprint(entry.reserved), capacity)? {
                     return Ok(false);
                 }

@@ -1,4 +1,4 @@
-//! Counts what is in the folder, and deletes what is least likely to be wanted. The ledger must be locked.
+//! Counts what is in the folder, and deletes what is least likely to be wanted. Nobody else may have the ledger open.
 
 use std::fs;
 use std::io;

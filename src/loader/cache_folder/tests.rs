@@ -91,6 +91,45 @@ fn ranks_and_runs_together_keep_to_the_bound_and_go_on_finding_room() {
 }
 
 #[test]
+fn processes_whose_threads_write_delete_and_sweep_at_once_keep_the_count_true() {
+    const BOUND: u64 = 400_000;
+    const CHILD: &str = "TCH_VIDEO_TEST_LEDGER_CHILD";
+    let run_rank = |folder: &Path, rank: usize| {
+        let store = Store::open(folder, BOUND, "", rank);
+        let work = |thread: usize| {
+            let video = rank * 4 + thread;
+            let mut random = ChaCha8Rng::seed_from_u64(video as u64);
+            let mut stored = 0;
+            for epoch in 0..60 {
+                let claim = store.claim(video, 0).unwrap();
+                let bytes = vec![0; random.random_range(1..30_000)];
+                let announced = random.random_range(0..30_000);
+                if let Some(mut entry) = claim.start(key(epoch, video as u128), 1, announced, &(epoch..=epoch + 9)) {
+                    stored += usize::from(claim.append(&mut entry, 7, &bytes) && claim.finish(entry).is_some());
+                }
+                store.release(&[key(epoch, random.random_range(0..12))]);
+            }
+            stored
+        };
+        assert!(crate::base::parallel::map(4, 4, work).into_iter().sum::<usize>() > 20);
+    };
+    if let Some((rank, folder)) = std::env::var(CHILD).ok().as_ref().and_then(|value| value.split_once(' ')) {
+        return run_rank(folder.as_ref(), rank.parse().unwrap());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let start = |rank: usize| {
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        command.arg("keep_the_count_true").env(CHILD, format!("{rank} {}", folder.path().display()));
+        command.stdout(std::process::Stdio::null()).spawn().unwrap()
+    };
+    assert!([0, 1, 2].map(start).map(|mut child| child.wait().unwrap().success()) == [true; 3]);
+    let entries = files_in(folder.path()).into_iter().filter(|path| path.extension().is_some_and(|it| it == "clip"));
+    let held: u64 = entries.map(|path| files::footprint(path.metadata().unwrap().len())).sum();
+    let used = ledger::Ledger::new(&folder.path().join("tch-video-clips")).open().unwrap().used();
+    assert!(held > 0 && used == sweep::BASE_BYTES + held && used <= BOUND, "{used} for {held}");
+}
+
+#[test]
 fn a_run_that_is_under_way_keeps_its_entries_and_foreign_files_stay() {
     let folder = tempfile::tempdir().unwrap();
     let running = Store::open(folder.path(), 100_000, "running", 0);
