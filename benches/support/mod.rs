@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use tch_video::{ClipRequest, Source};
+use tch_video::{Catalog, ClipRequest, Source};
 
 /// Things a second. The job says how many it did, and is repeated for five seconds.
 pub fn rate(mut job: impl FnMut() -> Result<usize>) -> Result<f64> {
@@ -16,6 +16,33 @@ pub fn rate(mut job: impl FnMut() -> Result<usize>) -> Result<f64> {
         count += job()?;
     }
     Ok(count as f64 / start.elapsed().as_secs_f64())
+}
+
+pub fn process_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+pub fn thread_cpu_time() -> Duration {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+#[allow(unsafe_code)]
+fn read_clock(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only writes to `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Those in a folder, or else generated ones like those of Kinetics.
+pub fn videos(folder: Option<&Path>) -> Result<Vec<PathBuf>> {
+    match folder {
+        Some(folder) => {
+            let catalog = Catalog::from_video_files(folder)?;
+            Ok(catalog.iter().filter_map(|entry| entry.source().path().map(Path::to_owned)).collect())
+        }
+        None => Ok(vec![footage("340x256", 10)?, footage("454x256", 9)?]),
+    }
 }
 
 /// A video made by the ffmpeg command with these arguments. It is kept in Cargo's target folder.
