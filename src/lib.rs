@@ -56,10 +56,11 @@ pub use base::tolerance::Tolerance;
 pub use catalog::{
     Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, LeRobotOptions, NamedVideo, TableOptions,
 };
-pub use config::{ClipCache, ClipRequest, Config, Mode, Preset, Rank, Settings, View};
+pub use config::{ClipCache, ClipRequest, Config, Mode, Preset, Rank, Scaling, Settings, View};
 pub use loader::{ClipInfo, EpochReport, Fault, Generator, ResumeState};
 pub use media::augment::{Masking, MixUp};
 pub use media::encode::WriteOptions;
+pub use media::mel::LogMel;
 pub use media::sampling::{AnchorWindows, Bucket, ClipSampler, Frames, Sampler, SamplerInput, ShortVideo};
 pub use media::transform::{
     Color, Filter, Geometry, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, PixelBudget, QWEN2_5_VL, Size,

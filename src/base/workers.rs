@@ -27,6 +27,8 @@ struct SharedPool {
     threads: Mutex<Option<rayon::ThreadPool>>,
     /// Ours and not rayon's, so that waiting tasks can move to new threads.
     queue: Arc<Mutex<Queue>>,
+    /// Tells that a thread has run out of work.
+    idling: (Sender<()>, Receiver<()>),
 }
 
 #[derive(Default)]
@@ -46,6 +48,7 @@ pub(crate) enum Priority {
 
 /// What a running task shares with its pool.
 pub(crate) struct TaskContext {
+    lane: Option<usize>,
     cancel: Cancel,
     stuck_after: Mutex<Option<Instant>>,
     /// Tells the ticket that no result will come.
@@ -62,7 +65,14 @@ pub(crate) struct Ticket<T> {
 
 impl Pool {
     pub fn new(name: &'static str, size: usize) -> Self {
-        Self(Arc::new(SharedPool { name, size, threads: Mutex::default(), queue: Arc::default() }))
+        let idling = crossbeam_channel::bounded(1);
+        Self(Arc::new(SharedPool { name, size, threads: Mutex::default(), queue: Arc::default(), idling }))
+    }
+
+    /// Whether it has fewer tasks than threads.
+    pub fn has_idle_threads(&self) -> bool {
+        let queue = lock(&self.0.queue);
+        queue.waiting.len() + queue.running.len() < self.0.size
     }
 
     pub fn start<T: Send + 'static>(
@@ -70,10 +80,21 @@ impl Pool {
         priority: Priority,
         work: impl FnOnce(&TaskContext) -> T + Send + 'static,
     ) -> Result<Ticket<T>> {
+        self.start_in_lane(None, priority, work)
+    }
+
+    /// The tasks of one lane run one after another, and keep no thread waiting meanwhile.
+    pub fn start_in_lane<T: Send + 'static>(
+        &self,
+        lane: Option<usize>,
+        priority: Priority,
+        work: impl FnOnce(&TaskContext) -> T + Send + 'static,
+    ) -> Result<Ticket<T>> {
         // Room for the result, so that a worker never waits for the consumer.
         let (sender, result) = crossbeam_channel::bounded(1);
         let (write_off, written_off) = crossbeam_channel::bounded(1);
-        let context = Arc::new(TaskContext { cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
+        let context =
+            Arc::new(TaskContext { lane, cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
         let task: Task = Box::new(move |context| {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(context)));
             // Nobody may be listening any more.
@@ -103,7 +124,8 @@ impl Pool {
         };
         for _ in 0..tasks {
             let queue = self.0.queue.clone();
-            threads.spawn_fifo(move || run_next(&queue));
+            let idling = self.0.idling.0.clone();
+            threads.spawn_fifo(move || run_next(&queue, &idling));
         }
         Ok(())
     }
@@ -125,15 +147,27 @@ impl Pool {
     }
 }
 
-fn run_next(queue: &Mutex<Queue>) {
-    let (context, task) = {
+impl Queue {
+    fn take_next(&mut self) -> Option<(Arc<TaskContext>, Task)> {
+        let is_free = |lane: Option<usize>| lane.is_none() || self.running.iter().all(|other| other.lane != lane);
+        let (context, task) = self.waiting.remove(self.waiting.iter().position(|(it, _)| is_free(it.lane))?)?;
+        self.running.push(context.clone());
+        Some((context, task))
+    }
+}
+
+fn run_next(queue: &Mutex<Queue>, idling: &Sender<()>) {
+    let mut next = lock(queue).take_next();
+    while let Some((context, task)) = next {
+        task(&context);
         let mut queue = lock(queue);
-        let Some((context, task)) = queue.waiting.pop_front() else { return };
-        queue.running.push(context.clone());
-        (context, task)
-    };
-    task(&context);
-    lock(queue).running.retain(|other| !Arc::ptr_eq(other, &context));
+        queue.running.retain(|other| !Arc::ptr_eq(other, &context));
+        // The thread that was woken for the lane's next task may have found it held up, and left.
+        next = context.lane.and_then(|_| queue.take_next());
+        if next.is_none() && queue.waiting.is_empty() {
+            let _ = idling.try_send(());
+        }
+    }
 }
 
 impl TaskContext {
@@ -165,9 +199,13 @@ impl<T> Ticket<T> {
         }
     }
 
-    /// As [`wait`](Self::wait), for a tenth of a second.
+    /// As [`wait`](Self::wait), for a tenth of a second, or until one of the pool's threads runs out of work.
     pub fn poll(&self) -> Result<Poll<Option<T>>> {
-        let received = self.result.recv_timeout(Duration::from_millis(100));
+        let received = crossbeam_channel::select_biased! {
+            recv(self.result) -> result => result.map_err(|_| RecvTimeoutError::Disconnected),
+            recv(self.pool.0.idling.1) -> _ => Err(RecvTimeoutError::Timeout),
+            default(Duration::from_millis(100)) => Err(RecvTimeoutError::Timeout),
+        };
         if self.written_off.try_recv().is_ok() {
             return Ok(Poll::Ready(None));
         }
@@ -218,5 +256,22 @@ mod tests {
         stuck.cancel();
         stuck.abandon(Instant::now());
         assert_eq!(next.wait().unwrap(), Some(7));
+    }
+
+    #[test]
+    fn a_lane_keeps_its_order_and_holds_up_no_other() {
+        let pool = Pool::new("test", 2);
+        let (release, blocked) = crossbeam_channel::bounded::<()>(0);
+        let done = Arc::new(Mutex::new(Vec::new()));
+        let note = |lane: usize, number: usize| {
+            let done = done.clone();
+            pool.start_in_lane(Some(lane), Priority::InTurn, move |_| lock(&done).push(number)).unwrap()
+        };
+        let _first = pool.start_in_lane(Some(0), Priority::InTurn, move |_| blocked.recv()).unwrap();
+        let held_up = [note(0, 1), note(0, 2)];
+        note(1, 0).wait().unwrap();
+        release.send(()).unwrap();
+        held_up[1].wait().unwrap();
+        assert_eq!(*lock(&done), [0, 1, 2]);
     }
 }

@@ -208,6 +208,10 @@ impl Fields {
         self.0.is_empty()
     }
 
+    pub(crate) fn remove(&mut self, name: &str) {
+        self.0.retain(|(own_name, _)| **own_name != *name);
+    }
+
     pub(crate) fn insert(&mut self, name: &str, value: Field) {
         match self.0.iter_mut().find(|(own_name, _)| **own_name == *name) {
             Some((_, earlier)) => *earlier = value,

@@ -1,33 +1,40 @@
 //! From what the user said, a [`Config`], to what will happen, the [`Settings`].
 
+mod audio;
 mod box_fields;
 mod clip_cache;
 mod datasets;
 mod fields;
+mod keypoints;
 mod mode;
+mod packing;
 mod preset;
 mod rank;
 mod request;
 mod resolve;
 mod said;
+mod scaling;
 mod settings;
 mod shape;
 mod slips;
 mod tables;
 mod view;
 
+pub(crate) use audio::{AudioRule, WantedAudio};
 pub(crate) use box_fields::{BoxFields, earlier_places};
 pub(crate) use clip_cache::CacheChoice;
 pub use clip_cache::ClipCache;
-pub(crate) use fields::no_such;
+pub(crate) use fields::{ClipFields, FieldRows, no_such, no_such_tensor};
+pub(crate) use keypoints::Keypoints;
+pub(crate) use packing::Patches;
 pub use preset::Preset;
 pub use rank::Rank;
 pub use request::ClipRequest;
 pub(crate) use resolve::{Videos, over_tables, resolve, resolve_mode};
-pub(crate) use said::FixedAudio;
 pub use said::{Config, Mode};
+pub use scaling::Scaling;
 pub use settings::Settings;
 pub(crate) use settings::{Amount, OrderRule, Weighting};
-pub(crate) use shape::{AudioRule, OutputName, Shape, ViewRule};
+pub(crate) use shape::{OutputName, Shape, ViewRule};
 pub(crate) use tables::LoaderTables;
 pub use view::View;

@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
+use indexmap::IndexSet;
+
 use super::box_fields::BoxFields;
-use super::fields::CollatedField;
+use super::fields::{CollatedField, FieldRows};
+use super::packing::Packing;
 use super::request::{ClipRequest, Requests};
 use super::settings::{Amount, OrderRule, Settings, Targets, Weighting};
 use super::shape::ShapeSettings;
 use super::tables::LoaderTables;
-use super::{CacheChoice, Config, Mode, Preset, Rank, View, mode, slips};
+use super::{CacheChoice, Config, Mode, Preset, Rank, View, audio, mode, slips};
 use crate::base::error::{Error, Result, require};
 use crate::base::machine;
 use crate::base::parallel::cores;
 use crate::base::tolerance::Tolerance;
-use crate::catalog::{Catalog, Label, LabelKind};
+use crate::catalog::{Catalog, Label, LabelKind, is_listed_video, quoted};
 use crate::media::augment::{Masking, MixUp};
 use crate::media::decode::ReadSettings;
 use crate::media::sampling::{Frames, Sampler};
@@ -50,15 +53,15 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
     let (catalog, requests) = match videos {
         Videos::Catalog(catalog) => (catalog.clone(), None),
         Videos::Requests(requests) => {
-            let keeps_neighbours = !shuffles && !is_weighted(&config) && buckets.is_empty();
+            let keeps_neighbours =
+                !shuffles && !is_weighted(&config) && buckets.is_empty() && config.token_budget.is_none();
             Requests::new(requests, keeps_neighbours).map(|(catalog, requests)| (catalog, Some(requests)))?
         }
     };
     require!(!catalog.is_empty(), "the dataset has no videos");
 
-    let robot = catalog.robot_sample();
-    let cameras = || robot.iter().flat_map(|robot| &robot.cameras).map(|(name, _)| View::new(name)).collect();
-    let views: Vec<View> = config.views.clone().unwrap_or_else(cameras);
+    let views = config.views.clone().unwrap_or_else(|| default_views(&catalog));
+    let packing = Packing::of(&config)?;
     let frames = config.frames.clone().unwrap_or_else(|| match buckets.first() {
         Some(bucket) => Frames::strided(bucket.frames, 1),
         None if is_catalog => Frames::strided(16, 4),
@@ -72,13 +75,15 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
         frames: &frames,
         frames_replace_windows: config.views.is_some() && (config.frames.is_some() || !buckets.is_empty()),
         transform: &transform,
-        audio: config.audio,
+        config: &config,
     }
-    .shapes(&buckets, config.batch_size.unwrap_or(1))?;
+    .shapes(
+        &buckets,
+        config.batch_size.unwrap_or(if config.token_budget.is_some() { Packing::MOST_ROWS } else { 1 }),
+    )?;
 
     let box_fields = BoxFields::new(&catalog, config.box_fields.as_deref())?;
-    let field_names = config.collate_fields.as_ref().or(robot.map(|robot| &robot.numeric_fields));
-    let collated = |name: &String| CollatedField::new(&catalog, name, box_fields.contains(name));
+    let sampler = config.sampler.clone().unwrap_or(if is_training { Sampler::random(1) } else { Sampler::center() });
     let targets = targets(&config, &catalog, mode)?;
     // A request that fails is replaced only for one who has asked for training.
     let substitutes_failures = is_training && (is_catalog || config.mode.is_some());
@@ -95,18 +100,22 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
         mode,
         rank,
         seed: config.seed.unwrap_or(0),
-        sampler: config.sampler.clone().unwrap_or(if is_training { Sampler::random(1) } else { Sampler::center() }),
         max_keyframe_shift: config.align_keyframes,
-        fields: field_names.into_iter().flatten().map(collated).collect::<Result<_>>()?,
+        fields: collated_fields(&config, &catalog, &box_fields)?,
+        frame_fields: config.frame_fields.clone().unwrap_or_default().into(),
+        keypoints: config.keypoints.clone().unwrap_or_default(),
+        spectrograph: audio::spectrograph(&config, shapes[0].audio)?,
         order: order(&config, &catalog, mode, shuffles)?,
         drop_last: config.drop_last.unwrap_or(false),
         shuffle_buffer: match config.shuffle_buffer {
             Some(clips) => Amount::Fixed(clips),
-            None if copies > 1 || !buckets.is_empty() => Amount::Fixed(0),
+            None if copies > 1 || !buckets.is_empty() || config.token_budget.is_some() => Amount::Fixed(0),
             None => Amount::ByPass,
         },
         substitutes_failures,
-        needs_every_row: substitutes_failures || is_training && (rank.world_size() > 1 || targets.mixup.is_some()),
+        needs_every_row: substitutes_failures
+            || sampler.is_streaming()
+            || is_training && (rank.world_size() > 1 || targets.mixup.is_some()),
         failure_budget: config.failure_budget.unwrap_or(Tolerance::Fraction(0.05)).validated()?,
         clip_tolerance: config.clip_tolerance.unwrap_or(Tolerance::Fraction(0.1)).validated()?,
         deadline: deadline(&config)?,
@@ -126,6 +135,7 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
             ..ReadSettings::default()
         },
         clip_cache: config.clip_cache.as_ref().and_then(CacheChoice::cache).cloned(),
+        robot_cameras: video_names.iter().filter(|it| catalog.camera_windows(it).next().is_some()).cloned().collect(),
         catalog: catalog.clone(),
         requests,
         frames,
@@ -137,6 +147,8 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
         copies,
         box_fields,
         targets,
+        sampler,
+        packing,
     };
     slips::check(&settings, has_hooks, asks_for_mixup)?;
     Ok(settings)
@@ -176,6 +188,57 @@ fn over_preset(config: &Config, preset: Preset, mode: Mode) -> Result<Config> {
         recipe.label_smoothing = Some(0.1);
     }
     Ok(recipe.overlaid(config))
+}
+
+/// The cameras of all robots, or all the videos that entries list.
+fn default_views(catalog: &Catalog) -> Vec<View> {
+    let robots = catalog.first_entry_of_each_robot().into_iter().filter_map(|entry| catalog.robot_sample_of(entry));
+    let cameras: IndexSet<&String> = robots.flat_map(|robot| &robot.cameras).map(|(name, _)| name).collect();
+    let listed: Vec<&str> = catalog.video_names().into_iter().filter(|name| is_listed_video(name)).collect();
+    match cameras.is_empty() && !listed.is_empty() {
+        true => ["video"].into_iter().chain(listed).map(View::new).collect(),
+        false => cameras.into_iter().map(View::new).collect(),
+    }
+}
+
+/// Those that are named for it, or else the numeric ones of all robots. Also those that another setting shapes.
+fn collated_fields(config: &Config, catalog: &Catalog, box_fields: &BoxFields) -> Result<Vec<CollatedField>> {
+    let robots = catalog.first_entry_of_each_robot().into_iter().filter_map(|entry| catalog.robot_sample_of(entry));
+    let mut names: IndexSet<&String> = match &config.collate_fields {
+        Some(names) => names.iter().collect(),
+        None => robots.flat_map(|robot| &robot.numeric_fields).collect(),
+    };
+    let all_keypoints = config.keypoints.as_deref().unwrap_or_default();
+    for (number, keypoints) in all_keypoints.iter().enumerate() {
+        let is_new = all_keypoints[..number].iter().all(|other| other.field != keypoints.field);
+        require!(is_new, "the keypoints {} are given twice", quoted(&keypoints.field));
+        keypoints.check(catalog)?;
+        names.insert(&keypoints.field);
+    }
+    if config.normalize_fields.is_some() {
+        catalog.check_statistics()?;
+    }
+    names.extend(config.normalize_fields.iter().flat_map(|scalings| scalings.keys()));
+
+    let frame_fields = config.frame_fields.as_deref().unwrap_or_default();
+    let known = catalog.field_names();
+    for name in frame_fields {
+        if !known.contains(&name.as_str()) {
+            return Err(super::no_such("field", name, &known));
+        }
+        require!(!box_fields.contains(name), "the field {} cannot be that of both frames and boxes", quoted(name));
+    }
+    let collated = |name: &String| {
+        let rows = match (box_fields.contains(name), frame_fields.contains(name)) {
+            (true, _) => FieldRows::Boxes,
+            (_, true) => FieldRows::Frames,
+            _ => FieldRows::Clip,
+        };
+        let keypoints = all_keypoints.iter().find(|keypoints| keypoints.field == *name);
+        let scaling = config.normalize_fields.as_ref().and_then(|scalings| scalings.get(name).copied());
+        CollatedField::new(catalog, name, rows, keypoints, scaling)
+    };
+    names.into_iter().map(collated).collect()
 }
 
 fn is_weighted(config: &Config) -> bool {

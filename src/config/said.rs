@@ -1,11 +1,16 @@
 //! What the user said about a loader. Every part may be missing.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::audio::WantedAudio;
 use super::clip_cache::CacheChoice;
+use super::keypoints::Keypoints;
+use super::packing::Patches;
 use super::preset::Preset;
+use super::scaling::Scaling;
 use super::view::View;
 use crate::base::downmix::Downmix;
 use crate::base::error::Result;
@@ -14,6 +19,7 @@ use crate::base::optional::optional_fields;
 use crate::base::size::ByteSize;
 use crate::base::tolerance::Tolerance;
 use crate::media::augment::{Masking, MixUp};
+use crate::media::mel::LogMel;
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
@@ -29,14 +35,6 @@ pub enum Mode {
     /// Every clip comes exactly once over all ranks, whatever `drop_last` says, and one that fails is left out.
     /// By default videos come in order, and each gives its middle clip.
     Evaluation,
-}
-
-/// Mono audio of one length for every clip, from the time of its first frame.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct FixedAudio {
-    pub seconds: f64,
-    pub sample_rate: u32,
 }
 
 /// Declares the settings, each of which may be left unsaid.
@@ -83,11 +81,18 @@ settings! {
     buckets: Vec<Bucket>,
     collate_fields: Vec<String>,
     box_fields: Vec<String>,
+    frame_fields: Vec<String>,
+    keypoints: Vec<Keypoints>,
+    normalize_fields: BTreeMap<String, Scaling>,
+    token_budget: u32,
+    patches: Patches,
     repeated_augmentation: usize,
     mixup: MixUp,
     label_smoothing: f64,
     masks: Vec<Masking>,
-    audio: FixedAudio,
+    audio: WantedAudio,
+    audio_channels: usize,
+    log_mel: LogMel,
     downmix: Downmix,
     tone_map: bool,
     #[serde(with = "seconds")]

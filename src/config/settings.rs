@@ -1,10 +1,13 @@
 //! What will happen: every default is filled in, and every refusal that needs no file has been made.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::box_fields::BoxFields;
-use super::fields::CollatedField;
+use super::fields::{CollatedField, FieldRows};
+use super::keypoints::Keypoints;
+use super::packing::Packing;
 use super::request::{Requests, Wanted};
 use super::shape::{OutputName, Shape, ViewRule};
 use super::{ClipCache, Mode, Rank, View};
@@ -12,6 +15,7 @@ use crate::base::tolerance::Tolerance;
 use crate::catalog::Catalog;
 use crate::media::augment::{Masking, MixUp};
 use crate::media::decode::ReadSettings;
+use crate::media::mel::Spectrograph;
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
@@ -42,12 +46,19 @@ pub struct Settings {
     pub(crate) shapes: Vec<Shape>,
     /// Of the videos that views show beside the entry's own.
     pub(crate) video_names: Vec<String>,
+    /// Those of them that are some robot's cameras, and that other entries may therefore lack.
+    pub(crate) robot_cameras: Vec<String>,
     /// How often each clip is augmented.
     pub(crate) copies: usize,
     pub(crate) max_keyframe_shift: Option<f64>,
     pub(crate) fields: Vec<CollatedField>,
     pub(crate) box_fields: BoxFields,
+    /// Those with an item for each frame of the entry's video.
+    pub(crate) frame_fields: Arc<[String]>,
+    pub(crate) keypoints: Vec<Keypoints>,
     pub(crate) targets: Targets,
+    pub(crate) spectrograph: Option<Spectrograph>,
+    pub(crate) packing: Option<Packing>,
 
     pub(crate) order: OrderRule,
     pub(crate) drop_last: bool,
@@ -165,14 +176,35 @@ impl Settings {
         self.crops() * self.copies
     }
 
-    /// Each view has boxes of its own, and the first has all other fields.
+    pub(crate) fn token_budget(&self) -> Option<u32> {
+        self.packing?.token_budget
+    }
+
+    /// Each view has boxes of its own, and those of the entry's own video have frames and keypoints. The first has all
+    /// other fields.
     pub(crate) fn fields_of_view(&self, view: usize) -> impl Iterator<Item = &CollatedField> {
-        self.fields.iter().filter(move |field| view == 0 || field.is_per_box)
+        let rule = &self.shapes[0].views[view];
+        self.fields.iter().filter(move |field| match field.rows {
+            FieldRows::Boxes => true,
+            FieldRows::Frames => rule.camera == 0,
+            FieldRows::Clip if field.has_keypoints => rule.camera == 0,
+            FieldRows::Clip => view == 0,
+        })
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&CollatedField> {
+        self.fields.iter().find(|field| field.name == name)
     }
 
     /// Whether this output has a row for each box, and not one for its clip.
     pub(crate) fn is_per_box(&self, output: &OutputName) -> bool {
-        matches!(output, OutputName::Other(name) if self.fields.iter().any(|it| it.is_per_box && it.name == *name))
+        matches!(output, OutputName::Other(name) if self.field(name).is_some_and(|it| it.rows == FieldRows::Boxes))
+    }
+
+    /// The corner and the size of what an entry or its request keeps of its own video.
+    pub(crate) fn crop(&self, entry: usize) -> Option<[[usize; 2]; 2]> {
+        let own = || Some(self.catalog.crop(entry)?.map(|[down, across]| [across, down]));
+        self.wanted(entry).and_then(|wanted| wanted.crop).or_else(own)
     }
 
     /// What an entry's request says beyond the entry.

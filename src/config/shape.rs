@@ -5,13 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::request::Requests;
-use super::{FixedAudio, View};
+use super::{AudioRule, Config, View};
 use crate::base::array::Dtype;
 use crate::base::error::{Error, Result, require};
 use crate::catalog::{Catalog, listed, quoted};
-use crate::media::decode::check_sample_rate;
-use crate::media::sampling::{Bucket, Frames};
-use crate::media::transform::{Color, Filter, PixelFormat, Transform};
+use crate::media::sampling::{Bucket, Frames, Length};
+use crate::media::transform::{Color, Filter, LabelRule, PixelFormat, Transform};
 
 const MOST_VIEWS: usize = 256;
 const LARGEST_BATCH: usize = 1 << 20;
@@ -22,15 +21,6 @@ pub(crate) struct Shape {
     pub batch_size: usize,
     pub views: Vec<ViewRule>,
     pub audio: Option<AudioRule>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct AudioRule {
-    pub rate: u32,
-    /// The samples of an output.
-    pub len: usize,
-    /// How many of those may be sound. A bucket with fewer frames than another has as much less.
-    pub heard: usize,
 }
 
 /// A [`View`], checked and with its defaults filled in.
@@ -50,6 +40,11 @@ pub(crate) struct ViewRule {
     pub has_own_moment: bool,
     /// The view whose geometry it takes; mostly itself.
     pub leader: usize,
+    /// It shows samples as they are stored, and not colours.
+    pub labels: Option<LabelRule>,
+    /// The view that it has the labels of, and whose frames it takes.
+    pub labels_for: Option<usize>,
+    pub is_depth: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +99,7 @@ pub(super) struct ShapeSettings<'a> {
     /// Whether those also hold for a view of a robot's camera.
     pub frames_replace_windows: bool,
     pub transform: &'a Transform,
-    pub audio: Option<FixedAudio>,
+    pub config: &'a Config,
 }
 
 impl ShapeSettings<'_> {
@@ -121,7 +116,7 @@ impl ShapeSettings<'_> {
                 "the batch size must be at least 1, and at most {LARGEST_BATCH}"
             );
             let share = bucket.map_or(1.0, |bucket| bucket.frames as f64 / most_frames as f64);
-            let audio = self.audio.map(|audio| audio_rule(audio, share)).transpose()?;
+            let audio = AudioRule::of(self.config, share)?;
             Ok(Shape { batch_size, views: self.rules(bucket, audio, &mut video_names)?, audio })
         };
         let shapes = match buckets {
@@ -138,7 +133,7 @@ impl ShapeSettings<'_> {
         video_names: &mut Vec<String>,
     ) -> Result<Vec<ViewRule>> {
         if self.views.is_empty() {
-            return Ok(vec![self.rule(vec![self.frames], in_bucket(self.transform, bucket)?, bucket, audio)?]);
+            return Ok(vec![self.rule(vec![self.frames], in_bucket(self.transform, bucket)?, bucket, audio, None)?]);
         }
         let mut rules: Vec<ViewRule> = Vec::new();
         let mut transforms_as_set: Vec<&Transform> = Vec::new();
@@ -154,39 +149,61 @@ impl ShapeSettings<'_> {
                     quoted(name)
                 )))
             };
-            let leader =
-                view.same_choices_as.as_ref().map(|name| earlier(name).ok_or_else(|| no_leader(name))).transpose()?;
+            let followed = view.labels_for.as_ref().or(view.same_choices_as.as_ref());
+            let leader = followed.map(|name| earlier(name).ok_or_else(|| no_leader(name))).transpose()?;
+            let labels_for = leader.filter(|_| view.labels_for.is_some());
+            let video = self.video_of(view)?;
+            let is_depth = video.is_some_and(|name| self.is_depth(name));
+            let labels =
+                label_rule(view, video.is_some(), is_depth, labels_for.map(|it| &rules[it])).map_err(in_view)?;
+
             let as_set = view.transform.as_ref().unwrap_or(leader.map_or(self.transform, |it| transforms_as_set[it]));
             transforms_as_set.push(as_set);
+            let own = match labels {
+                Some(_) => as_set.for_labels(labels_for.map_or(as_set, |it| &rules[it].transform)),
+                None => as_set.clone(),
+            };
             let keeps_own_size = number > 0 && view.transform.as_ref().is_some_and(|it| it.fixed_size().is_some());
             let transform = match leader {
-                Some(leader) => as_set
-                    .checked_format()
-                    .map(|_| as_set.following(&rules[leader].transform, transforms_as_set[leader])),
-                None => in_bucket(as_set, bucket.filter(|_| !keeps_own_size)),
+                Some(leader) => {
+                    own.checked_format().map(|_| own.following(&rules[leader].transform, transforms_as_set[leader]))
+                }
+                None => in_bucket(&own, bucket.filter(|_| !keeps_own_size)),
             };
 
-            let video = self.video_of(view)?;
             if let Some(name) = video.filter(|name| !video_names.contains(name)) {
                 video_names.push(name.clone());
             }
-            let may_take_window = view.frames.is_none() && !self.frames_replace_windows && !view.own_moment;
+            let may_take_window =
+                view.frames.is_none() && !self.frames_replace_windows && !view.own_moment && labels_for.is_none();
             let mut frames: Vec<&Frames> =
                 video.filter(|_| may_take_window).into_iter().flat_map(|it| self.catalog.camera_windows(it)).collect();
             let takes_window = !frames.is_empty();
             if !takes_window {
-                frames.push(view.frames.as_ref().unwrap_or(self.frames));
+                frames.push(labels_for.map(|it| &rules[it].frames).or(view.frames.as_ref()).unwrap_or(self.frames));
             }
-            rules.push(ViewRule {
+            let rule = ViewRule {
                 name: Some(view.name.as_str().into()),
                 takes_window,
                 camera: video_names.iter().position(|name| Some(name) == video).map_or(0, |place| place + 1),
-                has_own_moment: view.own_moment,
+                has_own_moment: labels_for.map_or(view.own_moment, |it| rules[it].has_own_moment),
+                labels_for,
+                is_depth,
                 leader: leader.map_or(number, |leader| rules[leader].leader),
-                ..transform.and_then(|transform| self.rule(frames, transform, bucket, audio)).map_err(in_view)?
-            });
+                ..transform
+                    .and_then(|transform| self.rule(frames, transform, bucket, audio, labels))
+                    .map_err(in_view)?
+            };
+            rules.push(rule);
         }
         Ok(rules)
+    }
+
+    fn is_depth(&self, video: &str) -> bool {
+        self.catalog
+            .first_entry_of_each_robot()
+            .into_iter()
+            .any(|entry| self.catalog.depth_scale(entry, video).is_some())
     }
 
     /// The name of the video that a view shows, unless that is the entry's own.
@@ -216,6 +233,7 @@ impl ShapeSettings<'_> {
         mut transform: Transform,
         bucket: Option<&Bucket>,
         audio: Option<AudioRule>,
+        labels: Option<LabelRule>,
     ) -> Result<ViewRule> {
         let is_even = frames.iter().all(|other| other.count() == frames[0].count());
         let frames = match bucket {
@@ -237,7 +255,7 @@ impl ShapeSettings<'_> {
         };
         let pixels = |name, format: PixelFormat, count: Option<usize>| {
             let shape = count.zip(transform.fixed_size()).map(|(count, size)| format.shape(count, size));
-            let bytes = shape.map(|shape| Dtype::from(format.element).bytes_of(&shape));
+            let bytes = shape.map(|shape| labels.map_or(format.element.into(), |it| it.dtype).bytes_of(&shape));
             OutputRule { name, bytes, has_fixed_length: count.is_some() }
         };
         let mut outputs = vec![pixels(OutputName::Video, format, count)];
@@ -250,8 +268,17 @@ impl ShapeSettings<'_> {
             outputs.push(pixels(OutputName::Gray, gray, count.map(|count| count * window_len)));
         }
         if let Some(audio) = audio {
-            let bytes = Some(Dtype::F32.bytes_of(&[audio.len]));
-            outputs.push(OutputRule { name: OutputName::Audio, bytes, has_fixed_length: true });
+            let seconds = if let (Length::Seconds(seconds), None) = (frames.length(), self.requests) {
+                Some(seconds)
+            } else {
+                None
+            };
+            let len = audio.len.or(seconds.map(|seconds| (seconds * f64::from(audio.rate)).round() as usize));
+            let bytes = len.map(|len| Dtype::F32.bytes_of(&[audio.channels.unwrap_or(1), len]));
+            outputs.push(OutputRule { name: OutputName::Audio, bytes, has_fixed_length: len.is_some() });
+        }
+        if labels.is_some() {
+            outputs.truncate(1);
         }
         Ok(ViewRule {
             name: None,
@@ -263,6 +290,9 @@ impl ShapeSettings<'_> {
             camera: 0,
             has_own_moment: false,
             leader: 0,
+            labels,
+            labels_for: None,
+            is_depth: false,
         })
     }
 }
@@ -272,10 +302,19 @@ fn in_bucket(transform: &Transform, bucket: Option<&Bucket>) -> Result<Transform
     Ok(bucket.map_or_else(|| transform.clone(), |bucket| transform.with_size([bucket.width, bucket.height])))
 }
 
-fn audio_rule(FixedAudio { seconds, sample_rate }: FixedAudio, heard_share: f64) -> Result<AudioRule> {
-    check_sample_rate(sample_rate)?;
-    let samples = seconds * f64::from(sample_rate);
-    let len = samples.round() as usize;
-    require!(seconds.is_finite() && len > 0, "audio must have a positive length, not {seconds} s");
-    Ok(AudioRule { rate: sample_rate, len, heard: (samples * heard_share).round() as usize })
+/// `None` for a view of pictures.
+fn label_rule(
+    view: &View,
+    shows_other_video: bool,
+    is_depth: bool,
+    pictures: Option<&ViewRule>,
+) -> Result<Option<LabelRule>> {
+    let has_labels = is_depth || pictures.is_some();
+    view.check(has_labels, shows_other_video)?;
+    require!(
+        pictures.is_none_or(|it| it.labels.is_none()),
+        "labels_for must name a view of pictures, not one of labels"
+    );
+    let element = view.transform.as_ref().and_then(|transform| transform.element);
+    has_labels.then(|| LabelRule::new(element, view.ignore_value, is_depth)).transpose()
 }

@@ -6,12 +6,16 @@ use super::shape::{OutputName, ViewRule};
 use crate::base::error::{Error, Result, require};
 use crate::catalog::{Catalog, Entry};
 use crate::media::sampling::Length;
+use crate::media::transform::Layout;
 
 /// `asks_for_mixup` is false for a preset's own, which at a small batch size does what its source does. A hook may
 /// change any shape, so with one, shapes are checked only as samples come.
 pub(super) fn check(settings: &Settings, has_hooks: bool, asks_for_mixup: bool) -> Result<()> {
     check_sampling(settings)?;
     check_clips_differ(settings)?;
+    check_streams(settings)?;
+    check_packing(settings)?;
+    check_own_video_is_shown(settings)?;
     check_box_units(&settings.catalog)?;
     check_batch_bytes(settings, has_hooks)?;
     if settings.targets.mixup.is_some() {
@@ -51,6 +55,55 @@ fn check_sampling(settings: &Settings) -> Result<()> {
     if let Some(shift) = settings.max_keyframe_shift {
         require!(shift >= 0.0, "the shift to a keyframe cannot be bounded by {shift} s");
     }
+    Ok(())
+}
+
+fn check_streams(settings: &Settings) -> Result<()> {
+    if !settings.sampler.is_streaming() {
+        return Ok(());
+    }
+    require!(
+        settings.shapes[0].views[0].frames.length() != Length::Whole,
+        "a stream needs clips that have a length: strided or at_fps frames, or `within`"
+    );
+    let breaches = [
+        (!settings.buckets.is_empty() || settings.token_budget().is_some(), "buckets or a token budget"),
+        (settings.targets.mixup.is_some(), "mixup"),
+        (settings.max_keyframe_shift.is_some(), "align_keyframes"),
+        (settings.all_views().any(|view| view.frames.changes_timing()), "a reversal or another speed"),
+    ];
+    let Some((_, setting)) = breaches.iter().find(|(is_set, _)| *is_set) else { return Ok(()) };
+    Err(Error::argument(format!("each row of a stream goes on where its last clip ended, which rules out {setting}")))
+}
+
+fn check_packing(settings: &Settings) -> Result<()> {
+    let Some(packing) = settings.packing else { return Ok(()) };
+    let has_budget = packing.token_budget.is_some();
+    require!(!has_budget || settings.buckets.is_empty(), "buckets and a token budget each make the batches: take one");
+    require!(
+        !has_budget || !matches!(settings.shuffle_buffer, Amount::Fixed(2..)),
+        "shuffle_buffer would move clips between batches that are packed to a token budget: drop it"
+    );
+    let mut outputs = settings.shapes.iter().flat_map(|shape| shape.outputs());
+    require!(
+        settings.targets.mixup.is_none()
+            && settings.targets.maskings.is_empty()
+            && !outputs.any(|output| matches!(output.name, OutputName::Slow | OutputName::Gray)),
+        "with a token budget or patches, clips are not stacked, as mixup, masks, a slow pathway and a second, grey clip need"
+    );
+    require!(
+        packing.patches.is_none() || settings.all_views().all(|view| view.format.layout != Layout::Thwc),
+        "patches have an order of their own: drop the transform's layout"
+    );
+    Ok(())
+}
+
+fn check_own_video_is_shown(settings: &Settings) -> Result<()> {
+    require!(
+        settings.keypoints.is_empty() && settings.frame_fields.is_empty()
+            || settings.all_views().any(|it| it.camera == 0),
+        "keypoints and frame_fields are those of an entry's own video, but no view shows that"
+    );
     Ok(())
 }
 
@@ -107,6 +160,7 @@ fn check_batch_bytes(settings: &Settings, has_hooks: bool) -> Result<()> {
     for shape in &settings.shapes {
         for output in shape.outputs() {
             let (samples, advice) = match output.name {
+                _ if settings.token_budget().is_some() => (1, "use smaller clips"),
                 OutputName::Audio => (shape.batch_size, "ask for less audio"),
                 _ => (if has_hooks { 1 } else { shape.batch_size }, "use smaller batches"),
             };
@@ -120,9 +174,14 @@ fn check_mixable(settings: &Settings, has_hooks: bool, asks_for_mixup: bool) -> 
     const WAY_OUT: &str = "turn mixup off with a probability of 0";
     let Settings { catalog, shapes, copies, .. } = settings;
     require!(!catalog.has_boxes(), "mixup cannot mix the entries' boxes: {WAY_OUT}");
+    require!(settings.keypoints.is_empty(), "mixup cannot mix keypoints: {WAY_OUT}");
+    require!(
+        settings.all_views().all(|view| view.labels.is_none()) || settings.targets.mixup.is_some_and(|it| !it.blends()),
+        "mixup cannot blend a view of labels: set mixup_alpha to 0 for CutMix alone, or {WAY_OUT}"
+    );
     require!(
         has_hooks || shapes.iter().flat_map(|shape| shape.outputs()).all(|output| output.has_fixed_length),
-        "mixup needs clips of one shape: fix the number of frames, or {WAY_OUT}"
+        "mixup needs clips of one shape: fix the number of frames and the length of any audio, or {WAY_OUT}"
     );
     let keeps_copies_together =
         matches!(settings.order, OrderRule::Listed) || matches!(settings.shuffle_buffer, Amount::Fixed(0 | 1));

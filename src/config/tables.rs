@@ -37,8 +37,9 @@ impl LoaderTables {
     }
 
     /// The settings that say which of its videos and fields a sample holds. The others are a recipe, and not data.
-    pub fn kept_by_prepare(Config { views, collate_fields, box_fields, .. }: Config) -> Config {
-        Config { views, collate_fields, box_fields, ..Config::default() }
+    pub fn kept_by_prepare(config: Config) -> Config {
+        let Config { views, collate_fields, box_fields, frame_fields, keypoints, normalize_fields, .. } = config;
+        Config { views, collate_fields, box_fields, frame_fields, keypoints, normalize_fields, ..Config::default() }
     }
 
     /// The mode that a split's own table sets.

@@ -6,7 +6,7 @@ use super::clip_info::ClipInfo;
 use crate::base::array::Array;
 use crate::base::error::Result;
 use crate::catalog::Catalog;
-use crate::config::no_such;
+use crate::config::{no_such, no_such_tensor};
 use crate::media::transform::{Normalization, PixelFormat};
 
 /// Clips stacked along a first dimension, on the dataset's device.
@@ -25,16 +25,24 @@ use crate::media::transform::{Normalization, PixelFormat};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct BatchOf<T = Array> {
-    /// `[B, 3, T, H, W]`, unless the transform says otherwise.
+    /// `[B, 3, T, H, W]`, unless the transform says otherwise. With [`patches`](crate::engine::BuilderOf::patches) it is
+    /// `[patches, values]`, for all views of pictures, row by row. It is empty where `videos` or the first view has the clips.
     pub video: T,
+    /// Under a [token budget](crate::engine::BuilderOf::token_budget), without patches: each row's clip, at its own size
+    /// and length. One that is absent has no frames.
+    pub videos: Vec<T>,
+    /// `[clips, 3]`, `i64`, beside patches: how many each clip has in time, down and across. Absent clips are left out.
+    pub grid_thw: Option<T>,
     /// The slow pathway, for [`Frames::slow_pathway`](crate::Frames::slow_pathway).
     pub slow: Option<T>,
     /// One channel: the same frames for [`Color::RgbAndGray`](crate::Color::RgbAndGray), or anchor windows end to end.
     pub gray: Option<T>,
-    /// `[B, S]`, if audio was asked for. Silence where a video has none.
+    /// `[B, S]` or `[B, channels, S]`, if audio was asked for. Silence where a video has none.
     pub audio: Option<T>,
     /// `[B]`, boolean, beside `audio`.
     pub has_audio: Option<T>,
+    /// `[B]`, `i64`, with [`clip_audio`](crate::engine::BuilderOf::clip_audio): the samples that are each clip's own.
+    pub audio_lengths: Option<T>,
     /// Classes: `[B]`, `i64`. Several classes: `[B, classes]`, `f32`, 0 or 1. Scores: `[B]`, `f32`.
     /// A missing class is -1, and a missing score NaN.
     pub labels: T,
@@ -52,13 +60,17 @@ pub struct BatchOf<T = Array> {
     pub padding: T,
     /// `[B, T]`, boolean: frames that are replaced, concealed, or predicted from such a frame.
     pub damaged: T,
+    /// `[B, T]`, boolean: frames that are blank, since they have no labels or the entry lacks the view's video.
+    pub absent: T,
     /// One for each of the dataset's [`masks`](crate::engine::BuilderOf::masks).
     pub masks: Vec<MaskOf<T>>,
     /// Where each clip came from.
     pub clips: Vec<ClipInfo>,
     pub(crate) catalog: Catalog,
     pub(crate) appearance: (PixelFormat, Option<Normalization>),
+    pub(crate) has_labels: bool,
     pub(super) tensors: Vec<(String, T)>,
+    pub(super) tensor_masks: Vec<(String, T)>,
     pub(super) view_name: Option<Arc<str>>,
     pub(super) later_views: Vec<Self>,
 }
@@ -97,7 +109,17 @@ impl<T> BatchOf<T> {
     ///
     /// If there is no tensor of this name.
     pub fn tensor(&self, name: &str) -> Result<&T> {
-        named_tensor(&self.tensors, name)
+        named_tensor(&self.tensors, name, || self.catalog.field_names())
+    }
+
+    /// Boolean, and true where that [`tensor`](Self::tensor) is neither padding nor missing. A field's has the field's
+    /// shape, that of a hook's tensor is `[B, length]`, and that of `log_mel` is `[B, frames]`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such tensor.
+    pub fn tensor_mask(&self, name: &str) -> Result<&T> {
+        named_tensor(&self.tensor_masks, name, || self.catalog.field_names())
     }
 
     /// All that [`tensor`](Self::tensor) gives, with their names.
@@ -117,10 +139,13 @@ impl<T> BatchOf<T> {
         };
         Ok(BatchOf {
             video: change(self.video)?,
+            videos: self.videos.into_iter().map(change).collect::<Result<_>>()?,
+            grid_thw: optional(self.grid_thw)?,
             slow: optional(self.slow)?,
             gray: optional(self.gray)?,
             audio: optional(self.audio)?,
             has_audio: optional(self.has_audio)?,
+            audio_lengths: optional(self.audio_lengths)?,
             labels: change(self.labels)?,
             soft_labels: optional(self.soft_labels)?,
             frame_labels: optional(self.frame_labels)?,
@@ -128,11 +153,14 @@ impl<T> BatchOf<T> {
             box_labels: optional(self.box_labels)?,
             padding: change(self.padding)?,
             damaged: change(self.damaged)?,
+            absent: change(self.absent)?,
             masks: self.masks.into_iter().map(mask).collect::<Result<_>>()?,
             clips: self.clips,
             catalog: self.catalog,
             appearance: self.appearance,
             tensors: convert_named(self.tensors, change)?,
+            tensor_masks: convert_named(self.tensor_masks, change)?,
+            has_labels: self.has_labels,
             view_name: self.view_name,
             later_views: self.later_views.into_iter().map(|view| view.convert(change)).collect::<Result<_>>()?,
         })
@@ -146,7 +174,12 @@ pub(super) fn convert_named<T, New>(
     tensors.into_iter().map(|(name, tensor)| Ok((name, change(tensor)?))).collect()
 }
 
-pub(super) fn named_tensor<'a, T>(tensors: &'a [(String, T)], name: &str) -> Result<&'a T> {
+pub(super) fn named_tensor<'a, T>(
+    tensors: &'a [(String, T)],
+    name: &str,
+    fields: impl Fn() -> Vec<&'a str>,
+) -> Result<&'a T> {
     let found = tensors.iter().find(|(own, _)| own == name).map(|(_, tensor)| tensor);
-    found.ok_or_else(|| no_such("tensor", name, &tensors.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>()))
+    let known = || tensors.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>();
+    found.ok_or_else(|| no_such_tensor(name, &known(), &fields()))
 }

@@ -3,6 +3,7 @@
 use super::cameras::{Camera, common_extent};
 use super::schedule::Bucketing;
 use crate::base::error::{Error, ErrorKind, Result, require};
+use crate::base::time::TimeBase;
 use crate::catalog::folded;
 use crate::config::{Settings, Shape};
 use crate::media::sampling::Bucket;
@@ -45,14 +46,36 @@ impl<'a> StatedSizes<'a> {
         self.footage(entry)?.bucket(self.settings, entry)
     }
 
+    /// The entry's own video, if the fields tell all that planning needs.
+    pub fn camera(&self, entry: usize) -> Option<Camera> {
+        const TICKS_IN_A_FRAME: i32 = 1001;
+        const MOST_FRAMES: f64 = 1e6;
+        let Settings { catalog, video_names, .. } = self.settings;
+        let frames = self.number(entry, self.frame_count).filter(|it| (1.0..MOST_FRAMES).contains(it))?;
+        let period = TimeBase::new(
+            TICKS_IN_A_FRAME,
+            (self.number(entry, self.fps)? * f64::from(TICKS_IN_A_FRAME)).round() as i32,
+        )?;
+        let is_as_stated = video_names.is_empty() && catalog.copy_size(entry).is_none();
+        let size = self.size(entry).filter(|size| is_as_stated && !size.contains(&0))?;
+        Some(Camera::stated(catalog.source(entry), size, frames as usize, period))
+    }
+
+    fn number(&self, entry: usize, name: Option<&str>) -> Option<f64> {
+        self.settings.catalog.field(entry, name?)?.as_f64().filter(|&it| it > 0.0 && it.is_finite())
+    }
+
+    fn size(&self, entry: usize) -> Option<[usize; 2]> {
+        Some(match self.settings.catalog.copy_size(entry) {
+            Some(size) => size.map(|side| side as usize),
+            None => [self.number(entry, self.width)? as usize, self.number(entry, self.height)? as usize],
+        })
+    }
+
     fn footage(&self, entry: usize) -> Option<Footage> {
         let catalog = &self.settings.catalog;
-        let number =
-            |name: Option<&str>| catalog.field(entry, name?)?.as_f64().filter(|&it| it > 0.0 && it.is_finite());
-        let size = match catalog.copy_size(entry) {
-            Some(size) => size.map(|side| side as usize),
-            None => [number(self.width)? as usize, number(self.height)? as usize],
-        };
+        let number = |name: Option<&str>| self.number(entry, name);
+        let size = self.size(entry)?;
         let mut frames = number(self.frame_count);
         let mut seconds = number(self.seconds);
         let fps = number(self.fps).or(frames.zip(seconds).map(|(frames, seconds)| frames / seconds));
@@ -80,9 +103,9 @@ impl Footage {
         Some(nearest.map_or(Bucketing::LEFT_OUT, |bucket| bucket as u16))
     }
 
-    /// A request counts with the size of its crop.
+    /// An entry or a request counts with the size of its crop.
     fn nearest(&self, settings: &Settings, entry: usize, is_long_enough: &[bool]) -> Option<usize> {
-        let size = settings.wanted(entry).and_then(|wanted| wanted.crop).map_or(self.size, |[_, size]| size);
+        let size = settings.crop(entry).map_or(self.size, |[_, size]| size);
         Bucket::nearest(&settings.buckets, size, is_long_enough)
     }
 
@@ -146,7 +169,11 @@ pub(super) fn check_left_out(settings: &Settings, bucketing: &Bucketing, missing
     let Some(first) = bucketing.left_out().next() else { return Ok(()) };
     let example = catalog.source(first);
     let count = bucketing.left_out().count();
-    require!(count < catalog.len(), "every video, such as {example}, is too small or too short for all the buckets");
+    require!(
+        count < catalog.len(),
+        "every video, such as {example}, is too small or too short for all the buckets: Bucket::new takes the frames, \
+         then the size in pixels, and then the batch size"
+    );
     let others = missing.iter().filter(|&&entry| bucketing.bucket_of(entry).is_some()).count();
     if budget.allows(count + others, catalog.len()) {
         return Ok(());

@@ -29,6 +29,7 @@ impl MemoryBudget {
         };
         // It is not known if it depends on the videos.
         let largest = settings.shapes.iter().try_fold(0, |most, shape| Some(batch_bytes(shape)?.max(most)));
+        let largest = largest.filter(|_| settings.token_budget().is_none());
         let smallest_batch = schedule.smallest_batch();
         let under_way =
             (settings.workers * schedule.group_size as usize + smallest_batch).saturating_add(schedule.spread);

@@ -5,17 +5,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::clip_info::ClipInfo;
 use super::epoch::Delivery;
 use super::finish::{self, Hook};
 use super::sample::SampleOf;
+use super::tokens::TokenCounter;
 use crate::base::array::{Array, Destination, Framework};
 use crate::base::downmix::Downmix;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::size::ByteSize;
 use crate::base::tolerance::Tolerance;
-use crate::config::{self, CacheChoice, ClipCache, Config, FixedAudio, Mode, Preset, Rank, Settings, Videos, View};
+use crate::config::{
+    self, CacheChoice, ClipCache, Config, Keypoints, Mode, Patches, Preset, Rank, Scaling, Settings, Videos, View,
+    WantedAudio,
+};
 use crate::media::augment::{Masking, MixUp};
+use crate::media::mel::LogMel;
 use crate::media::sampling::{Bucket, Frames, Sampler};
 use crate::media::transform::Transform;
 
@@ -36,17 +42,19 @@ pub struct BuilderOf<T = Array> {
     config: Config,
     rank: Rank,
     pub(super) hooks: Vec<Hook>,
+    pub(super) counter: TokenCounter,
     pub(super) delivery: Result<Delivery<T>>,
 }
 
 impl<T> Clone for BuilderOf<T> {
     fn clone(&self) -> Self {
-        let Self { videos, config, rank, hooks, delivery } = self;
+        let Self { videos, config, rank, hooks, counter, delivery } = self;
         Self {
             videos: videos.clone(),
             config: config.clone(),
             rank: *rank,
             hooks: hooks.clone(),
+            counter: counter.clone(),
             delivery: delivery.clone(),
         }
     }
@@ -65,7 +73,14 @@ macro_rules! setters {
 
 impl<T: Framework> BuilderOf<T> {
     pub(super) fn new(videos: Videos) -> Self {
-        Self { videos, config: Config::default(), rank: Rank::default(), hooks: Vec::new(), delivery: Ok(None) }
+        Self {
+            videos,
+            config: Config::default(),
+            rank: Rank::default(),
+            hooks: Vec::new(),
+            counter: TokenCounter::default(),
+            delivery: Ok(None),
+        }
     }
 
     /// What the dataset would do. It opens no video.
@@ -112,8 +127,13 @@ impl<T: Framework> BuilderOf<T> {
         /// Moves each clip back to the keyframe before it, if that is at most this many seconds away
         /// (`f64::INFINITY` for any). This saves much decoding, and narrows the sampling.
         align_keyframes(max_shift_sec: f64);
-        /// Clips in a batch. The default is 1.
+        /// Clips in a batch. The default is 1. Under a token budget it is their most, and 1,024 by default.
         batch_size(clips: usize);
+        /// Has a batch take as many samples as fit in this many [tokens](Self::count_tokens). Clips keep their own sizes
+        /// and lengths, and come in [`Batch::videos`](crate::engine::BatchOf::videos), or as [`patches`](Self::patches).
+        ///
+        /// A video is opened by [`build`](Self::build) unless its fields give its `width`, `height`, `num_frames` and `fps`.
+        token_budget(tokens: u32);
         /// In training, leaves out a last batch that is not full. The default is `false`.
         drop_last(on: bool);
         /// Visits videos in a new random order in each epoch. The default is `true` for a catalog in training.
@@ -141,12 +161,16 @@ impl<T: Framework> BuilderOf<T> {
         seed(seed: u64);
         /// Threads that decode. The default is one for each core. The batches do not depend on it.
         workers(threads: usize);
+        /// Delivers audio as `[B, channels, S]`. A video with this many channels keeps them, and others are remixed.
+        audio_channels(channels: usize);
+        /// Adds the tensor `log_mel`, `[B, bins, frames]`: a spectrogram of the audio as hooks and mixing have left it.
+        log_mel(settings: LogMel);
         /// How the audio's channels become one. The default is their mean.
         downmix(downmix: Downmix);
         /// Whether HDR video, in HLG or PQ, is tone-mapped to BT.709. Other video is untouched. The default is `true`.
         tone_map(on: bool);
-        /// The most batches that are loaded ahead, memory permitting. The default is enough to keep the workers busy,
-        /// and at least 3; with a clip cache, twice that.
+        /// The most batches that are loaded ahead, memory permitting. By default it starts at 3 or more, and grows
+        /// while you wait for a slow clip and workers have nothing to do.
         prefetch(batches: usize);
         /// How many of a clip's frames may be damaged before it counts as failed. The default is 10%.
         clip_tolerance(tolerance: Tolerance);
@@ -212,6 +236,61 @@ impl<T: Framework> BuilderOf<T> {
         self
     }
 
+    /// Names the fields that are arrays with an item for each frame of the entry's video, or of its segment. A clip
+    /// keeps the items of its own frames, and collated they are `[B, T, ...]`.
+    pub fn frame_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.config.frame_fields = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Has a field of points in pixels follow the geometry, and collates it as `[..., points, 3]`: x, y and a visibility,
+    /// which is 0 where the clip does not show the point. It may be one of the [`frame_fields`](Self::frame_fields) or
+    /// [`box_fields`](Self::box_fields) too.
+    ///
+    /// `flip_order` has, for each point, the one that takes its place in a mirrored clip: `[0, 2, 1]` for a nose and two
+    /// eyes. It is empty for points that have no sides.
+    pub fn keypoints(self, field: impl Into<String>, flip_order: impl IntoIterator<Item = usize>) -> Self {
+        self.with_keypoints(Keypoints { field: field.into(), flip: flip_order.into_iter().collect(), relative: false })
+    }
+
+    /// As [`keypoints`](Self::keypoints), for points that are given as shares of the picture's sides.
+    pub fn relative_keypoints(self, field: impl Into<String>, flip_order: impl IntoIterator<Item = usize>) -> Self {
+        self.with_keypoints(Keypoints { field: field.into(), flip: flip_order.into_iter().collect(), relative: true })
+    }
+
+    fn with_keypoints(mut self, keypoints: Keypoints) -> Self {
+        let all = self.config.keypoints.get_or_insert_default();
+        all.retain(|other| other.field != keypoints.field);
+        all.push(keypoints);
+        self
+    }
+
+    /// Collates these fields of a robot, each normalised by the statistics of its own dataset. The tensors `NAME_scale`
+    /// and `NAME_offset` undo that, as `Batch::unnormalize` does.
+    pub fn normalize_fields(mut self, scalings: impl IntoIterator<Item = (impl Into<String>, Scaling)>) -> Self {
+        self.config.normalize_fields = Some(scalings.into_iter().map(|(name, it)| (name.into(), it)).collect());
+        self
+    }
+
+    /// What a sample costs of the [`token_budget`](Self::token_budget), from the clip of each of its views. It is asked
+    /// before anything is decoded, and must give all ranks the same. The default counts the pictures'
+    /// merged [`patches`](Self::patches), or else those of Qwen2-VL.
+    pub fn count_tokens(
+        mut self,
+        count: impl Fn(&[ClipInfo]) -> Result<usize, Box<dyn std::error::Error + Send + Sync>> + Send + Sync + 'static,
+    ) -> Self {
+        self.counter = TokenCounter(Some(Arc::new(count)));
+        self
+    }
+
+    /// Delivers [`Batch::video`](crate::engine::BatchOf::video) as the flat patches that Qwen's models take, with
+    /// [`grid_thw`](crate::engine::BatchOf::grid_thw). A patch is `size` pixels wide and `frames` long, and `merge` by
+    /// `merge` of them make a token: 14, 2 and 2 for Qwen2.5-VL.
+    pub fn patches(mut self, size: usize, frames: usize, merge: usize) -> Self {
+        self.config.patches = Some(Patches { size, frames, merge });
+        self
+    }
+
     /// Draws from the catalogs that [`Catalog::concat`](crate::Catalog::concat) joined in these proportions, whatever
     /// their sizes, and with replacement. [`weights`](Self::weights) and [`class_balanced`](Self::class_balanced) then apply within each.
     pub fn mix(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
@@ -219,10 +298,17 @@ impl<T: Framework> BuilderOf<T> {
         self
     }
 
-    /// Delivers this many seconds of mono audio with each clip, from the time of its first frame. It loops with a
+    /// Delivers this many seconds of audio with each clip, from the time of its first frame. It loops with a
     /// clip that loops. In a bucket with fewer frames than another, as much less is sound, and the rest silence.
     pub fn audio(mut self, seconds: f64, sample_rate: u32) -> Self {
-        self.config.audio = Some(FixedAudio { seconds, sample_rate });
+        self.config.audio = Some(WantedAudio { seconds: Some(seconds), sample_rate });
+        self
+    }
+
+    /// As [`audio`](Self::audio), for exactly as long as each clip lasts: from its first frame until the next after its
+    /// last would come. A batch is padded to its longest, and has [`audio_lengths`](crate::engine::BatchOf::audio_lengths).
+    pub fn clip_audio(mut self, sample_rate: u32) -> Self {
+        self.config.audio = Some(WantedAudio { seconds: None, sample_rate });
         self
     }
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::source::Source;
-use crate::base::time::SNAP_SECONDS;
-use crate::media::index::VideoIndex;
+use crate::base::source::{FrameFiles, Source};
+use crate::base::time::{SNAP_SECONDS, TimeBase};
+use crate::media::index::{Orientation, Timeline, VideoIndex};
 use crate::media::sampling::{Extent, Picked};
 
 pub(crate) struct Camera {
@@ -16,13 +16,29 @@ pub(crate) struct Camera {
     pub clock: Arc<VideoIndex>,
     /// Added to a time of the sample, it gives the time in this video.
     pub offset_sec: f64,
+    pub tie: Tie,
+    /// For a folder of images.
+    pub files: Option<Arc<FrameFiles>>,
+}
+
+/// How a video belongs to its sample.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tie {
+    /// It must show all the times that the sample does.
+    InStep,
+    /// It has labels for some of the pictures' frames.
+    Labels,
+    /// It has nothing to do with the others' times.
+    OwnClock,
+    /// The entry has no such video, and its views are blank.
+    Absent,
 }
 
 /// The part of the entry's segment that all the videos show.
 pub(super) fn common_extent(cameras: &[Camera], segment: Option<Range<f64>>) -> Result<Extent<'_>> {
     let own = &cameras[0];
     let mut extent = Extent::new(&own.index, segment)?;
-    for camera in &cameras[1..] {
+    for camera in cameras[1..].iter().filter(|camera| camera.tie == Tie::InStep) {
         let Range { start, end } = extent.seconds;
         let shown = -camera.offset_sec..camera.clock.duration() - camera.offset_sec;
         // Videos of one length often differ by a rounding of their timestamps.
@@ -72,7 +88,7 @@ pub(super) fn episode_extent(cameras: &[Camera], segment: Option<Range<f64>>, mo
     // Joining episodes into one file leaves their frames a few ticks from the stated times.
     const SLACK_SECONDS: f64 = 1e-3;
     let ends_before = |camera: &&Camera| camera.clock.duration() - SLACK_SECONDS <= moment + camera.offset_sec;
-    if let Some(camera) = cameras.iter().find(ends_before) {
+    if let Some(camera) = cameras.iter().filter(|camera| camera.tie == Tie::InStep).find(ends_before) {
         return Err(camera.lacks(moment));
     }
     let earlier = |seconds: f64| (seconds - SLACK_SECONDS).max(0.0);
@@ -101,7 +117,18 @@ impl Camera {
                 return Err(Error::data(message).in_file(&source));
             }
         }
-        Ok(Self { source, index, clock, offset_sec })
+        Ok(Self { source, index, clock, offset_sec, tie: Tie::InStep, files: None })
+    }
+
+    /// For planning alone: a video of this size and length, whose file is not opened.
+    pub(super) fn stated(source: Source, [width, height]: [usize; 2], frames: usize, frame_period: TimeBase) -> Self {
+        let timeline = Timeline::of_images(&vec![true; frames], frame_period);
+        let index = Arc::new(VideoIndex::of_images("", (width, height), Orientation::default(), timeline));
+        Self { source, clock: index.clone(), index, offset_sec: 0.0, tie: Tie::InStep, files: None }
+    }
+
+    pub(super) fn absent(source: Source) -> Self {
+        Self { tie: Tie::Absent, ..Self::stated(source, [1, 1], 1, TimeBase { numerator: 1, denominator: 30 }) }
     }
 
     /// This video's frames at the times of those that were picked from the sample's `own`.

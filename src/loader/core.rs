@@ -9,26 +9,25 @@ use super::collate::Collator;
 use super::finish::{Finisher, Hook};
 use super::measure::Measures;
 use super::readers::Readers;
-use super::schedule::{Bucketing, Schedule, ScheduleSettings};
+use super::schedule::Bucketing;
 use super::timetable::Timetable;
+use super::tokens::TokenCounter;
 use super::videos::sources;
+use super::window::Window;
 use super::worker::Worker;
 use crate::base::array::{Allocator, Recycler};
-use crate::base::draws::Seed;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::workers::Pool;
-use crate::config::{Amount, Mode, Settings};
+use crate::config::{Mode, Settings};
 use crate::media::decode;
 
 pub(super) struct DatasetCore {
     pub settings: Arc<Settings>,
     pub timetable: Arc<Timetable>,
     pub worker: Arc<Worker>,
-    pub collator: Collator,
     pub workers: Pool,
     pub fetchers: Option<Pool>,
-    /// The most batches that are loaded ahead, memory permitting.
-    pub prefetch: usize,
+    pub window: Window,
     pub allocator: Arc<dyn Allocator>,
     pub memory: Arc<MemoryBudget>,
     /// On this rank, in epoch 0.
@@ -39,72 +38,71 @@ pub(super) struct DatasetCore {
 
 impl DatasetCore {
     /// Without an allocator, batches are made in memory that is recycled.
-    pub fn new(settings: Settings, hooks: Vec<Hook>, allocator: Option<Arc<dyn Allocator>>) -> Result<Self> {
+    pub fn new(
+        settings: Settings,
+        hooks: Vec<Hook>,
+        counter: TokenCounter,
+        allocator: Option<Arc<dyn Allocator>>,
+    ) -> Result<Self> {
+        require!(counter.0.is_none() || settings.token_budget().is_some(), "count_tokens needs a token_budget");
         let settings = Arc::new(settings);
         settings.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
         let missing = missing_entries(&settings)?;
         let readers = Readers::new(settings.read.clone());
-        let (measures, unread) = Measures::take(&settings, &readers)?;
+        let (measures, unread) = Measures::take(&settings, &readers, &counter)?;
         if let Some(buckets) = measures.buckets.clone() {
             bucketing::check_left_out(&settings, &Bucketing(buckets), &missing)?;
         }
         let timetable = Timetable::new(&settings, measures, settings.rank.world_size())?;
         let schedule = &timetable.schedule;
-        // Only its size is wanted, and spreading would sort the whole share.
-        let unspread = ScheduleSettings { spread: 0, ..schedule.clone() };
-        let first_epoch = Schedule::new(&unspread, Seed { seed: settings.seed, epoch: 0 }, &[]);
+        let (clip_count, batch_count) = timetable.first_counts(settings.seed);
         // An evaluating rank may be idle, since the others have all the clips.
         require!(
-            first_epoch.len() > 0 || settings.mode == Mode::Evaluation,
+            clip_count > 0 || settings.mode == Mode::Evaluation,
             "an epoch would have no batches, since its {} clips do not fill {} on each of {} ranks, and drop_last \
              drops the rest: lower the batch size, or turn drop_last off",
             schedule.total(),
             match schedule.buckets {
                 Some(_) => "a bucket's batch".to_owned(),
+                None if settings.token_budget().is_some() => "a batch".to_owned(),
+                None if settings.sampler.is_streaming() => format!("{} streams", schedule.batch_sizes[0]),
                 None => format!("a batch of {}", schedule.batch_sizes[0]),
             },
             settings.rank.world_size()
         );
 
-        let prefetch = prefetch(&settings, schedule);
-        let arrays = settings.shapes[0].outputs().count() + settings.fields.len() + hooks.len();
+        let window = Window::new(&settings, schedule);
+        let is_ragged = settings.packing.is_some() || settings.shapes[0].outputs().any(|it| !it.has_fixed_length);
+        let outputs = settings.shapes[0].outputs().count() + settings.fields.len() + hooks.len();
+        let arrays = outputs * if is_ragged { 1 + schedule.smallest_batch() } else { 1 }
+            + usize::from(settings.spectrograph.is_some());
         // The consumer holds a batch or two beside those that are loaded ahead.
-        let recycler = || Arc::new(Recycler::new(prefetch.saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
+        let recycler =
+            || Arc::new(Recycler::new(window.most_batches.saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
         let allocator = allocator.unwrap_or_else(recycler);
         let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &settings, schedule));
         Ok(Self {
-            collator: Collator::new(settings.clone()),
             workers: Pool::new("tch-video", settings.workers),
             fetchers: (settings.fetchers > 0).then(|| Pool::new("tch-video-fetch", settings.fetchers)),
-            prefetch,
+            window,
             memory: MemoryBudget::new(&settings, schedule, &*allocator),
             allocator,
-            clip_count: first_epoch.len(),
-            batch_count: first_epoch.batch_count(),
+            clip_count,
+            batch_count,
             missing,
             worker: Arc::new(Worker {
                 settings: settings.clone(),
                 readers,
                 caching,
                 finisher: Finisher::new(hooks, &settings),
+                counter,
+                collator: Collator::new(settings.clone()),
                 unread,
             }),
             timetable: Arc::new(timetable),
             settings,
         })
     }
-}
-
-fn prefetch(settings: &Settings, schedule: &ScheduleSettings) -> usize {
-    if let Amount::Fixed(batches) = settings.prefetch {
-        return batches;
-    }
-    // Some jobs beyond one for each worker, so that a slow one does not hold up the rest.
-    let jobs = settings.workers + settings.workers.div_ceil(2);
-    let samples = jobs * schedule.group_size as usize + settings.fetchers;
-    let batches = (samples.div_ceil(schedule.smallest_batch()) + 1).max(3);
-    // With a cache, the other workers get through many hits while one is in a pass.
-    batches * if settings.clip_cache.is_some() { 2 } else { 1 }
 }
 
 /// Fails if they are more than the failure budget allows.
@@ -116,7 +114,7 @@ fn missing_entries(settings: &Settings) -> Result<Vec<usize>> {
         return Ok(missing);
     }
     let missing_file = |&entry: &usize| {
-        let mut sources = sources(settings, entry).into_iter().flatten().map(|(source, _)| source);
+        let mut sources = sources(settings, entry).into_iter().flatten().flatten().map(|(source, _)| source);
         let absent = sources.find(|source| source.path().is_some_and(|path| !path.exists()));
         absent.unwrap_or_else(|| catalog.source(entry)).name()
     };

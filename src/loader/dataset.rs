@@ -11,7 +11,7 @@ use super::epoch::{Delivery, EpochOf, EpochsOf};
 use super::resume::{Progress, ResumeState};
 use crate::base::array::{Array, Framework};
 use crate::base::error::{Error, Result, require};
-use crate::catalog::{Catalog, Label};
+use crate::catalog::{Catalog, Label, quoted};
 use crate::config::{ClipRequest, Settings, Videos, View};
 use crate::media::sampling::{Bucket, Frames};
 use crate::media::transform::Transform;
@@ -61,7 +61,7 @@ impl<T: Framework> BuilderOf<T> {
         let settings = self.resolve()?;
         let delivery = self.delivery?;
         let allocator = delivery.as_ref().and_then(|destination| destination.allocator());
-        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, allocator)?), delivery })
+        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, self.counter, allocator)?), delivery })
     }
 }
 
@@ -145,8 +145,8 @@ impl<T: Framework> DatasetOf<T> {
         super::caching::forecast(self.settings(), &self.core.worker.readers, &self.core.timetable.schedule, epochs)
     }
 
-    /// The number of batches in an epoch on this rank. With buckets it can vary a little between epochs in a
-    /// weighted order: this is for epoch 0, and [`EpochOf::batch_count`] for any.
+    /// The number of batches in an epoch on this rank. It can vary a little between epochs with streams, a token
+    /// budget, or buckets in a weighted order: this is for epoch 0, and [`EpochOf::batch_count`] for any.
     pub fn batch_count(&self) -> usize {
         self.core.batch_count
     }
@@ -233,6 +233,21 @@ impl<T: Framework> DatasetOf<T> {
     pub fn bucket_of(&self, video_id: usize) -> Option<Bucket> {
         let bucketing = self.core.timetable.schedule.buckets.as_ref().filter(|_| video_id < self.catalog().len())?;
         Some(self.buckets()[bucketing.bucket_of(video_id)?])
+    }
+
+    /// The scale and the offset that undo [`normalize_fields`](BuilderOf::normalize_fields) for a field of the entry with
+    /// this index: `value * scale + offset`. Keep them with a policy, for when there is no batch.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such entry, or the field is not normalised.
+    pub fn scale_and_offset(&self, field: &str, video_id: usize) -> Result<(T, T)> {
+        let catalog = self.catalog();
+        require!(video_id < catalog.len(), "there is no entry {video_id}: the catalog has {}", catalog.len());
+        let inverse = self.settings().field(field).map(|it| it.inverse(catalog, video_id)).transpose()?.flatten();
+        let [scale, offset] =
+            inverse.ok_or_else(|| Error::argument(format!("normalize_fields has no {}", quoted(field))))?;
+        Ok((T::from_array(scale)?, T::from_array(offset)?))
     }
 
     /// The indices of the entries whose file was missing when the dataset was built.

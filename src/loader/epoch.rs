@@ -15,6 +15,7 @@ use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
 use super::resume::{Progress, ResumeState};
+use super::slots::Collated;
 use super::substitute::is_tolerable;
 use crate::base::array::{Array, Destination, Framework};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -50,6 +51,8 @@ pub struct EpochOf<T = Array> {
     report: EpochReport,
     stats: Stats,
     handed_over: Instant,
+    /// Neither memory nor the end of the work keeps more from being loaded ahead.
+    fills_window: bool,
 }
 
 /// The epochs of a range, from [`epochs`](crate::engine::DatasetOf::epochs). Each one's first batches are
@@ -104,6 +107,7 @@ impl<T: Framework> EpochOf<T> {
             report,
             stats: Stats::default(),
             handed_over,
+            fills_window: false,
         };
         epoch.feed = Some(epoch.load_ahead(&mut feed).map(|()| feed));
         epoch
@@ -134,12 +138,21 @@ impl<T: Framework> EpochOf<T> {
         self.progress.state(&self.core.settings)
     }
 
-    fn load_ahead(&self, feed: &mut Feed) -> Result<()> {
-        let spare_batches = feed.start_jobs(self.core.prefetch, true)?;
-        match self.upcoming.upgrade() {
-            Some(upcoming) => lock(&upcoming).load_after(feed, spare_batches, &self.core),
-            None => Ok(()),
+    fn load_ahead(&mut self, feed: &mut Feed) -> Result<()> {
+        let mut spare_batches = feed.start_jobs(self.core.window.batches(), true)?;
+        if let Some((upcoming, batches)) = self.upcoming.upgrade().zip(spare_batches) {
+            spare_batches = lock(&upcoming).load_after(feed, batches, &self.core)?;
         }
+        self.fills_window = spare_batches == Some(0);
+        Ok(())
+    }
+
+    /// While the caller waits for a slow clip, the other workers must not run out of work.
+    fn keep_workers_busy(&mut self, feed: &mut Feed) -> Result<()> {
+        while self.fills_window && self.core.workers.has_idle_threads() && self.core.window.widen() {
+            self.load_ahead(feed)?;
+        }
+        Ok(())
     }
 
     fn batches_done(&self) -> usize {
@@ -167,19 +180,17 @@ impl<T: Framework> EpochOf<T> {
     /// Takes a step towards the next batch, and puts the feed back unless the epoch is over.
     fn advance(&mut self, mut feed: Feed) -> Result<Option<BatchOf<T>>> {
         if feed.poll(&mut self.stats)?.is_pending() {
-            self.feed = Some(Ok(feed));
+            self.feed = Some(self.keep_workers_busy(&mut feed).map(|()| feed));
             return Ok(None);
         }
         let Some((open, places)) = feed.take_batch() else { return Ok(None) };
         let failed_clips = self.count_failures(&places)?;
-        let ids: Vec<_> = places.iter().filter(|place| place.is_filled).map(|place| place.planned).collect();
-        let (samples, bytes) = open.take_samples();
+        let Collated { batch: collated, bytes } = open.take(&self.core.worker.collator);
         self.core.memory.note_batch(bytes);
         let mut batch = None;
-        if !samples.is_empty() {
-            let arrays = self.core.collator.collate(&open, samples, &ids)?;
+        if let Some(arrays) = collated.transpose()? {
             self.report.note_delivery(&arrays);
-            self.stats.clips += ids.len() as u64;
+            self.stats.clips += arrays.clips.len() as u64;
             batch = Some(match &self.delivery {
                 Some(destination) => arrays.convert(&|array| destination.deliver(array))?,
                 None => arrays.convert(&T::from_array)?,
@@ -201,25 +212,29 @@ impl<T: Framework> EpochOf<T> {
                 self.report.note_failure(*entry, error, 1);
             }
             self.report.failed_clips += 1;
-            verdict = verdict.and(self.judge(place));
+            verdict = verdict.and(self.judge(place, batch));
         }
         verdict.map(|()| self.report.failed_clips - failed_before)
     }
 
     /// Whether the epoch may go on after this place's failures.
-    fn judge(&self, place: &Place) -> Result<()> {
+    fn judge(&self, place: &Place, batch: &[Place]) -> Result<()> {
         let (_, planned) = &place.failures[0];
         let (_, last) = &place.failures[place.failures.len() - 1];
         let EpochReport { failed_clips, planned_clips, .. } = self.report;
         let budget = self.core.settings.failure_budget;
+        // Under a token budget no batch has a set number of rows.
+        let can_be_spared = self.core.settings.token_budget().is_some() && batch.iter().any(|it| it.is_filled);
         let why = if !is_tolerable(last) {
             return Err(last.clone());
         } else if !budget.allows(failed_clips, planned_clips) {
             format!(
                 "with that, {failed_clips} of {planned_clips} clips have failed, which exceeds the failure budget ({budget})"
             )
-        } else if place.is_filled || !self.core.settings.needs_every_row {
+        } else if place.is_filled || can_be_spared || !self.core.settings.needs_every_row {
             return Ok(());
+        } else if self.core.settings.sampler.is_streaming() {
+            format!("the blank clip that was to keep its stream's row failed too: {}", last.message())
         } else if !self.core.settings.substitutes_failures {
             "several ranks or mixup need every row: set Mode::Training to have another request take its place, or \
              Mode::Evaluation to leave it out"
@@ -262,10 +277,11 @@ impl<T: Framework> fmt::Debug for EpochOf<T> {
 }
 
 impl Upcoming {
-    /// Loads this many batches of the epochs that follow `current`, if they are the next to be given.
-    fn load_after(&mut self, current: &Feed, mut batches: usize, core: &Arc<DatasetCore>) -> Result<()> {
+    /// Loads this many batches of the epochs that follow `current`, if they are the next to be given. It returns
+    /// as [`Feed::start_jobs`] does.
+    fn load_after(&mut self, current: &Feed, mut batches: usize, core: &Arc<DatasetCore>) -> Result<Option<usize>> {
         if current.epoch().checked_add(1) != Some(self.epochs.start) || current.clip_count() == 0 {
-            return Ok(());
+            return Ok(Some(batches));
         }
         for (nth, epoch) in self.epochs.clone().enumerate() {
             if batches == 0 {
@@ -278,11 +294,11 @@ impl Upcoming {
                     Some(self.epochs.end),
                 ));
             }
-            let spare_batches = self.feeds[nth].start_jobs(batches, false)?;
+            let Some(spare_batches) = self.feeds[nth].start_jobs(batches, false)? else { return Ok(None) };
             // An evaluating rank can have an empty share, which must still bring the loop to its end.
             batches = spare_batches.min(batches - 1);
         }
-        Ok(())
+        Ok(Some(batches))
     }
 }
 

@@ -10,7 +10,9 @@ use crate::base::stats::Stats;
 use crate::base::tolerance::Tolerance;
 use crate::config::OutputName;
 use crate::media::canvas::Canvas;
-use crate::media::render::{FrameSink, Renderer};
+use crate::media::content::Content;
+use crate::media::plan::{Afterwards, Plan};
+use crate::media::render::{self, FrameSink, Renderer};
 
 pub(super) struct Pass<'a> {
     pub planning: PassPlanner<'a>,
@@ -38,8 +40,22 @@ impl Pass<'_> {
         if self.clips.iter().all(OpenClip::is_filled) {
             return Ok(());
         }
+        let is_remote = self.video.source().is_remote();
+        let reader = self.readers.reader(self.video)?;
+        let mut plan = None;
+        if self.planning.planner.settings.sampler.is_streaming() {
+            let pending = self.clips.iter().flat_map(|clip| &clip.canvases).filter(|canvas| canvas.is_pending());
+            let contents = pending.map(|canvas| &canvas.content);
+            let more_frames = more_sinks.iter().flat_map(|sink| sink.frames());
+            let frames = contents.clone().flat_map(Content::frames).chain(more_frames).copied();
+            plan = Some(Plan::new(reader.index(), frames, Afterwards::PerhapsMore));
+            // No fetcher has gone ahead, since the stream has the reader.
+            if is_remote {
+                render::warm(reader, contents, Vec::new())?;
+            }
+        }
         let canvases = self.clips.iter_mut().flat_map(|clip| &mut clip.canvases).map(|canvas| &mut **canvas);
-        Renderer::default().fill(self.readers.reader(self.video)?, None, canvases, more_sinks)
+        Renderer::default().fill(reader, plan.as_ref(), canvases, more_sinks)
     }
 }
 
@@ -60,8 +76,8 @@ impl FlatSample<Canvas> {
                 clip.audio_damaged = output.value.damaged.contains(&true);
             }
             // Anchor windows hold their anchors, and no other output has more frames than the clip.
-            let longest = outputs.iter().map(|it| &it.value).max_by_key(|canvas| canvas.content.frames().len());
-            let judged = &longest.expect("a view has outputs").damaged;
+            let shots = outputs.iter().filter(|output| output.name.has_frames());
+            let judged = shots.map(|it| it.value.damage_by_place()).max_by_key(Vec::len).expect("a view has frames");
             let damaged_frames = judged.iter().filter(|&&is_damaged| is_damaged).count();
             if !tolerance.allows(damaged_frames, judged.len()) {
                 let message = format!(

@@ -12,7 +12,7 @@ use super::readers::EpochStart;
 use super::resume::Progress;
 use super::sample_id::SampleId;
 use super::slots::{OpenBatch, Slot};
-use super::worker::EpochContext;
+use super::worker::{EpochContext, Stream};
 use crate::base::draws::Seed;
 use crate::base::error::Result;
 use crate::base::stats::Stats;
@@ -23,7 +23,7 @@ use crate::loader::schedule::{Schedule, ScheduledSample};
 pub(super) struct Feed {
     core: Arc<DatasetCore>,
     seed: Seed,
-    schedule: Schedule,
+    schedule: Arc<Schedule>,
     context: EpochContext,
     /// The number of the batch that is handed over next.
     next_batch: usize,
@@ -33,6 +33,8 @@ pub(super) struct Feed {
     batches: VecDeque<AwaitedBatch>,
     /// In the order of their first positions.
     jobs: VecDeque<StartedJob>,
+    /// The latest of each row.
+    streams: Vec<Arc<Stream>>,
 }
 
 struct AwaitedBatch {
@@ -54,7 +56,7 @@ impl Feed {
     /// It starts no work yet.
     pub fn new(core: &Arc<DatasetCore>, from: &Progress, range_end: Option<u64>) -> Self {
         let seed = Seed { seed: core.settings.seed, epoch: from.epoch };
-        let schedule = Schedule::new(&from.timetable.schedule, seed, &from.earlier);
+        let schedule = from.timetable.epoch(seed, &from.earlier);
         let next_batch = from.batches_done.min(schedule.batch_count());
         Self {
             core: core.clone(),
@@ -65,6 +67,7 @@ impl Feed {
             schedule,
             batches: VecDeque::new(),
             jobs: VecDeque::new(),
+            streams: Vec::new(),
         }
     }
 
@@ -89,8 +92,8 @@ impl Feed {
     /// Starts every job that has a sample in one of the next `batches_ahead` batches, as far as memory
     /// allows. The next batch of an epoch that `is_awaited` is loaded in any case.
     ///
-    /// Returns how many of `batches_ahead` are left for the epoch after this one.
-    pub fn start_jobs(&mut self, batches_ahead: usize, is_awaited: bool) -> Result<usize> {
+    /// Returns how many of `batches_ahead` are left for the epoch after this one, or `None` if memory has run out.
+    pub fn start_jobs(&mut self, batches_ahead: usize, is_awaited: bool) -> Result<Option<usize>> {
         let end = self.schedule.start_of(self.next_batch.saturating_add(batches_ahead));
         while self.next_position < end {
             if !self.has_job(self.next_position) {
@@ -100,28 +103,31 @@ impl Feed {
                     // A group that is cut costs a second pass, so it waits for room as long as it can.
                     let awaited_end = self.schedule.start_of(self.next_batch + 1);
                     if !is_awaited || self.next_position >= awaited_end {
-                        return Ok(0);
+                        return Ok(None);
                     }
                     group.retain(|&(position, _)| position < affordable.max(awaited_end));
                 }
                 let places = group.into_iter().map(|(position, sample)| self.open_place(position, sample)).collect();
-                let job = self.start_job(places, Priority::InTurn)?;
+                let stream = self.is_streaming().then(|| self.stream_at(self.next_position));
+                let job = self.start_job(places, stream, Priority::InTurn)?;
                 self.jobs.push_back(job);
             }
             self.next_position += 1;
         }
         let batches_left = self.batch_count().saturating_sub(self.next_batch);
-        Ok(batches_ahead.saturating_sub(batches_left))
+        Ok(Some(batches_ahead.saturating_sub(batches_left)))
     }
 
-    /// Waits a little for one of the next batch's jobs. It is ready once that batch has no more.
+    /// Waits a little for the next batch's jobs. It is ready once that batch has no more.
     pub fn poll(&mut self, stats: &mut Stats) -> Result<Poll<()>> {
-        let Some(started) = self.jobs.front().filter(|job| self.locate(job.first_position).0 == 0) else {
-            return Ok(Poll::Ready(()));
-        };
-        if started.ticket.poll()?.is_ready() {
-            let (places, job_stats) = started.job.take_places(&self.core.worker);
-            self.jobs.pop_front();
+        let end = self.schedule.start_of(self.next_batch + 1);
+        // The last to start is mostly the last to end, and this thread then wakes only once.
+        while let Some(last) = self.jobs.partition_point(|job| job.first_position < end).checked_sub(1) {
+            if self.jobs[last].ticket.poll()?.is_pending() {
+                return Ok(Poll::Pending);
+            }
+            let Some(StartedJob { job, .. }) = self.jobs.remove(last) else { break };
+            let (places, job_stats) = job.take_places(&self.core.worker);
             *stats += job_stats;
             // Only a worker that is stuck leaves any pending.
             let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending.is_some());
@@ -130,11 +136,11 @@ impl Feed {
                 self.batches[batch].settled.push(place);
             }
             if !pending.is_empty() {
-                let job = self.start_job(pending, Priority::First)?;
+                let job = self.start_job(pending, job.stream.clone(), Priority::First)?;
                 self.jobs.insert(self.jobs.partition_point(|it| it.first_position < job.first_position), job);
             }
         }
-        Ok(Poll::Pending)
+        Ok(Poll::Ready(()))
     }
 
     /// The batch that [`poll`](Self::poll) has found ready, with its places in order. `None` at the end of the epoch.
@@ -161,6 +167,19 @@ impl Feed {
         self.schedule.start_of((self.next_batch + self.batches.len()).saturating_add(self.core.memory.room()))
     }
 
+    fn is_streaming(&self) -> bool {
+        self.core.settings.sampler.is_streaming()
+    }
+
+    fn stream_at(&mut self, position: usize) -> Arc<Stream> {
+        let (_, row) = self.locate(position);
+        self.streams.resize_with(self.streams.len().max(row + 1), Arc::default);
+        if self.schedule.starts_stream(position) {
+            self.streams[row] = Arc::default();
+        }
+        self.streams[row].clone()
+    }
+
     fn identify(&self, sample: ScheduledSample) -> SampleId {
         SampleId::new(&self.core.settings, &self.context.timetable.schedule, sample, self.seed)
     }
@@ -182,24 +201,30 @@ impl Feed {
             self.batches.push_back(self.open_batch(self.next_batch + self.batches.len()));
         }
         assert!(!std::mem::replace(&mut self.batches[batch].has_job[row], true), "a position has one job");
-        Place::new(position, self.identify(sample), Slot { batch: self.batches[batch].batch.clone(), row })
+        let mut id = self.identify(sample);
+        // A stream that goes on among other ranks has lost its state.
+        id.is_first |= self.schedule.starts_stream(position);
+        Place::new(position, id, Slot { batch: self.batches[batch].batch.clone(), row })
     }
 
-    fn start_job(&self, places: Vec<Place>, priority: Priority) -> Result<StartedJob> {
+    fn start_job(&self, places: Vec<Place>, stream: Option<Arc<Stream>>, priority: Priority) -> Result<StartedJob> {
         let first_position = places.iter().map(|place| place.position).min().unwrap_or(0);
         let ids: Vec<_> = places.iter().filter_map(|place| place.pending).filter(|id| !id.is_substitute).collect();
         let worker = self.core.worker.clone();
         let mut fetch = None;
         if let Some(fetchers) = &self.core.fetchers
+            && stream.is_none()
             && ids.first().is_some_and(|id| self.core.settings.catalog.source(id.entry).is_remote())
         {
             let worker = worker.clone();
             let epoch = self.context.clone();
             fetch = Some(fetchers.start(priority, move |context| worker.fetch(&ids, &epoch, context))?);
         }
-        let job = Arc::new(Job::new(places, self.context.clone()));
+        let lane = stream.as_ref().map(|stream| Arc::as_ptr(stream).addr());
+        let job = Arc::new(Job::new(places, self.context.clone(), stream));
         let shared_job = job.clone();
-        let ticket = self.core.workers.start(priority, move |context| shared_job.run(&worker, fetch, context))?;
+        let ticket =
+            self.core.workers.start_in_lane(lane, priority, move |context| shared_job.run(&worker, fetch, context))?;
         Ok(StartedJob { first_position, job, ticket })
     }
 }

@@ -12,7 +12,7 @@ use crate::base::array::{Array, Dtype, Framework, Heap};
 use crate::base::draws::Purpose;
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::quoted;
-use crate::config::{OutputName, Settings, Shape};
+use crate::config::{FieldRows, OutputName, Settings, Shape};
 
 pub(super) type HookError = Box<dyn std::error::Error + Send + Sync>;
 pub(super) type Hook = Arc<dyn Fn(SampleOf) -> Result<SampleOf> + Send + Sync>;
@@ -62,16 +62,18 @@ impl Finisher {
                 match sample.outputs.iter().find(|output| output.view == view && output.name == name) {
                     Some(inserted) => {
                         require!(
-                            !field.is_per_box || inserted.value.shape().first() == Some(&clip.boxes.len()),
+                            field.rows != FieldRows::Boxes || inserted.value.shape().first() == Some(&clip.boxes.len()),
                             "the hook's tensor {} takes the place of a field of boxes, so it needs a row for each of \
                              the clip's {}",
                             quoted(&field.name),
                             clip.boxes.len()
                         );
                     }
-                    None => {
-                        sample.outputs.push(Output { view, name, value: field.array(&clip.fields, clip.boxes.len())? })
-                    }
+                    None => sample.outputs.push(Output {
+                        view,
+                        name,
+                        value: field.array(clip.clip_fields(&settings.catalog))?,
+                    }),
                 }
             }
         }
@@ -108,7 +110,8 @@ impl Finisher {
             check_frames(&sample, original(view, OutputName::Video).as_ref().map_or(&[], Array::shape))?;
             let SampleOf { video, slow, gray, audio, mut info, tensors, .. } = sample;
             info.has_audio = audio.is_some();
-            let audio = checked_audio(audio, shape.audio.map(|audio| audio.len))?;
+            let audio = checked_audio(audio, original(view, OutputName::Audio).as_ref().map(Array::shape))?;
+            info.absent.resize(info.indices.len(), info.is_blank());
             let pathways = [OutputName::Video, OutputName::Slow, OutputName::Gray, OutputName::Audio];
             let pathways = pathways.into_iter().zip([Some(video), slow, gray, audio]);
             let others = tensors.into_iter().map(|(name, array)| (OutputName::Other(name), Some(array)));
@@ -139,7 +142,7 @@ fn run_hook(hook: &Hook, settings: &Settings, views: &mut Vec<SampleOf>) -> Resu
         for field in settings.fields_of_view(view) {
             // One that cannot be collated as it is may be for this very hook to mend.
             if sample.tensor(&field.name).is_err()
-                && let Ok(array) = field.array(&sample.info.fields, sample.info.boxes.len())
+                && let Ok(array) = field.array(sample.info.clip_fields(&settings.catalog))
             {
                 sample.insert(&field.name, array.copied(&Heap)?);
                 offered.push((view, (field.name.clone(), array)));
@@ -160,11 +163,21 @@ fn run_hook(hook: &Hook, settings: &Settings, views: &mut Vec<SampleOf>) -> Resu
 }
 
 /// A clip without audio gets silence, if the dataset has audio.
-fn checked_audio(audio: Option<Array>, len: Option<usize>) -> Result<Option<Array>> {
-    let Some(audio) = audio else { return len.map(|len| Array::from_slice(&vec![0.0f32; len])).transpose() };
-    require!(audio.shape() == len.as_slice(), "the hook must not change the audio's length, or its shape");
+fn checked_audio(audio: Option<Array>, shape: Option<&[usize]>) -> Result<Option<Array>> {
+    let Some(shape) = shape else {
+        require!(audio.is_none(), "the hook gave audio to a clip that is to have none: set audio, or insert a tensor");
+        return Ok(None);
+    };
+    let shaped = |samples: Vec<f32>| Ok(Some(Array::from_slice(&samples)?.reshaped(shape)));
+    let Some(audio) = audio else { return shaped(vec![0.0; shape.iter().product()]) };
+    require!(
+        audio.shape() == shape,
+        "the hook changed the audio's shape from {shape:?} to {:?}, and must not change its length or its channels: set \
+         those with audio and audio_channels, and keep a spectrogram or other features with sample.insert, or set log_mel",
+        audio.shape()
+    );
     if let Some(doubles) = audio.values::<f64>() {
-        return Array::from_slice(&doubles.iter().map(|&sample| sample as f32).collect::<Vec<_>>()).map(Some);
+        return shaped(doubles.iter().map(|&sample| sample as f32).collect());
     }
     require!(audio.dtype() == Dtype::F32, "the hook must leave the audio as f32 or f64, not as {:?}", audio.dtype());
     Ok(Some(audio))
@@ -177,6 +190,10 @@ fn check_frames(sample: &SampleOf, shape_before: &[usize]) -> Result<()> {
     let ClipInfo { indices, times, padding, damaged, .. } = &sample.info;
     let lengths = [indices.len(), times.len(), padding.len(), damaged.len()];
     require!(lengths == [indices.len(); 4], "the hook left lists of different lengths, {lengths:?}; {ADVICE}");
+    require!(
+        sample.info.absent.len() == indices.len() || sample.info.is_alike_in_all_frames(),
+        "the hook changed the number of frames of a clip that has absent frames or frame_fields: use Sample::select_frames"
+    );
 
     // A hook may also reduce a clip to features, or put its dimensions in another order.
     let shape = sample.video.shape();

@@ -2,14 +2,14 @@
 //!
 //! Its progress is kept where the epoch can reach it, so that a worker who is stuck takes nothing with it.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::flat::FlatSample;
 use super::sample_id::SampleId;
 use super::slots::Slot;
 use super::substitute::is_tolerable;
 use super::videos::SampleVideos;
-use super::worker::{Attempt, EpochContext, Worker};
+use super::worker::{Attempt, EpochContext, Stream, Worker};
 use crate::base::array::Array;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::parallel::lock;
@@ -33,24 +33,27 @@ impl Place {
         Self { position, planned, slot, pending: Some(planned), is_filled: false, failures: Vec::new() }
     }
 
-    fn settle(&mut self, result: Result<FlatSample<Array>>, worker: &Worker, epoch: &EpochContext) {
-        let Some(tried) = self.pending.take() else { return };
-        match result.and_then(|sample| self.slot.fill(sample)) {
+    /// Returns whether that has completed its batch.
+    fn settle(&mut self, result: Result<FlatSample<Array>>, worker: &Worker, epoch: &EpochContext) -> bool {
+        let Some(tried) = self.pending.take() else { return false };
+        match result.and_then(|sample| self.slot.fill(self.planned, sample)) {
             Ok(()) => self.is_filled = true,
             Err(error) => {
                 let may_substitute = is_tolerable(&error);
                 self.failures.push((tried.entry, error.in_file(worker.settings.catalog.source(tried.entry))));
                 if may_substitute {
                     let tried: Vec<usize> = self.failures.iter().map(|(entry, _)| *entry).collect();
-                    self.pending = epoch.timetable.substitutes.next(&self.planned, &tried);
+                    self.pending = epoch.timetable.substitutes(&worker.settings).next(&self.planned, &tried);
                 }
             }
         }
+        self.pending.is_none() && self.slot.batch.settle_row()
     }
 }
 
 pub(super) struct Job {
     epoch: EpochContext,
+    pub stream: Option<Arc<Stream>>,
     state: Mutex<JobState>,
 }
 
@@ -64,8 +67,8 @@ struct JobState {
 }
 
 impl Job {
-    pub fn new(places: Vec<Place>, epoch: EpochContext) -> Self {
-        Self { epoch, state: Mutex::new(JobState { places, ..JobState::default() }) }
+    pub fn new(places: Vec<Place>, epoch: EpochContext, stream: Option<Arc<Stream>>) -> Self {
+        Self { epoch, stream, state: Mutex::new(JobState { places, ..JobState::default() }) }
     }
 
     pub fn run(&self, worker: &Worker, fetch: Option<Ticket<Result<SampleVideos>>>, context: &TaskContext) {
@@ -77,7 +80,12 @@ impl Job {
             }
             self.stake(numbers.clone(), "a read");
             let mut stats = Stats::default();
-            let attempt = Attempt { samples: &samples, epoch: &self.epoch, fetched: fetched.take() };
+            let attempt = Attempt {
+                samples: &samples,
+                epoch: &self.epoch,
+                fetched: fetched.take(),
+                stream: self.stream.as_deref(),
+            };
             let (results, spent_on_each) = worker.load(attempt, context, &mut stats);
             lock(&self.state).stats += stats;
             for ((number, (_, slot)), result) in numbers.into_iter().zip(samples).zip(results) {
@@ -86,8 +94,12 @@ impl Job {
                 }
                 self.stake(vec![number], "the hook");
                 let result = result.and_then(|sample| worker.finish(sample, &slot, spent_on_each, context));
-                if let Some(place) = lock(&self.state).places.get_mut(number).filter(|_| !context.is_cancelled()) {
-                    place.settle(result, worker, &self.epoch);
+                let mut state = lock(&self.state);
+                let place = state.places.get_mut(number).filter(|_| !context.is_cancelled());
+                let completes_batch = place.is_some_and(|place| place.settle(result, worker, &self.epoch));
+                drop(state);
+                if completes_batch {
+                    slot.batch.collate_ahead(&worker.collator);
                 }
             }
         }

@@ -11,6 +11,7 @@ use super::plan::Planner;
 use super::readers::{EpochStart, Readers};
 use super::schedule::Bucketing;
 use super::substitute::is_tolerable;
+use super::tokens::TokenCounter;
 use super::videos::SampleVideos;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt::{self, Cancel, Scope};
@@ -18,6 +19,8 @@ use crate::base::parallel;
 use crate::config::Settings;
 
 const TRIES: usize = 3;
+/// Reading an entry's fields takes too little time to hand them to threads one by one.
+const ENTRIES_AT_ONCE: usize = 4096;
 
 /// A resume state keeps these, so that its epoch goes on as it began even if a video has been lost since.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,47 +33,88 @@ pub(super) struct Measures {
     pub unread: BTreeSet<usize>,
     /// Otherwise they follow from the catalog.
     pub needed_files: bool,
+    /// For each entry, under a token budget. A resume state has them after all the rest.
+    #[serde(skip)]
+    pub tokens: Option<Arc<[u32]>>,
+}
+
+/// Of one entry. What is `None` takes its file to tell.
+#[derive(Clone, Copy)]
+struct Measure {
+    bucket: Option<u16>,
+    clips: Option<u32>,
+    tokens: Option<u32>,
+}
+
+impl Measure {
+    fn complete(&mut self, planner: Planner, counter: &TokenCounter, entry: usize) -> Result<()> {
+        let Planner { settings, cameras } = planner;
+        let bucket =
+            *self.bucket.insert(self.bucket.map_or_else(|| bucketing::measured(settings, entry, cameras), Ok)?);
+        if self.clips.is_none() {
+            let is_left_out = bucket == Bucketing::LEFT_OUT;
+            self.clips = Some(if is_left_out { 0 } else { planner.count_clips(entry, bucket.into())? as u32 });
+        }
+        if self.tokens.is_none() {
+            self.tokens = Some(if self.clips == Some(0) { 0 } else { counter.most(settings, entry, cameras)? });
+        }
+        Ok(())
+    }
 }
 
 impl Measures {
     /// With the error of each entry that is unread.
-    pub fn take(settings: &Settings, readers: &Readers) -> Result<(Self, BTreeMap<usize, Error>)> {
+    pub fn take(
+        settings: &Settings,
+        readers: &Readers,
+        counter: &TokenCounter,
+    ) -> Result<(Self, BTreeMap<usize, Error>)> {
         let has_buckets = !settings.buckets.is_empty();
         let counts_clips = settings.sampler.clips_per_video().is_none();
-        if !has_buckets && !counts_clips {
+        let counts_tokens = settings.token_budget().is_some();
+        if !has_buckets && !counts_clips && !counts_tokens {
             return Ok(Default::default());
         }
+        let len = settings.catalog.len();
         let stated = StatedSizes::of(settings);
-        let measure = |entry| {
-            let mut bucket = if has_buckets { stated.bucket(entry) } else { Some(0) };
-            let needs_file = bucket.is_none() || counts_clips;
-            let clips = needs_file.then(|| {
-                examine(settings, readers, entry, |cameras| {
-                    let bucket =
-                        *bucket.insert(bucket.map_or_else(|| bucketing::measured(settings, entry, cameras), Ok)?);
-                    match counts_clips && bucket != Bucketing::LEFT_OUT {
-                        true => Planner { settings, cameras }.count_clips(entry, bucket.into()),
-                        false => Ok(0),
-                    }
-                })
-            });
-            (bucket.unwrap_or(0), clips)
+        let stated_tokens =
+            |entry| counter.most(settings, entry, &[stated.camera(entry).filter(|_| !counts_clips)?]).ok();
+        let by_fields = |entry| Measure {
+            bucket: if has_buckets { stated.bucket(entry) } else { Some(0) },
+            clips: (!counts_clips).then_some(1),
+            tokens: if counts_tokens { stated_tokens(entry) } else { Some(0) },
         };
-        let measured = parallel::map(settings.catalog.len(), settings.workers.max(settings.fetchers), measure);
+        let chunks = parallel::map(len.div_ceil(ENTRIES_AT_ONCE), settings.workers, |chunk| {
+            let entries = chunk * ENTRIES_AT_ONCE..len.min((chunk + 1) * ENTRIES_AT_ONCE);
+            interrupt::check().map(|()| entries.map(by_fields).collect::<Vec<_>>())
+        });
+        let mut measured = Vec::with_capacity(len);
+        chunks.into_iter().try_for_each(|chunk| chunk.map(|chunk| measured.extend(chunk)))?;
 
+        let needs_file = |it: &Measure| it.bucket.is_none() || it.clips.is_none() || it.tokens.is_none();
+        let to_open: Vec<usize> = (0..len).filter(|&entry| needs_file(&measured[entry])).collect();
+        let opened = parallel::map(to_open.len(), settings.workers.max(settings.fetchers), |nth| {
+            let entry = to_open[nth];
+            let mut measure = measured[entry];
+            let complete = |cameras: &[Camera]| measure.complete(Planner { settings, cameras }, counter, entry);
+            let outcome = examine(settings, readers, entry, complete);
+            (measure, outcome)
+        });
         let mut errors = BTreeMap::new();
-        for (entry, (_, clips)) in measured.iter().enumerate() {
-            if let Some(Err(error)) = clips {
-                errors.insert(entry, tolerate(error.clone(), settings.rank.world_size())?);
+        for (&entry, (measure, outcome)) in to_open.iter().zip(opened) {
+            measured[entry] = measure;
+            if let Err(error) = outcome {
+                errors.insert(entry, tolerate(error, settings.rank.world_size())?);
             }
         }
-        let count =
-            |(_, clips): &(_, Option<Result<usize>>)| if let Some(Ok(count)) = clips { *count as u32 } else { 1 };
+        // Any other entry can then take the place of one that is unread.
+        let most_tokens = measured.iter().filter_map(|it| it.tokens).max().unwrap_or(0);
         let measures = Self {
-            buckets: has_buckets.then(|| measured.iter().map(|(bucket, _)| *bucket).collect()),
-            clips: counts_clips.then(|| measured.iter().map(count).collect()),
+            buckets: has_buckets.then(|| measured.iter().map(|it| it.bucket.unwrap_or(0)).collect()),
+            clips: counts_clips.then(|| measured.iter().map(|it| it.clips.unwrap_or(1)).collect()),
+            tokens: counts_tokens.then(|| measured.iter().map(|it| it.tokens.unwrap_or(most_tokens)).collect()),
             unread: errors.keys().copied().collect(),
-            needed_files: measured.iter().any(|(_, clips)| clips.is_some()),
+            needed_files: !to_open.is_empty(),
         };
         Ok((measures, errors))
     }
@@ -88,6 +132,7 @@ impl Measures {
         Self {
             buckets: restore(&self.buckets, &earlier.buckets, &entries),
             clips: restore(&self.clips, &earlier.clips, &entries),
+            tokens: restore(&self.tokens, &earlier.tokens, &entries),
             unread: earlier.unread.clone(),
             needed_files: self.needed_files,
         }

@@ -42,8 +42,7 @@ pub(super) fn mix_pair(
             )));
         }
         let dtype = first.value.dtype();
-        let element = Element::of(dtype)
-            .ok_or_else(|| Error::argument(format!("mixup cannot mix the {dtype:?} that the hook has left")))?;
+        let unmixable = || Error::argument(format!("mixup cannot mix the {dtype:?} that the hook has left"));
         if matches!(mix, Mix::Cut { .. }) && first.name.has_frames() {
             let dimensions = picture_dimensions(rule, first.value.shape());
             require!(
@@ -53,15 +52,20 @@ pub(super) fn mix_pair(
                 first.value.shape()
             );
             let layout = rule.format.layout;
-            mix.apply(
+            mix.swap_boxes(
                 first.value.bytes_mut()?,
                 second.value.bytes_mut()?,
                 dimensions.unwrap_or_default(),
                 layout,
-                element,
+                dtype,
             );
         } else {
-            blend(first.value.bytes_mut()?, second.value.bytes_mut()?, element, own_share as f32);
+            blend(
+                first.value.bytes_mut()?,
+                second.value.bytes_mut()?,
+                Element::of(dtype).ok_or_else(unmixable)?,
+                own_share as f32,
+            );
         }
     }
     Ok(())

@@ -22,6 +22,7 @@ mod feed;
 mod finish;
 mod flat;
 mod job;
+mod label_frames;
 mod measure;
 mod mixing;
 mod plan;
@@ -35,7 +36,9 @@ mod schedule;
 mod slots;
 mod substitute;
 mod timetable;
+mod tokens;
 mod videos;
+mod window;
 mod worker;
 
 pub use batch::{BatchOf, MaskOf};

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt;
 use crate::base::shared_lock::{lock_shared, take_time_locked};
-use crate::base::source::{ImageStamps, Source, Stamp, Storage};
+use crate::base::source::{FrameFiles, ImageStamps, Source, Stamp, Storage};
 use crate::base::spill::Spill;
 use crate::base::stats::Stats;
 use crate::media::decode::{Indexes, ReadSettings, Reader};
@@ -88,6 +88,10 @@ impl OpenVideo {
 
     pub fn index(&self) -> &Arc<VideoIndex> {
         &self.indexes.video
+    }
+
+    pub fn frame_files(&self) -> Option<&Arc<FrameFiles>> {
+        self.indexes.frame_files()
     }
 
     /// Those since the last call, with this thread's time under locks.
@@ -339,7 +343,7 @@ mod tests {
             let reader = readers.reader(&mut video).unwrap();
             let plan = Plan::new(reader.index(), [2700], Afterwards::Nothing);
             let pixels = reader.frame(&plan, 2700).unwrap().picture.packed_bytes().unwrap();
-            let sound = reader.audio(800_000..801_000, 8000, true).unwrap().unwrap().channels;
+            let sound = reader.audio(800_000..801_000, 8000, 1).unwrap().unwrap().channels;
             readers.give_back(video);
             (was_scanned, (pixels, sound))
         };

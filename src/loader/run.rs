@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::measure::Measures;
-use super::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings};
+use super::schedule::{Batching, Bucketing, Order, SampleCounts, ScheduleSettings};
 use crate::base::error::{Error, Result, require};
 use crate::config::{Mode, Settings};
 
@@ -23,7 +23,7 @@ pub(super) struct Run {
     pub clips_in_a_pass: u32,
     pub order: OrderName,
     pub weights: Option<Fingerprint>,
-    /// Of each entry's bucket.
+    /// Of what else decides which samples share a batch: each entry's bucket, its tokens and their budget, or streams.
     pub buckets: Option<Fingerprint>,
     pub drop_last: bool,
     /// In training all ranks move in step, so one state serves them all.
@@ -49,7 +49,11 @@ impl Run {
     pub fn new(settings: &Settings, schedule: &ScheduleSettings, measures: &Measures) -> Self {
         let Settings { catalog, video_names, .. } = settings;
         let pack = || {
-            let bytes = postcard::to_stdvec(measures).expect("a vector takes any number of bytes");
+            let bytes = match &measures.tokens {
+                Some(tokens) => postcard::to_stdvec(&(measures, tokens)),
+                None => postcard::to_stdvec(measures),
+            };
+            let bytes = bytes.expect("a vector takes any number of bytes");
             BASE64.encode(miniz_oxide::deflate::compress_to_vec(&bytes, 1))
         };
         Self {
@@ -70,7 +74,13 @@ impl Run {
                 Order::Weighted(_) => OrderName::Weighted,
             },
             weights: if let Order::Weighted(it) = &schedule.order { Some(written(it.fingerprint())) } else { None },
-            buckets: schedule.buckets.as_ref().map(|buckets| fingerprint(bytes_of(buckets))),
+            buckets: match &schedule.batching {
+                Batching::Even => schedule.buckets.as_ref().map(|buckets| fingerprint(bytes_of(buckets))),
+                Batching::Tokens { budget, counts } => {
+                    Some(fingerprint(counts.iter().chain([budget]).flat_map(|it| it.to_le_bytes())))
+                }
+                Batching::Streams { .. } => Some(fingerprint("streams".bytes())),
+            },
             drop_last: schedule.drop_last,
             evaluation_rank: (settings.mode == Mode::Evaluation).then_some(settings.rank.index()),
             measures: measures.needed_files.then(pack),
@@ -86,7 +96,8 @@ impl Run {
         let bytes = miniz_oxide::inflate::decompress_to_vec_with_limit(&deflated, most_bytes).unwrap_or_default();
         let is_known = |&bucket: &u16| usize::from(bucket) < settings.buckets.len() || bucket == Bucketing::LEFT_OUT;
         let fits = |measures: &Measures| measures.buckets.iter().all(|buckets| buckets.iter().all(is_known));
-        Ok(postcard::from_bytes(&bytes).ok().filter(fits))
+        let with_tokens = |(measures, rest)| Measures { tokens: postcard::from_bytes(rest).ok(), ..measures };
+        Ok(postcard::take_from_bytes(&bytes).ok().map(with_tokens).filter(fits))
     }
 
     /// Names the first thing that differs.
@@ -102,7 +113,7 @@ impl Run {
         check_unchanged("the order", self.order, now.order)?;
         check_unchanged("the evaluating rank", self.evaluation_rank, now.evaluation_rank)?;
         check_unchanged("the weights' fingerprint", &self.weights, &now.weights)?;
-        check_unchanged("the buckets' fingerprint", &self.buckets, &now.buckets)?;
+        check_unchanged("the streams', the tokens' or the buckets' fingerprint", &self.buckets, &now.buckets)?;
         check_unchanged("drop_last", self.drop_last, now.drop_last)?;
         check_unchanged("the clips in a pass", self.clips_in_a_pass, now.clips_in_a_pass)?;
         check_unchanged("the fingerprint of the videos' clip counts", &self.clip_counts, &now.clip_counts)?;

@@ -34,7 +34,7 @@ pub struct SampleOf<T = Array> {
     pub slow: Option<T>,
     /// The grey frames, if asked for.
     pub gray: Option<T>,
-    /// The audio, if asked for and the video has any. It must keep its length.
+    /// The audio, if asked for and the video has any. It must keep its shape.
     pub audio: Option<T>,
     /// Where the clip came from. The batch's labels, boxes and masks are taken from here.
     pub info: ClipInfo,
@@ -81,8 +81,8 @@ impl<T: Framework> SampleOf<T> {
     }
 
     /// Adds a tensor, or replaces the one of that name, which may be a collated field.
-    /// They are stacked into [`Batch::tensor`](crate::engine::BatchOf::tensor),
-    /// so every sample needs one of the same shape.
+    /// They are stacked into [`Batch::tensor`](crate::engine::BatchOf::tensor), so every sample needs one. Only their
+    /// first dimension may differ: it is padded with zeros, which [`tensor_mask`](crate::engine::BatchOf::tensor_mask) marks.
     pub fn insert(&mut self, name: impl Into<String>, tensor: T) {
         let name = name.into();
         self.tensors.retain(|(other, _)| *other != name);
@@ -95,7 +95,7 @@ impl<T: Framework> SampleOf<T> {
     ///
     /// If there is no tensor of this name.
     pub fn tensor(&self, name: &str) -> Result<&T> {
-        named_tensor(&self.tensors, name)
+        named_tensor(&self.tensors, name, || self.info.fields.iter().map(|(name, _)| name).collect())
     }
 
     /// Keeps the frames at these positions of the clip, in this order, with their times, marks and labels. The slow
@@ -105,9 +105,6 @@ impl<T: Framework> SampleOf<T> {
     ///
     /// If there is no position, or one is past the clip's end.
     pub fn select_frames(&mut self, positions: &[usize]) -> Result<()> {
-        fn select<T: Copy>(values: &mut Vec<T>, positions: &[usize]) {
-            *values = positions.iter().filter_map(|&position| values.get(position).copied()).collect();
-        }
         let count = self.info.indices.len();
         require!(!positions.is_empty(), "a clip must keep at least one frame");
         require!(positions.iter().all(|&it| it < count), "a clip of {count} frames has no frames {positions:?}");
@@ -117,10 +114,7 @@ impl<T: Framework> SampleOf<T> {
         if let Some(gray) = gray.filter(|gray| gray.shape().get(time) == Some(&count)) {
             self.gray = Some(T::from_array(gray.select(time, positions)?)?);
         }
-        select(&mut self.info.indices, positions);
-        select(&mut self.info.times, positions);
-        select(&mut self.info.padding, positions);
-        select(&mut self.info.damaged, positions);
+        self.info.select_frames(positions);
         Ok(())
     }
 }

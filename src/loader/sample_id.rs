@@ -23,6 +23,12 @@ pub(super) struct SampleId {
     pub part: u32,
     pub is_repeat: bool,
     pub is_substitute: bool,
+    /// It shows nothing, and keeps the row of a stream whose clip has failed.
+    pub is_blank: bool,
+    /// No clip of its video has come before it.
+    pub is_first: bool,
+    /// In place of random choices, it makes those that give the most frames and pixels.
+    pub is_largest: bool,
 }
 
 impl SampleId {
@@ -43,6 +49,30 @@ impl SampleId {
             part: part as u32,
             is_repeat: sample.is_repeat,
             is_substitute: false,
+            is_blank: false,
+            is_first: part == 0 || settings.requests.is_some(),
+            is_largest: false,
+        }
+    }
+
+    /// An entry's first sample, as if it came first in epoch 0.
+    pub fn example(settings: &Settings, entry: usize, bucket: usize) -> Self {
+        Self {
+            video: entry,
+            number: 0,
+            entry,
+            clip: 0,
+            crop: 0,
+            copy: 0,
+            bucket,
+            seed: Seed { seed: settings.seed, epoch: 0 },
+            visit: 0,
+            part: 0,
+            is_repeat: false,
+            is_substitute: false,
+            is_blank: false,
+            is_first: true,
+            is_largest: false,
         }
     }
 

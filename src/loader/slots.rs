@@ -1,8 +1,11 @@
 //! A batch while it is loaded: the memory that workers write straight into, and the samples that are finished.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::batch::BatchOf;
+use super::collate::Collator;
 use super::flat::FlatSample;
 use super::mixing::{mix_pair, partner_row};
 use super::sample_id::SampleId;
@@ -15,13 +18,23 @@ use crate::media::augment::{Mix, MixUp};
 
 pub(super) struct OpenBatch {
     settings: Arc<Settings>,
-    allocator: Arc<dyn Allocator>,
+    pub allocator: Arc<dyn Allocator>,
     /// That of the sample which is planned for the first row.
     pub first: SampleId,
     pub mix: Mix,
     /// By view and name. Each is made when a sample first has that output.
     stacks: Mutex<BTreeMap<(usize, OutputName), Stack>>,
-    finished: Vec<Mutex<Option<FlatSample<Array>>>>,
+    /// Each with the sample that was planned for its row.
+    finished: Vec<Mutex<Option<(SampleId, FlatSample<Array>)>>>,
+    unsettled_rows: AtomicUsize,
+    collated: Mutex<Option<Collated>>,
+}
+
+pub(super) struct Collated {
+    /// `None` if all its samples have failed.
+    pub batch: Option<Result<BatchOf>>,
+    /// The memory that such a batch takes.
+    pub bytes: usize,
 }
 
 /// One sample's place in its batch.
@@ -36,7 +49,16 @@ impl OpenBatch {
         let draw = |mixup: MixUp| mixup.draw(&mut first.seed.draws(Purpose::MixUp, first.visit, first.number));
         let mix = settings.targets.mixup.map_or(Mix::None, draw);
         let finished = (0..rows).map(|_| Mutex::default()).collect();
-        Arc::new(Self { settings, allocator, first, mix, stacks: Mutex::default(), finished })
+        Arc::new(Self {
+            settings,
+            allocator,
+            first,
+            mix,
+            stacks: Mutex::default(),
+            finished,
+            unsettled_rows: rows.into(),
+            collated: Mutex::default(),
+        })
     }
 
     pub fn stack(&self, view: usize, name: &OutputName) -> Stack {
@@ -44,25 +66,47 @@ impl OpenBatch {
             let rules = &self.settings.shapes[self.first.bucket].views[view].outputs;
             let is_ragged = rules.iter().any(|rule| rule.name == *name && !rule.has_fixed_length);
             // Rows that differ cannot lie in the batch, and come in memory of their own.
-            let rows = if is_ragged || self.settings.is_per_box(name) { 0 } else { self.finished.len() };
+            let is_packed = self.settings.packing.is_some() && name.has_frames();
+            let rows = if is_ragged || is_packed || self.settings.is_per_box(name) { 0 } else { self.finished.len() };
             let most_bytes = usize::try_from(self.settings.read.limits.output_bytes).unwrap_or(usize::MAX);
             Stack::new(rows, self.allocator.clone(), most_bytes)
         };
         lock(&self.stacks).entry((view, name.clone())).or_insert_with(new).clone()
     }
 
-    /// The samples that did not fail, and the memory that such a batch takes if each is as large as the largest.
-    pub fn take_samples(&self) -> (Vec<FlatSample<Array>>, usize) {
-        let mut samples = Vec::new();
-        let mut most_outside = 0;
+    /// Notes that a row is filled or given up. Returns whether it was the last.
+    pub fn settle_row(&self) -> bool {
+        self.unsettled_rows.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+
+    /// For the worker that has settled the last row, so that the thread which takes the batch has nothing left to do.
+    pub fn collate_ahead(&self, collator: &Collator) {
+        let mut collated = lock(&self.collated);
+        *collated = Some(self.collate(collator));
+    }
+
+    /// Once all rows are settled.
+    pub fn take(&self, collator: &Collator) -> Collated {
+        lock(&self.collated).take().unwrap_or_else(|| self.collate(collator))
+    }
+
+    fn collate(&self, collator: &Collator) -> Collated {
+        let (mut ids, mut samples, mut bytes_outside) = (Vec::new(), Vec::new(), Vec::new());
         for (row, sample) in self.finished.iter().enumerate() {
-            let Some(sample) = lock(sample).take() else { continue };
+            let Some((id, sample)) = lock(sample).take() else { continue };
             let outside = sample.outputs.iter().filter(|it| !self.stack(it.view, &it.name).has_at(row, &it.value));
-            most_outside = outside.map(|output| output.value.bytes().len()).sum::<usize>().max(most_outside);
+            bytes_outside.push(outside.map(|output| output.value.bytes().len()).sum::<usize>());
+            ids.push(id);
             samples.push(sample);
         }
+        let outside = match self.settings.packing {
+            Some(_) => bytes_outside.iter().sum(),
+            // Each row is padded to the largest.
+            None => bytes_outside.iter().max().unwrap_or(&0).saturating_mul(self.finished.len()),
+        };
         let inside: usize = lock(&self.stacks).values().map(Stack::footprint).sum();
-        (samples, inside.saturating_add(most_outside.saturating_mul(self.finished.len())))
+        let batch = (!samples.is_empty()).then(|| collator.collate(self, samples, &ids));
+        Collated { batch, bytes: inside.saturating_add(outside) }
     }
 }
 
@@ -77,19 +121,19 @@ impl Slot {
     }
 
     /// Whichever of two partners is finished last mixes both.
-    pub fn fill(&self, sample: FlatSample<Array>) -> Result<()> {
+    pub fn fill(&self, planned: SampleId, sample: FlatSample<Array>) -> Result<()> {
         let OpenBatch { settings, mix, finished, .. } = &*self.batch;
         let partner = partner_row(self.row, finished.len());
         if *mix == Mix::None || partner == self.row {
-            *lock(&finished[self.row]) = Some(sample);
+            *lock(&finished[self.row]) = Some((planned, sample));
             return Ok(());
         }
         let shape = &settings.shapes[sample.id.bucket];
         // Bytes round differently in the two directions, and timing must not show.
         let [mut upper, mut lower] = [self.row.min(partner), self.row.max(partner)].map(|row| lock(&finished[row]));
-        **(if self.row < partner { &mut upper } else { &mut lower }) = Some(sample);
+        **(if self.row < partner { &mut upper } else { &mut lower }) = Some((planned, sample));
         match (&mut *upper, &mut *lower) {
-            (Some(upper), Some(lower)) => mix_pair(*mix, shape, upper, lower),
+            (Some((_, upper)), Some((_, lower))) => mix_pair(*mix, shape, upper, lower),
             _ => Ok(()),
         }
     }

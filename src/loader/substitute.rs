@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use super::sample_id::SampleId;
 use crate::base::draws::{Permutation, Purpose};
@@ -19,6 +20,13 @@ pub(super) fn is_tolerable(error: &Error) -> bool {
 pub(super) enum Substitutes {
     /// A failed sample is left out.
     None,
+    /// A stream keeps its row, with a clip that shows nothing.
+    Blank,
+    /// Any that costs no more tokens.
+    NoLarger {
+        tokens: Arc<[u32]>,
+        cheapest_first: Vec<usize>,
+    },
     /// Any of this many entries.
     Uniform(usize),
     Weighted(Weights),
@@ -54,8 +62,19 @@ impl Substitutes {
         Self::ByGroup { group_of_entry, groups: members.into_iter().map(among).collect(), others: self.into() }
     }
 
+    /// Among the entries that these can be, those that keep a batch within its budget.
+    pub fn no_larger(self, tokens: Arc<[u32]>) -> Self {
+        let can_be_drawn = |&entry: &usize| !matches!(&self, Self::Weighted(weights) if weights.of(entry) == 0.0);
+        let mut cheapest_first: Vec<usize> = (0..tokens.len()).filter(can_be_drawn).collect();
+        cheapest_first.sort_by_key(|&entry| tokens[entry]);
+        Self::NoLarger { tokens, cheapest_first }
+    }
+
     /// What to try for a planned sample, after the entries in `tried` have failed. The first of those is its own.
     pub fn next(&self, planned: &SampleId, tried: &[usize]) -> Option<SampleId> {
+        if let Self::Blank = self {
+            return (tried.len() == 1).then_some(SampleId { is_blank: true, is_substitute: true, ..*planned });
+        }
         let entry = self.next_entry(planned, tried)?;
         Some(SampleId { video: entry, number: 0, entry, is_substitute: true, ..*planned })
     }
@@ -63,7 +82,14 @@ impl Substitutes {
     fn next_entry(&self, planned: &SampleId, tried: &[usize]) -> Option<usize> {
         let draws = |purpose| planned.seed.draws(purpose, planned.visit, planned.part);
         match self {
-            Self::None => None,
+            Self::None | Self::Blank => None,
+            Self::NoLarger { tokens, cheapest_first } => {
+                let fitting = cheapest_first.partition_point(|&entry| tokens[entry] <= tokens[planned.entry]);
+                let order = Permutation::new(fitting as u64, draws(Purpose::Substitute));
+                let mut candidates =
+                    (0..MOST_SUBSTITUTES.min(fitting)).map(|nth| cheapest_first[order.get(nth as u64) as usize]);
+                candidates.find(|entry| !tried.contains(entry))
+            }
             Self::Uniform(entries) => {
                 let order = Permutation::new(*entries as u64, draws(Purpose::Substitute));
                 let mut candidates = (0..MOST_SUBSTITUTES.min(*entries)).map(|nth| order.get(nth as u64) as usize);

@@ -1,10 +1,10 @@
 //! What the settings and the videos' measures come to: the schedule of any epoch, and what stands in for a failure.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::measure::Measures;
 use super::run::Run;
-use super::schedule::{Bucketing, Order, SampleCounts, ScheduleSettings, Sequence, Weights};
+use super::schedule::{Batching, Bucketing, Leg, Order, SampleCounts, Schedule, ScheduleSettings, Sequence, Weights};
 use super::substitute::Substitutes;
 use crate::base::draws::Seed;
 use crate::base::error::{Result, require};
@@ -17,9 +17,10 @@ const CLIPS_IN_A_PASS: usize = 16;
 pub(super) struct Timetable {
     pub measures: Measures,
     pub schedule: ScheduleSettings,
-    pub substitutes: Substitutes,
-    /// Computed on first use, since it reads the whole catalog.
+    /// These are computed on first use, since each goes through the whole catalog.
+    substitutes: OnceLock<Substitutes>,
     run: OnceLock<Run>,
+    first_epoch: OnceLock<Arc<Schedule>>,
 }
 
 impl Timetable {
@@ -30,7 +31,17 @@ impl Timetable {
         require!(counts.total() > 0, "the sampler takes no clip from any video");
         let order = order(settings, buckets.as_ref(), began_on)?;
         let batch_sizes = settings.batch_sizes();
-        let group_size = (CLIPS_IN_A_PASS * settings.samples_per_clip()).min(counts.most() as usize);
+        let batching = match settings.token_budget().zip(measures.tokens.clone()) {
+            Some((budget, counts)) => Batching::Tokens { budget, counts },
+            None if settings.sampler.is_streaming() => {
+                Batching::Streams { samples_per_clip: settings.samples_per_clip() as u32 }
+            }
+            None => Batching::Even,
+        };
+        let group_size = match batching {
+            Batching::Streams { .. } => 1,
+            _ => (CLIPS_IN_A_PASS * settings.samples_per_clip()).min(counts.most() as usize),
+        };
         let schedule = ScheduleSettings {
             visits: if let OrderRule::Weighted { visits, .. } = settings.order { visits } else { counts.videos() },
             spread: match settings.shuffle_buffer {
@@ -44,6 +55,7 @@ impl Timetable {
             is_balanced: settings.mode == Mode::Training,
             batch_sizes,
             buckets,
+            batching,
             drop_last: settings.drop_last,
             group_size: group_size as u32,
         };
@@ -51,7 +63,36 @@ impl Timetable {
             let first_epoch = Sequence::new(&schedule, Seed { seed: settings.seed, epoch: 0 });
             require!(!first_epoch.has_empty_rank(), "keep_videos_on_rank leaves a rank without any clip");
         }
-        Ok(Self { measures, substitutes: substitutes(settings, &schedule), schedule, run: OnceLock::new() })
+        Ok(Self {
+            measures,
+            schedule,
+            substitutes: OnceLock::new(),
+            run: OnceLock::new(),
+            first_epoch: OnceLock::new(),
+        })
+    }
+
+    /// That of epoch 0 is kept, since `build` needs it too.
+    pub fn epoch(&self, seed: Seed, earlier: &[Leg]) -> Arc<Schedule> {
+        let new = || Arc::new(Schedule::new(&self.schedule, seed, earlier));
+        if seed.epoch == 0 && earlier.is_empty() && self.schedule.is_dealt() {
+            self.first_epoch.get_or_init(new).clone()
+        } else {
+            new()
+        }
+    }
+
+    /// This rank's clips and batches in epoch 0.
+    pub fn first_counts(&self, seed: u64) -> (usize, usize) {
+        let seed = Seed { seed, epoch: 0 };
+        // Spreading would sort the whole share, and changes neither.
+        let unspread = || Schedule::new(&ScheduleSettings { spread: 0, ..self.schedule.clone() }, seed, &[]).into();
+        let schedule = if self.schedule.is_dealt() { self.epoch(seed, &[]) } else { unspread() };
+        (schedule.len(), schedule.batch_count())
+    }
+
+    pub fn substitutes(&self, settings: &Settings) -> &Substitutes {
+        self.substitutes.get_or_init(|| substitutes(settings, &self.schedule))
     }
 
     pub fn run(&self, settings: &Settings) -> &Run {
@@ -138,10 +179,14 @@ fn mix_origins(weights: &mut [f64], catalog: &Catalog, shares: &[f64]) -> Result
 
 fn substitutes(settings: &Settings, schedule: &ScheduleSettings) -> Substitutes {
     let among_all = match &schedule.order {
+        _ if settings.sampler.is_streaming() => return Substitutes::Blank,
         _ if !settings.substitutes_failures => return Substitutes::None,
         Order::Weighted(weights) => Substitutes::Weighted(weights.clone()),
         _ => Substitutes::Uniform(settings.catalog.len()),
     };
+    if let Batching::Tokens { counts, .. } = &schedule.batching {
+        return among_all.no_larger(counts.clone());
+    }
     let is_mixed = matches!(settings.order, OrderRule::Weighted { mix: Some(_), .. });
     if schedule.buckets.is_none() && !is_mixed {
         return among_all;

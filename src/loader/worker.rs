@@ -1,25 +1,27 @@
 //! Takes the samples of one entry through planning, a pass over each of its videos and the hooks, within their deadline.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::bucketing;
 use super::caching::{Caching, PassFailure};
+use super::cameras::Tie;
 use super::clip_info::ClipInfo;
+use super::collate::Collator;
 use super::execute::Pass;
 use super::finish::Finisher;
 use super::flat::FlatSample;
 use super::plan::Planner;
 use super::readers::{EpochStart, Readers};
 use super::sample_id::SampleId;
-use super::schedule::ScheduledSample;
 use super::slots::Slot;
 use super::timetable::Timetable;
+use super::tokens::TokenCounter;
 use super::videos::SampleVideos;
 use crate::base::array::{Allocator, Array, Heap};
-use crate::base::draws::Seed;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::parallel::lock;
 use crate::base::stats::Stats;
 use crate::base::workers::TaskContext;
 use crate::config::Settings;
@@ -32,6 +34,8 @@ pub(super) struct Worker {
     pub readers: Readers,
     pub caching: Option<Caching>,
     pub finisher: Finisher,
+    pub counter: TokenCounter,
+    pub collator: Collator,
     /// Why each entry that could not be measured fails.
     pub unread: BTreeMap<usize, Error>,
 }
@@ -51,7 +55,11 @@ pub(super) struct Attempt<'a> {
     pub epoch: &'a EpochContext,
     /// The videos, if they were opened ahead of the worker.
     pub fetched: Option<Result<SampleVideos>>,
+    pub stream: Option<&'a Stream>,
 }
+
+/// The videos of a stream between two of its clips, with their decoders where the earlier one has left them.
+pub(super) type Stream = Mutex<Option<SampleVideos>>;
 
 impl Worker {
     /// The number of clips among samples of one video. A clip's crops and copies share its deadline.
@@ -124,10 +132,8 @@ impl Worker {
     pub fn dry_run(&self, entry: usize, timetable: &Timetable) -> Result<Vec<ClipInfo>> {
         let settings = &*self.settings;
         let bucket = timetable.schedule.bucket_of(entry).ok_or_else(bucketing::fills_none)?;
-        let first = ScheduledSample { visit: 0, video: 0, number: 0, is_repeat: false };
-        let id = SampleId::new(settings, &timetable.schedule, first, Seed { seed: settings.seed, epoch: 0 });
         let videos = self.open(entry, timetable, EpochStart::now())?;
-        Ok(Planner { settings, cameras: &videos.cameras }.sample(SampleId { entry, bucket, ..id })?.clips)
+        Ok(Planner { settings, cameras: &videos.cameras }.sample(SampleId::example(settings, entry, bucket))?.clips)
     }
 
     fn open(&self, entry: usize, timetable: &Timetable, epoch_start: EpochStart) -> Result<SampleVideos> {
@@ -147,11 +153,17 @@ impl Worker {
         may_look_ahead: bool,
         stats: &mut Stats,
     ) -> Result<Vec<Result<FlatSample<Array>>>, PassFailure> {
-        let Attempt { samples, epoch, .. } = *attempt;
-        let open = || self.open(samples[0].0.entry, &epoch.timetable, epoch.start);
+        let Attempt { samples, epoch, stream, .. } = *attempt;
+        let first = samples[0].0;
+        let open = || match stream.and_then(|stream| lock(stream).take()) {
+            _ if first.is_blank => Ok(SampleVideos::none(&self.settings, first.entry)),
+            Some(kept) => Ok(kept),
+            None => self.open(first.entry, &epoch.timetable, epoch.start),
+        };
         let mut videos = attempt.fetched.take().unwrap_or_else(open).map_err(PassFailure::OfTheSamples)?;
         let planner = Planner { settings: &self.settings, cameras: &videos.cameras };
-        let mut samples: Vec<_> = samples.iter().map(|(id, slot)| self.canvases(planner, *id, slot)).collect();
+        let canvases = |(id, slot): &(SampleId, Slot)| self.canvases(planner, *id, slot, &epoch.timetable);
+        let mut samples: Vec<_> = samples.iter().map(canvases).collect();
         let filled = videos.passes(&self.settings).try_for_each(|(video, planning)| {
             let clips = samples.iter_mut().flatten().flat_map(|sample| sample.open_clips(planning.views)).collect();
             let mut pass = Pass { planning, readers: &self.readers, video, clips, stats };
@@ -160,25 +172,39 @@ impl Worker {
                 None => pass.run(Vec::new()).map_err(PassFailure::OfTheSamples),
             }
         });
-        for mut video in videos.into_videos() {
-            *stats += video.take_stats();
-            if filled.is_ok() {
-                self.readers.give_back(video);
-            }
-        }
+        videos.take_stats(stats);
         filled?;
+        let next_number = first.number as usize + self.settings.samples_per_clip();
+        match stream
+            .filter(|_| !first.is_blank && next_number < epoch.timetable.schedule.counts.of(first.video) as usize)
+        {
+            Some(stream) => *lock(stream) = Some(videos),
+            None => videos.into_videos().for_each(|video| self.readers.give_back(video)),
+        }
         Ok(samples.into_iter().map(|sample| sample?.into_arrays(self.settings.clip_tolerance)).collect())
     }
 
-    fn canvases(&self, planner: Planner, id: SampleId, slot: &Slot) -> Result<FlatSample<Canvas>> {
-        planner.sample(id)?.try_map(|view, name, content| {
+    fn canvases(
+        &self,
+        planner: Planner,
+        id: SampleId,
+        slot: &Slot,
+        timetable: &Timetable,
+    ) -> Result<FlatSample<Canvas>> {
+        let sample = planner.sample(id)?;
+        if let Some(counts) = &timetable.measures.tokens {
+            self.counter.check_is_within(&self.settings, &sample.clips, counts[id.entry])?;
+        }
+        sample.try_map(|view, name, content| {
             let shape = content.checked_shape(&self.settings.read.limits)?;
             let array = match self.finisher.keeps_shapes() {
                 true => slot.lend(view, name, &shape, content.dtype())?,
                 false => Heap.allocate(&shape, content.dtype())?,
             };
             let camera = &planner.cameras[self.settings.shapes[id.bucket].views[view].camera];
-            let canvas = Canvas::new(content, array, camera.index.orientation, &mut Vec::new());
+            let has_video = camera.tie != Tie::Absent && !content.is_blank();
+            let mut canvas = Canvas::new(content, array, camera.index.orientation, &mut Vec::new());
+            canvas.put_blanks(has_video)?;
             Ok(Canvas { paints_as_cached: self.caching.is_some(), ..canvas })
         })
     }

@@ -27,7 +27,7 @@ impl Canvas {
     /// saves working out its taps.
     pub fn new(content: Content, array: Array, orientation: Orientation, spare: &mut Vec<Painter>) -> Self {
         let mut painter = None;
-        if let Content::Shot(Shot { frames, look, format }) = &content {
+        if let Content::Shot(Shot { frames, look, format, .. }) = &content {
             let same = spare.extract_if(.., |other| other.look() == look && other.format() == *format).next();
             painter
                 .insert(same.unwrap_or_else(|| Painter::new(look.clone(), *format, orientation)))
@@ -41,6 +41,36 @@ impl Canvas {
         self.outcome.is_none()
     }
 
+    /// Paints the frames that show nothing. An output that has nothing else to show is then filled.
+    pub fn put_blanks(&mut self, has_video: bool) -> Result<()> {
+        if let (Content::Shot(shot), Some(painter)) = (&self.content, &self.painter) {
+            for frame in (0..shot.blanks.len()).filter(|&frame| shot.blanks[frame]) {
+                painter.paint_blank(self.array.bytes_mut()?, frame, &mut Scratch::default())?;
+            }
+        }
+        if !has_video {
+            self.outcome = Some(self.put_sound(None));
+        }
+        Ok(())
+    }
+
+    /// For each of the output's frames. One that is blank is not damaged.
+    pub fn damage_by_place(&self) -> Vec<bool> {
+        let mut damaged = self.damaged.iter().copied();
+        match &self.content {
+            Content::Shot(Shot { blanks, .. }) if !blanks.is_empty() => {
+                blanks.iter().map(|&is_blank| !is_blank && damaged.next() == Some(true)).collect()
+            }
+            _ => damaged.collect(),
+        }
+    }
+
+    /// The output's frame that shows the content's at this position.
+    pub fn place_of(&self, position: usize) -> usize {
+        let Content::Shot(Shot { blanks, .. }) = &self.content else { return position };
+        (0..blanks.len()).filter(|&frame| !blanks[frame]).nth(position).unwrap_or(position)
+    }
+
     pub fn put_picture(
         &mut self,
         position: usize,
@@ -48,15 +78,22 @@ impl Canvas {
         is_damaged: bool,
         scratch: &mut Scratch,
     ) -> Result<()> {
+        let place = self.place_of(position);
         let Some(painter) = &mut self.painter else { return Ok(()) };
+        self.damaged[position] = is_damaged;
+        match painter.look().labels {
+            // Another frame's labels would be wrong ones.
+            Some(_) if is_damaged => return painter.paint_blank(self.array.bytes_mut()?, place, scratch),
+            Some(_) => return painter.paint_labels(picture, self.array.bytes_mut()?, place, scratch),
+            None => {}
+        }
         if picture.depth > 8 && painter.look().augmented.moves_exact_values() {
-            let message = "rand_augment would round its values to 8 bits: drop that from the view that it follows";
+            let message = "rand_augment would round its values to 8 bits: make it a view of labels, with labels_for";
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        self.damaged[position] = is_damaged;
         match self.paints_as_cached {
-            true => painter.paint_as_cut(picture, self.array.bytes_mut()?, position, scratch),
-            false => painter.paint(picture, self.array.bytes_mut()?, position, scratch),
+            true => painter.paint_as_cut(picture, self.array.bytes_mut()?, place, scratch),
+            false => painter.paint(picture, self.array.bytes_mut()?, place, scratch),
         }
         Ok(())
     }
@@ -70,7 +107,12 @@ impl Canvas {
         scratch: &mut Scratch,
     ) -> Option<()> {
         self.damaged[position] = is_damaged;
-        self.painter.as_mut()?.paint_cutout(cutout, self.array.bytes_mut().ok()?, position, scratch)
+        let place = self.place_of(position);
+        let (painter, clip) = (self.painter.as_mut()?, self.array.bytes_mut().ok()?);
+        match is_damaged && painter.look().labels.is_some() {
+            true => painter.paint_blank(clip, place, scratch).ok(),
+            false => painter.paint_cutout(cutout, clip, place, scratch),
+        }
     }
 
     /// Takes what was read for an excerpt. `None` gives silence.

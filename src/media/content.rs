@@ -20,6 +20,8 @@ pub(crate) struct Shot {
     pub frames: Vec<usize>,
     pub look: Look,
     pub format: PixelFormat,
+    /// For each of the output's frames, whether it shows none of the video's. It is empty if all show one.
+    pub blanks: Vec<bool>,
 }
 
 /// A stretch of a video's audio.
@@ -45,9 +47,18 @@ impl Content {
         }
     }
 
+    /// Whether it is a shot that shows none of the video's frames.
+    pub fn is_blank(&self) -> bool {
+        matches!(self, Self::Shot(shot) if shot.frames.is_empty())
+    }
+
+    pub fn has_labels(&self) -> bool {
+        matches!(self, Self::Shot(shot) if shot.look.labels.is_some())
+    }
+
     pub fn dtype(&self) -> Dtype {
         match self {
-            Self::Shot(shot) => shot.format.element.into(),
+            Self::Shot(shot) => shot.look.labels.map_or(shot.format.element.into(), |labels| labels.dtype),
             Self::Audio(_) => Dtype::F32,
         }
     }
@@ -55,8 +66,8 @@ impl Content {
     /// Fails if it would be too large.
     pub fn checked_shape(&self, limits: &Limits) -> Result<Vec<usize>> {
         let (shape, advice) = match self {
-            Self::Shot(Shot { frames, look, format }) => (
-                format.shape(frames.len(), look.size()).to_vec(),
+            Self::Shot(Shot { frames, look, format, blanks }) => (
+                format.shape(frames.len().max(blanks.len()), look.size()).to_vec(),
                 "stream the frames with EncodedVideo::iter_frames, ask for fewer or smaller ones",
             ),
             Self::Audio(Excerpt { channels, len, .. }) => {

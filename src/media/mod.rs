@@ -9,6 +9,7 @@ pub(crate) mod decode;
 pub(crate) mod depth;
 pub(crate) mod encode;
 pub(crate) mod index;
+pub(crate) mod mel;
 pub(crate) mod pixels;
 pub(crate) mod plan;
 pub(crate) mod render;

@@ -14,6 +14,11 @@ pub(crate) trait FrameSink {
     /// The frames that it wants, in any order.
     fn frames(&self) -> &[usize];
 
+    /// Whether its pictures are the samples as they are stored, and not colours.
+    fn takes_labels(&self) -> bool {
+        false
+    }
+
     /// Takes the frame at this position in [`frames`](Self::frames). Frames come in the video's order.
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()>;
 }
@@ -21,6 +26,10 @@ pub(crate) trait FrameSink {
 impl FrameSink for Canvas {
     fn frames(&self) -> &[usize] {
         self.content.frames()
+    }
+
+    fn takes_labels(&self) -> bool {
+        self.content.has_labels()
     }
 
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
@@ -31,12 +40,14 @@ impl FrameSink for Canvas {
 #[derive(Default)]
 pub(crate) struct Renderer {
     scaler: Scaler,
+    stored_samples: Vec<u8>,
     scratch: Scratch,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct FrameUse {
     frame: usize,
+    takes_labels: bool,
     sink: usize,
     position: usize,
 }
@@ -67,8 +78,9 @@ impl Renderer {
     /// Gives every sink its frames.
     pub fn feed(&mut self, reader: &mut Reader, plan: Option<&Plan>, sinks: &mut [&mut dyn FrameSink]) -> Result<()> {
         let mut uses = Vec::new();
-        for (sink, frames) in sinks.iter().map(|sink| sink.frames()).enumerate() {
-            uses.extend(frames.iter().enumerate().map(|(position, &frame)| FrameUse { frame, sink, position }));
+        for (sink, (frames, takes_labels)) in sinks.iter().map(|it| (it.frames(), it.takes_labels())).enumerate() {
+            let used = |(position, &frame)| FrameUse { frame, takes_labels, sink, position };
+            uses.extend(frames.iter().enumerate().map(used));
         }
         uses.sort_unstable();
         let plan = match plan {
@@ -79,9 +91,14 @@ impl Renderer {
             let delivered = reader.frame(plan, uses[0].frame)?;
             reader.stats.frames_delivered += uses.len() as u64;
             let painted: Result<()> = timed(&mut reader.stats.pixels, || {
-                let picture = self.scaler.picture(&delivered.picture)?;
-                for &FrameUse { sink, position, .. } in uses {
-                    sinks[sink].put(position, &picture, delivered.is_damaged, &mut self.scratch)?;
+                for uses in uses.chunk_by(|a, b| a.takes_labels == b.takes_labels) {
+                    let picture = match uses[0].takes_labels {
+                        true => delivered.picture.stored_samples(&mut self.stored_samples)?,
+                        false => self.scaler.picture(&delivered.picture)?,
+                    };
+                    for &FrameUse { sink, position, .. } in uses {
+                        sinks[sink].put(position, &picture, delivered.is_damaged, &mut self.scratch)?;
+                    }
                 }
                 Ok(())
             });
@@ -93,7 +110,7 @@ impl Renderer {
 
 /// `None` for a video without audio.
 pub(crate) fn read_sound(reader: &mut Reader, excerpt: &Excerpt) -> Result<Option<Sound>> {
-    reader.audio(excerpt.samples.clone(), excerpt.rate, excerpt.channels.is_none())
+    reader.audio(excerpt.samples.clone(), excerpt.rate, excerpt.channels.unwrap_or(1))
 }
 
 /// Fetches what a remote video needs for these contents, and for some more frames.

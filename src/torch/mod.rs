@@ -1,6 +1,7 @@
 //! The tch front end: the engine's types, with tensors for arrays. Nothing else in the crate names tch.
 
 mod accuracy;
+mod batch;
 mod device;
 #[cfg(test)]
 mod published_sampling;

@@ -93,10 +93,32 @@ impl Allocator for Heap {
 pub(crate) struct Recycler(Arc<Shelf>);
 
 struct Shelf {
-    idle: Mutex<Vec<Block>>,
+    stock: Mutex<Stock>,
     room: usize,
     largest_block: usize,
     generation: Generation,
+}
+
+#[derive(Default)]
+struct Stock {
+    /// The oldest first.
+    idle: Vec<Block>,
+    lent_bytes: usize,
+    most_lent_bytes: usize,
+}
+
+impl Stock {
+    /// Blocks whose size is no longer wanted must not pile up, so all together stay near the most that was ever in use.
+    fn take_surplus(&mut self) -> Vec<Block> {
+        let allowed = self.most_lent_bytes.saturating_add(self.most_lent_bytes / 4) - self.lent_bytes;
+        let mut idle_bytes = 0;
+        let is_kept = |block: &&Block| {
+            idle_bytes += block.len;
+            idle_bytes <= allowed
+        };
+        let kept = self.idle.iter().rev().take_while(is_kept).count();
+        self.idle.drain(..self.idle.len() - kept).collect()
+    }
 }
 
 /// Gives its block back, on whichever thread drops the last view.
@@ -107,7 +129,7 @@ struct Loan {
 
 impl Recycler {
     pub fn new(room: usize, largest_block: usize) -> Self {
-        Self(Arc::new(Shelf { idle: Mutex::default(), room, largest_block, generation: Generation::current() }))
+        Self(Arc::new(Shelf { stock: Mutex::default(), room, largest_block, generation: Generation::current() }))
     }
 
     /// For the clips of lone readers. It is the process's, since a reader often gives one clip and is dropped.
@@ -126,10 +148,19 @@ impl Allocator for Recycler {
         }
         let fits = |block: &Block| (len..=len.saturating_mul(2)).contains(&block.len);
         let idle = {
-            let mut idle = lock(&self.0.idle);
-            idle.iter().rposition(fits).map(|at| idle.remove(at))
+            let mut stock = lock(&self.0.stock);
+            let tightest = stock.idle.iter().enumerate().rev().filter(|(_, it)| fits(it)).min_by_key(|(_, it)| it.len);
+            tightest.map(|(at, _)| at).map(|at| stock.idle.remove(at))
         };
+        let is_fresh = idle.is_none();
         let block = idle.map_or_else(|| Block::new(len), Ok)?;
+        let mut stock = lock(&self.0.stock);
+        stock.lent_bytes += block.len;
+        stock.most_lent_bytes = stock.most_lent_bytes.max(stock.lent_bytes);
+        let surplus = is_fresh.then(|| stock.take_surplus());
+        // Freeing is slow, so it is done without the lock.
+        drop(stock);
+        drop(surplus);
         let start = block.start;
         let loan = Loan { block: Some(block), shelf: Arc::downgrade(&self.0) };
         // SAFETY: the block is large enough and initialised, and is on no shelf until the loan is dropped.
@@ -143,11 +174,12 @@ impl Drop for Loan {
         let Some(shelf) = self.shelf.upgrade().filter(|shelf| shelf.generation == Generation::current()) else {
             return;
         };
-        let mut idle = lock(&shelf.idle);
-        idle.extend(self.block.take());
-        if idle.len() > shelf.room {
-            idle.remove(0);
-        }
+        let mut stock = lock(&shelf.stock);
+        stock.lent_bytes -= self.block.as_ref().map_or(0, |block| block.len);
+        stock.idle.extend(self.block.take());
+        let surplus = (stock.idle.len() > shelf.room).then(|| stock.idle.remove(0));
+        drop(stock);
+        drop(surplus);
     }
 }
 

@@ -4,6 +4,7 @@
 mod dtype;
 mod framework;
 mod memory;
+mod pad;
 mod stack;
 
 use std::any::Any;
@@ -15,6 +16,7 @@ pub use dtype::{Dtype, Scalar};
 pub use framework::{Destination, Framework};
 pub use memory::Allocator;
 pub(crate) use memory::{Heap, Recycler};
+pub(crate) use pad::Filling;
 pub(crate) use stack::Stack;
 
 use crate::base::error::{Result, require};

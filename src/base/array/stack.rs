@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Allocator, Array, Dtype, Heap};
+use super::{Allocator, Array, Dtype};
 use crate::base::error::Result;
 use crate::base::parallel::lock;
 
@@ -46,7 +46,7 @@ impl Stack {
 
     /// Memory for a row, with arbitrary values.
     pub fn lend(&self, row: usize, shape: &[usize], dtype: Dtype) -> Result<Array> {
-        self.lend_in_place(row, shape, dtype)?.map_or_else(|| Heap.allocate(shape, dtype), Ok)
+        self.lend_in_place(row, shape, dtype)?.map_or_else(|| self.0.allocator.allocate(shape, dtype), Ok)
     }
 
     /// The array's values in memory that nothing else reaches: that of the row, where it can be.
@@ -61,7 +61,7 @@ impl Stack {
                 Ok(place)
             }
             None if is_unshared => Ok(array),
-            None => array.copied(&Heap),
+            None => array.copied(&*self.0.allocator),
         }
     }
 
@@ -117,6 +117,7 @@ impl Stack {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::array::Heap;
 
     fn filled(stack: &Stack, row: usize, level: u8) -> Array {
         let mut array = stack.lend(row, &[3], Dtype::U8).unwrap();

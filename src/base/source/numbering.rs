@@ -21,6 +21,8 @@ pub(crate) struct FrameFiles {
     pub frame_count: usize,
     /// Frames and their files' names, in order.
     pub files: Vec<(usize, Box<OsStr>)>,
+    /// The rising number in each file's name. It is empty unless one number counts them.
+    pub numbers: Vec<u64>,
 }
 
 impl FrameFiles {
@@ -48,12 +50,13 @@ impl FrameFiles {
         if let Some(wanted) = series.numbers_among(numbers[0], numbers[numbers.len() - 1])? {
             return Self::in_range(&images, &numbers, wanted);
         }
-        frames_by(&counts).map_or_else(|| Ok(in_order()), |frames| Self::with_gaps(&images, &frames))
+        let frames = frames_by(&counts).map_or_else(|| Ok(in_order()), |frames| Self::with_gaps(&images, &frames))?;
+        Ok(Self { numbers, ..frames })
     }
 
     fn new<'a>(frame_count: usize, files: impl Iterator<Item = (usize, &'a ImageName<'a>)>) -> Self {
         let files = files.map(|(frame, image)| (frame, OsStr::from_bytes(image.whole).into())).collect();
-        Self { frame_count, files }
+        Self { frame_count, files, numbers: Vec::new() }
     }
 
     fn in_range(images: &[ImageName], numbers: &[u64], wanted: Range<u64>) -> Result<Self> {
@@ -65,7 +68,7 @@ impl FrameFiles {
             let last = &images[images.len() - 1];
             return Err(Error::data(format!("no image has a number in {wanted:?}: they run from {first} to {last}")));
         }
-        Ok(frames)
+        Ok(Self { numbers: numbers.iter().copied().filter(|number| wanted.contains(number)).collect(), ..frames })
     }
 
     fn with_gaps(images: &[ImageName], frames: &[u64]) -> Result<Self> {
@@ -89,8 +92,18 @@ impl FrameFiles {
         Some(&self.files[at].1)
     }
 
+    pub fn number_of(&self, frame: usize) -> Option<u64> {
+        self.numbers.get(self.files.binary_search_by_key(&frame, |(frame, _)| *frame).ok()?).copied()
+    }
+
+    pub fn frame_numbered(&self, number: u64) -> Option<usize> {
+        Some(self.files[self.numbers.binary_search(&number).ok()?].0)
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&self.files[..]) + self.files.iter().map(|(_, name)| name.len()).sum::<usize>()
+        size_of_val(&self.files[..])
+            + size_of_val(&self.numbers[..])
+            + self.files.iter().map(|(_, name)| name.len()).sum::<usize>()
     }
 }
 

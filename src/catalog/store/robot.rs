@@ -10,11 +10,6 @@ use crate::media::depth::DepthScale;
 use crate::media::sampling::Frames;
 
 impl Catalog {
-    /// That of the dataset which the first entry is from.
-    pub(crate) fn robot_sample(&self) -> Option<&RobotSample> {
-        self.robot_sample_of(0)
-    }
-
     /// For each robot's dataset that has entries here, in their order.
     pub(crate) fn first_entry_of_each_robot(&self) -> Vec<usize> {
         let mut firsts = Vec::new();

@@ -46,6 +46,10 @@ impl FrameSink for FrameCutter<'_> {
         &self.frames
     }
 
+    fn takes_labels(&self) -> bool {
+        self.painter.as_ref().is_some_and(|painter| painter.look().labels.is_some())
+    }
+
     fn put(&mut self, position: usize, picture: &Picture, is_damaged: bool, scratch: &mut Scratch) -> Result<()> {
         let Some(entry) = &mut self.entry else { return Ok(()) };
         let is_written = RECORD.with_borrow_mut(|record| {

@@ -29,7 +29,7 @@ pub(super) fn run_settings(settings: &Settings, schedule: &ScheduleSettings) -> 
 
 /// The outputs of a clip that have entries of their own. The slow pathway is painted from that of `video`.
 pub(super) fn stored_outputs(clip: &[Content]) -> impl Iterator<Item = &Content> {
-    clip.iter().filter(|&output| std::ptr::eq(stored_for(clip.iter(), output), output))
+    clip.iter().filter(|&output| !output.is_blank() && std::ptr::eq(stored_for(clip.iter(), output), output))
 }
 
 /// The first output of a clip that shows the same look of all of this one's frames.
@@ -89,8 +89,10 @@ impl VideoKeys {
 
     pub fn output(&self, id: &SampleId, output: &Content) -> EntryKey {
         let what = match output {
-            Content::Shot(Shot { frames, look, format }) => format!("output {:?}", (frames, look, format.is_gray)),
-            Content::Audio(Excerpt { samples, rate, .. }) => format!("audio {:?}", (samples, rate, self.downmix)),
+            Content::Shot(Shot { frames, look, format, .. }) => format!("output {:?}", (frames, look, format.is_gray)),
+            Content::Audio(Excerpt { samples, rate, channels, .. }) => {
+                format!("audio {:?}", (samples, rate, channels, self.downmix))
+            }
         };
         self.key(self.lifetime(id), what)
     }

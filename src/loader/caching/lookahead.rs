@@ -194,7 +194,9 @@ impl Lookahead {
         };
         let shots = outputs().filter(|(_, output)| !is_audio(output));
         let shot_bytes: u64 = shots.map(|(_, shot)| stored_bytes(&distinct(shot))).sum();
-        if (frames.len() <= most_frames || self.repeats) && bytes < shot_bytes {
+        // Whole frames hold colours, and not samples as they are stored.
+        let has_labels = outputs().any(|(_, output)| output.has_labels());
+        if (frames.len() <= most_frames || self.repeats) && !has_labels && bytes < shot_bytes {
             let content = WishedContent::WholeFrames(frames.into_iter().collect());
             let audio = outputs().filter(|(_, output)| is_audio(output)).map(wish);
             choices.push([Wish { key: keys.frames(&first), content, bytes }].into_iter().chain(audio).collect());
@@ -281,7 +283,9 @@ fn distinct(output: &Content) -> Content {
 
 fn stored_bytes(output: &Content) -> u64 {
     match output {
-        Content::Shot(Shot { frames, look, format }) => (frames.len() * (cutout_len(look, *format) + 1)) as u64,
-        Content::Audio(excerpt) => (excerpt.samples.end - excerpt.samples.start) as u64 * 4 + 1,
+        Content::Shot(Shot { frames, look, format, .. }) => (frames.len() * (cutout_len(look, *format) + 1)) as u64,
+        Content::Audio(excerpt) => {
+            (excerpt.samples.end - excerpt.samples.start) as u64 * 4 * excerpt.channels.unwrap_or(1) as u64 + 1
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The records of an entry. Each starts with a byte that is 1 if its content is damaged.
 //!
-//! A frame's record has the number that its video's keys give it, and holds a cutout. Audio has the number 0, and holds little-endian
-//! floats. For a video without audio, that record is empty.
+//! A frame's record has the number that its video's keys give it, and holds a cutout. Audio has the number 0, and holds
+//! little-endian floats, channel after channel. For a video without audio, that record is empty.
 
 use super::keys::VideoKeys;
 use crate::media::content::Content;
@@ -32,13 +32,14 @@ pub(super) fn from_sound(sound: Option<&Sound>) -> Vec<u8> {
     let mut record = Vec::new();
     if let Some(sound) = sound {
         start(&mut record, sound.is_damaged);
-        record.extend(sound.channels[0].iter().flat_map(|sample| sample.to_le_bytes()));
+        record.extend(sound.channels.iter().flatten().flat_map(|sample| sample.to_le_bytes()));
     }
     record
 }
 
-pub(super) fn to_sound(record: &[u8]) -> Option<Sound> {
+pub(super) fn to_sound(record: &[u8], channels: usize) -> Option<Sound> {
     let (bytes, is_damaged) = content(record)?;
-    let samples = bytes.as_chunks().0.iter().map(|&sample| f32::from_le_bytes(sample)).collect();
-    Some(Sound { channels: vec![samples], is_damaged })
+    let samples = bytes.as_chunks().0;
+    let channel = |samples: &[[u8; 4]]| samples.iter().map(|&sample| f32::from_le_bytes(sample)).collect();
+    Some(Sound { channels: samples.chunks((samples.len() / channels).max(1)).map(channel).collect(), is_damaged })
 }

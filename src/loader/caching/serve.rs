@@ -20,7 +20,7 @@ thread_local! {
 
 pub(super) fn has(store: &Store, keys: &VideoKeys, id: &SampleId, clip: &[Content]) -> bool {
     // All are looked for, so that each image is examined before it is fetched.
-    clip.iter().filter(|output| find(store, keys, id, clip.iter(), output).is_none()).count() == 0
+    clip.iter().filter(|output| !output.is_blank() && find(store, keys, id, clip.iter(), output).is_none()).count() == 0
 }
 
 /// Fills what the cache has of a clip. Returns the entries that have thereby served their epoch.
@@ -50,7 +50,7 @@ fn find<'a>(
     output: &'a Content,
 ) -> Option<(EntryKey, EntryReader)> {
     let numbers = record::numbers(keys, output);
-    let whole_frames = matches!(output, Content::Shot(_)).then(|| keys.frames(id));
+    let whole_frames = (matches!(output, Content::Shot(_)) && !output.has_labels()).then(|| keys.frames(id));
     [keys.output(id, stored_for(clip, output))].into_iter().chain(whole_frames).find_map(|key| {
         let entry = store.find(&key)?;
         numbers.iter().all(|&number| entry.has(number)).then_some((key, entry))
@@ -61,10 +61,10 @@ fn find<'a>(
 fn fill(entry: &EntryReader, keys: &VideoKeys, canvas: &mut Canvas, stats: &mut Stats) -> io::Result<()> {
     BUFFERS.with_borrow_mut(|(buffer, scratch)| {
         let mut outcome = Ok(());
-        if matches!(canvas.content, Content::Audio(_)) {
+        if let Content::Audio(excerpt) = &canvas.content {
             let record = timed(&mut stats.cache, || entry.read(AUDIO_RECORD, buffer))?;
             stats.cache_bytes_read += record.len() as u64;
-            outcome = canvas.put_sound(record::to_sound(record).as_ref());
+            outcome = canvas.put_sound(record::to_sound(record, excerpt.channels.unwrap_or(1)).as_ref());
         }
         let frame_count = canvas.content.frames().len();
         for position in 0..frame_count {

@@ -1,10 +1,13 @@
 //! Puts finished samples together into a batch. Where they lie in their slots, it touches no pixels.
 
+mod columns;
 mod labels;
 mod masks;
+mod patches;
 
 use std::sync::Arc;
 
+use self::columns::Column;
 use self::labels::Labeling;
 use super::batch::BatchOf;
 use super::clip_info::ClipInfo;
@@ -12,8 +15,9 @@ use super::flat::{FlatSample, Output};
 use super::mixing::{frame_size, partner_row};
 use super::sample_id::SampleId;
 use super::slots::OpenBatch;
-use crate::base::array::{Array, Heap, Scalar};
-use crate::base::error::{Error, Result};
+use crate::base::array::{Allocator, Array, Filling, Heap, Scalar};
+use crate::base::error::{Error, Result, require};
+use crate::catalog::quoted;
 use crate::config::{OutputName, Settings};
 use crate::media::augment::Mix;
 
@@ -41,17 +45,11 @@ impl Collator {
 
         let mut views = Vec::new();
         for (view, clips) in clips.into_iter().enumerate() {
-            let mut arrays = Vec::new();
-            for Output { name, value: mut rows, .. } in columns.extract_if(.., |column| column.view == view) {
-                if name.has_frames() {
-                    pad(&mut rows, &name, &clips, rules[view].format.layout.time_dimension())?;
-                }
-                let is_per_box = self.settings.is_per_box(&name);
-                check_one_form(&rows, usize::from(is_per_box), &name, &clips)?;
-                let array = if is_per_box { end_to_end(&rows)? } else { batch.stack(view, &name).gather(rows)? };
-                arrays.push((name, array));
-            }
-            views.push(self.view(batch, view, ids, arrays, clips)?);
+            let own = columns.extract_if(.., |column| column.view == view).collect();
+            views.push(self.view(batch, view, ids, own, clips)?);
+        }
+        if let Some(patches) = self.settings.packing.and_then(|packing| packing.patches) {
+            patches::join(patches, &mut views, &*batch.allocator)?;
         }
         Ok(BatchOf { later_views: views.split_off(1), ..views.remove(0) })
     }
@@ -61,19 +59,37 @@ impl Collator {
         batch: &OpenBatch,
         view: usize,
         ids: &[SampleId],
-        arrays: Vec<(OutputName, Array)>,
+        columns: Vec<Output<Vec<Array>>>,
         clips: Vec<ClipInfo>,
     ) -> Result<BatchOf> {
-        let rule = &self.settings.shapes[batch.first.bucket].views[view];
-        let [mut video, mut slow, mut gray, mut audio] = [const { None }; 4];
-        let mut tensors = Vec::new();
-        for (name, array) in arrays {
-            match name {
-                OutputName::Video => video = Some(array),
-                OutputName::Slow => slow = Some(array),
-                OutputName::Gray => gray = Some(array),
-                OutputName::Audio => audio = Some(array),
-                OutputName::Other(name) => tensors.push((name, array)),
+        let shape = &self.settings.shapes[batch.first.bucket];
+        let rule = &shape.views[view];
+        let layout = rule.format.layout;
+        let [mut video, mut slow, mut gray, mut audio, mut audio_lengths] = [const { None }; 5];
+        let mut videos = Vec::new();
+        let mut tensors = Tensors::default();
+        for Output { name, value: rows, .. } in columns {
+            let column = Column { batch, view, name: &name, rows, clips: &clips };
+            match &name {
+                OutputName::Video if self.settings.packing.is_some() => {
+                    video = Some(Heap.allocate(&[0], column.rows[0].dtype())?);
+                    videos = column.listed(layout)?;
+                }
+                OutputName::Video => video = Some(column.frames(layout)?),
+                OutputName::Slow => slow = Some(column.frames(layout)?),
+                OutputName::Gray => gray = Some(column.frames(layout)?),
+                OutputName::Audio => {
+                    if let Some(spectrograph) = &self.settings.spectrograph {
+                        tensors.push("log_mel", column.log_mel(spectrograph)?)?;
+                    }
+                    let lasts_as_clips = shape.audio.is_some_and(|audio| audio.len.is_none());
+                    audio_lengths = lasts_as_clips.then(|| Array::from_slice(&column.lengths())).transpose()?;
+                    audio = Some(column.padded()?);
+                }
+                OutputName::Other(name) => {
+                    tensors.push(name, column.tensor(&self.settings, name)?)?;
+                    self.add_inverse(name, &clips, &mut tensors)?;
+                }
             }
         }
         let video = video.expect("a view has its frames");
@@ -89,6 +105,8 @@ impl Collator {
         };
         let padding: Vec<bool> = clips.iter().flat_map(|clip| marks(&clip.padding, true)).collect();
         let damaged = clips.iter().flat_map(|clip| marks(&clip.damaged, clip.damaged.last() == Some(&true))).collect();
+        let absent: Vec<bool> =
+            clips.iter().flat_map(|clip| marks(&clip.absent, clip.absent.last() == Some(&true))).collect();
         let has_audio = or_partners(clips.iter().map(|clip| clip.has_audio).collect());
         let (boxes, box_labels) = self.labeling.boxes(&clips)?.unzip();
         let targets = &self.settings.targets;
@@ -100,7 +118,11 @@ impl Collator {
             padding: shaped(&padding, &[clips.len(), frames])?,
             damaged: shaped(&or_partners(damaged), &[clips.len(), frames])?,
             masks: masks::draw(&targets.maskings, ids, view, frames, size)?,
+            absent: shaped(&absent, &[clips.len(), frames])?,
             video,
+            videos,
+            grid_thw: None,
+            audio_lengths,
             slow,
             gray,
             audio,
@@ -109,10 +131,46 @@ impl Collator {
             clips,
             catalog: self.settings.catalog.clone(),
             appearance: (rule.format, rule.transform.normalization),
-            tensors,
+            has_labels: rule.labels.is_some(),
+            tensors: tensors.values,
+            tensor_masks: tensors.masks,
             view_name: rule.name.clone(),
             later_views: Vec::new(),
         })
+    }
+
+    /// For a field that is normalised. Each clip's are those of its own dataset.
+    fn add_inverse(&self, name: &str, clips: &[ClipInfo], tensors: &mut Tensors) -> Result<()> {
+        let Some(field) = self.settings.field(name) else { return Ok(()) };
+        let inverses = clips.iter().map(|clip| field.inverse(&self.settings.catalog, clip.video_id));
+        let Some(inverses) = inverses.collect::<Result<Option<Vec<_>>>>()? else { return Ok(()) };
+        for (part, ending) in ["scale", "offset"].into_iter().enumerate() {
+            let rows: Vec<Array> = inverses.iter().map(|inverse| inverse[part].clone()).collect();
+            tensors.push(
+                &format!("{name}_{ending}"),
+                (Array::padded(&rows, rows[0].shape(), Filling::Zeros, &Heap)?, None),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Tensors {
+    values: Vec<(String, Array)>,
+    masks: Vec<(String, Array)>,
+}
+
+impl Tensors {
+    fn push(&mut self, name: &str, (values, mask): (Array, Option<Array>)) -> Result<()> {
+        require!(
+            self.values.iter().all(|(other, _)| other != name),
+            "the loader makes a tensor called {}, and so does a field or a hook: rename that one",
+            quoted(name)
+        );
+        self.values.push((name.to_owned(), values));
+        self.masks.extend(mask.map(|mask| (name.to_owned(), mask)));
+        Ok(())
     }
 }
 
@@ -132,12 +190,6 @@ fn with_partners<Value: Copy, Mixed>(
         .collect()
 }
 
-fn end_to_end(rows: &[Array]) -> Result<Array> {
-    let mut shape = rows[0].shape().to_vec();
-    shape[0] = rows.iter().map(|row| row.shape()[0]).sum();
-    Array::joined(rows, &shape, &Heap)
-}
-
 fn check_same_outputs(samples: &[FlatSample<Array>]) -> Result<()> {
     fn keys(sample: &FlatSample<Array>) -> impl Iterator<Item = (usize, &OutputName)> {
         sample.outputs.iter().map(|output| (output.view, &output.name))
@@ -146,42 +198,4 @@ fn check_same_outputs(samples: &[FlatSample<Array>]) -> Result<()> {
     let [theirs, first] = [other, &samples[0]].map(|it| keys(it).map(|(_, name)| name.to_string()).collect::<Vec<_>>());
     let message = format!("the hook must give every clip the same tensors, but gave {theirs:?} and {first:?}");
     Err(Error::argument(message).in_file(&other.clips[0].source))
-}
-
-/// A clip that is shorter than another repeats its last frame.
-fn pad(rows: &mut [Array], name: &OutputName, clips: &[ClipInfo], time: usize) -> Result<()> {
-    let frames_in = |row: &Array| row.shape().get(time).copied().unwrap_or(0);
-    let most_frames = clips.iter().map(|clip| clip.indices.len()).max().unwrap_or(0);
-    let longest = rows.iter().map(frames_in).max().unwrap_or(0);
-    for (row, clip) in rows.iter_mut().zip(clips).filter(|(_, clip)| clip.indices.len() < most_frames) {
-        let frames = frames_in(row);
-        // Otherwise a hook has put something else in that dimension.
-        let is_time = frames == clip.indices.len() || *name != OutputName::Video;
-        if is_time && (1..longest).contains(&frames) {
-            *row = row.select(time, &(0..longest).map(|frame| frame.min(frames - 1)).collect::<Vec<_>>())?;
-        }
-    }
-    Ok(())
-}
-
-/// The first `free` dimensions may differ.
-fn check_one_form(rows: &[Array], free: usize, name: &OutputName, clips: &[ClipInfo]) -> Result<()> {
-    let first = &rows[0];
-    let differs = |row: &Array| row.shape()[free..] != first.shape()[free..] || row.dtype() != first.dtype();
-    let Some((odd, clip)) = rows.iter().zip(clips).find(|(row, _)| differs(row)) else { return Ok(()) };
-    let other = &clips[0].source;
-    let advice = match name.has_frames() {
-        true => {
-            "a batch needs one size, so add resize, letterbox or a crop to the transform, such as \
-             .short_side(256).center_crop(224)"
-        }
-        false => "have the hook pad it to one shape",
-    };
-    let message = match odd.dtype() == first.dtype() {
-        true => {
-            format!("its {name} has shape {:?}, but that of {other} has {:?}; {advice}", odd.shape(), first.shape())
-        }
-        false => format!("the hook left its {name} as {:?}, but that of {other} as {:?}", odd.dtype(), first.dtype()),
-    };
-    Err(Error::argument(message).in_file(&clip.source))
 }

@@ -4,6 +4,7 @@
 //! same sequence, and a [`Schedule`] is one rank's share of it.
 
 mod buckets;
+mod deal;
 mod order;
 mod sequence;
 mod weights;
@@ -13,10 +14,10 @@ use std::sync::Arc;
 
 pub(crate) use buckets::Bucketing;
 pub(crate) use order::Order;
-pub(crate) use sequence::{Leg, SampleCounts, ScheduleSettings, ScheduledSample, Sequence};
+pub(crate) use sequence::{Batching, Leg, SampleCounts, ScheduleSettings, ScheduledSample, Sequence};
 pub(crate) use weights::Weights;
 
-use self::buckets::Deal;
+use self::deal::{Deal, Dealt};
 use self::sequence::Share;
 use crate::base::draws::{Draws, Purpose, Seed};
 
@@ -36,8 +37,7 @@ enum Hand {
     /// Batches of one size, which are worked out on demand.
     Even(Share),
     Listed {
-        /// Each one's place in the sequence, and whether it is a repeat.
-        samples: Vec<(u64, bool)>,
+        samples: Vec<Dealt>,
         /// Each batch's first position, and then the number of positions.
         batch_starts: Vec<usize>,
     },
@@ -73,8 +73,8 @@ impl Schedule {
         let hand = deal.map_or(Hand::Even(share), |deal| {
             let mut samples = Vec::new();
             let mut batch_starts = vec![0];
-            for (batch, is_repeat) in deal.of_rank(rank) {
-                samples.extend(batch.iter().map(|&place| (place, is_repeat)));
+            for batch in deal.of_rank(rank) {
+                samples.extend(batch);
                 batch_starts.push(samples.len());
             }
             Hand::Listed { samples, batch_starts }
@@ -118,6 +118,11 @@ impl Schedule {
         self.sequence.sample_at(place, is_repeat)
     }
 
+    /// Whether the sample at a position is the first of a stream in its row.
+    pub fn starts_stream(&self, position: usize) -> bool {
+        matches!(&self.hand, Hand::Listed { samples, .. } if samples[position].starts_stream)
+    }
+
     /// The sample at a position, and those of its group that come later: each with its position.
     pub fn group_from(&self, position: usize) -> Vec<(usize, ScheduledSample)> {
         let ScheduleSettings { spread, group_size, .. } = self.sequence.settings;
@@ -134,7 +139,7 @@ impl Schedule {
     fn nth(&self, nth: usize) -> (u64, bool) {
         match &self.hand {
             Hand::Even(share) => share.nth(nth),
-            Hand::Listed { samples, .. } => samples[nth],
+            Hand::Listed { samples, .. } => (samples[nth].place, samples[nth].is_repeat),
         }
     }
 

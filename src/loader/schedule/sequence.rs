@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::buckets::{Bucketing, Deal, Pile};
+use super::buckets::Bucketing;
+use super::deal::{Deal, Ending, Pile};
 use super::order::{Order, VisitOrder};
 use crate::base::draws::Seed;
+use crate::base::parallel;
 use crate::config::Rank;
 
 /// How many samples each video gives.
@@ -47,6 +49,17 @@ impl SampleCounts {
     }
 }
 
+/// Which samples of one bucket share a batch.
+#[derive(Clone, Debug)]
+pub(crate) enum Batching {
+    /// As many as the batch size.
+    Even,
+    /// As many as fit, up to the batch size. `counts` has the tokens of each entry.
+    Tokens { budget: u32, counts: Arc<[u32]> },
+    /// Each row has a video's clips in turn. Each crop and copy is a stream of its own.
+    Streams { samples_per_clip: u32 },
+}
+
 /// What decides the schedules, beside the seed and the epoch.
 #[derive(Clone, Debug)]
 pub(crate) struct ScheduleSettings {
@@ -60,6 +73,7 @@ pub(crate) struct ScheduleSettings {
     /// One for each bucket, or just one.
     pub batch_sizes: Vec<usize>,
     pub buckets: Option<Bucketing>,
+    pub batching: Batching,
     /// As it was set. It applies only to a balanced schedule.
     pub drop_last: bool,
     /// The most samples of one visit that are loaded in one pass.
@@ -94,8 +108,17 @@ impl ScheduleSettings {
         self.buckets.as_ref().map_or(Some(0), |buckets| buckets.bucket_of(video))
     }
 
+    /// Under a token budget, that of a typical batch.
     pub fn smallest_batch(&self) -> usize {
-        self.batch_sizes.iter().copied().min().unwrap_or(1)
+        let smallest = self.batch_sizes.iter().copied().min().unwrap_or(1);
+        let Batching::Tokens { budget, counts } = &self.batching else { return smallest };
+        let all_tokens: u64 = counts.iter().map(|&count| u64::from(count)).sum();
+        ((u64::from(*budget) * counts.len() as u64 / all_tokens.max(1)) as usize).clamp(1, smallest)
+    }
+
+    /// Whether batches are made of the whole epoch and then dealt to the ranks, which takes a walk through all of it.
+    pub fn is_dealt(&self) -> bool {
+        self.buckets.is_some() || !matches!(self.batching, Batching::Even)
     }
 
     /// The samples of an epoch over all ranks, before any are repeated or left out.
@@ -117,7 +140,7 @@ impl ScheduleSettings {
             (Order::ByShard(shards), _) => shards.len(),
             _ => 0,
         };
-        8 * rows as u64 + if self.buckets.is_some() { 4 * self.total() } else { 0 }
+        8 * rows as u64 + if self.is_dealt() { 4 * self.total() } else { 0 }
     }
 
     /// The numbers of the samples that are loaded together with this one of a video.
@@ -171,7 +194,7 @@ pub(crate) struct Sequence {
     left: Option<Vec<u64>>,
     /// Under [`Order::ByRank`]: the fewest and the most samples that a rank owns.
     owned: [u64; 2],
-    /// Where batches of buckets are dealt to the ranks: the rank that loads each sample.
+    /// Where batches are dealt to the ranks: the rank that loads each sample.
     dealt_to: OnceLock<Vec<u32>>,
 }
 
@@ -209,11 +232,11 @@ impl Sequence {
     /// Those of a video's samples with these `numbers` that one of the `ranks` loads, visit by visit.
     pub fn samples_of(&self, video: usize, numbers: Range<u32>, ranks: &[usize]) -> Vec<ScheduledSample> {
         let shares: Vec<Share> = ranks.iter().map(|&rank| self.share(rank)).collect();
-        let is_loaded = |sample: u64| match &self.settings.buckets {
-            Some(_) if self.settings.is_balanced => {
+        let is_loaded = |sample: u64| match self.settings.is_dealt() && self.settings.is_balanced {
+            true => {
                 ranks.contains(&(self.dealt_to.get_or_init(|| self.rank_of_each_sample())[sample as usize] as usize))
             }
-            _ => shares.iter().any(|share| share.holds(sample)),
+            false => shares.iter().any(|share| share.holds(sample)),
         };
         let mut samples = Vec::new();
         for visit in self.visits.visits_of(video) {
@@ -257,27 +280,72 @@ impl Sequence {
         self.owned[0] == 0 || self.deal().is_some_and(|deal| deal.has_empty_rank())
     }
 
-    /// The batches of buckets. In training they are made of the whole epoch, so that few stay short. A rank that keeps
-    /// its videos makes them of those, and an evaluating one of its share, which keeps a video's samples together.
+    /// The batches, if those are dealt. In training they are made of the whole epoch, so that few stay short. A rank that
+    /// keeps its videos makes them of those, and an evaluating one of its share, which keeps a video's samples together.
     pub(super) fn deal(&self) -> Option<Deal> {
-        let ScheduleSettings { rank, is_balanced, ref batch_sizes, .. } = self.settings;
-        let buckets = self.settings.buckets.as_ref()?;
+        let ScheduleSettings { rank, is_balanced, .. } = self.settings;
         let drop_last = self.settings.drops_last();
-        let pile = |places: Range<u64>| {
-            let in_bucket = |place| Some((place, buckets.bucket_of(self.sample_at(place, false).video)?));
-            Pile::new(batch_sizes, places.filter_map(in_bucket), drop_last)
-        };
         let world_size = rank.world_size();
-        Some(match self.settings.order {
+        self.settings.is_dealt().then(|| match self.settings.order {
             _ if !is_balanced => {
                 let share = self.share(rank.index());
-                Deal::new(vec![pile(share.first..share.first + share.len as u64)], 1, drop_last)
+                Deal::new(vec![self.pile(share.first..share.first + share.len as u64, 1)], 1, drop_last)
             }
             Order::ByRank(owners) if owners == world_size && self.has_owners() => {
-                Deal::new((0..owners).map(|rank| pile(self.owned_by(rank, owners))).collect(), 1, drop_last)
+                Deal::new((0..owners).map(|rank| self.pile(self.owned_by(rank, owners), 1)).collect(), 1, drop_last)
             }
-            _ => Deal::new(vec![pile(0..self.len())], world_size, drop_last),
+            _ => Deal::new(vec![self.pile(0..self.len(), world_size)], world_size, drop_last),
         })
+    }
+
+    fn pile(&self, places: Range<u64>, ranks: usize) -> Pile {
+        /// More hardly fill a budget better. With one, samples keep their order.
+        const OPEN_BATCHES: usize = 8;
+        let settings = &self.settings;
+        let rows = settings.batch_sizes[0];
+        match &settings.batching {
+            Batching::Even => {
+                let buckets = self.for_each_video(places, |video| settings.bucket_of(video).map(|it| it as u16));
+                let in_bucket = |(place, bucket): (u64, Option<u16>)| Some((place, bucket?.into()));
+                Pile::of_buckets(&settings.batch_sizes, buckets.filter_map(in_bucket), settings.drops_last())
+            }
+            Batching::Tokens { budget, counts } => {
+                let open_batches = if matches!(settings.order, Order::Listed) { 1 } else { OPEN_BATCHES };
+                Pile::of_tokens(*budget, rows, open_batches, self.for_each_video(places, |video| counts[video]))
+            }
+            &Batching::Streams { samples_per_clip } => {
+                let places: Vec<u64> = places.collect();
+                let mut streams = Vec::new();
+                for visit in places.chunk_by(|&a, &b| self.locate(a).0 == self.locate(b).0) {
+                    let stream =
+                        |nth| visit.iter().copied().filter(|&it| self.locate(it).1 % samples_per_clip == nth).collect();
+                    streams.extend((0..samples_per_clip).map(stream).filter(|it: &Vec<u64>| !it.is_empty()));
+                }
+                let ending = match (settings.is_balanced, settings.drop_last) {
+                    (true, false) => Ending::Filled,
+                    (true, true) => Ending::Cut,
+                    (false, _) => Ending::Shrinking,
+                };
+                Pile::of_streams(&streams, ranks, rows, ending)
+            }
+        }
+    }
+
+    /// Each place, with what `ask` says of its video. Finding that takes long enough to share it among threads.
+    fn for_each_video<T: Send>(
+        &self,
+        places: Range<u64>,
+        ask: impl Fn(usize) -> T + Sync,
+    ) -> impl Iterator<Item = (u64, T)> {
+        const PLACES_AT_ONCE: u64 = 1 << 18;
+        let answers =
+            parallel::map((places.end - places.start).div_ceil(PLACES_AT_ONCE) as usize, parallel::cores(), |chunk| {
+                let start = places.start + chunk as u64 * PLACES_AT_ONCE;
+                let videos =
+                    (start..places.end.min(start + PLACES_AT_ONCE)).map(|place| self.sample_at(place, false).video);
+                videos.map(&ask).collect::<Vec<_>>()
+            });
+        places.zip(answers.into_iter().flatten())
     }
 
     /// Not counting repeats.
@@ -285,9 +353,8 @@ impl Sequence {
         let mut dealt_to = vec![u32::MAX; self.len() as usize];
         let deal = self.deal();
         for rank in 0..self.settings.rank.world_size() {
-            let own = deal.iter().flat_map(|deal| deal.of_rank(rank)).filter(|(_, is_repeat)| !is_repeat);
-            for &sample in own.flat_map(|(samples, _)| samples) {
-                dealt_to[sample as usize] = rank as u32;
+            for sample in deal.iter().flat_map(|deal| deal.of_rank(rank)).flatten().filter(|sample| !sample.is_repeat) {
+                dealt_to[sample.place as usize] = rank as u32;
             }
         }
         dealt_to

@@ -14,6 +14,7 @@ fn settings(counts: SampleCounts, order: Order) -> ScheduleSettings {
         counts,
         order,
         buckets: None,
+        batching: Batching::Even,
         rank: Rank::default(),
         is_balanced: true,
         batch_sizes: vec![8],

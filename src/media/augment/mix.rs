@@ -7,6 +7,7 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
+use crate::base::array::Dtype;
 use crate::base::draws::Draws;
 use crate::base::error::{Error, Result, require};
 use crate::media::transform::{Element, Layout};
@@ -68,6 +69,11 @@ impl MixUp {
             require!((0.0..=1.0).contains(&share), "mixing's {name} must be from 0 to 1, not {share}");
         }
         Ok(())
+    }
+
+    /// Whether some batches may be blended, and not cut.
+    pub(crate) fn blends(&self) -> bool {
+        self.mixup_alpha > 0.0 && (self.cutmix_alpha == 0.0 || self.cutmix_share < 1.0)
     }
 
     pub(crate) fn is_off(&self) -> bool {
@@ -155,25 +161,20 @@ impl Mix {
         }
     }
 
-    /// Mixes two clips with each other. `shape` is that of each, in the layout's order.
-    pub fn apply(self, first: &mut [u8], second: &mut [u8], shape: [usize; 4], layout: Layout, element: Element) {
-        let len = shape.iter().product::<usize>() * element.bytes();
+    /// For CutMix: has two clips swap the box. `shape` is that of each, in the layout's order.
+    pub fn swap_boxes(self, first: &mut [u8], second: &mut [u8], shape: [usize; 4], layout: Layout, dtype: Dtype) {
+        let Self::Cut { side, center } = self else { return };
+        let len = dtype.bytes_of(&shape);
         assert!(first.len() == len && second.len() == len);
-        match self {
-            Self::None => {}
-            Self::Blend { own_share } => blend(first, second, element, own_share as f32),
-            Self::Cut { side, center } => {
-                let [width, height] = layout.size_in(shape);
-                let pixel_bytes = if layout == Layout::Thwc { shape[3] * element.bytes() } else { element.bytes() };
-                let [columns, rows] = cut_box(side, center, [width, height]);
-                let row_bytes = width * pixel_bytes;
-                let cut = columns.start * pixel_bytes..columns.end * pixel_bytes;
-                let pairs = first.chunks_exact_mut(row_bytes).zip(second.chunks_exact_mut(row_bytes));
-                for (y, (first, second)) in (0..height).cycle().zip(pairs) {
-                    if rows.contains(&y) {
-                        first[cut.clone()].swap_with_slice(&mut second[cut.clone()]);
-                    }
-                }
+        let [width, height] = layout.size_in(shape);
+        let pixel_bytes = if layout == Layout::Thwc { shape[3] * dtype.bytes() } else { dtype.bytes() };
+        let [columns, rows] = cut_box(side, center, [width, height]);
+        let row_bytes = width * pixel_bytes;
+        let cut = columns.start * pixel_bytes..columns.end * pixel_bytes;
+        let pairs = first.chunks_exact_mut(row_bytes).zip(second.chunks_exact_mut(row_bytes));
+        for (y, (first, second)) in (0..height).cycle().zip(pairs) {
+            if rows.contains(&y) {
+                first[cut.clone()].swap_with_slice(&mut second[cut.clone()]);
             }
         }
     }
@@ -328,7 +329,10 @@ mod tests {
                 };
                 for (mix, expected) in [(cut, pair(&|at| f32::from(!is_cut(at)))), (blend, pair(&|_| 0.75))] {
                     let [mut first, mut second] = pair(&|_| 1.0);
-                    mix.apply(&mut first, &mut second, shape, layout, element);
+                    match mix {
+                        Mix::Blend { own_share } => super::blend(&mut first, &mut second, element, own_share as f32),
+                        _ => mix.swap_boxes(&mut first, &mut second, shape, layout, element.into()),
+                    }
                     assert!([first, second] == expected, "{mix:?} {layout:?} {element:?}");
                 }
             }

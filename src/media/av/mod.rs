@@ -25,6 +25,7 @@ mod preparer;
 mod resampler;
 mod samples;
 mod scaler;
+mod stored;
 mod stream;
 mod track;
 mod window;

@@ -67,7 +67,7 @@ impl Frame {
     }
 
     /// Whether luma runs over all levels, and not from 16 to 235.
-    fn is_full_range(&self) -> Result<bool> {
+    pub(super) fn is_full_range(&self) -> Result<bool> {
         let format = self.format()?;
         // SAFETY: the frame is live.
         let range = unsafe { enum_value(&raw const (*self.raw).color_range) };

@@ -30,7 +30,7 @@ fn clip(reader: &mut Reader) -> (Vec<u8>, Option<Vec<Vec<f32>>>) {
     let frame = reader.index().frame_count() - 40;
     let plan = Plan::new(reader.index(), [frame], Afterwards::Nothing);
     let sample = (reader.index().time(frame) * 16_000.0) as i64;
-    let sound = reader.audio(sample - 8000..sample + 8000, 16_000, true).unwrap();
+    let sound = reader.audio(sample - 8000..sample + 8000, 16_000, 1).unwrap();
     (reader.frame(&plan, frame).unwrap().picture.packed_bytes().unwrap(), sound.map(|sound| sound.channels))
 }
 

@@ -28,6 +28,8 @@ enum Contents {
         chroma_siting: [f64; 2],
         is_deep: bool,
     },
+    /// For labels: the stored sample under each pixel, before any warp.
+    Samples,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +46,9 @@ pub(crate) fn cut_whole(picture: &Picture, cutout: &mut Vec<u8>) {
 
 /// About how long a cutout of a look is, if the source is 8-bit 4:2:0.
 pub(crate) fn cutout_len(look: &Look, format: PixelFormat) -> usize {
+    if let Some(labels) = look.labels {
+        return 1 + look.size().iter().product::<usize>() * if labels.depth.is_some() { 2 } else { 1 };
+    }
     let under_look = |axis: usize| {
         let step = look.axes[axis].step.abs();
         let with_filter = look.axes[axis].content.len() as f64 * step + 2.0 * step.max(1.0) + 3.0;
@@ -71,6 +76,10 @@ fn kept_element(look: &Look, is_deep: bool) -> Element {
 impl Painter {
     /// Appends the smaller cutout of this frame.
     pub fn cut(&mut self, picture: &Picture, cutout: &mut Vec<u8>, scratch: &mut Scratch) {
+        if self.look.labels.is_some() {
+            append_header(&Contents::Samples, cutout);
+            return self.pick_samples(picture, cutout);
+        }
         match self.regions_if_smaller(picture) {
             Some(regions) => cut_planes(picture, regions, cutout),
             None => {
@@ -95,6 +104,12 @@ impl Painter {
     /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
     pub fn paint_cutout(&mut self, cutout: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) -> Option<()> {
         let (contents, mut samples) = postcard::take_from_bytes(cutout).ok()?;
+        if matches!(contents, Contents::Samples) || self.look.labels.is_some() {
+            let pixels: usize = self.look.size().iter().product();
+            let is_whole =
+                matches!(contents, Contents::Samples) && [1, 2, 4].map(|it| it * pixels).contains(&samples.len());
+            return self.paint_samples(samples, clip, frame).ok().filter(|()| is_whole);
+        }
         let Contents::Planes { planes, depth, model, full_range, chroma_siting, is_deep } = contents else {
             let element = if matches!(contents, Contents::Bytes) { Element::U8 } else { Element::F32 };
             let is_whole = samples.len() == self.levels_len(element);

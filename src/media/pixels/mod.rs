@@ -7,6 +7,7 @@ mod avx2;
 mod avx2_bicubic;
 mod cutout;
 mod kernel;
+mod labels;
 mod lanes;
 mod levels;
 mod matrix;
@@ -23,11 +24,12 @@ pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
 pub(crate) use picture::{ColorModel, Picture, Plane};
 pub(crate) use tone_map::ToneMapper;
-pub(crate) use turn::turned;
+pub(crate) use turn::{turn_samples, turned};
 
 use self::kernel::{ColorSteps, FramePlace, Painting};
 use self::lanes::{LANES, Lanes, Portable};
 use self::taps::{SourceAxis, Taps};
+use crate::base::error::Result;
 use crate::media::augment;
 use crate::media::index::Orientation;
 use crate::media::transform::{Axis, ColorMap, Element, Layout, Look, Normalization, Operation, PixelFormat};
@@ -90,6 +92,20 @@ impl Painter {
         }
     }
 
+    /// Fills a frame that shows nothing: with the colour of padding, or with the labels' value to ignore.
+    pub fn paint_blank(&self, clip: &mut [u8], frame: usize, scratch: &mut Scratch) -> Result<()> {
+        match self.look.labels {
+            Some(_) => self.paint_samples(&[], clip, frame)?,
+            None => self.paint_padding(clip, frame, scratch),
+        }
+        Ok(())
+    }
+
+    fn paint_padding(&self, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
+        let padding = self.colors(self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]), None);
+        run(Routine::Fused(self.whole_frame(padding, clip, frame, &mut scratch.kernel)), scratch.is_portable);
+    }
+
     /// The bytes of a clip of this one frame.
     pub fn paint_alone(&mut self, picture: &Picture, scratch: &mut Scratch) -> Vec<u8> {
         let len = self.shape(1).iter().product::<usize>() * self.format.element.bytes();
@@ -110,8 +126,7 @@ impl Painter {
             return run(Routine::Unscaled(picture, painting), is_portable);
         }
         if area != [0..width, 0..height] {
-            let padding = self.colors(self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]), None);
-            run(Routine::Fused(self.whole_frame(padding, clip, frame, &mut scratch.kernel)), is_portable);
+            self.paint_padding(clip, frame, scratch);
         }
         if area.iter().any(|range| range.is_empty()) {
             return;

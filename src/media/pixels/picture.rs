@@ -90,6 +90,7 @@ impl ColorModel {
 pub(crate) struct Picture<'a> {
     /// One for grey, or else three.
     pub planes: Vec<Plane<'a>>,
+    /// From 8 to 16 bits. Stored samples may also be floats, which have 32.
     pub depth: u8,
     pub model: ColorModel,
     pub full_range: bool,
@@ -101,6 +102,19 @@ pub(crate) struct Picture<'a> {
 }
 
 impl<'a> Picture<'a> {
+    /// Labels or depth, as they are stored: bytes, 16-bit numbers or floats.
+    pub fn of_samples(samples: &'a [u8], size: [usize; 2]) -> Self {
+        let row_bytes = samples.len() / size[1];
+        Self {
+            planes: vec![Plane::packed(samples, row_bytes, size, [0, 0])],
+            depth: (8 * row_bytes / size[0]) as u8,
+            model: ColorModel::Grey,
+            full_range: true,
+            chroma_siting: [0.5; 2],
+            is_deep: true,
+        }
+    }
+
     /// Ordinary video that a pass of its own has converted.
     pub(super) fn of_16_bit_rgb(planes: &'a [Vec<u8>; 3], size: [usize; 2]) -> Self {
         let planes = planes.iter().map(|data| Plane::packed(data, 2 * size[0], size, [0, 0])).collect();
@@ -108,7 +122,7 @@ impl<'a> Picture<'a> {
     }
 
     pub(super) fn sample_bytes(&self) -> usize {
-        if self.depth > 8 { 2 } else { 1 }
+        usize::from(self.depth).div_ceil(8)
     }
 
     /// From the planes' samples to RGB in 0..=255.

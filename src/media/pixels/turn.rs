@@ -23,3 +23,19 @@ pub(crate) fn turned<'a>(picture: &Picture, turn: Orientation, copies: &'a mut [
     }
     Picture { planes, ..*picture }
 }
+
+/// Turns one plane without gaps in place, and gives its new size.
+pub(crate) fn turn_samples(samples: &mut Vec<u8>, stored_size: [usize; 2], turn: Orientation) -> [usize; 2] {
+    let swapped = |[across, down]: [usize; 2]| if turn.transpose { [down, across] } else { [across, down] };
+    let size = swapped(stored_size);
+    if turn != Orientation::default() {
+        let sample_bytes = samples.len() / (size[0] * size[1]);
+        let mirrored = |axis: usize, at: usize| if turn.flip[axis] { size[axis] - 1 - at } else { at };
+        let stored = |pixel: usize| {
+            let [x, y] = swapped([mirrored(0, pixel % size[0]), mirrored(1, pixel / size[0])]);
+            &samples[(y * stored_size[0] + x) * sample_bytes..][..sample_bytes]
+        };
+        *samples = (0..size[0] * size[1]).flat_map(stored).copied().collect();
+    }
+    size
+}

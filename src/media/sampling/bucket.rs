@@ -42,10 +42,26 @@ impl Bucket {
                 ![frames, width, height, batch_size].contains(&0),
                 "{shape} needs a size and a batch size above 0"
             );
+            require!(
+                !buckets[number].looks_swapped(),
+                "{shape}, in batches of {batch_size}, seems to have its numbers swapped: Bucket::new takes the frames, \
+                 then the size in pixels, and then the batch size"
+            );
             let is_twin = |other: &Self| (other.frames, other.width, other.height) == (frames, width, height);
             require!(!buckets[..number].iter().any(is_twin), "{shape} is given twice");
         }
         Ok(())
+    }
+
+    /// Whether its size is one that no model takes, while another of its numbers would be a usual size.
+    fn looks_swapped(&self) -> bool {
+        let side = self.width;
+        let is_usual_size = |number: usize| number >= 64 && number.is_multiple_of(16);
+        // Models for generation take 4k + 1 frames.
+        let is_frame_count = side <= 32 && self.frames >= 7 * side || side % 4 == 1 && self.frames > side;
+        let is_batch_size = side <= 16 && self.batch_size >= 7 * side;
+        side == self.height
+            && (is_frame_count && is_usual_size(self.frames) || is_batch_size && is_usual_size(self.batch_size))
     }
 
     /// Among the buckets that are no larger than the picture and for which `is_long_enough` holds, the one with the

@@ -277,6 +277,16 @@ impl Frames {
         Self { speeds: [speed; 2], reversal: f64::from(is_reversed), ..self.clone() }
     }
 
+    /// The same rule at the speed that makes a clip longest.
+    pub(crate) fn at_top_speed(&self) -> Self {
+        Self { speeds: [self.speed(); 2], reversal: 0.0, ..self.clone() }
+    }
+
+    /// Whether a clip that would need padding is refused.
+    pub(crate) fn rejects_short_videos(&self) -> bool {
+        self.when_short == ShortVideo::Reject
+    }
+
     /// The same rule for another number of frames. `None` if the number is not the rule's to choose.
     pub(crate) fn with_count(&self, count: usize) -> Option<Self> {
         let rule = match self.rule {

@@ -111,6 +111,12 @@ impl<'a> Extent<'a> {
         )
     }
 
+    /// Where a clip of this many seconds has the most frames.
+    pub fn fullest_start(&self, length: f64) -> Start {
+        let starts = self.frames.clone().map(Start::Frame);
+        starts.max_by_key(|&start| self.frames_within(start, length).len()).unwrap_or(Start::Seconds(0.0))
+    }
+
     /// The time in the video at which a clip is half over.
     pub fn middle(&self, start: Start, length: Length) -> f64 {
         match length {

@@ -10,6 +10,8 @@ use crate::base::draws::Draws;
 use crate::base::error::{Result, require};
 use crate::base::time::SNAP_SECONDS;
 
+const MOST_TILES: f64 = 1e7;
+
 /// Your own rule for where clips start; see [`Sampler::custom`].
 pub trait ClipSampler: Send + Sync + 'static {
     /// Each clip's start, in seconds from the start of the video or segment.
@@ -76,6 +78,7 @@ pub(super) enum Placing {
     },
     Center,
     WholeVideo,
+    Streaming,
     Tiled {
         #[serde(skip_serializing_if = "Option::is_none")]
         stride: Option<f64>,
@@ -149,6 +152,13 @@ impl Sampler {
         Self::by(Placing::Tiled { stride: None, backpad: false })
     }
 
+    /// For models that carry state. Each row of a batch follows one video through consecutive clips, from the one that
+    /// [`is_first`](crate::ClipInfo::is_first) to the video's end, with one crop and flip. Then it takes the next video.
+    /// All videos are opened when the dataset is built, to count their clips.
+    pub fn streaming() -> Self {
+        Self::by(Placing::Streaming)
+    }
+
     /// Your own rule.
     pub fn custom(sampler: impl ClipSampler) -> Self {
         Self::by(Placing::Custom(Custom(Arc::new(sampler))))
@@ -190,6 +200,10 @@ impl Sampler {
         Ok(())
     }
 
+    pub(crate) fn is_streaming(&self) -> bool {
+        self.placing == Placing::Streaming
+    }
+
     /// The same rule for another number of clips. `None` if the number is not the rule's to choose.
     #[cfg(feature = "cli")]
     pub(crate) fn with_clips(&self, count: usize) -> Option<Self> {
@@ -218,7 +232,7 @@ impl Sampler {
             | Placing::SlowFast { clips }
             | Placing::VideoMae { clips } => Some(*clips),
             Placing::Center | Placing::WholeVideo => Some(1),
-            Placing::Tiled { .. } => None,
+            Placing::Tiled { .. } | Placing::Streaming => None,
             Placing::Custom(Custom(sampler)) => sampler.clips_per_video(),
         }
     }
@@ -256,6 +270,14 @@ impl Sampler {
             return Ok(starts.into_iter().map(Start::Seconds).collect());
         }
         Ok(match length {
+            // The last clip is padded, so that a stream leaves out no part of the video.
+            Length::Frames { period, .. } if self.is_streaming() => {
+                extent.frames.clone().step_by(period).map(Start::Frame).collect()
+            }
+            Length::Seconds(seconds) if self.is_streaming() => {
+                let clips = ((duration - SNAP_SECONDS) / seconds).ceil().clamp(1.0, MOST_TILES) as usize;
+                (0..clips).map(|nth| Start::Seconds(nth as f64 * seconds)).collect()
+            }
             Length::Frames { span, period } => self.in_frames(extent, span, period, draws),
             Length::Seconds(seconds) => self.in_seconds((duration - seconds).max(0.0), seconds, draws),
             Length::Whole => vec![Start::Seconds(0.0); self.clips_per_video().unwrap_or(1)],
@@ -295,7 +317,6 @@ impl Sampler {
             }
             Placing::SlowFast { clips } => (0..clips).map(|nth| nth as f64 * slack / clips as f64).collect(),
             Placing::Tiled { stride, backpad } => {
-                const MOST_TILES: f64 = 1e7;
                 let stride = stride.unwrap_or(clip);
                 let last =
                     if backpad { ((slack - SNAP_SECONDS) / stride).ceil() } else { (slack + SNAP_SECONDS) / stride };

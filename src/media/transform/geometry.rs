@@ -124,6 +124,17 @@ impl Geometry {
         (right - left > LEAST_SIDE && bottom - top > LEAST_SIDE).then_some([left, top, right, bottom])
     }
 
+    /// Whether the clip shows this point of the source.
+    pub(crate) fn shows(&self, point: Point) -> bool {
+        let is_within = |[x, y]: Point, [left, top, right, bottom]: [usize; 4]| {
+            (left as f64..=right as f64).contains(&x) && (top as f64..=bottom as f64).contains(&y)
+        };
+        let resampled = Some(self.resampling.inverse().apply(point)).filter(|&it| is_within(it, self.content));
+        let frame = [0, 0, self.size[0], self.size[1]];
+        let warped = |point, warp: &Affine| Some(warp.inverse().apply(point)).filter(|&it| is_within(it, frame));
+        resampled.and_then(|point| self.warps.iter().try_fold(point, warped)).is_some()
+    }
+
     fn to_source(&self) -> Affine {
         self.warps.iter().fold(self.resampling, |so_far, warp| so_far.after(*warp))
     }

@@ -1,7 +1,7 @@
 //! A transform with its random choices made: what one clip looks like.
 
 use super::operation::Augmented;
-use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, Normalization, Step, Transform};
+use super::{Axis, Filter, GRAY_WEIGHTS, Geometry, LabelRule, Normalization, Step, Transform};
 use crate::base::draws::{Draws, Purpose, Seed};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::index::VideoIndex;
@@ -20,6 +20,10 @@ pub(crate) struct Look {
     pub jitter: Option<ColorMap>,
     pub normalization: Option<Normalization>,
     pub augmented: Augmented,
+    /// It shows the samples as they are stored, and of all the above only the geometry counts.
+    pub labels: Option<LabelRule>,
+    /// As [`Step::Grid`] has set it.
+    pub grid: [usize; 2],
 }
 
 impl Look {
@@ -47,6 +51,8 @@ impl Look {
             jitter: None,
             normalization: transform.normalization,
             augmented: Augmented::default(),
+            labels: None,
+            grid: [1, 1],
         }
     }
 
@@ -80,6 +86,7 @@ impl Look {
         let slack = |[w, h]: [usize; 2]| [width.saturating_sub(w), height.saturating_sub(h)];
         match *step {
             Step::SquarePixels => self.resize([scaled(width, pixel_aspect), height]),
+            Step::Grid(grid) => self.grid = grid,
             Step::Resize(size) => self.resize(size),
             Step::Width(new) => self.resize([new, scaled(height, new as f64 / width as f64)]),
             Step::Height(new) => self.resize([scaled(width, new as f64 / height as f64), new]),
@@ -108,17 +115,21 @@ impl Look {
             Step::Crop(offset, size) => self.crop(offset, size)?,
             // torchvision rounds half to even.
             Step::CenterCrop(size) => {
-                self.crop(slack(size).map(|it| (it as f64 / 2.0).round_ties_even() as usize), size)?
+                self.crop_on_grid(slack(size).map(|it| (it as f64 / 2.0).round_ties_even() as usize), size)?
             }
-            Step::RandomCrop(size) => self.crop(slack(size).map(|it| draws.up_to(it)), size)?,
+            Step::RandomCrop(size) => {
+                let grid = self.own_grid();
+                self.crop_on_grid([0, 1].map(|axis| draws.up_to(slack(size)[axis] / grid[axis]) * grid[axis]), size)?;
+            }
             Step::ThreeCrop(size) => {
                 let (mut offset, along) = (slack(size).map(|it| it.div_ceil(2)), usize::from(height > width));
                 offset[along] = [0, offset[along], slack(size)[along]][crop];
-                self.crop(offset, size)?;
+                self.crop_on_grid(offset, size)?;
             }
             Step::RandomResizedCrop { size, area, aspect } => {
                 let (offset, cropped) = random_box([width, height], area, aspect, draws);
-                self.crop(offset, cropped)?;
+                let whole_cells = |len: usize, cell: usize| if len < cell { len } else { len - len % cell };
+                self.crop_on_grid(offset, [0, 1].map(|axis| whole_cells(cropped[axis], self.own_grid()[axis])))?;
                 self.resize(size);
             }
             Step::Flip(probability) if draws.between(0.0, 1.0) < probability => self.axes[0].flip(),
@@ -133,6 +144,22 @@ impl Look {
 
     fn resize(&mut self, size: [usize; 2]) {
         self.axes.iter_mut().zip(size).for_each(|(axis, len)| axis.resize(len));
+    }
+
+    /// The grid in this look's pixels. One that is scaled already has none.
+    fn own_grid(&self) -> [usize; 2] {
+        [0, 1].map(|axis| if self.axes[axis].step.abs() == 1.0 { self.grid[axis] } else { 1 })
+    }
+
+    fn crop_on_grid(&mut self, offset: [usize; 2], size: [usize; 2]) -> Result<()> {
+        let on_grid = |axis: usize| {
+            let Axis { origin, step, len, .. } = self.axes[axis];
+            let cell = self.own_grid()[axis];
+            let excess = (origin * step + offset[axis] as f64).rem_euclid(cell as f64) as usize;
+            let later = Some(offset[axis] + cell - excess).filter(|later| later + size[axis] <= len);
+            offset[axis].checked_sub(excess).or(later).unwrap_or(offset[axis])
+        };
+        self.crop([0, 1].map(on_grid), size)
     }
 
     fn crop(&mut self, [x, y]: [usize; 2], [w, h]: [usize; 2]) -> Result<()> {

@@ -8,6 +8,7 @@ mod following;
 mod format;
 mod geometry;
 mod in_bucket;
+mod labels;
 mod look;
 mod operation;
 mod rand_augment;
@@ -24,6 +25,7 @@ use format::LONGEST_SIDE;
 pub use format::{Color, Filter, IMAGENET, KINETICS, Layout, Normalization, OPENAI_CLIP, Size, UNIT_RANGE};
 pub(crate) use format::{Element, GRAY_WEIGHTS, PixelFormat};
 pub use geometry::Geometry;
+pub(crate) use labels::LabelRule;
 pub(crate) use look::{ColorMap, Look};
 pub(crate) use operation::Operation;
 
@@ -34,6 +36,8 @@ use crate::base::error::{Error, ErrorKind, Result, require};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Step {
     SquarePixels,
+    /// Later crops that choose their own place start at multiples of this many of the source's pixels.
+    Grid([usize; 2]),
     Resize([usize; 2]),
     Width(usize),
     Height(usize),
@@ -83,7 +87,7 @@ pub struct Transform {
     pub(crate) normalization: Option<Normalization>,
     pub(crate) color: Color,
     layout: Layout,
-    pub(crate) element: Element,
+    pub(crate) element: Option<Element>,
     /// The name of an element type that was asked for, and that pixels cannot have.
     refused_dtype: Option<String>,
 }
@@ -220,7 +224,7 @@ impl Transform {
     pub fn dtype(mut self, dtype: impl TryInto<Dtype> + Debug) -> Self {
         let name = format!("{dtype:?}");
         let element = dtype.try_into().ok().and_then(Element::of);
-        self.element = element.unwrap_or_default();
+        self.element = element;
         self.refused_dtype = element.is_none().then_some(name);
         self
     }
@@ -241,7 +245,7 @@ impl Transform {
         if let Some(name) = &self.refused_dtype {
             return Err(Error::argument(format!("pixels can be Float, Half, BFloat16 or Uint8, not {name}")));
         }
-        let element = self.element;
+        let element = self.element.unwrap_or_default();
         require!(
             self.normalization.is_none() || element != Element::U8,
             "normalised pixels do not fit in Uint8; drop normalize, or use a float type"
@@ -260,6 +264,16 @@ impl Transform {
         settled
     }
 
+    /// With the largest size that its random choices can give.
+    pub(crate) fn at_largest(mut self) -> Self {
+        for step in &mut self.steps {
+            if let Step::ShortSide(least, most) = step {
+                *least = *most;
+            }
+        }
+        self
+    }
+
     pub(crate) fn depends_on_frame_count(&self) -> bool {
         self.steps
             .iter()
@@ -268,7 +282,7 @@ impl Transform {
 
     /// Whether pixels come as floats from 0 to 255.
     pub(crate) fn gives_float_levels(&self) -> bool {
-        self.normalization.is_none() && self.element != Element::U8
+        self.normalization.is_none() && self.element != Some(Element::U8)
     }
 
     /// How many samples each clip gives.

@@ -143,7 +143,7 @@ impl Serialize for Transform {
         }));
         calls.extend((self.color != plain.color).then_some(Call::Color(self.color)));
         calls.extend((self.layout != plain.layout).then_some(Call::Layout(self.layout)));
-        calls.extend((self.element != plain.element).then_some(Call::Dtype(self.element)));
+        calls.extend(self.element.map(Call::Dtype));
         calls.serialize(serializer)
     }
 }
@@ -187,7 +187,7 @@ fn apply(transform: Transform, call: Call) -> Transform {
         Call::Filter(filter) => transform.filter(filter),
         Call::Color(color) => transform.color(color),
         Call::Layout(layout) => transform.layout(layout),
-        Call::Dtype(element) => Transform { element, ..transform },
+        Call::Dtype(element) => Transform { element: Some(element), ..transform },
     }
 }
 
@@ -195,7 +195,7 @@ fn call_of_step(step: &Step) -> Option<Call> {
     Some(match *step {
         Step::SquarePixels => Call::SquarePixels,
         Step::Resize(size) => Call::Resize(size.into()),
-        Step::Width(_) | Step::Height(_) | Step::Covering { .. } => return None,
+        Step::Width(_) | Step::Height(_) | Step::Grid(_) | Step::Covering { .. } => return None,
         Step::ShortSide(least, most) if least == most => Call::ShortSide(least),
         Step::ShortSide(least, most) => Call::RandomShortSide([least, most]),
         Step::Letterbox(size) => Call::Letterbox(size.into()),

@@ -36,6 +36,6 @@ impl Appearance {
     }
 
     pub fn shot(&self, frames: &[usize], format: PixelFormat) -> Content {
-        Content::Shot(Shot { frames: frames.to_vec(), look: self.look.clone(), format })
+        Content::Shot(Shot { frames: frames.to_vec(), look: self.look.clone(), format, blanks: Vec::new() })
     }
 }

@@ -280,7 +280,7 @@ impl AudioTrack {
     }
 
     fn read(&self, reader: &mut Reader, samples: Range<i64>) -> Result<Sound> {
-        let sound = reader.audio(samples, self.format.sample_rate, self.format.channels == 1)?;
+        let sound = reader.audio(samples, self.format.sample_rate, self.format.channels)?;
         sound.ok_or_else(|| Error::data("the audio has vanished"))
     }
 }

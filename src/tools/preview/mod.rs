@@ -3,6 +3,7 @@
 //! `caption` words a clip's headings, a `strip` lays one clip out, and `text` and `sheet` draw.
 
 mod caption;
+mod labels;
 mod sheet;
 mod strip;
 mod text;
@@ -21,6 +22,7 @@ use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::catalog::{listed, quoted};
 use crate::loader::BatchOf;
 use crate::media::encode::{Still, as_cthw};
+use crate::media::transform::Layout;
 
 /// Room for a title.
 const LEAST_WIDTH: u32 = 480;
@@ -176,7 +178,14 @@ impl Preview {
     ) -> Result<()> {
         let (format, normalization) = view.appearance;
         let layout = format.layout;
-        let shape = view.video.lengths()?;
+        let listed = view.videos.get(slot);
+        let shape = match listed {
+            Some(clip) => [vec![view.clips.len()], clip.lengths()?].concat(),
+            None => view.video.lengths()?,
+        };
+        if listed.is_some() && shape.contains(&0) {
+            return Ok(());
+        }
         let [channels, padded_frames, height, width] = as_cthw(shape.get(1..).unwrap_or_default(), layout);
         require!(
             shape.len() == 5 && shape[0] == view.clips.len() && matches!(channels, 1 | 3) && !shape.contains(&0),
@@ -194,7 +203,10 @@ impl Preview {
         let old_pixels: usize = self.strips.iter().flat_map(|strip| &strip.columns).map(|it| it.pixels.len() / 3).sum();
         check_pixels((count * (1 + view.masks.len()) * shown_width * shown_height + old_pixels) as u64)?;
 
-        let clip = view.video.part(0, slot..slot + 1)?.reshaped(&shape[1..]);
+        let clip =
+            listed.map_or_else(|| view.video.part(0, slot..slot + 1), Framework::to_array)?.reshaped(&shape[1..]);
+        let clip = if view.has_labels { labels::colored(&clip, layout)? } else { clip };
+        let layout = if view.has_labels { Layout::Thwc } else { layout };
         let column_of = |&frame: &usize| {
             let still = Still::new(&clip.select(layout.time_dimension(), &[frame])?, layout, normalization)?;
             Ok(Column {

@@ -74,7 +74,7 @@ impl Storage for EpisodeImages {
 impl Images for EpisodeImages {
     fn list(&self) -> Result<FrameFiles> {
         let names = self.rows.clone().map(|row| OsString::from(row.to_string()).into());
-        Ok(FrameFiles { frame_count: self.rows.len(), files: names.enumerate().collect() })
+        Ok(FrameFiles { frame_count: self.rows.len(), files: names.enumerate().collect(), numbers: Vec::new() })
     }
 
     fn open(&self, name: &OsStr) -> Result<Option<Arc<dyn Storage>>> {

@@ -14,16 +14,14 @@ pub(super) struct Mixer {
 }
 
 impl Mixer {
-    /// Unless `mono` is set, it gives the channels with which the stream begins.
-    pub fn new(index: &AudioIndex, mono: bool, downmix: Downmix) -> Self {
-        let is_mono = mono || index.channels == 1;
-        let layout = if is_mono { "mono" } else { &index.layout };
-        Self {
-            channels: if is_mono { 1 } else { index.channels },
-            layout: layout.to_owned(),
-            downmix,
-            last_weights: None,
-        }
+    /// As many channels as the stream begins with are those very ones. Any other number has FFmpeg's usual layout.
+    pub fn new(index: &AudioIndex, channels: usize, downmix: Downmix) -> Self {
+        let layout = match channels {
+            1 => "mono".to_owned(),
+            _ if channels == index.channels => index.layout.clone(),
+            _ => format!("{channels}c"),
+        };
+        Self { channels, layout, downmix, last_weights: None }
     }
 
     pub fn channels(&self) -> usize {

@@ -68,10 +68,10 @@ impl Reader {
     }
 
     /// `samples` count at `rate` from the first frame.
-    pub fn audio(&mut self, samples: Range<i64>, rate: u32, mono: bool) -> Result<Option<Sound>> {
+    pub fn audio(&mut self, samples: Range<i64>, rate: u32, channels: usize) -> Result<Option<Sound>> {
         self.audio_format()?;
         let Some(index) = self.audio.as_ref().map(|audio| audio.index.clone()) else { return Ok(None) };
-        let mut mixer = Mixer::new(&index, mono, self.file.settings.downmix);
+        let mut mixer = Mixer::new(&index, channels, self.file.settings.downmix);
         self.checked(window::check_size(&index, &samples, rate, &mixer, self.file.settings.limits))?;
         let read = |audio: &mut AudioReader| audio.read(samples, rate, &mut mixer);
         let sound = timed(&mut self.stats.decode, || self.audio.as_mut().map(read));

@@ -59,7 +59,7 @@ impl OpenFile {
         let sample_at = |seconds: f64| (seconds * f64::from(sample_rate)).round().clamp(0.0, 1e17) as i64;
         let start = sample_at(seconds.start);
         let samples = start..sample_at(seconds.end).max(start);
-        let mut mixer = Mixer::new(&index, mono, downmix);
+        let mut mixer = Mixer::new(&index, if mono { 1 } else { index.channels }, downmix);
         let shape = [mixer.channels(), (samples.end - samples.start) as usize];
         check_size(&index, &samples, sample_rate, &mixer, limits)?;
         let sound = AudioReader { index: Arc::new(index), track }.read(samples, sample_rate, &mut mixer)?;
