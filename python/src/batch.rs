@@ -6,48 +6,77 @@ use pythonize::pythonize;
 use tch_video::engine::{self, BatchOf};
 
 use crate::dlpack::Array;
+use crate::errors::misuse;
 use crate::geometry::Geometry;
 use crate::values::{dict, segment_rows};
 
-/// A batch with all its views.
+/// A batch with all its views. It gives each part when that is asked for, since most loops use few of them.
 #[pyclass(frozen, module = "tch_video._native")]
 pub struct Batch(pub BatchOf);
 
 impl Batch {
     /// The batch itself is the first, with or without a name.
-    pub fn views(&self) -> impl Iterator<Item = (Option<&str>, &BatchOf)> {
-        let mut named = self.0.views().map(|(name, view)| (Some(name), view));
-        std::iter::once(named.next().unwrap_or((None, &self.0))).chain(named)
+    pub fn view(&self, number: usize) -> &BatchOf {
+        self.0.views().nth(number).map_or(&self.0, |(_, view)| view)
     }
+}
+
+fn shared(array: &engine::Array) -> Array {
+    Array(array.clone())
 }
 
 #[pymethods]
 impl Batch {
-    /// For each view.
-    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        let shared = |array: &engine::Array| Array(array.clone());
-        let arrays = |(name, view): (Option<&str>, &BatchOf)| {
-            let masks = view.masks.iter().map(|mask| [&mask.hidden, &mask.context, &mask.target].map(shared));
-            Ok(dict!(py,
-                name: name,
-                video: shared(&view.video),
-                slow: view.slow.as_ref().map(shared),
-                gray: view.gray.as_ref().map(shared),
-                audio: view.audio.as_ref().map(shared),
-                has_audio: view.has_audio.as_ref().map(shared),
-                labels: shared(&view.labels),
-                soft_labels: view.soft_labels.as_ref().map(shared),
-                frame_labels: view.frame_labels.as_ref().map(shared),
-                boxes: view.boxes.as_ref().map(shared),
-                box_labels: view.box_labels.as_ref().map(shared),
-                padding: shared(&view.padding),
-                damaged: shared(&view.damaged),
-                masks: masks.collect::<Vec<_>>(),
-                tensors: view.tensors().map(|(name, array)| (name, shared(array))).collect::<Vec<_>>(),
-                clips: view.clips.iter().cloned().map(ClipInfo).collect::<Vec<_>>(),
-            ))
+    fn __len__(&self) -> usize {
+        self.0.clips.len()
+    }
+
+    fn view_names(&self) -> Vec<&str> {
+        self.0.views().map(|(name, _)| name).collect()
+    }
+
+    fn array(&self, view: usize, name: &str) -> PyResult<Option<Array>> {
+        let view = self.view(view);
+        let array = match name {
+            "video" => Some(&view.video),
+            "grid_thw" => view.grid_thw.as_ref(),
+            "slow" => view.slow.as_ref(),
+            "gray" => view.gray.as_ref(),
+            "audio" => view.audio.as_ref(),
+            "has_audio" => view.has_audio.as_ref(),
+            "audio_lengths" => view.audio_lengths.as_ref(),
+            "labels" => Some(&view.labels),
+            "soft_labels" => view.soft_labels.as_ref(),
+            "frame_labels" => view.frame_labels.as_ref(),
+            "boxes" => view.boxes.as_ref(),
+            "box_labels" => view.box_labels.as_ref(),
+            "padding" => Some(&view.padding),
+            "damaged" => Some(&view.damaged),
+            "absent" => Some(&view.absent),
+            _ => return Err(misuse(format!("a batch has no {name}"))),
         };
-        self.views().map(arrays).collect()
+        Ok(array.map(shared))
+    }
+
+    fn videos(&self, view: usize) -> Vec<Array> {
+        self.view(view).videos.iter().map(shared).collect()
+    }
+
+    fn masks(&self, view: usize) -> Vec<[Array; 3]> {
+        self.view(view).masks.iter().map(|mask| [&mask.hidden, &mask.context, &mask.target].map(shared)).collect()
+    }
+
+    fn tensors(&self, view: usize) -> Vec<(&str, Array)> {
+        self.view(view).tensors().map(|(name, array)| (name, shared(array))).collect()
+    }
+
+    fn tensor_masks(&self, view: usize) -> Vec<(&str, Array)> {
+        let view = self.view(view);
+        view.tensors().filter_map(|(name, _)| Some((name, shared(view.tensor_mask(name).ok()?)))).collect()
+    }
+
+    fn clips(&self, view: usize) -> Vec<ClipInfo> {
+        self.view(view).clips.iter().cloned().map(ClipInfo).collect()
     }
 }
 
@@ -73,6 +102,8 @@ impl ClipInfo {
             times: &clip.times,
             padding: &clip.padding,
             damaged: &clip.damaged,
+            absent: &clip.absent,
+            is_first: clip.is_first,
             audio_damaged: clip.audio_damaged,
             is_reversed: clip.is_reversed,
             is_substitute: clip.is_substitute,

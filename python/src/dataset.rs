@@ -12,8 +12,9 @@ use tch_video::{ClipRequest, Rank, ResumeState, Sampler};
 use crate::batch::{Batch, ClipInfo};
 use crate::calls::{PATIENCE, Threaded, briefly, interruptibly};
 use crate::catalog::Catalog;
+use crate::dlpack::Array;
 use crate::errors::{Raising, misuse};
-use crate::hooks::{PythonSampler, SamplerFailure, run_hook};
+use crate::hooks::{PythonSampler, SamplerFailure, count_tokens, run_hook};
 use crate::source::Source;
 use crate::values::{self, Options, dict, spelled};
 
@@ -69,6 +70,7 @@ impl Builder {
         rank: (usize, usize),
         hooks: Vec<Py<PyAny>>,
         sampler: Option<(Py<PyAny>, Option<usize>)>,
+        counter: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let py = videos.py();
         let mut builder = match videos.cast::<Catalog>() {
@@ -86,6 +88,9 @@ impl Builder {
         builder = builder.rank(Rank::new(rank.0, rank.1).raising(py)?);
         for hook in hooks {
             builder = builder.hook(move |sample| run_hook(&hook, sample));
+        }
+        if let Some(counter) = counter {
+            builder = builder.count_tokens(move |clips| count_tokens(&counter, clips));
         }
         let failure = SamplerFailure::default();
         if let Some((starts, clips_per_video)) = sampler {
@@ -160,6 +165,11 @@ impl Dataset {
 
     fn bucket_of<'py>(&self, py: Python<'py>, video_id: usize) -> PyResult<Bound<'py, PyAny>> {
         Ok(pythonize(py, &self.get(py)?.bucket_of(video_id))?)
+    }
+
+    fn scale_and_offset(&self, py: Python, field: &str, video_id: usize) -> PyResult<[Array; 2]> {
+        let (scale, offset) = self.dataset.briefly(py, |dataset| dataset.scale_and_offset(field, video_id))?;
+        Ok([scale, offset].map(Array))
     }
 
     fn dry_run(&self, py: Python, video_id: usize) -> PyResult<Vec<ClipInfo>> {
@@ -242,6 +252,10 @@ impl Epoch {
 
     fn state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         Ok(pythonize(py, &self.epoch.briefly(py, |epoch| Ok(epoch.state()))?)?)
+    }
+
+    fn has_faults(&self, py: Python) -> PyResult<bool> {
+        self.epoch.briefly(py, |epoch| Ok(!epoch.report().faults.is_empty()))
     }
 
     /// With its summary.

@@ -1,4 +1,4 @@
-//! Python functions that the workers call: hooks, and custom samplers.
+//! Python functions that the workers call: hooks, counts of tokens, and custom samplers.
 #![allow(unsafe_code)]
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -32,11 +32,19 @@ impl Drop for Loan<'_> {
     }
 }
 
-pub fn run_hook(hook: &Py<PyAny>, sample: &mut SampleOf) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+pub fn run_hook(hook: &Py<PyAny>, sample: &mut SampleOf) -> Result<(), Failure> {
     let run = |py: Python| -> PyResult<()> {
         let loan = Loan(Bound::new(py, Sample(Mutex::new(Some(Lent(sample)))))?);
         exit::call(hook.bind(py), (&loan.0,)).map(drop)
     };
+    Ok(exit::attach(run).ok_or("Python is exiting")??)
+}
+
+pub fn count_tokens(count: &Py<PyAny>, clips: &[tch_video::ClipInfo]) -> Result<usize, Failure> {
+    let clips: Vec<ClipInfo> = clips.iter().cloned().map(ClipInfo).collect();
+    let run = |py: Python| -> PyResult<usize> { exit::call(count.bind(py), (clips,))?.extract() };
     Ok(exit::attach(run).ok_or("Python is exiting")??)
 }
 

@@ -94,7 +94,7 @@ impl Preview {
     }
 
     fn add(&self, py: Python, batch: &Batch, view: usize) -> PyResult<()> {
-        self.0.briefly(py, |preview| batch.views().nth(view).map_or(Ok(()), |(_, view)| preview.add(view)))
+        self.0.briefly(py, |preview| preview.add(batch.view(view)))
     }
 
     fn to_png(&self, py: Python) -> PyResult<Vec<u8>> {

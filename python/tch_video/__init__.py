@@ -10,7 +10,7 @@ from . import _native
 from ._accuracy import Accuracy
 from ._batch import Batch, ClipInfo, Mask
 from ._catalog import Catalog
-from ._choices import Color, Downmix, Filter, Layout, Mode, Preset, ShortVideo, Tolerance
+from ._choices import Color, Downmix, Filter, Layout, Mode, Preset, Scaling, ShortVideo, Tolerance
 from ._dataset import ClipDataset
 from ._entry import Entry, LabeledBox, LabeledSegment, NamedVideo
 from ._epoch import Epoch, EpochReport, Fault, ResumeState
@@ -30,7 +30,7 @@ from ._prepare import Preparation, PreparationReport, PreparedVideo
 from ._preview import Preview
 from ._request import ClipRequest
 from ._sampling import AnchorWindows, Frames, Sampler, SamplerInput
-from ._settings import Bucket, ClipCache, Limits, Masking, MixUp, Rank, View
+from ._settings import Bucket, ClipCache, Limits, LogMel, Masking, MixUp, Rank, View
 from ._source import ImageSeries, Source
 from ._stats import Stats
 from ._transform import IMAGENET, KINETICS, OPENAI_CLIP, QWEN2_5_VL, UNIT_RANGE, Normalization, PixelBudget, Transform
@@ -75,6 +75,7 @@ __all__ = [
     "LabeledSegment",
     "Layout",
     "Limits",
+    "LogMel",
     "Mask",
     "Masking",
     "MixUp",
@@ -95,6 +96,7 @@ __all__ = [
     "Sample",
     "Sampler",
     "SamplerInput",
+    "Scaling",
     "ShortVideo",
     "Source",
     "Stats",

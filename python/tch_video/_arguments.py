@@ -23,7 +23,7 @@ _SWITCHES = {
 #: The keywords that take a list, and whether its order matters.
 _LISTS = {
     **dict.fromkeys(("buckets", "classes", "masks", "mix", "segment_columns", "views", "weights"), True),
-    **dict.fromkeys(("box_fields", "collate_fields", "field_columns", "ignore_columns"), False),
+    **dict.fromkeys(("box_fields", "collate_fields", "field_columns", "frame_fields", "ignore_columns"), False),
 }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from . import _native
@@ -46,6 +46,32 @@ def importer(framework: Framework) -> Callable[[_native.Array | None], Tensor]:
         message = f"{framework} is not installed: install it, or choose among {list(_MODULES)} with framework="
         raise ModuleNotFoundError(message, name=framework) from error
     return lambda array: None if array is None else from_dlpack(array)
+
+
+class Converting(Mapping[str, Tensor]):
+    """Named arrays, each of which becomes a tensor on first use."""
+
+    def __init__(self, arrays: Iterable[tuple[str, _native.Array]], convert: Callable[[_native.Array], Tensor]) -> None:
+        self._values: dict[str, Any] = dict(arrays)
+        self._convert = convert
+
+    def __getitem__(self, name: str) -> Tensor:
+        if isinstance(value := self._values[name], _native.Array):
+            value = self._values[name] = self._convert(value)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def like(model: Tensor, values: Tensor) -> Tensor:
+    """In a form that can be computed with `model`, which may be of another framework or on another device."""
+    if hasattr(model, "resolve_conj"):
+        return (values if hasattr(values, "resolve_conj") else importer("torch")(values)).to(model.device)
+    return importlib.import_module("numpy").from_dlpack(values.cpu() if hasattr(values, "cpu") else values)
 
 
 def to_engine(values: Any, framework: Framework = "numpy") -> _native.Array:

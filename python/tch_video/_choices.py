@@ -65,6 +65,19 @@ class Downmix(str, Enum):
     Ffmpeg = "ffmpeg"
 
 
+class Scaling(str, Enum):
+    """How `normalize_fields` scales a field. These are lerobot's modes."""
+
+    #: To a mean of 0 and a deviation of 1.
+    MeanStd = "mean_std"
+    #: The least value becomes -1, and the greatest 1.
+    MinMax = "min_max"
+    #: The 1st percentile becomes -1, and the 99th 1.
+    Quantiles = "quantiles"
+    #: The 10th percentile becomes -1, and the 90th 1.
+    Quantile10 = "quantile10"
+
+
 class Tolerance(Spelled):
     """How many faults are allowed. A count such as `3`, or text such as `"5%"` and `"strict"`, is taken too."""
 

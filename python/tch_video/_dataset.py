@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from . import _native
-from ._arguments import PathLike, check_keywords, given, plain, spelled_as
+from ._arguments import PathLike, check_keywords, plain, spelled_as
 from ._arrays import Framework, Tensor, checked_device, checked_framework, importer
-from ._batch import Batch, ClipInfo, clip_info
+from ._batch import Batch, ClipInfo, batch_of, clip_info
 from ._catalog import Catalog, catalog_at, catalog_of
-from ._choices import Downmix, Mode, Preset, ToleranceLike
+from ._choices import Mode
+from ._config import LoaderSettings, config_of
 from ._epoch import Epoch, EpochReport, ResumeState, closed_at_exit
 from ._errors import InvalidArgumentError
 from ._handle import Handle
-from ._hooks import Callbacks, Hook
+from ._hooks import Callbacks, Hook, TokenCounter
 from ._loop import Loop
 from ._request import ClipRequest
-from ._sampling import Frames, Sampler
-from ._settings import Bucket, ClipCache, Limits, Masking, MixUp, Rank, View
+from ._sampling import Frames
+from ._settings import Bucket, Rank, View
 from ._sharing import Sharing, register_as_iterable
 from ._transform import Transform
 
@@ -30,58 +31,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _ENDLESS = 2**64 - 1
-
-
-class LoaderSettings(TypedDict, total=False):
-    """The keyword arguments of `ClipDataset`. `None` leaves one to `datasets.toml`, the preset or its default."""
-
-    preset: Preset | str | None
-    mode: Mode | str | None
-    frames: Frames | None
-    sampler: Sampler | None
-    transform: Transform | None
-    views: Iterable[View] | None
-    buckets: Iterable[Bucket] | None
-    collate_fields: Sequence[str] | None
-    box_fields: Sequence[str] | None
-    repeated_augmentation: int | None
-    mixup: MixUp | None
-    label_smoothing: float | None
-    masks: Iterable[Masking] | None
-    #: Seconds, and the sample rate.
-    audio: tuple[float, int] | None
-    downmix: Downmix | str | None
-    tone_map: bool | None
-    align_keyframes: float | None
-    batch_size: int | None
-    drop_last: bool | None
-    shuffle: bool | None
-    keep_videos_on_rank: bool | None
-    class_balanced: bool | None
-    weights: Iterable[float] | None
-    mix: Iterable[float] | None
-    epoch_length: int | None
-    shuffle_buffer: int | None
-    seed: int | None
-    workers: int | None
-    prefetch: int | None
-    memory_budget: int | str | None
-    clip_tolerance: ToleranceLike | None
-    failure_budget: ToleranceLike | None
-    #: In seconds.
-    deadline: float | None
-    clip_cache: ClipCache | Literal[False] | None
-    index_cache: PathLike | None
-    check_files: bool | None
-    limits: Limits | None
-
-
-_KEYWORDS = [*LoaderSettings.__annotations__, "rank", "hook", "framework", "device"]
-_IN_PLACE_OF_A_FUNCTION = {
-    "frames": "a rule such as Frames.strided(16, 4)",
-    "sampler": "a rule such as Sampler.random(1), or Sampler.custom(function)",
-    "transform": "a chain such as Transform().resize(224), and hook= takes code of your own",
-}
+_KEYWORDS = [*LoaderSettings.__annotations__, "rank", "hook", "count_tokens", "framework", "device"]
 
 
 class _Share(NamedTuple):
@@ -99,6 +49,7 @@ class ClipDataset:
 
     `videos` is a `Catalog`, anything that `Catalog.open` takes, or a list of `ClipRequest`s. `hook` is a function that
     the workers run on each `Sample`, or a list of those. Each `for batch in dataset` goes through the next epoch.
+    `count_tokens` gives what a sample costs of the `token_budget`, from a list with the `ClipInfo` of each view.
 
     With `rank="distributed"` it has this process's rank in `torch.distributed`, also if that group starts later.
     """
@@ -109,12 +60,13 @@ class ClipDataset:
         *,
         rank: Rank | Literal["distributed"] | None = None,
         hook: Hook | Iterable[Hook] | None = None,
+        count_tokens: TokenCounter | None = None,
         framework: Framework = "torch",
         device: Any = None,
         **settings: Unpack[LoaderSettings],
     ) -> None:
         check_keywords("ClipDataset", settings, _KEYWORDS)
-        _refuse_functions(settings)
+        self._config = config_of(settings)
         if device is not None and framework != "torch":
             raise InvalidArgumentError(
                 f"device= moves batches with torch's own calls, so it does not go with {framework}"
@@ -122,13 +74,9 @@ class ClipDataset:
         self._framework = checked_framework(framework)
         self._device = None if device is None else checked_device(device)
         self._sharing = Sharing(rank)
-        config = given(**settings)
-        if isinstance(config.get("audio"), list) and len(config["audio"]) == 2:
-            config["audio"] = dict(zip(("seconds", "sample_rate"), config["audio"], strict=True))
         hooks = [] if hook is None else [hook] if callable(hook) else list(hook)
-        self._callbacks = Callbacks(hooks, getattr(settings.get("sampler"), "_starts", None), framework)
+        self._callbacks = Callbacks(hooks, getattr(settings.get("sampler"), "_starts", None), count_tokens, framework)
         self._videos = _handles_of(videos)
-        self._config = config
         self._last_share = self._build(0)
         register_as_iterable(ClipDataset)
 
@@ -157,7 +105,7 @@ class ClipDataset:
 
     def __iter__(self) -> Iterator[Batch]:
         """Goes through the next epoch. Nothing happens until its first batch is asked for."""
-        self._sharing.check_loop(self)
+        self._sharing.check_loop(self, self._is_streaming)
         loop = self._loop
         epoch = loop.begin(lambda start: self._epochs(start, _ENDLESS))
         # Not `yield from epoch`, which would close it when the loop is left, and its state with it.
@@ -201,7 +149,7 @@ class ClipDataset:
 
     @property
     def batch_count(self) -> int:
-        """In an epoch, on this rank."""
+        """In epoch 0, on this rank. With streams or a token budget, another epoch may have a few more or fewer."""
         return int(self._facts["batch_count"])
 
     @property
@@ -247,6 +195,11 @@ class ClipDataset:
         bucket = self._handle.get().bucket_of(video_id)
         return None if bucket is None else spelled_as(Bucket, bucket)
 
+    def scale_and_offset(self, field: str, video_id: int) -> tuple[Tensor, Tensor]:
+        """`value * scale + offset` undoes `normalize_fields` for this entry's robot. Keep them with a policy."""
+        scale, offset = map(importer(self._framework), self._handle.get().scale_and_offset(field, video_id))
+        return scale, offset
+
     def dry_run(self, video_id: int) -> list[ClipInfo]:
         """What a sample of this entry could be, with a clip for each view. Nothing is decoded."""
         return [clip_info(clip) for clip in self._handle.get().dry_run(video_id)]
@@ -255,21 +208,25 @@ class ClipDataset:
         """All that is set, here and in `datasets.toml`, as a `loader` table spells it. `ClipDataset` takes it back."""
         return self._builder.get().to_config()
 
+    def _is_streaming(self) -> bool:
+        # A custom sampler has no spelling.
+        return self._callbacks.starts is None and self.to_config().get("sampler") == "streaming"
+
     def _epoch(self, start: int | ResumeState) -> Epoch:
         # First, since it imports the framework, which takes very long once hooks compete for the GIL.
-        convert = self._converter()
-        return Epoch(self._handle.get().epoch(start), convert, self._callbacks)
+        deliver = self._delivery()
+        return Epoch(self._handle.get().epoch(start), deliver, self._callbacks)
 
     def _epochs(self, start: int | ResumeState, end: int) -> Iterator[Epoch]:
-        convert = self._converter()
+        deliver = self._delivery()
         epochs = closed_at_exit(self._handle.get().epochs(start, end))
         callbacks = self._callbacks
-        return (Epoch(epoch, convert, callbacks) for epoch in iter(epochs.next, None))
+        return (Epoch(epoch, deliver, callbacks) for epoch in iter(epochs.next, None))
 
-    def _converter(self) -> Callable[[_native.Array], Tensor]:
-        convert = importer(self._framework)
+    def _delivery(self) -> Callable[[_native.Batch], Batch]:
+        in_main_memory = partial(batch_of, importer(self._framework))
         device = self._device
-        return convert if device is None else lambda array: convert(array).to(device)
+        return in_main_memory if device is None else lambda batch: in_main_memory(batch).to(device)
 
     @property
     def _builder(self) -> Handle[_native.Builder]:
@@ -320,12 +277,6 @@ class ClipDataset:
         return f"ClipDataset({len(self.catalog)} videos, {self.clip_count} clips, {self.batch_count} batches)"
 
 
-def _refuse_functions(settings: Mapping[str, object]) -> None:
-    for name, wanted in _IN_PLACE_OF_A_FUNCTION.items():
-        if callable(settings.get(name)):
-            raise InvalidArgumentError(f"{name} takes no function or module, but {wanted}")
-
-
 def _plain_state(state: Mapping[str, Any]) -> ResumeState:
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is a dict, as from epoch.state() or json.load, not {type(state).__name__}")
@@ -346,4 +297,4 @@ def _builder(videos: Any, config: dict[str, Any], rank: tuple[int, int], callbac
     if callbacks.starts is not None:
         config = dict(config)
         sampler = (callbacks.for_sampler(), config.pop("sampler")["custom"]["clips_per_video"])
-    return _native.Builder.of(videos, config, rank, callbacks.for_hooks(), sampler)
+    return _native.Builder.of(videos, config, rank, callbacks.for_hooks(), sampler, callbacks.for_counter())

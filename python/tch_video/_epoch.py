@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from . import _native
-from ._arrays import Tensor
-from ._batch import Batch, batch_of
+from ._batch import Batch
 from ._stats import Stats
 
 #: A place in an epoch. It holds only numbers, text, lists and dicts, and as JSON it is the Rust crate's `ResumeState`.
@@ -73,12 +72,13 @@ class EpochReport:
 class Epoch:
     """The batches of one epoch, in order. It ends after an error, and dropping it cancels its work."""
 
-    def __init__(self, native: _native.Epoch, convert: Callable[[_native.Array], Tensor], callbacks: object) -> None:
+    def __init__(self, native: _native.Epoch, deliver: Callable[[_native.Batch], Batch], callbacks: object) -> None:
         self._native = closed_at_exit(native)
-        self._convert = convert
+        self._deliver = deliver
         # The engine holds them only weakly.
         self._callbacks = callbacks
         self._has_warned = False
+        self._consumer: threading.Thread | None = None
         self._number, self._batch_count = native.extent()
 
     @property
@@ -110,18 +110,20 @@ class Epoch:
         return self
 
     def __next__(self) -> Batch:
-        _consumers.add(threading.current_thread())
+        if (thread := threading.current_thread()) is not self._consumer:
+            self._consumer = thread
+            _consumers.add(thread)
         batch = self._native.next()
         if batch is None:
             self._warn_of_faults()
             raise StopIteration
-        return batch_of(batch, self._convert)
+        return self._deliver(batch)
 
     def _warn_of_faults(self) -> None:
         """A plain loop never looks at the report, and must not lose videos unseen."""
-        if not self._has_warned and (report := self.report()).faults:
+        if not self._has_warned and self._native.has_faults():
             self._has_warned = True
-            logging.getLogger("tch_video").warning("%s", report)
+            logging.getLogger("tch_video").warning("%s", self.report())
 
     def __len__(self) -> int:
         return self._batch_count

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -83,7 +84,7 @@ class Sample:
     video = _Pathway()
     slow = _Pathway()
     gray = _Pathway()
-    #: `None` if the video has none. It must keep its length.
+    #: `None` if the video has none. It must keep its shape.
     audio = _Pathway()
 
     def __init__(
@@ -118,7 +119,10 @@ class Sample:
         return importer(self._framework)(self._native.tensor(self._view, name))
 
     def insert(self, name: str, values: Any) -> None:
-        """Adds a tensor, a list or a number for `batch.tensor(name)`. Every sample needs one of the same shape."""
+        """Adds a tensor, a list or a number for `batch.tensor(name)`. Every sample needs one.
+
+        Only their first dimension may differ. It is padded with zeros, which `batch.tensor_mask(name)` marks.
+        """
         self._native.insert(self._view, name, to_engine(values, self._framework))
 
     def select_frames(self, positions: Iterable[int]) -> None:
@@ -137,17 +141,27 @@ class Sample:
 
 
 Hook = Callable[[Sample], object]
+TokenCounter = Callable[[list[ClipInfo]], int]
 
 
 class Callbacks:
     """The engine holds these weakly, so that a hook which refers to its dataset does not keep that alive."""
 
+    count_tokens: TokenCounter | None = None
+
     def __init__(
-        self, hooks: list[Hook], starts: Callable[[SamplerInput], Iterable[float]] | None, framework: Framework
+        self,
+        hooks: list[Hook],
+        starts: Callable[[SamplerInput], Iterable[float]] | None,
+        count_tokens: TokenCounter | None,
+        framework: Framework,
     ) -> None:
         if not all(map(callable, hooks)):
             raise TypeError("hook is a function that takes a Sample, or a list of those")
+        if count_tokens is not None and not callable(count_tokens):
+            raise TypeError("count_tokens is a function that takes a list with the ClipInfo of each view")
         self.hooks = hooks
+        self.count_tokens = count_tokens
         self.starts = starts
         self.framework = framework
 
@@ -165,6 +179,17 @@ class Callbacks:
             return run
 
         return [runner(number) for number in range(len(self.hooks))]
+
+    def for_counter(self) -> Callable[[list[_native.ClipInfo]], int] | None:
+        own = weakref.proxy(self)
+
+        def count(clips: list[_native.ClipInfo]) -> int:
+            tokens = own.count_tokens([clip_info(clip) for clip in clips])
+            if not hasattr(tokens, "__index__") or tokens < 0:
+                raise TypeError(f"it must return a whole number of 0 or more, not {tokens!r:.100}")
+            return operator.index(tokens)
+
+        return None if self.count_tokens is None else count
 
     def for_sampler(self) -> Callable[[dict[str, Any]], list[float]]:
         own = weakref.proxy(self)

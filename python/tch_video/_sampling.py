@@ -144,6 +144,11 @@ class Sampler(Spelled):
         return spelled_as(Sampler, {"tiled": {}})
 
     @staticmethod
+    def streaming() -> Sampler:
+        """Each row of a batch follows one video through consecutive clips, from the one that `is_first` to its end."""
+        return spelled_as(Sampler, "streaming")
+
+    @staticmethod
     def custom(starts: Callable[[SamplerInput], Iterable[float]], clips_per_video: int | None = None) -> Sampler:
         """`starts` gives each clip's start in seconds. Their number must not depend on the seed."""
         sampler = spelled_as(Sampler, {"custom": {"clips_per_video": clips_per_video}})

@@ -15,6 +15,9 @@ class View(Spelled):
 
     `video` shows the entry's video of that name. With `own_moment`, the sampler chooses its place anew.
     `same_choices_as` takes the very geometry of an earlier view.
+
+    `labels_for` makes it the masks or the depth of an earlier view, with that one's frames and geometry and with values
+    as they are stored. `ignore_value` stands where there are none: by default -100, 255 for `uint8`, and 0 for depth.
     """
 
     @suggesting
@@ -27,6 +30,8 @@ class View(Spelled):
         video: str | None = None,
         own_moment: bool = False,
         same_choices_as: str | None = None,
+        labels_for: str | None = None,
+        ignore_value: float | None = None,
     ) -> None:
         self._spelling = given(
             name=name,
@@ -35,6 +40,8 @@ class View(Spelled):
             video=video,
             own_moment=own_moment or None,
             same_choices_as=same_choices_as,
+            labels_for=labels_for,
+            ignore_value=ignore_value,
         )
 
     @property
@@ -107,6 +114,17 @@ class Masking(Spelled):
     def patch(self, frames: int, side: int) -> Masking:
         """The size of a patch. The default is 2 frames of 16 x 16 pixels."""
         return spelled_as(Masking, self._spelling | {"patch": [frames, side]})
+
+
+class LogMel(Spelled):
+    """Whisper's spectrogram, with this many mel bins, from windows of `window` samples that are `hop` samples apart.
+
+    With `padded_to`, silence follows the audio up to that many seconds.
+    """
+
+    @suggesting
+    def __init__(self, bins: int, window: int, hop: int, *, padded_to: float | None = None) -> None:
+        self._spelling = given(bins=bins, window=window, hop=hop, padded_to=padded_to)
 
 
 class ClipCache(Spelled):

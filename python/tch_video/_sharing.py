@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any, Literal
 
 from ._arguments import no_such, plain
@@ -33,7 +34,7 @@ class Sharing:
             return self._rank
         return Rank(self._rank.index * worker.num_workers + worker.id, self._rank.world_size * worker.num_workers)
 
-    def check_loop(self, dataset: object) -> None:
+    def check_loop(self, dataset: object, is_streaming: Callable[[], bool]) -> None:
         """Objects if other processes would go through the same batches, and nothing says that they should."""
         worker = _worker()
         has_own_rank = self._is_stated and not self._follows_group and self._maker == os.getpid()
@@ -41,6 +42,11 @@ class Sharing:
             raise InvalidArgumentError(
                 f"each of the DataLoader's {worker.num_workers} workers would give the same batches: give the "
                 "DataLoader the ClipDataset itself, or make one in each worker with a rank of its own"
+            )
+        if worker is not None and worker.num_workers > 1 and is_streaming():
+            raise InvalidArgumentError(
+                f"the DataLoader's {worker.num_workers} workers would take turns, so that no row of a stream went on "
+                "in the next batch: loop over the ClipDataset itself, which has its own threads"
             )
         if not self._is_stated and (group := _rank_in_group()) and group.world_size > 1:
             warnings.warn(

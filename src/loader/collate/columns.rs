@@ -1,7 +1,7 @@
 //! Joins the arrays that a batch's samples have for one output, and pads those that are shorter.
 
 use super::shaped;
-use crate::base::array::{Array, Dtype, Filling, Heap};
+use crate::base::array::{Allocator, Array, Dtype, Filling, Heap};
 use crate::base::error::{Error, Result};
 use crate::config::{OutputName, Settings};
 use crate::loader::clip_info::ClipInfo;
@@ -73,7 +73,8 @@ impl Column<'_> {
     }
 
     /// A field or a hook's tensor, with its mask.
-    pub fn tensor(self, settings: &Settings, name: &str) -> Result<(Array, Option<Array>)> {
+    pub fn tensor(mut self, settings: &Settings, name: &str) -> Result<(Array, Option<Array>)> {
+        self.shape_empty_lists()?;
         let first = self.rows[0].shape();
         let differs_only_in_length = |row: usize| self.rows[row].shape().get(1..) == first.get(1..);
         self.check_alike(
@@ -111,6 +112,16 @@ impl Column<'_> {
             mask.extend((0..frames).map(|frame| frame < spectrograph.frames_within(len as usize)));
         }
         Ok((whole, Some(shaped(&mask, &[self.rows.len(), frames])?)))
+    }
+
+    /// An empty list does not tell the type or the shape of its items, so it takes those of the other rows.
+    fn shape_empty_lists(&mut self) -> Result<()> {
+        let Some(model) = self.rows.iter().find(|row| row.shape() != [0]).cloned() else { return Ok(()) };
+        let shape = [&[0], model.shape().get(1..).unwrap_or_default()].concat();
+        for row in self.rows.iter_mut().filter(|row| row.shape() == [0]) {
+            *row = Heap.allocate(&shape, model.dtype())?;
+        }
+        Ok(())
     }
 
     fn stacked(self, shape: &[usize], filling: Filling) -> Result<Array> {
