@@ -212,3 +212,13 @@ fn a_request_is_put_in_a_bucket_by_its_own_crop_and_frames() {
     assert_eq!(batches[1].clips[0].geometry.crop()[2], 40.0);
     assert_eq!([0, 1].map(|row| frame_numbers(&batches[2].video.get(row))), [[5], [10]]);
 }
+
+#[test]
+fn a_bucket_whose_numbers_are_swapped_is_refused() {
+    for swapped in [Bucket::new(256, 17, 4), Bucket::new(224, 16, 8), Bucket::new(16, 4, 256), Bucket::new(64, 1, 2)] {
+        assert_refused(of_entries(plain_entries(1)).buckets([swapped]), "swapped");
+    }
+    for meant in [Bucket::new(17, 256, 4), Bucket::new(128, 64, 1), Bucket::new(1, 32, 512), Bucket::new(256, 112, 1)] {
+        of_entries(plain_entries(1)).buckets([meant]).resolve().unwrap();
+    }
+}

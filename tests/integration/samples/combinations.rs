@@ -9,12 +9,12 @@ use tch_video::{Bucket, ClipRequest, LabeledSegment, Layout, MixUp, ResumeState}
 use super::*;
 
 const ENTRIES: usize = 7;
-const FRAMES: usize = 30;
+pub const FRAMES: usize = 30;
 const STRIDE: usize = 2;
 const AUDIO_SAMPLES: i64 = 1600;
 
 /// Red, green and blue tell a pixel's x, y and frame, and the sound tells the time.
-fn telling_video(path: PathBuf, [width, height]: [usize; 2]) -> PathBuf {
+pub fn telling_video(path: PathBuf, [width, height]: [usize; 2]) -> PathBuf {
     let pixel = |n: usize| [3 * (n % width), 3 * (n / width % height), 8 * (n / width / height)].map(|it| it as u8);
     let raw = path.with_extension("raw");
     std::fs::write(&raw, (0..width * height * FRAMES).flat_map(pixel).collect::<Vec<u8>>()).unwrap();
@@ -267,11 +267,7 @@ fn features_that_are_drawn_at_random_give_what_a_naive_loader_does() {
     for seed in 0..60 {
         let features = Features::draw(seed);
         let builder = features.builder(&videos, &folder.path().join(seed.to_string())).seed(seed);
-        let datasets = |ranks| {
-            (0..ranks)
-                .map(|rank| builder.clone().rank(Rank::new(rank, ranks).unwrap()).build().unwrap())
-                .collect::<Vec<_>>()
-        };
+        let datasets = |ranks| of_ranks(&builder, ranks);
         let mut taken = Vec::new();
         let mut unbroken = Vec::new();
         let mut saved = String::new();

@@ -78,16 +78,28 @@ fn a_hook_may_change_the_kind_of_label_for_all_clips() {
 }
 
 #[test]
-fn tensors_that_cannot_be_stacked_are_named() {
-    let inserting = |name: fn(usize) -> &'static str| {
-        of_entries(plain_entries(2)).batch_size(2).hook(move |sample| {
+fn tensors_of_differing_lengths_are_padded_and_those_that_cannot_be_stacked_are_named() {
+    let inserting = |name: fn(usize) -> &'static str, shape: [i64; 2]| {
+        of_entries(plain_entries(3)).mode(Mode::Evaluation).batch_size(3).hook(move |sample| {
             let video = sample.info.video_id;
-            sample.insert(name(video), Tensor::from_slice(&vec![0; 1 + video]));
+            sample.insert(name(video), Tensor::from_slice(&vec![7; 2 * [1, 0, 2][video]]).reshape(shape));
             Ok(())
         })
     };
-    assert_refused(inserting(|_| "tokens"), "tokens");
-    assert_refused(inserting(|video| ["a", "b"][video]), "the same tensors");
+    let batch = load(&inserting(|_| "tokens", [-1, 2])).remove(0);
+    assert_eq!(batch.tensor("tokens").unwrap().size(), [3, 2, 2]);
+    assert_eq!(values(batch.tensor("tokens").unwrap()), [7, 7, 0, 0, 0, 0, 0, 0, 7, 7, 7, 7].map(f64::from));
+    assert_eq!(values(batch.tensor_mask("tokens").unwrap()), [1, 0, 0, 0, 1, 1].map(f64::from));
+    assert_refused(inserting(|_| "tokens", [2, -1]), "only the first dimension is padded");
+    assert_refused(inserting(|video| ["a", "b", "a"][video], [-1, 2]), "the same tensors");
+}
+
+#[test]
+fn a_field_that_is_not_collated_is_named_with_the_setting_that_would() {
+    let builder = of_entries([Entry::new(corpus(PLAIN)).with_field("pose", [1.0, 2.0])]);
+    let error = load(&builder)[0].tensor("pose").unwrap_err();
+    assert!(error.message().contains("collate_fields"), "{error}");
+    assert_refused(builder.hook(|sample| Ok(sample.tensor("pose").map(drop)?)), "collate_fields");
 }
 
 #[test]

@@ -6,10 +6,14 @@ mod combinations;
 mod fields;
 mod geometry;
 mod hooks;
+mod keypoints;
+mod labels;
 mod mixing;
 mod recipes;
 mod sound;
+mod streams;
 mod time;
+mod tokens;
 mod views;
 
 use tch_video::tch::{Kind, Tensor};
@@ -64,6 +68,10 @@ fn clips(batches: &[Batch]) -> Vec<&ClipInfo> {
     batches.iter().flat_map(|batch| &batch.clips).collect()
 }
 
+fn of_ranks(builder: &ClipDatasetBuilder, ranks: usize) -> Vec<ClipDataset> {
+    (0..ranks).map(|rank| builder.clone().rank(Rank::new(rank, ranks).unwrap()).build().unwrap()).collect()
+}
+
 #[track_caller]
 fn assert_same(got: &[Batch], expected: &[Batch], tolerance: f64) {
     assert_eq!(got.len(), expected.len());
@@ -72,7 +80,12 @@ fn assert_same(got: &[Batch], expected: &[Batch], tolerance: f64) {
         for (got, expected) in views.chain([(got, expected)]) {
             assert_eq!((&got.clips, &got.soft_labels), (&expected.clips, &expected.soft_labels));
             assert!(got.masks.iter().map(|it| &it.hidden).eq(expected.masks.iter().map(|it| &it.hidden)));
-            assert!(difference(&got.video, &expected.video).1 <= tolerance, "{:?}", got.clips);
+            assert_eq!((&got.audio, &got.grid_thw), (&expected.audio, &expected.grid_thw));
+            assert!(got.tensors().eq(expected.tensors()) && got.videos.len() == expected.videos.len());
+            for (own, other) in got.videos.iter().zip(&expected.videos).chain([(&got.video, &expected.video)]) {
+                assert_eq!(own.size(), other.size());
+                assert!(own.numel() == 0 || difference(own, other).1 <= tolerance, "{:?}", got.clips);
+            }
         }
     }
 }
