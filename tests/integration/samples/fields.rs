@@ -28,7 +28,8 @@ fn fields_arrive_with_their_clips_and_numbers_are_collated() {
         assert_eq!(values(&action.get(row)), [number as f64, 0.5, 1.0, 2.0]);
         assert!(votes.double_value(&[row]) == number as f64 || number == 2 && votes.double_value(&[row]).is_nan());
     }
-    assert!(batch.tensor("caption").unwrap_err().to_string().contains("votes"));
+    assert!(batch.tensor("caption").unwrap_err().to_string().contains("collate_fields"));
+    assert!(batch.tensor("vote").unwrap_err().to_string().contains("votes"));
     assert_eq!(
         values(
             load(&of_toml("collate_fields = [\"weight\"]\nshuffle = false\ntransform = [{ resize = 2 }]"))[0]

@@ -114,7 +114,7 @@ fn a_stream_that_goes_on_among_other_ranks_starts_with_a_first_clip() {
         batches.extend(rest);
     }
     let own = clips(&batches).into_iter().filter(|clip| !clip.is_repeat).count();
-    assert_eq!(own, PARTS.iter().map(|(_, count)| count.div_ceil(4)).sum());
+    assert_eq!(own, PARTS.iter().map(|(_, count)| count.div_ceil(4)).sum::<usize>());
 }
 
 #[test]
