@@ -27,8 +27,9 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let folder = scratch.path();
 
-    let few = clip_among_long_videos(folder, 32, files)?;
-    let many = clip_among_long_videos(folder, files, files)?;
+    let clips = files.max(320);
+    let few = clip_among_long_videos(folder, 32, clips)?;
+    let many = clip_among_long_videos(folder, files, clips)?;
     println!("long videos\t{few:.2} ms a clip with 32, {many:.2} ms with {files}\tratio {:.2}", many / few);
     println!("peak memory\t{} MB", peak_kilobytes()? / 1000);
 

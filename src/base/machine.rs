@@ -39,6 +39,30 @@ pub(crate) fn thread_cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+/// How often this thread has left its core.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Switches {
+    pub to_wait: libc::c_long,
+    pub for_another_thread: libc::c_long,
+}
+
+impl Switches {
+    /// None, where the system does not count them for a thread.
+    pub fn so_far() -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            let mut usage = MaybeUninit::<libc::rusage>::uninit();
+            // SAFETY: the call only writes to `usage`.
+            if unsafe { libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) } == 0 {
+                // SAFETY: it has succeeded, and so has filled it.
+                let usage = unsafe { usage.assume_init() };
+                return Self { to_wait: usage.ru_nvcsw, for_another_thread: usage.ru_nivcsw };
+            }
+        }
+        Self::default()
+    }
+}
+
 fn memory_limit(root: &Path) -> Option<u64> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
     let machine = read(Path::new("proc/meminfo"));

@@ -121,7 +121,7 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
         deadline: deadline(&config)?,
         checks_files: config.check_files.unwrap_or(catalog.len().saturating_mul(rank.world_size()) <= 1_000_000),
         workers,
-        fetchers: if catalog.is_remote() { (workers * 16).min(256) } else { 0 },
+        fetchers: (workers * 16).min(256),
         prefetch: config.prefetch.map_or(Amount::ByPass, Amount::Fixed),
         memory_budget: match config.memory_budget {
             Some(size) => size.0,

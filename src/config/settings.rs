@@ -74,7 +74,7 @@ pub struct Settings {
     pub(crate) checks_files: bool,
 
     pub(crate) workers: usize,
-    /// For remote catalogs: threads that only wait for the network.
+    /// Threads that only wait for slow storage. They start when there is such.
     pub(crate) fetchers: usize,
     pub(crate) prefetch: Amount,
     pub(crate) memory_budget: u64,

@@ -26,7 +26,7 @@ pub(super) struct DatasetCore {
     pub timetable: Arc<Timetable>,
     pub worker: Arc<Worker>,
     pub workers: Pool,
-    pub fetchers: Option<Pool>,
+    pub fetchers: Pool,
     pub window: Window,
     pub allocator: Arc<dyn Allocator>,
     pub memory: Arc<MemoryBudget>,
@@ -34,6 +34,7 @@ pub(super) struct DatasetCore {
     pub clip_count: usize,
     pub batch_count: usize,
     pub missing: Vec<usize>,
+    has_remote_videos: bool,
 }
 
 impl DatasetCore {
@@ -49,7 +50,10 @@ impl DatasetCore {
         settings.read.cache_folder.as_deref().map(decode::create_cache_folder).transpose()?;
         let missing = missing_entries(&settings)?;
         let readers = Readers::new(settings.read.clone());
-        let (measures, unread) = Measures::take(&settings, &readers, &counter)?;
+        let has_remote_videos = settings.catalog.is_remote();
+        readers.probe(&settings.catalog.source(0));
+        let openers = if has_remote_videos || readers.are_files_slow() { settings.fetchers } else { 0 };
+        let (measures, unread) = Measures::take(&settings, &readers, &counter, openers.max(settings.workers))?;
         if let Some(buckets) = measures.buckets.clone() {
             bucketing::check_left_out(&settings, &Bucketing(buckets), &missing)?;
         }
@@ -77,19 +81,19 @@ impl DatasetCore {
         let arrays = outputs * if is_ragged { 1 + schedule.smallest_batch() } else { 1 }
             + usize::from(settings.spectrograph.is_some());
         // The consumer holds a batch or two beside those that are loaded ahead.
-        let recycler =
-            || Arc::new(Recycler::new(window.most_batches.saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
+        let recycler = || Arc::new(Recycler::new(window.widest().saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
         let allocator = allocator.unwrap_or_else(recycler);
         let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &settings, schedule));
         Ok(Self {
             workers: Pool::new("tch-video", settings.workers),
-            fetchers: (settings.fetchers > 0).then(|| Pool::new("tch-video-fetch", settings.fetchers)),
+            fetchers: Pool::new("tch-video-fetch", settings.fetchers),
             window,
             memory: MemoryBudget::new(&settings, schedule, &*allocator),
             allocator,
             clip_count,
             batch_count,
             missing,
+            has_remote_videos,
             worker: Arc::new(Worker {
                 settings: settings.clone(),
                 readers,
@@ -102,6 +106,11 @@ impl DatasetCore {
             timetable: Arc::new(timetable),
             settings,
         })
+    }
+
+    /// The most batches that are loaded ahead at present, memory permitting.
+    pub fn batches_ahead(&self) -> usize {
+        self.window.batches(self.has_remote_videos || self.worker.readers.are_files_slow())
     }
 }
 

@@ -139,7 +139,7 @@ impl<T: Framework> EpochOf<T> {
     }
 
     fn load_ahead(&mut self, feed: &mut Feed) -> Result<()> {
-        let mut spare_batches = feed.start_jobs(self.core.window.batches(), true)?;
+        let mut spare_batches = feed.start_jobs(self.core.batches_ahead(), true)?;
         if let Some((upcoming, batches)) = self.upcoming.upgrade().zip(spare_batches) {
             spare_batches = lock(&upcoming).load_after(feed, batches, &self.core)?;
         }

@@ -212,13 +212,12 @@ impl Feed {
         let ids: Vec<_> = places.iter().filter_map(|place| place.pending).filter(|id| !id.is_substitute).collect();
         let worker = self.core.worker.clone();
         let mut fetch = None;
-        if let Some(fetchers) = &self.core.fetchers
-            && stream.is_none()
-            && ids.first().is_some_and(|id| self.core.settings.catalog.source(id.entry).is_remote())
-        {
+        let is_slow = |id: &SampleId| worker.readers.is_slow(&self.core.settings.catalog.source(id.entry));
+        // A stream has its own reader, which reads ahead in order.
+        if stream.is_none() && ids.first().is_some_and(is_slow) {
             let worker = worker.clone();
             let epoch = self.context.clone();
-            fetch = Some(fetchers.start(priority, move |context| worker.fetch(&ids, &epoch, context))?);
+            fetch = Some(self.core.fetchers.start(priority, move |context| worker.fetch(&ids, &epoch, context))?);
         }
         let lane = stream.as_ref().map(|stream| Arc::as_ptr(stream).addr());
         let job = Arc::new(Job::new(places, self.context.clone(), stream));

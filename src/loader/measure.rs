@@ -63,11 +63,12 @@ impl Measure {
 }
 
 impl Measures {
-    /// With the error of each entry that is unread.
+    /// With the error of each entry that is unread. Files are opened by this many `threads`.
     pub fn take(
         settings: &Settings,
         readers: &Readers,
         counter: &TokenCounter,
+        threads: usize,
     ) -> Result<(Self, BTreeMap<usize, Error>)> {
         let has_buckets = !settings.buckets.is_empty();
         let counts_clips = settings.sampler.clips_per_video().is_none();
@@ -93,7 +94,7 @@ impl Measures {
 
         let needs_file = |it: &Measure| it.bucket.is_none() || it.clips.is_none() || it.tokens.is_none();
         let to_open: Vec<usize> = (0..len).filter(|&entry| needs_file(&measured[entry])).collect();
-        let opened = parallel::map(to_open.len(), settings.workers.max(settings.fetchers), |nth| {
+        let opened = parallel::map(to_open.len(), threads, |nth| {
             let entry = to_open[nth];
             let mut measure = measured[entry];
             let complete = |cameras: &[Camera]| measure.complete(Planner { settings, cameras }, counter, entry);

@@ -154,20 +154,24 @@ impl Readers {
         }
     }
 
-    /// Whether this video is better read ahead of its worker: it is remote, or local files have lately been slow.
-    pub fn is_slow(&self, source: &Source) -> bool {
-        source.is_remote() || self.settings.latency.is_high() && source.container_path().is_some()
+    /// Whether calls on local files have lately had to wait, as on a network file system.
+    pub fn are_files_slow(&self) -> bool {
+        self.settings.latency.is_high()
     }
 
-    /// As [`is_slow`](Self::is_slow), before any file has been read.
-    pub fn probe(&self, source: &Source) -> bool {
+    /// Whether this video is better read ahead of its worker.
+    pub fn is_slow(&self, source: &Source) -> bool {
+        source.is_remote() || self.are_files_slow() && source.container_path().is_some()
+    }
+
+    /// Finds out from one file whether they [are slow](Self::are_files_slow), before any is read.
+    pub fn probe(&self, source: &Source) {
         if let Some(file) = source.container_path().map(Source::from) {
             // A failure shows when the video is loaded.
             let open = || drop(self.settings.latency.time(|| file.open()));
             open();
             open();
         }
-        self.is_slow(source)
     }
 
     /// It reads nothing if the video's index is known.

@@ -68,6 +68,11 @@ impl SampleVideos {
         shown.map(move |(video, views)| (video, PassPlanner { planner, views }))
     }
 
+    /// See [`OpenVideo::close`].
+    pub fn close(&mut self) -> Result<()> {
+        self.videos.iter_mut().try_for_each(|(video, _)| video.close())
+    }
+
     pub fn into_videos(self) -> impl Iterator<Item = OpenVideo> {
         self.videos.into_iter().map(|(video, _)| video)
     }

@@ -67,7 +67,7 @@ impl Worker {
         samples.div_ceil(self.settings.samples_per_clip()) as u32
     }
 
-    /// Opens remote videos and fetches what these samples need, ahead of the worker that decodes them.
+    /// Opens videos on slow storage and fetches what these samples need, ahead of the worker that decodes them.
     pub fn fetch(&self, ids: &[SampleId], epoch: &EpochContext, context: &TaskContext) -> Result<SampleVideos> {
         context.within(self.settings.deadline.saturating_mul(self.clips_among(ids.len())), || {
             let mut videos = self.open(ids[0].entry, &epoch.timetable, epoch.start)?;
@@ -81,7 +81,7 @@ impl Worker {
                     render::warm(self.readers.reader(video)?, lacking.iter(), Vec::new())?;
                 }
             }
-            Ok(videos)
+            videos.close().map(|()| videos)
         })
     }
 

@@ -113,7 +113,7 @@ pub(crate) fn read_sound(reader: &mut Reader, excerpt: &Excerpt) -> Result<Optio
     reader.audio(excerpt.samples.clone(), excerpt.rate, excerpt.channels.unwrap_or(1))
 }
 
-/// Fetches what a remote video needs for these contents, and for some more frames.
+/// Fetches what a video on slow storage needs for these contents, and for some more frames.
 pub(crate) fn warm<'a>(
     reader: &mut Reader,
     contents: impl Iterator<Item = &'a Content>,

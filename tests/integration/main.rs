@@ -23,6 +23,8 @@ mod launchers;
 #[cfg(feature = "parquet")]
 mod lerobot;
 mod losses;
+#[cfg(target_os = "linux")]
+mod network_files;
 mod parquet;
 mod prepare;
 mod preview;

@@ -15,7 +15,7 @@ const LARGEST_PIECE: usize = 512 << 10;
 /// Readers look this far past the packets that they want, and a read that starts so near the last goes on from it.
 const NEAR: u64 = 64 << 10;
 const MOST_WARM: u64 = 16 << 20;
-/// Where calls are slow, a file up to this size is one piece, which serves its scan and its clip.
+/// A file up to this size is one piece where calls are slow, and for a scan, which begins at its start.
 const SMALL_FILE: u64 = 2 << 20;
 
 struct Buffered {
@@ -83,7 +83,7 @@ impl Buffered {
 
     /// What to read for these bytes. Pieces double for as long as reading goes on in order.
     fn range_around(&self, offset: u64, wanted: usize, latest: &Piece) -> Range<u64> {
-        if self.stamp.len <= SMALL_FILE && self.latency.is_high() {
+        if self.stamp.len <= SMALL_FILE && (offset == 0 || self.latency.is_high()) {
             return 0..self.stamp.len;
         }
         let goes_on = offset.checked_sub(latest.end()).is_some_and(|gap| gap <= NEAR);
