@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use tch_video::{
-    Bucket, Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, KINETICS, Label, Masking, MixUp, Rank,
-    Stats, Tolerance, Transform, View,
+    Bucket, Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, Frames, KINETICS, Label, LogMel, Masking,
+    MixUp, PixelBudget, Rank, Sampler, Stats, Tolerance, Transform, View,
 };
 
 use self::support::{process_cpu_time, thread_cpu_time};
@@ -31,6 +31,21 @@ const FEATURES: &[Feature] = &[
     ("audio", |bench| Ok(bench.usual()?.audio(2.0, 16_000))),
     ("views", |bench| Ok(bench.usual()?.views([View::new("query"), View::new("key")]))),
     ("lengths", |bench| Ok(bench.usual()?.frames(Frames::video_llm(1.0, 4, 16)))),
+    ("buckets", |bench| {
+        Ok(bench.of_videos(bench.clips, |entry| entry)?.buckets([Bucket::new(17, 224, 8), Bucket::new(9, 224, 16)]))
+    }),
+    ("labels", Bench::labels),
+    ("keypoints", |bench| {
+        Ok(bench.with_entries(|it| it.with_field("pose", [[90.0, 80.0]; 17]))?.keypoints("pose", []))
+    }),
+    ("tokens", Bench::tokens),
+    ("patches", |bench| Ok(bench.tokens()?.patches(14, 2, 2))),
+    ("log-mel", |bench| Ok(bench.usual()?.clip_audio(16_000).log_mel(LogMel::new(80, 400, 160)))),
+    #[cfg(feature = "parquet")]
+    ("robots", Bench::robots),
+    ("streams", |bench| {
+        Ok(for_classifying(bench.of_videos(bench.clips / 3, |entry| entry)?).sampler(Sampler::streaming()))
+    }),
 ];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -67,7 +82,7 @@ struct Arguments {
     #[arg(long, default_value_t = 6)]
     epochs: u64,
     /// Of the catalog in `start`
-    #[arg(long, default_value_t = 1_000_000)]
+    #[arg(long, default_value_t = 10_000_000)]
     entries: usize,
     /// Cargo passes this
     #[arg(long, hide = true)]
@@ -120,11 +135,40 @@ impl Bench {
 
     /// The usual training job, on entries that have been added to.
     fn with_entries(&self, add_to: impl Fn(Entry) -> Entry) -> Result<ClipDatasetBuilder> {
-        let rows = self.videos.iter().cycle().take(self.clips).zip(0..);
+        self.of_videos(self.clips, add_to).map(for_classifying)
+    }
+
+    fn of_videos(&self, count: usize, add_to: impl Fn(Entry) -> Entry) -> Result<ClipDatasetBuilder> {
+        let rows = self.videos.iter().cycle().take(count.max(1)).zip(0..);
         let entries = rows.map(|(video, row)| add_to(Entry::new(video).with_label(Label::Class(row % 2))));
-        Ok(ClipDataset::builder(Catalog::from_entries(entries)?)
-            .frames(Frames::strided(16, 4))
-            .transform(Transform::new().random_resized_crop(224).random_flip(0.5).normalize(KINETICS))
+        Ok(ClipDataset::builder(Catalog::from_entries(entries)?).failure_budget(Tolerance::Strict))
+    }
+
+    /// Of a generated video, since the masks must fit it.
+    fn labels(&self) -> Result<ClipDatasetBuilder> {
+        let masks = support::generated("masks.mkv", "-f lavfi -i testsrc2=s=340x256:r=30:d=3 -pix_fmt gray -c:v png")?;
+        let entry = Entry::new(support::footage("340x256", 3)?).with_video("mask", masks, 0.0);
+        Ok(for_classifying(ClipDataset::builder(Catalog::from_entries(vec![entry; self.clips])?))
+            .views([View::new("rgb"), View::new("mask").labels_for("rgb")])
+            .failure_budget(Tolerance::Strict))
+    }
+
+    /// About eight clips fit the budget.
+    fn tokens(&self) -> Result<ClipDatasetBuilder> {
+        let transform = Transform::new().pixel_budget(PixelBudget::new(28, 50_176..=100_352)).normalize(KINETICS);
+        let builder = self.of_videos(self.clips, |entry| entry)?;
+        Ok(builder.frames(Frames::video_llm(1.0, 4, 16)).transform(transform).token_budget(4800))
+    }
+
+    /// The tests' three cameras, at the size that robots record.
+    #[cfg(feature = "parquet")]
+    fn robots(&self) -> Result<ClipDatasetBuilder> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lerobot/v3.0");
+        let rows = Catalog::from_lerobot(folder, &tch_video::LeRobotOptions::new())?;
+        Ok(ClipDataset::builder(Catalog::concat(vec![&rows; self.clips.div_ceil(rows.len())])?)
+            .mode(tch_video::Mode::Training)
+            .transform(Transform::new().resize((640, 480)).normalize(KINETICS))
+            .normalize_fields(["observation.state", "action"].map(|name| (name, tch_video::Scaling::MeanStd)))
             .batch_size(8)
             .failure_budget(Tolerance::Strict))
     }
@@ -154,7 +198,12 @@ impl Bench {
         for (name, builder) in FEATURES.iter().filter(|(name, _)| only.is_empty() || only.iter().any(|it| it == name)) {
             let cost = self.measure(&self.warmed(builder(self)?)?, self.arguments.epochs)?;
             let share = cost.consumer_cpu.div_duration_f64(cost.cpu);
-            println!("serial\t{name}\t{:.2}% of CPU time, which allows {:.0} cores", 100.0 * share, 1.0 / share);
+            let for_a_clip = cost.consumer_cpu.as_secs_f64() * 1e6 / cost.stats.clips as f64;
+            println!(
+                "serial\t{name}\t{:.2}% of CPU time, {for_a_clip:.0} µs a clip, which allows {:.0} cores",
+                100.0 * share,
+                1.0 / share
+            );
         }
         Ok(())
     }
@@ -265,6 +314,11 @@ impl Cost {
     fn rate(&self) -> f64 {
         self.stats.clips as f64 / self.wall.as_secs_f64()
     }
+}
+
+fn for_classifying(builder: ClipDatasetBuilder) -> ClipDatasetBuilder {
+    let transform = Transform::new().random_resized_crop(224).random_flip(0.5).normalize(KINETICS);
+    builder.frames(Frames::strided(16, 4)).transform(transform).batch_size(8)
 }
 
 fn cores() -> usize {

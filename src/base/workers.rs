@@ -2,8 +2,10 @@
 //!
 //! A thread that blocks for good cannot be stopped. Its task is written off, and the pool starts new threads.
 
-use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -13,6 +15,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt::{Cancel, Scope};
 use crate::base::parallel::lock;
+use crate::base::shared_lock::lock_shared;
 
 /// How long past its deadline a task may take to notice, before it counts as stuck.
 const GRACE: Duration = Duration::from_secs(5);
@@ -27,17 +30,22 @@ struct SharedPool {
     threads: Mutex<Option<rayon::ThreadPool>>,
     /// Ours and not rayon's, so that waiting tasks can move to new threads.
     queue: Arc<Mutex<Queue>>,
+    tasks_so_far: AtomicI64,
     /// Tells that a thread has run out of work.
     idling: (Sender<()>, Receiver<()>),
 }
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<(Arc<TaskContext>, Task)>,
+    ready: Waiting,
+    /// For each lane with a task that is ready or running: those that wait for that one.
+    held_up: HashMap<usize, Waiting>,
     running: Vec<Arc<TaskContext>>,
 }
 
 type Task = Box<dyn FnOnce(&TaskContext) + Send>;
+/// By their turns.
+type Waiting = BTreeMap<i64, (Arc<TaskContext>, Task)>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Priority {
@@ -48,6 +56,8 @@ pub(crate) enum Priority {
 
 /// What a running task shares with its pool.
 pub(crate) struct TaskContext {
+    /// The lowest goes first.
+    turn: i64,
     lane: Option<usize>,
     cancel: Cancel,
     stuck_after: Mutex<Option<Instant>>,
@@ -66,13 +76,20 @@ pub(crate) struct Ticket<T> {
 impl Pool {
     pub fn new(name: &'static str, size: usize) -> Self {
         let idling = crossbeam_channel::bounded(1);
-        Self(Arc::new(SharedPool { name, size, threads: Mutex::default(), queue: Arc::default(), idling }))
+        Self(Arc::new(SharedPool {
+            name,
+            size,
+            threads: Mutex::default(),
+            queue: Arc::default(),
+            tasks_so_far: 0.into(),
+            idling,
+        }))
     }
 
-    /// Whether it has fewer tasks than threads.
+    /// Whether it has fewer tasks that can run than threads.
     pub fn has_idle_threads(&self) -> bool {
         let queue = lock(&self.0.queue);
-        queue.waiting.len() + queue.running.len() < self.0.size
+        queue.ready.len() + queue.running.len() < self.0.size
     }
 
     pub fn start<T: Send + 'static>(
@@ -93,19 +110,18 @@ impl Pool {
         // Room for the result, so that a worker never waits for the consumer.
         let (sender, result) = crossbeam_channel::bounded(1);
         let (write_off, written_off) = crossbeam_channel::bounded(1);
+        let number = self.0.tasks_so_far.fetch_add(1, Ordering::Relaxed);
+        let turn = if priority == Priority::First { -number } else { number };
         let context =
-            Arc::new(TaskContext { lane, cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
+            Arc::new(TaskContext { turn, lane, cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
         let task: Task = Box::new(move |context| {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(context)));
             // Nobody may be listening any more.
             let _ = sender.send(outcome.map_err(|payload| Error::panicked("a worker", &*payload)));
         });
-        match priority {
-            Priority::InTurn => lock(&self.0.queue).waiting.push_back((context.clone(), task)),
-            Priority::First => lock(&self.0.queue).waiting.push_front((context.clone(), task)),
-        }
+        let is_ready = lock(&self.0.queue).add(context.clone(), task);
         let ticket = Ticket { pool: self.clone(), context, result, written_off };
-        self.wake(1)?;
+        self.wake(is_ready.into())?;
         Ok(ticket)
     }
 
@@ -138,33 +154,71 @@ impl Pool {
             return Ok(());
         }
         for context in stuck {
+            queue.free_lane_of(&context);
             context.cancel.set();
             let _ = context.write_off.try_send(());
         }
         // rayon cannot add a thread. The old ones end as they run out of work.
         lock(&self.0.threads).take();
-        self.wake(queue.waiting.len())
+        self.wake(queue.ready.len())
     }
 }
 
 impl Queue {
+    /// Returns whether the task is ready, and so needs a thread to be woken.
+    fn add(&mut self, context: Arc<TaskContext>, task: Task) -> bool {
+        if let Some(lane) = context.lane {
+            match self.held_up.entry(lane) {
+                Entry::Occupied(mut held_up) => {
+                    held_up.get_mut().insert(context.turn, (context, task));
+                    return false;
+                }
+                Entry::Vacant(free) => free.insert(Waiting::new()),
+            };
+        }
+        self.ready.insert(context.turn, (context, task));
+        true
+    }
+
     fn take_next(&mut self) -> Option<(Arc<TaskContext>, Task)> {
-        let is_free = |lane: Option<usize>| lane.is_none() || self.running.iter().all(|other| other.lane != lane);
-        let (context, task) = self.waiting.remove(self.waiting.iter().position(|(it, _)| is_free(it.lane))?)?;
+        let (_, (context, task)) = self.ready.pop_first()?;
         self.running.push(context.clone());
         Some((context, task))
+    }
+
+    /// For a task that is neither ready nor running any more. Returns whether another has become ready.
+    fn free_lane_of(&mut self, context: &TaskContext) -> bool {
+        let Some(lane) = context.lane else { return false };
+        let Some((turn, next)) = self.held_up.get_mut(&lane).and_then(Waiting::pop_first) else {
+            self.held_up.remove(&lane);
+            return false;
+        };
+        self.ready.insert(turn, next);
+        true
+    }
+
+    /// `None` if it has started. The thread that was woken for it serves the lane's next task.
+    fn withdraw(&mut self, context: &TaskContext) -> Option<Task> {
+        let ready = self.ready.remove(&context.turn);
+        if ready.is_some() {
+            self.free_lane_of(context);
+        }
+        ready.or_else(|| self.held_up.get_mut(&context.lane?)?.remove(&context.turn)).map(|(_, task)| task)
     }
 }
 
 fn run_next(queue: &Mutex<Queue>, idling: &Sender<()>) {
-    let mut next = lock(queue).take_next();
+    let mut next = lock_shared(queue).take_next();
     while let Some((context, task)) = next {
         task(&context);
-        let mut queue = lock(queue);
-        queue.running.retain(|other| !Arc::ptr_eq(other, &context));
-        // The thread that was woken for the lane's next task may have found it held up, and left.
-        next = context.lane.and_then(|_| queue.take_next());
-        if next.is_none() && queue.waiting.is_empty() {
+        let mut queue = lock_shared(queue);
+        // One that was written off has freed its lane already.
+        let was_running = queue.running.extract_if(.., |other| Arc::ptr_eq(other, &context)).next().is_some();
+        // No thread has been woken for a task that was held up.
+        next = if was_running && queue.free_lane_of(&context) { queue.take_next() } else { None };
+        let is_idle = next.is_none() && queue.ready.is_empty();
+        drop(queue);
+        if is_idle {
             let _ = idling.try_send(());
         }
     }
@@ -219,11 +273,8 @@ impl<T> Ticket<T> {
 
     pub fn cancel(&self) {
         self.context.cancel.set();
-        let mut queue = lock(&self.pool.0.queue);
-        let place = queue.waiting.iter().position(|(context, _)| Arc::ptr_eq(context, &self.context));
-        let unstarted = place.and_then(|place| queue.waiting.remove(place));
+        let unstarted = lock(&self.pool.0.queue).withdraw(&self.context);
         // The task may hold other tickets, so it is dropped without the lock.
-        drop(queue);
         drop(unstarted);
     }
 
@@ -270,8 +321,22 @@ mod tests {
         let _first = pool.start_in_lane(Some(0), Priority::InTurn, move |_| blocked.recv()).unwrap();
         let held_up = [note(0, 1), note(0, 2)];
         note(1, 0).wait().unwrap();
+        assert_eq!(lock(&pool.0.queue).ready.len(), 0);
         release.send(()).unwrap();
         held_up[1].wait().unwrap();
         assert_eq!(*lock(&done), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_lane_goes_on_past_tasks_that_are_cancelled_or_written_off() {
+        let pool = Pool::new("test", 1);
+        let (release, blocked) = crossbeam_channel::bounded::<()>(0);
+        let stuck = pool.start_in_lane(Some(0), Priority::InTurn, move |_| blocked.iter().count()).unwrap();
+        release.send(()).unwrap();
+        let start = |lane: usize| pool.start_in_lane(Some(lane), Priority::InTurn, move |_| lane).unwrap();
+        let [held_up, after_stuck, ready, after_ready] = [0, 0, 1, 1].map(start);
+        drop((held_up, ready));
+        stuck.abandon(Instant::now());
+        assert_eq!([after_stuck, after_ready].map(|ticket| ticket.wait().unwrap()), [Some(0), Some(1)]);
     }
 }

@@ -81,7 +81,8 @@ impl DatasetCore {
         let arrays = outputs * if is_ragged { 1 + schedule.smallest_batch() } else { 1 }
             + usize::from(settings.spectrograph.is_some());
         // The consumer holds a batch or two beside those that are loaded ahead.
-        let recycler = || Arc::new(Recycler::new(window.widest().saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
+        let recycler =
+            || Arc::new(Recycler::new(window.widest().saturating_add(2).saturating_mul(arrays), usize::MAX)) as _;
         let allocator = allocator.unwrap_or_else(recycler);
         let caching = settings.clip_cache.as_ref().map(|cache| Caching::new(cache, &settings, schedule));
         Ok(Self {

@@ -24,11 +24,13 @@ pub(super) struct OpenBatch {
     pub mix: Mix,
     /// By view and name. Each is made when a sample first has that output.
     stacks: Mutex<BTreeMap<(usize, OutputName), Stack>>,
-    /// Each with the sample that was planned for its row.
-    finished: Vec<Mutex<Option<(SampleId, FlatSample<Array>)>>>,
+    finished: Vec<Mutex<Option<Finished>>>,
     unsettled_rows: AtomicUsize,
     collated: Mutex<Option<Collated>>,
 }
+
+/// With the sample that was planned for its row.
+type Finished = (SampleId, FlatSample<Array>);
 
 pub(super) struct Collated {
     /// `None` if all its samples have failed.

@@ -1,11 +1,12 @@
 //! What outlives an epoch: ranges of epochs, shared workers, and the memory budget.
 
 use std::collections::HashSet;
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::ThreadId;
 use std::time::Duration;
 
-use tch_video::{ClipDataset, ClipDatasetBuilder, Frames, Mode, Sampler, Transform};
+use tch_video::{Catalog, ClipDataset, ClipDatasetBuilder, Entry, Frames, Mode, Sampler, Source, Transform};
 
 use crate::dataset::{all, are_same, augmenting};
 use crate::support::*;
@@ -104,5 +105,40 @@ fn the_memory_budget_never_changes_a_batch() {
         for budget in [0, 500_000, 2_000_000] {
             assert!(are_same(&all(builder.clone().memory_budget(budget).build().unwrap().epoch(1)), &expected));
         }
+    }
+}
+
+#[test]
+fn workers_go_on_past_a_slow_clip_as_far_as_the_settings_allow_and_give_the_same_batches() {
+    // In memory, since more is loaded ahead from a disk that is slow.
+    let source = Source::from_bytes("a.mp4", std::fs::read(corpus("no_audio.mp4")).unwrap());
+    // A batch takes 2,400 bytes, and four are loaded ahead at first.
+    let builder = ClipDataset::builder(Catalog::from_entries(vec![Entry::new(source); 60]).unwrap())
+        .shuffle(false)
+        .frames(Frames::strided(1, 1))
+        .transform(Transform::new().random_resized_crop(10))
+        .batch_size(2)
+        .workers(4);
+    let expected = all(builder.clone().workers(1).build().unwrap().epoch(0));
+    for (builder, batches_ahead) in
+        [(builder.clone(), 25), (builder.clone().memory_budget(10 * 2400), 10), (builder.prefetch(5), 5)]
+    {
+        let (tell, heard) = channel();
+        let (release, released) = channel::<()>();
+        let released = Mutex::new(released);
+        let builder = builder.hook(move |sample| {
+            match sample.info.video_id {
+                0 => released.lock().unwrap().iter().for_each(drop),
+                other => tell.send(other)?,
+            }
+            Ok(())
+        });
+        let epoch = builder.build().unwrap().epoch(0);
+        let consumer = std::thread::spawn(move || all(epoch));
+        let next = |_| heard.recv_timeout(Duration::from_secs(60)).expect("the workers have stopped");
+        assert_eq!((1..2 * batches_ahead).map(next).collect::<HashSet<_>>(), (1..2 * batches_ahead).collect());
+        assert_eq!(heard.recv_timeout(Duration::from_millis(150)), Err(RecvTimeoutError::Timeout), "{batches_ahead}");
+        drop(release);
+        assert!(are_same(&consumer.join().unwrap(), &expected));
     }
 }

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tch_video::{
-    Batch, Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, ErrorKind, Frames, Mode, Tolerance,
+    Catalog, ClipCache, ClipDataset, ClipDatasetBuilder, Entry, ErrorKind, Frames, Mode, Sampler, Tolerance,
 };
 
 use self::slow_files::SlowFolder;
-use crate::dataset::all;
+use crate::dataset::{all, are_same};
 use crate::support::*;
 
 const DELAY: Duration = Duration::from_millis(2);
@@ -29,11 +29,6 @@ fn builder(paths: &[PathBuf]) -> ClipDatasetBuilder {
     ClipDataset::builder(catalog).frames(Frames::strided(4, 5)).failure_budget(Tolerance::Strict).workers(2)
 }
 
-fn are_same(ours: &[Batch], theirs: &[Batch]) -> bool {
-    let is_same = |(a, b): (&Batch, &Batch)| a.clips == b.clips && a.video == b.video && a.audio == b.audio;
-    ours.len() == theirs.len() && ours.iter().zip(theirs).all(is_same)
-}
-
 #[test]
 fn a_lone_reader_makes_few_calls_for_many_frames() {
     let folder = SlowFolder::new();
@@ -43,6 +38,34 @@ fn a_lone_reader_makes_few_calls_for_many_frames() {
     assert!(frame_numbers(&clip.video).into_iter().eq(0..75));
     let calls = folder.take_calls();
     assert!(calls.reads == 1 && calls.all <= 8, "{calls:?}");
+}
+
+#[test]
+fn a_small_file_takes_one_read_for_its_index_and_its_clip_or_for_a_whole_stream() {
+    let folder = SlowFolder::new();
+    let clips = builder(&copies(folder.path(), "h264_b_pyramid.mp4", 6)).batch_size(2);
+    let streams = clips.clone().sampler(Sampler::streaming()).mode(Mode::Evaluation);
+    for (builder, delay) in [(&clips, Duration::ZERO), (&clips, DELAY), (&streams, DELAY)] {
+        folder.delay_by(delay);
+        let dataset = builder.clone().build().unwrap();
+        folder.take_calls();
+        assert!(all(dataset.epoch(0)).len() >= 3);
+        let calls = folder.take_calls();
+        assert!(calls.reads == 6 && calls.all <= 6 * 6, "{calls:?} with {delay:?}");
+    }
+}
+
+#[test]
+fn storage_that_turns_slow_during_a_run_is_read_ahead_from_then_on() {
+    let folder = SlowFolder::new();
+    let dataset = builder(&copies(folder.path(), "no_audio.mp4", 6)).build().unwrap();
+    let expected = all(dataset.epoch(1));
+    folder.delay_by(DELAY);
+    all(dataset.epoch(0));
+    folder.take_calls();
+    assert!(are_same(&all(dataset.epoch(1)), &expected));
+    let calls = folder.take_calls();
+    assert!(calls.reads == 6 && calls.by_workers == 0, "{calls:?}");
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Array, Dtype};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::parallel::lock;
 use crate::base::process::{Generation, PerProcess};
+use crate::base::shared_lock::lock_shared;
 
 const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
@@ -148,13 +148,13 @@ impl Allocator for Recycler {
         }
         let fits = |block: &Block| (len..=len.saturating_mul(2)).contains(&block.len);
         let idle = {
-            let mut stock = lock(&self.0.stock);
+            let mut stock = lock_shared(&self.0.stock);
             let tightest = stock.idle.iter().enumerate().rev().filter(|(_, it)| fits(it)).min_by_key(|(_, it)| it.len);
             tightest.map(|(at, _)| at).map(|at| stock.idle.remove(at))
         };
         let is_fresh = idle.is_none();
         let block = idle.map_or_else(|| Block::new(len), Ok)?;
-        let mut stock = lock(&self.0.stock);
+        let mut stock = lock_shared(&self.0.stock);
         stock.lent_bytes += block.len;
         stock.most_lent_bytes = stock.most_lent_bytes.max(stock.lent_bytes);
         let surplus = is_fresh.then(|| stock.take_surplus());
@@ -174,7 +174,7 @@ impl Drop for Loan {
         let Some(shelf) = self.shelf.upgrade().filter(|shelf| shelf.generation == Generation::current()) else {
             return;
         };
-        let mut stock = lock(&shelf.stock);
+        let mut stock = lock_shared(&shelf.stock);
         stock.lent_bytes -= self.block.as_ref().map_or(0, |block| block.len);
         stock.idle.extend(self.block.take());
         let surplus = (stock.idle.len() > shelf.room).then(|| stock.idle.remove(0));

@@ -30,7 +30,8 @@ impl Latency {
         let elapsed = started.elapsed();
         // Copying and unpacking are work, and not waiting.
         let was_idle = elapsed > NOTICEABLE_WAIT && elapsed > NOTICEABLE_WAIT + (thread_cpu_time() - cpu_time_before);
-        let was_only_displaced = |now: Switches| now.to_wait == before.to_wait && now.for_another_thread > before.for_another_thread;
+        let was_only_displaced =
+            |now: Switches| now.to_wait == before.to_wait && now.for_another_thread > before.for_another_thread;
         let has_waited = was_idle && !was_only_displaced(Switches::so_far());
         let score = self.score.load(Ordering::Relaxed);
         let new_score = if has_waited { (score + WEIGHT).min(HIGHEST_SCORE) } else { score.saturating_sub(1) };

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::keys::{VideoKeys, stored_outputs};
 use super::pace::{LEAST_USEFUL_ROOM, Pace};
 use crate::base::draws::Seed;
-use crate::base::parallel::lock;
+use crate::base::shared_lock::lock_shared;
 use crate::base::size::ByteSize;
 use crate::config::{Mode, Settings, ViewRule};
 use crate::loader::cache_folder::{EntryKey, Store, Trouble};
@@ -110,7 +110,7 @@ impl Lookahead {
 
     /// Learns from a sample that is being loaded.
     pub fn observe(&self, planning: PassPlanner, id: &SampleId, range_end: Option<u64>) {
-        let mut learnt = lock(&self.learnt);
+        let mut learnt = lock_shared(&self.learnt);
         learnt.first_epoch = Some(learnt.first_epoch.unwrap_or(u64::MAX).min(id.seed.epoch));
         learnt.end = self.stated_end.or(range_end);
         let is_sized =
@@ -121,7 +121,7 @@ impl Lookahead {
     }
 
     pub fn correct(&self, written: Written) {
-        let mut learnt = lock(&self.learnt);
+        let mut learnt = lock_shared(&self.learnt);
         learnt.written.estimated += written.estimated;
         learnt.written.actual += written.actual;
     }
@@ -129,7 +129,7 @@ impl Lookahead {
     /// Whether there is room for enough to help. If not, it says so.
     pub fn is_worthwhile(&self, store: &Store) -> bool {
         let ranks = store.ranks(self.schedule.rank.world_size());
-        lock(&self.learnt).ranks = ranks;
+        lock_shared(&self.learnt).ranks = ranks;
         if self.room_in_epochs(store) >= LEAST_USEFUL_ROOM {
             return true;
         }
@@ -144,7 +144,7 @@ impl Lookahead {
 
     /// Then nothing is deleted, and a second run finds it all.
     pub fn whole_run_fits(&self, store: &Store) -> bool {
-        let Learnt { first_epoch, end, .. } = *lock(&self.learnt);
+        let Learnt { first_epoch, end, .. } = *lock_shared(&self.learnt);
         end.is_some_and(|end| self.room_in_epochs(store) >= end.saturating_sub(first_epoch.unwrap_or(0)) as f64)
     }
 
@@ -154,7 +154,7 @@ impl Lookahead {
         let first = pass.clips[0].id;
         let epoch = first.seed.epoch;
         let index = pass.video.index();
-        let learnt = lock(&self.learnt);
+        let learnt = lock_shared(&self.learnt);
         let end = learnt.end.unwrap_or(u64::MAX);
         let is_first_epoch = learnt.first_epoch == Some(epoch);
         let correction = learnt.correction();
@@ -211,7 +211,7 @@ impl Lookahead {
     fn samples_after(&self, settings: &Settings, id: &SampleId, epoch: u64, ranks: &[usize]) -> Vec<SampleId> {
         let seed = Seed { epoch, ..id.seed };
         let sequence = {
-            let mut sequences = lock(&self.sequences);
+            let mut sequences = lock_shared(&self.sequences);
             while sequences.first_key_value().is_some_and(|(&first, _)| first + 1 < id.seed.epoch) {
                 sequences.pop_first();
             }
@@ -229,7 +229,7 @@ impl Lookahead {
 
     /// The clips of all ranks in the folder.
     fn epoch_bytes(&self) -> f64 {
-        let learnt = lock(&self.learnt);
+        let learnt = lock_shared(&self.learnt);
         let sample_bytes = learnt.sample_bytes as f64 / learnt.sized_videos.len() as f64 * learnt.correction();
         sample_bytes * (self.samples_of_a_rank * learnt.ranks.len().max(1)) as f64
     }

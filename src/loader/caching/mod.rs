@@ -24,7 +24,7 @@ use super::execute::{OpenClip, Pass};
 use super::readers::OpenVideo;
 use super::sample_id::SampleId;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::parallel::lock;
+use crate::base::shared_lock::lock_shared;
 use crate::config::{ClipCache, Settings};
 use crate::loader::cache_folder::Store;
 use crate::loader::schedule::ScheduleSettings;
@@ -68,7 +68,7 @@ impl Caching {
         let mut claim = None;
         if let Some(keys) = &keys {
             self.lookahead.observe(pass.planning, &first, range_end);
-            let may_write = !first.is_substitute && !lock(&self.troublesome).contains(&first.video);
+            let may_write = !first.is_substitute && !lock_shared(&self.troublesome).contains(&first.video);
             if !self.serve(keys, &mut pass) && may_write && self.lookahead.is_worthwhile(&self.store) {
                 claim = self.store.claim(first.video, keys.group_of(&first));
                 // The pass that held the claim may have cut these very samples.
@@ -91,7 +91,7 @@ impl Caching {
             Ok(written) => self.lookahead.correct(written),
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::Io | ErrorKind::Changed | ErrorKind::Cancelled) {
-                    lock(&self.troublesome).insert(first.video);
+                    lock_shared(&self.troublesome).insert(first.video);
                 }
                 return Err(PassFailure::WhileLookingAhead);
             }
