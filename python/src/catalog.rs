@@ -79,6 +79,10 @@ impl Catalog {
         briefly(py, || self.0.split(name)).map(Self)
     }
 
+    fn split_by_episode(&self, py: Python, val_share: f64, seed: u64) -> PyResult<(Self, Self)> {
+        briefly(py, || self.0.split_by_episode(val_share, seed)).map(|(train, val)| (Self(train), Self(val)))
+    }
+
     fn with_classes(&self, py: Python, names: Vec<String>) -> PyResult<Self> {
         briefly(py, || self.0.with_classes(names)).map(Self)
     }
@@ -144,6 +148,9 @@ fn table_options(options: Bound<PyDict>) -> PyResult<TableOptions> {
     }
     if let Some((start, end)) = given.get::<(String, String)>("segment_columns")? {
         options = options.segment_columns(start, end);
+    }
+    if let Some((column, order)) = given.get::<(String, [String; 4])>("crop_column")? {
+        options = options.crop_column(column, order.each_ref().map(String::as_str));
     }
     for (video, column) in given.get::<BTreeMap<String, String>>("video_columns")?.unwrap_or_default() {
         options = options.video_column(video, column);

@@ -18,6 +18,11 @@ impl Entry {
         Self(tch_video::Entry::new(&source.0))
     }
 
+    #[staticmethod]
+    fn without_video() -> Self {
+        Self(tch_video::Entry::without_video())
+    }
+
     fn changed(&self, changes: Bound<PyDict>) -> PyResult<Self> {
         let mut entry = self.0.clone();
         if let Some(label) = changes.get_item("label")? {
@@ -32,6 +37,9 @@ impl Entry {
         }
         if let Some(seconds) = changes.get("moment")? {
             entry = entry.with_moment(seconds);
+        }
+        if let Some((x, y, size)) = changes.get::<(usize, usize, (usize, usize))>("crop")? {
+            entry = entry.with_crop(x, y, size);
         }
         if let Some(boxes) = changes.raw("boxes")? {
             entry = entry.with_boxes(values::boxes(&boxes)?);
@@ -75,6 +83,8 @@ impl Entry {
             has_relative_boxes: entry.has_relative_boxes(),
             labeled_segments: values::segment_rows(entry.labeled_segments()),
             moment: entry.moment(),
+            crop: entry.crop(),
+            has_video: entry.has_video(),
             videos: entry.videos().iter().map(|video| (&video.name, video.offset_sec)).collect::<Vec<_>>(),
             origin: entry.origin(),
         ))

@@ -29,6 +29,8 @@ class TableOptions(TypedDict, total=False):
     relative_boxes_column: str
     labeled_segments_column: str
     moment_column: str
+    #: The column, and what its four numbers are, as in `("crop", ("x", "y", "width", "height"))`.
+    crop_column: tuple[str, Sequence[str]]
     #: These three are by the names of further videos.
     video_columns: Mapping[str, str]
     video_offsets: Mapping[str, float]
@@ -131,6 +133,11 @@ class Catalog:
     def split(self, name: str) -> Catalog:
         """The entries of one split, with the same class ids."""
         return _made("Catalog.split", self._handle, name)
+
+    def split_by_episode(self, val_share: float, seed: int = 0) -> tuple[Catalog, Catalog]:
+        """The splits `train` and `val`, where `val` has this share of a robot's episodes, or else of the videos."""
+        both = Handle[Any]("Catalog.split_by_episode", self._handle, plain(val_share), plain(seed)).made()
+        return catalog_at(Handle(operator.getitem, both, 0)), catalog_at(Handle(operator.getitem, both, 1))
 
     def filter(self, keep: Callable[[Entry], object]) -> Catalog:
         return _made("Catalog.filter", self._handle, bytes(bool(keep(entry)) for entry in self))

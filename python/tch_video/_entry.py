@@ -67,6 +67,11 @@ def checked_boxes(boxes: Iterable[LabeledBox] | None) -> list[LabeledBox] | None
     return [LabeledBox(tuple(corners), checked_label(label)) for corners, label in rows]
 
 
+def _sized_crop(x: int, y: int, size: int | tuple[int, int]) -> tuple[object, ...]:
+    sides = plain(size)
+    return x, y, sides if isinstance(sides, list) else (sides, sides)
+
+
 def _is_box(row: object) -> bool:
     return isinstance(row, list) and len(row) == 2 and isinstance(row[0], list)
 
@@ -89,6 +94,7 @@ class Entry:
         relative_boxes: Iterable[LabeledBox] | None = None,
         labeled_segments: Iterable[LabeledSegment] | None = None,
         moment: float | None = None,
+        crop: tuple[int, int, int | tuple[int, int]] | None = None,
         videos: Mapping[str, SourceLike] | None = None,
     ) -> None:
         changes = given(
@@ -100,10 +106,16 @@ class Entry:
             relative_boxes=checked_boxes(relative_boxes),
             labeled_segments=labeled_segments,
             moment=moment,
+            crop=None if crop is None else _sized_crop(*crop),
         )
         self._handle = Handle(_new_entry, Source(source)._handle, changes).made()
         for name, video in (videos or {}).items():
             self._handle = self.with_video(name, video)._handle
+
+    @staticmethod
+    def without_video() -> Entry:
+        """A row that has only fields, such as a conversation about no video. Its clip is blank, and all padding."""
+        return entry_at(Handle("Entry.without_video"))
 
     def _with(self, **changes: object) -> Entry:
         return entry_at(Handle("Entry.changed", self._handle, plain(changes)).made())
@@ -135,6 +147,10 @@ class Entry:
         """Its clips are taken around this time."""
         return self._with(moment=seconds)
 
+    def with_crop(self, x: int, y: int, size: int | tuple[int, int]) -> Entry:
+        """Keeps the box whose top left corner is at `x`, `y`, before any transform. A size is width and height."""
+        return self._with(crop=_sized_crop(x, y, size))
+
     def with_video(self, name: str, source: SourceLike, offset_sec: float = 0.0) -> Entry:
         """Adds another video, such as a second camera, for a `View` of that name."""
         return entry_at(Handle("Entry.with_video", self._handle, name, Source(source)._handle, offset_sec).made())
@@ -142,6 +158,10 @@ class Entry:
     @cached_property
     def _facts(self) -> _native._EntryFacts:
         return self._handle.get().facts()
+
+    @property
+    def has_video(self) -> bool:
+        return self._facts["has_video"]
 
     @property
     def source(self) -> Source:
@@ -186,6 +206,11 @@ class Entry:
     @property
     def moment(self) -> float | None:
         return self._facts["moment"]
+
+    @property
+    def crop(self) -> tuple[int, int, tuple[int, int]] | None:
+        """`x`, `y`, and the width and height."""
+        return self._facts["crop"]
 
     @property
     def videos(self) -> list[NamedVideo]:

@@ -42,7 +42,7 @@ pub use self::options::TableOptions;
 pub(crate) use self::paths::{Location, SplitRole, has_extension, is_parquet, is_video, split_role};
 pub(crate) use self::spelling::folded;
 pub use self::store::Catalog;
-pub(crate) use self::store::{SHARED_FILE, Shared, SharedFile, no_such_split};
+pub(crate) use self::store::{SHARED_FILE, Shared, for_each_shared, no_such_split};
 pub(crate) use self::text::class_file::read as read_class_file;
 pub(crate) use self::text::columns::ColumnNames;
 pub(crate) use self::text::{line_of, with_small_text};

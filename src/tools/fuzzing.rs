@@ -33,7 +33,7 @@ pub fn bitstream(data: &[u8]) {
     }
 }
 
-/// A JPEG or PNG file.
+/// A JPEG, PNG or TIFF file.
 pub fn image(data: &[u8]) {
     assert!(ImageOutline::read(data).is_none_or(|outline| outline.len <= data.len()));
 }

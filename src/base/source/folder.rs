@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::image_name::is_image_name;
+use super::image_name::{is_image_name, is_tiff_name};
 use super::local::{LocalFile, examine, stamp_of};
 use super::numbering::FrameFiles;
 use super::series::ImageSeries;
@@ -39,9 +39,13 @@ impl ImageFolder {
             interrupt::check()?;
             let entry = entry.map_err(failed)?;
             let name = entry.file_name().into_vec();
-            if is_image_name(&name) && self.series.matches(&name) && !entry.file_type().is_ok_and(|it| it.is_dir()) {
+            let is_image = is_image_name(&name) || is_tiff_name(&name);
+            if is_image && self.series.matches(&name) && !entry.file_type().is_ok_and(|it| it.is_dir()) {
                 names.push(name);
             }
+        }
+        if names.iter().any(|name| is_image_name(name)) {
+            names.retain(|name| is_image_name(name));
         }
         Ok(names)
     }
@@ -52,7 +56,9 @@ impl Images for ImageFolder {
         let names = self.image_names()?;
         if names.is_empty() {
             let named = self.series.name_pattern().map(|pattern| format!(" named {pattern:?}")).unwrap_or_default();
-            return Err(Error::data(format!("this is a folder without JPEG or PNG images{named}, and not a video")));
+            return Err(Error::data(format!(
+                "this is a folder without JPEG, PNG or TIFF images{named}, and not a video"
+            )));
         }
         FrameFiles::arrange(&names, &self.series)
     }

@@ -4,9 +4,17 @@ use std::fmt;
 
 /// Whether a file with this name counts as a frame.
 pub(crate) fn is_image_name(name: &[u8]) -> bool {
-    const EXTENSIONS: [&str; 5] = ["jpg", "jpeg", "jpe", "jfif", "png"];
+    has_extension(name, &["jpg", "jpeg", "jpe", "jfif", "png"])
+}
+
+/// Such files are frames only in a folder without other images, since depth is often kept beside its pictures.
+pub(crate) fn is_tiff_name(name: &[u8]) -> bool {
+    has_extension(name, &["tif", "tiff"])
+}
+
+fn has_extension(name: &[u8], extensions: &[&str]) -> bool {
     let Some(dot) = memchr::memrchr(b'.', name) else { return false };
-    name[0] != b'.' && EXTENSIONS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(&name[dot + 1..]))
+    name[0] != b'.' && extensions.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(&name[dot + 1..]))
 }
 
 #[derive(Clone, Copy)]

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use self::folder::ImageFolder;
 pub(crate) use self::folder::ImageStamps;
-pub(crate) use self::image_name::is_image_name;
+pub(crate) use self::image_name::{is_image_name, is_tiff_name};
 pub(crate) use self::latency::Latency;
 use self::member::Member;
 pub(crate) use self::mistakes::{mistaken_path, refuse_tilde};
@@ -38,8 +38,8 @@ use crate::base::error::{Error, Result};
 /// Where a video's bytes are: a path, a URL, memory or a reader. Cloning is cheap.
 ///
 /// Strings and paths convert into it. Those that start with `s3://`, `http://` or `https://` are
-/// URLs, which need the `remote` feature; anything else is a path, taken literally. A folder of JPEG or
-/// PNG images is a video too, and so is one image.
+/// URLs, which need the `remote` feature; anything else is a path, taken literally. A folder of JPEG,
+/// PNG or TIFF images is a video too, and so is one image.
 ///
 /// ```
 /// use tch_video::Source;

@@ -1,6 +1,7 @@
 //! What `prepare` writes into a row besides a table's usual columns.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::catalog::draft::Draft;
@@ -8,7 +9,7 @@ use crate::catalog::entry::Original;
 use crate::catalog::json::{self, Member};
 use crate::catalog::message::quoted;
 use crate::catalog::paths::Location;
-use crate::catalog::store::{FieldValue, Place, SHARED_FILE, Share, Shared, SharedFile};
+use crate::catalog::store::{FieldValue, Place, SHARED_FILE, Share, Shared, for_each_shared};
 use crate::catalog::text::{Record, annotations, with_text};
 use crate::media::sampling::Episode;
 
@@ -135,19 +136,38 @@ fn whole_pixels([left, top, right, bottom]: [f64; 4]) -> [usize; 4] {
 fn shared(draft: &mut Draft, root: &Location, key: &str) -> Result<Arc<Shared>, String> {
     let harmed = || format!("its entry in {SHARED_FILE} is missing, or not as `prepare` wrote it");
     if !draft.shared.contains_key(key) {
-        let file = with_text(&root.join(SHARED_FILE), |text| Ok(toml::from_str::<SharedFile>(text).ok()));
-        let is_sound = |it: &Episode| {
-            it.fps > 0.0
-                && it.row_times.iter().all(|time| time.is_finite())
-                && !it.footage.is_empty()
-                && it.footage.iter().all(|(_, shown)| shown.start <= shown.end)
-        };
-        let all = file.map_err(|cause| cause.to_string())?.ok_or_else(harmed)?.into_iter();
-        draft
-            .shared
-            .extend(all.filter(|(_, it)| it.episode.as_ref().is_none_or(is_sound)).map(|(key, it)| (key, it.into())));
+        let file = with_text(&root.join(SHARED_FILE), |text| Ok(sound_shared(text)));
+        draft.shared.extend(file.map_err(|cause| cause.to_string())?.ok_or_else(harmed)?);
     }
     draft.shared.get(key).cloned().ok_or_else(harmed)
+}
+
+/// Those of the file's tables that make sense, where the episodes of one robot's dataset share one robot.
+fn sound_shared(text: &str) -> Option<Vec<(String, Arc<Shared>)>> {
+    let is_sound = |it: &Episode| {
+        it.fps > 0.0
+            && it.row_times.iter().all(|time| time.is_finite())
+            && !it.footage.is_empty()
+            && it.footage.iter().all(|(_, shown)| shown.start <= shown.end)
+    };
+    let mut all = Vec::new();
+    let mut robots_by_key = HashMap::new();
+    // Version 3 repeats the robot for each episode.
+    let mut robots_by_text = HashMap::new();
+    for_each_shared(text, |key, mut shared| {
+        if let Some(robot) = &mut shared.robot {
+            *robot = robots_by_text.entry(toml::to_string(robot).ok()).or_insert_with(|| robot.clone()).clone();
+            robots_by_key.insert(key.clone(), robot.clone());
+        }
+        all.extend(shared.episode.as_ref().is_none_or(is_sound).then_some((key, shared)));
+    })?;
+    let with_robot = |(key, mut shared): (String, Shared)| {
+        if let Some(holder) = &shared.robot_of {
+            shared.robot = Some(robots_by_key.get(holder)?.clone());
+        }
+        Some((key, Arc::new(shared)))
+    };
+    Some(all.into_iter().filter_map(with_robot).collect())
 }
 
 fn video(text: &str) -> Option<(Cow<'_, str>, Vec<u8>, f64)> {

@@ -23,7 +23,7 @@ pub(crate) use self::concat::add_names;
 pub(crate) use self::fields::FieldValue;
 pub(crate) use self::locations::Place;
 pub(crate) use self::rows::{Rows, Share, Shared, StoredVideo};
-pub(crate) use self::shared::{SHARED_FILE, SharedFile};
+pub(crate) use self::shared::{SHARED_FILE, for_each_shared};
 #[cfg(feature = "parquet")]
 pub(crate) use self::{
     fields::ComputedFields,

@@ -18,7 +18,7 @@ pub(crate) const UNFINISHED_PREFIX: &str = ".tch-video-unfinished";
 pub(crate) enum PreparedVersion {
     /// The marker is empty. A row without a split is in that of its first folder.
     One,
-    /// Only the `split` key gives a row a split. Version 3 only adds to what a row can hold.
+    /// Only the `split` key gives a row a split. Versions 3 and 4 only add to what a row can hold.
     Two,
 }
 
@@ -34,7 +34,7 @@ impl PreparedVersion {
             marker.source().open()?.read_fully(0, &mut start).map_err(|error| error.in_file(marker.source()))?;
         match start[..count].trim_ascii() {
             b"" => Ok(Some(Self::One)),
-            b"2" | b"3" => Ok(Some(Self::Two)),
+            b"2" | b"3" | b"4" => Ok(Some(Self::Two)),
             _ => {
                 let message = "a newer tch-video prepared this folder: upgrade to read it";
                 Err(Error::new(ErrorKind::Unsupported, message).in_file(folder.source()))

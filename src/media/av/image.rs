@@ -1,4 +1,4 @@
-//! Decodes JPEG and PNG files.
+//! Decodes JPEG, PNG and TIFF files.
 
 use super::{Decoder, DecoderSettings, Frame, Packet};
 use crate::base::error::Result;
@@ -18,6 +18,9 @@ impl ImageDecoder {
     /// `None` if the image is damaged. The result does not depend on what was decoded before.
     pub fn decode(&mut self, bytes: &[u8], outline: &ImageOutline) -> Result<Option<Frame>> {
         self.settings.limits.check_frame_size(outline.size[0], outline.size[1])?;
+        if outline.kind == ImageKind::Tiff {
+            return Frame::of_tiff(bytes, outline.size);
+        }
         let mut decoder = match self.used.take() {
             Some((decoder, kind, structure)) if (kind, structure) == (outline.kind, outline.structure) => decoder,
             _ => Decoder::for_images(outline.kind, &self.settings)?,

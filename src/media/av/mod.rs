@@ -27,6 +27,7 @@ mod samples;
 mod scaler;
 mod stored;
 mod stream;
+mod tiff_image;
 mod track;
 mod window;
 

@@ -1,4 +1,6 @@
-//! What a JPEG or PNG file says about itself, and whether it is whole.
+//! What a JPEG, PNG or TIFF file says about itself, and whether it is whole.
+
+use std::io::Cursor;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -9,6 +11,7 @@ use crate::media::index::Orientation;
 pub(crate) enum ImageKind {
     Jpeg,
     Png,
+    Tiff,
 }
 
 const PNG_SIGNATURE: &[u8; 8] = b"\x89PNG\r\n\x1a\n";
@@ -18,7 +21,17 @@ impl ImageKind {
     pub fn of(start: &[u8]) -> Option<Self> {
         match start {
             [0xff, 0xd8, 0xff, ..] => Some(Self::Jpeg),
+            [b'I', b'I', 42, 0, ..] | [b'M', b'M', 0, 42, ..] => Some(Self::Tiff),
             _ => start.starts_with(PNG_SIGNATURE).then_some(Self::Png),
+        }
+    }
+
+    /// As FFmpeg calls it.
+    pub fn codec_name(self) -> &'static str {
+        match self {
+            Self::Jpeg => "mjpeg",
+            Self::Png => "png",
+            Self::Tiff => "tiff",
         }
     }
 }
@@ -44,6 +57,7 @@ impl ImageOutline {
         match kind {
             ImageKind::Jpeg => blank.with_jpeg_segments(bytes),
             ImageKind::Png => blank.with_png_chunks(bytes),
+            ImageKind::Tiff => blank.with_tiff_directory(bytes),
         }
     }
 
@@ -90,6 +104,12 @@ impl ImageOutline {
             }
         }
         (scans > 0).then_some(Self { len: at + 2, ..self })
+    }
+
+    fn with_tiff_directory(self, bytes: &[u8]) -> Option<Self> {
+        let (width, height) = tiff::decoder::Decoder::new(Cursor::new(bytes)).ok()?.dimensions().ok()?;
+        let orientation = exif_orientation(bytes).unwrap_or_default();
+        Some(Self { size: [width as usize, height as usize], orientation, len: bytes.len(), ..self })
     }
 
     fn with_png_chunks(mut self, bytes: &[u8]) -> Option<Self> {

@@ -65,13 +65,13 @@ impl ImageReader {
         }
         for frame in (0..frame_count).filter(|&frame| present[frame]) {
             if let Some((picture, outline)) = self.decode(frame)? {
-                let codec_name = if outline.kind == ImageKind::Jpeg { "mjpeg" } else { "png" };
+                let codec_name = outline.kind.codec_name();
                 let timeline = Timeline::of_images(&present, av::frame_period(fps));
                 return Ok(VideoIndex::of_images(codec_name, picture.size(), outline.orientation, timeline));
             }
         }
         Err(Error::data(match self.files {
-            Some(_) => "none of the folder's images can be decoded as JPEG or PNG",
+            Some(_) => "none of the folder's images can be decoded as JPEG, PNG or TIFF",
             None => "the image is cut short, damaged, or of a kind that FFmpeg cannot decode",
         }))
     }

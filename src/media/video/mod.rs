@@ -65,7 +65,7 @@ pub struct VideoOf<T = Array> {
 }
 
 impl<T: Framework> VideoOf<T> {
-    /// Opens a path, a URL or a [`Source`] with the default options. A folder of JPEG or PNG images is a video at
+    /// Opens a path, a URL or a [`Source`] with the default options. A folder of JPEG, PNG or TIFF images is a video at
     /// 30 frames a second, and one image is a video of one frame.
     ///
     /// # Errors

@@ -187,7 +187,7 @@ impl ToneMap {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Folders of JPEG or PNG images")]
+#[command(next_help_heading = "Folders of JPEG, PNG or TIFF images")]
 pub struct ImageArguments {
     /// Their frames a second [default: 30]
     #[arg(long, value_name = "RATE")]

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::line::Sizes;
+use super::owners::Owner;
 use super::provenance::{self, Comment, Identity};
 use super::quality::{CopySettings, Deviations};
 use super::transcode::{Coding, Transcoder, have_same_times};
@@ -21,9 +23,8 @@ use crate::media::plan::{Afterwards, Plan};
 pub(super) struct Destination<'a> {
     pub path: &'a Path,
     pub has_lines: bool,
-    pub lines_depend_on_size: bool,
     /// A listing of the first version names none.
-    pub owner: Option<&'a Identity>,
+    pub owner: Option<&'a Owner>,
 }
 
 /// An opened original.
@@ -37,6 +38,8 @@ pub(super) struct Copier<'a> {
     reading: &'a ReadSettings,
     /// The hash of the contents. It takes reading them all, unless a copy vouches for it.
     contents: OnceCell<String>,
+    /// The width and height, once the original has been indexed.
+    size: OnceCell<[usize; 2]>,
 }
 
 impl<'a> Copier<'a> {
@@ -55,6 +58,7 @@ impl<'a> Copier<'a> {
             encoding,
             reading,
             contents: OnceCell::new(),
+            size: OnceCell::new(),
         })
     }
 
@@ -71,9 +75,20 @@ impl<'a> Copier<'a> {
         Ok(Identity { name: provenance::name_hash(self.source), contents })
     }
 
+    /// What an earlier run noted of the same contents spares indexing the original again.
+    pub fn sizes(&self, earlier: Option<&Owner>) -> Result<Sizes> {
+        let noted = || Some(earlier.filter(|owner| self.has_contents_of(&owner.identity))?.sizes?[0]);
+        let size = match self.size.get().copied().or_else(noted).filter(|size| !size.contains(&0)) {
+            Some(size) => size,
+            None => self.reader()?.index().size,
+        };
+        Ok([size, self.encoding.size_of_copy(size)])
+    }
+
     /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
     pub fn can_keep(&self, destination: &Destination) -> Result<bool> {
-        let Destination { path, has_lines, owner, .. } = *destination;
+        let Destination { path, has_lines, owner } = *destination;
+        let owner = owner.map(|owner| &owner.identity);
         if path.symlink_metadata().is_err() {
             self.check_is(owner, path)?;
             return Ok(false);
@@ -167,8 +182,14 @@ impl<'a> Copier<'a> {
         })
     }
 
-    pub fn transcoder(&self) -> Result<Transcoder<'a>> {
+    fn reader(&self) -> Result<Reader> {
         let reader = Reader::open(self.source, self.storage.clone(), self.reading, None)?;
+        self.size.get_or_init(|| reader.index().size);
+        Ok(reader)
+    }
+
+    fn transcoder(&self) -> Result<Transcoder<'a>> {
+        let reader = self.reader()?;
         let clock = self.clock(reader.index())?;
         Transcoder::new(reader, clock, self.encoding, self.reading)
     }

@@ -11,8 +11,10 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::line::{CLASSES, LINES, Line, Subject};
-use super::listing::{self, Listing, Owners};
+use super::lines_file::{self, LinesFile};
+use super::listing::{self, Listing};
 use super::object::json_text;
+use super::owners::Owners;
 use super::privacy;
 use super::workload::Workload;
 use crate::base::atomic_file::{self, Access};
@@ -21,9 +23,7 @@ use crate::catalog::{PREPARED_MARKER, UNFINISHED_PREFIX};
 use crate::config::Rank;
 
 /// What the marker holds. It is empty in folders of the first version.
-const VERSION: &str = "2\n";
-/// For a folder whose lines refer to what they share, which a reader of version 2 would miss.
-const SHARING_VERSION: &str = "3\n";
+const VERSION: &str = "4\n";
 /// Holds the id of the workload that finished last. Ranks lock it while they join and leave.
 const LAST_WORKLOAD: &str = ".tch-video-last-job";
 
@@ -61,13 +61,13 @@ pub(super) fn survey(root: &Path, workload: &Workload) -> Result<Listing> {
     }
     let version = fs::read_to_string(root.join(PREPARED_MARKER)).unwrap_or_default();
     require!(
-        ["", VERSION, SHARING_VERSION].map(str::trim).contains(&version.trim()),
+        ["", "2", "3", VERSION].map(str::trim).contains(&version.trim()),
         "a newer tch-video prepared {}",
         root.display()
     );
     let listing = Listing::read(root)?;
     require!(
-        !version.is_empty() || listing.lines.is_empty() || workload.shared.is_empty(),
+        !version.is_empty() || listing.lines.is_empty() || workload.sharing.file.is_empty(),
         "{} is of the first version, which cannot hold views; choose another output folder",
         root.display()
     );
@@ -89,8 +89,7 @@ impl<'a> Claim<'a> {
         }
         let _ = fs::remove_file(claim.record(rank.index(), "done"));
         if !claim.workload_folder.join(LINES).exists() {
-            let lines: String = workload.lines.iter().map(Line::to_string).collect();
-            atomic_file::write_within(&claim.workload_folder.join(LINES), claim.limit_for_lines(), lines.as_bytes())?;
+            lines_file::write(&claim.workload_folder.join(LINES), claim.limit_for_lines(), workload.lines().map(Ok))?;
         }
         Ok(claim)
     }
@@ -128,11 +127,8 @@ impl<'a> Claim<'a> {
             }
         }
         // Lines of the first version keep their meaning only in a folder of that version.
-        if marker.metadata()?.len() == 0 && !self.root.join(LINES).metadata().is_ok_and(|lines| lines.len() > 0) {
+        if marker.metadata()?.len() > 0 || !self.root.join(LINES).metadata().is_ok_and(|lines| lines.len() > 0) {
             marker.write_all_at(VERSION.as_bytes(), 0)?;
-        }
-        if !self.workload.shared.is_empty() {
-            marker.write_all_at(SHARING_VERSION.as_bytes(), 0)?;
         }
         // Another rank may have finished the workload, and removed this, before this one's turn came.
         fs::create_dir_all(&self.workload_folder)?;
@@ -182,13 +178,11 @@ impl<'a> Claim<'a> {
         for rank in ranks.filter(|&rank| has(rank, "done")) {
             made.extend(listing::read_json::<Owners>(&self.record(rank, "done"))?);
         }
-        let mut listing = Listing::read(self.root)?;
-        listing.add(self.workload, made, self.root)?;
-        listing.write(self.root, self.limit_for_lines())?;
+        Listing::read(self.root)?.add(self.workload, &made, self.root, self.limit_for_lines())?;
         last_workload.write_all_at(self.workload.id.as_bytes(), 0).map_err(failed)?;
         atomic_file::remove_leftovers(self.root);
         for folder in self.other_workloads().map_err(failed)? {
-            if self.has_taken_over(&folder, &listing) {
+            if self.has_taken_over(&folder)? {
                 fs::remove_dir_all(&folder).map_err(failed)?;
             } else {
                 // Like a rank that is awaited, it keeps the folder from opening.
@@ -207,12 +201,18 @@ impl<'a> Claim<'a> {
 
     /// Whether this workload stands in for one that was cut short, as it does if only the settings or the number of ranks
     /// differ, or if a bad video was taken out. It must share lines with that, and leave none of its copies unlisted.
-    fn has_taken_over(&self, other_workload: &Path, listing: &Listing) -> bool {
-        let Ok(theirs) = listing::read_lines(&other_workload.join(LINES)) else { return false };
-        let ours: HashSet<Subject> = self.workload.lines.iter().map(Line::subject).collect();
-        let listed: HashSet<Subject> = listing.lines.iter().map(Line::subject).collect();
-        let is_known = |line: &Line| ours.contains(&line.subject()) || listed.contains(&line.subject());
-        let overlaps = theirs.is_empty() || theirs.iter().any(|their| ours.contains(&their.subject()));
-        overlaps && theirs.iter().all(|their| is_known(their) || !self.root.join(&their.path).exists())
+    fn has_taken_over(&self, other_workload: &Path) -> Result<bool> {
+        let ours: HashSet<Subject> = self.workload.lines().map(|line| line.subject()).collect();
+        let mut listed = HashSet::new();
+        LinesFile::open(&self.root.join(LINES), |line| listed.extend([line.subject()]))?;
+        let mut overlaps = false;
+        let mut leaves_copy_unlisted = false;
+        let theirs = LinesFile::open(&other_workload.join(LINES), |their: Line| {
+            let subject = their.subject();
+            overlaps |= ours.contains(&subject);
+            let is_known = ours.contains(&subject) || listed.contains(&subject);
+            leaves_copy_unlisted |= !is_known && their.has_video() && self.root.join(&their.path).exists();
+        });
+        Ok(theirs.is_ok_and(|theirs| (overlaps || theirs.is_empty()) && !leaves_copy_unlisted))
     }
 }

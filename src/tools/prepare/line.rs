@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -17,24 +18,26 @@ pub(super) const CLASSES: &str = "classes.json";
 
 /// The width and height of an original, and those of its copy.
 pub(super) type Sizes = [[usize; 2]; 2];
-/// For a copy that is not made yet, or whose lines do not depend on its size.
+/// For a copy that is not made yet, or whose sizes an earlier version had no need of.
 pub(super) const UNKNOWN_SIZES: Sizes = [[1; 2]; 2];
 
-/// What a line is about: its file, its split, and its segment and moment in microseconds.
-pub(super) type Subject<'a> = (&'a Path, Option<Cow<'a, str>>, [Option<u64>; 3]);
+/// A hash of what a line is about: its file, its split, and its segment and moment. Without a file, it is its fields.
+pub(super) type Subject = u64;
 
 /// Where an entry's parts go in the folder.
-pub(super) struct Places {
+pub(super) struct Places<'a> {
+    /// Empty for an entry without a video.
     pub own_copy: PathBuf,
     /// One for each named video.
-    pub named_copies: Vec<PathBuf>,
+    pub named_copies: Vec<&'a Path>,
     /// The key of what it shares with other entries.
-    pub shared: Option<String>,
+    pub shared: Option<&'a str>,
     pub episode_row: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Line {
+    /// Empty for a row without a video.
     pub path: PathBuf,
     /// All but the sample, with any keys that the user has added.
     columns: Object,
@@ -42,7 +45,7 @@ pub(super) struct Line {
 }
 
 impl Line {
-    /// Its boxes are as in the original. `class_ids` has the folder's id for each class.
+    /// Its boxes and its crop are as in the original. `class_ids` has the folder's id for each class.
     pub fn new(entry: &Entry, places: &Places, class_ids: &[usize]) -> Self {
         let with_label = |object: Object, label: &Label| match label.renumbered(|id| class_ids[id]) {
             Label::None => object,
@@ -59,7 +62,7 @@ impl Line {
         let has_width = fields.members.iter().any(|(name, _)| folded(name) == "width");
         let of_box = |it: &LabeledBox| with_label(Object::default().with("corners", Some(it.corners)), &it.label);
         let segments = entry.labeled_segments().iter().map(|it| json_text(&(it.start, it.end, class_ids[it.class])));
-        let of_video = |(video, copy): (&NamedVideo, &PathBuf)| {
+        let of_video = |(video, copy): (&NamedVideo, &&Path)| {
             with_file_name(Object::default().with("name", Some(&video.name)), copy)
                 .with("offset", Some(video.offset_sec))
         };
@@ -72,12 +75,19 @@ impl Line {
             )
             .with_all("segments", segments)
             .with("moment", entry.moment())
+            .with("crop", entry.crop().map(|(x, y, (width, height))| [x, y, x + width, y + height]))
             .with_all("videos", entry.videos().iter().zip(&places.named_copies).map(of_video))
             .with("origin", Some(entry.origin()).filter(|&origin| origin > 0))
-            .with("size", has_width.then_some(UNKNOWN_SIZES[1]))
-            .with("shared", places.shared.as_ref())
-            .with("episode_row", places.episode_row);
+            .with("size", (has_width && entry.has_video()).then_some(UNKNOWN_SIZES[1]))
+            .with("shared", places.shared)
+            .with("episode_row", places.episode_row)
+            .with("has_video", (!entry.has_video()).then_some(false));
         Self { path: places.own_copy.clone(), columns, sample }
+    }
+
+    /// The width and height that its fields' pixels refer to.
+    pub fn with_original_size(self, size: Option<[usize; 2]>) -> Self {
+        Self { sample: self.sample.with("original_size", size), ..self }
     }
 
     /// Fails if a field would not read back as it is.
@@ -108,40 +118,48 @@ impl Line {
         }
         let path = match columns.get("file_name_bytes") {
             Some(bytes) => OsString::from_vec(serde_json::from_str(bytes).ok()?).into(),
+            None if sample.get("has_video") == Some("false") => PathBuf::new(),
             None => json::string(columns.get("file_name")?)?.into_owned().into(),
         };
         Some(Self { path, columns, sample })
     }
 
-    pub fn subject(&self) -> Subject<'_> {
+    pub fn has_video(&self) -> bool {
+        !self.path.as_os_str().is_empty()
+    }
+
+    pub fn subject(&self) -> Subject {
         let times = [self.columns.get("start"), self.columns.get("end"), self.sample.get("moment")];
         let microseconds = times.map(|text| text.and_then(json::number).map(|seconds| (seconds * 1e6).round() as u64));
-        (&self.path, self.columns.get("split").and_then(json::string), microseconds)
+        let fields = self.sample.get("fields").filter(|_| !self.has_video());
+        let mut hasher = DefaultHasher::new();
+        (&self.path, self.columns.get("split").and_then(json::string), microseconds, fields).hash(&mut hasher);
+        hasher.finish()
     }
 
     pub fn shared_key(&self) -> Option<Cow<'_, str>> {
         json::string(self.sample.get("shared")?)
     }
 
-    pub fn depends_on_size(&self) -> bool {
-        self.sample.get("boxes").or(self.sample.get("size")).is_some()
-    }
-
     /// Fits it to a copy that had other sizes before.
     pub fn resize(&mut self, before: Sizes, now: Sizes) {
         let scale = |[original, copy]: Sizes, axis: usize| copy[axis] as f64 / original[axis] as f64;
         let change = [0, 1].map(|axis| scale(now, axis) / scale(before, axis));
-        let rescaled = |text| {
+        let scaled = |edges: &str| -> Option<Vec<f64>> {
+            let edges = json::items(edges)?.into_iter().zip(change.iter().cycle());
+            edges.map(|(edge, factor)| Some(json::number(edge)? * factor)).collect()
+        };
+        let scaled_box = |text| {
             let written = Object::parse(text)?;
-            let edges = json::items(written.get("corners")?)?.into_iter().zip(change.iter().cycle());
-            let corners: Option<Vec<f64>> = edges.map(|(edge, factor)| Some(json::number(edge)? * factor)).collect();
+            let corners = scaled(written.get("corners")?);
             Some(written.with("corners", corners))
         };
         let boxes = self.sample.get("boxes").and_then(json::items).unwrap_or_default();
-        let boxes: Option<Vec<Object>> = boxes.into_iter().map(rescaled).collect();
+        let boxes: Option<Vec<Object>> = boxes.into_iter().map(scaled_box).collect();
+        let crop = self.sample.get("crop").and_then(scaled);
         let size = self.sample.get("size").map(|_| now[1]);
-        self.sample =
-            std::mem::take(&mut self.sample).with_all("boxes", boxes.into_iter().flatten()).with("size", size);
+        let sample = std::mem::take(&mut self.sample);
+        self.sample = sample.with_all("boxes", boxes.into_iter().flatten()).with("crop", crop).with("size", size);
     }
 
     /// In words. A dataset has labels of one kind.
@@ -202,21 +220,26 @@ pub(super) struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn new(field_names: &[&str], lines: &[Line]) -> Self {
-        let mut keys: HashSet<&str> =
-            lines.iter().flat_map(|line| &line.sample.members).map(|(key, _)| &**key).collect();
+    pub fn new(field_names: &[&str]) -> Self {
         // Each of these states the dataset's own order, settings or episodes, which no other run's can stand in for.
-        keys.extend(["origin", "shared", "episode_row"]);
-        if keys.contains("boxes") || keys.contains("relative_boxes") {
-            keys.extend(["boxes", "relative_boxes"]);
+        let sample_keys = ["origin", "shared", "episode_row"].map(str::to_owned).into();
+        Self { fields: field_names.iter().map(|&name| name.to_owned()).collect(), sample_keys }
+    }
+
+    pub fn add(&mut self, line: &Line) {
+        for (key, _) in &line.sample.members {
+            match &**key {
+                known if self.sample_keys.contains(known) => {}
+                "boxes" | "relative_boxes" => self.sample_keys.extend(["boxes", "relative_boxes"].map(str::to_owned)),
+                _ => self.sample_keys.extend([key.clone()]),
+            }
         }
-        let fields = field_names.iter().map(|&name| name.to_owned()).collect();
-        Self { fields, sample_keys: keys.into_iter().map(str::to_owned).collect() }
     }
 }
 
 /// JSON strings are text, so any other name is also given as its bytes.
 fn with_file_name(object: Object, path: &Path) -> Object {
     let bytes = path.to_str().is_none().then(|| path.as_os_str().as_bytes());
-    object.with("file_name", Some(path.to_string_lossy())).with("file_name_bytes", bytes)
+    let name = Some(path.to_string_lossy()).filter(|name| !name.is_empty());
+    object.with("file_name", Some(name)).with("file_name_bytes", bytes)
 }

@@ -4,8 +4,11 @@ mod copy;
 mod exact;
 mod folder;
 mod line;
+mod lines_file;
 mod listing;
+mod merge;
 mod object;
+mod owners;
 mod playback;
 mod privacy;
 mod provenance;
@@ -14,7 +17,6 @@ mod sharing;
 mod transcode;
 mod workload;
 
-use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -22,14 +24,15 @@ use std::sync::{Arc, OnceLock};
 
 use self::copy::{Copier, Destination};
 use self::folder::Claim;
-use self::listing::{Owner, Owners, key_of};
+use self::listing::Listing;
+use self::owners::{Owner, Owners, key_of};
 use self::quality::CopySettings;
 use self::workload::{Video, Workload};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::interrupt;
 use crate::base::limits::Limits;
 use crate::base::parallel::{self, cores};
-use crate::base::source::Source;
+use crate::base::source::{Source, refuse_tilde};
 use crate::base::tolerance::Tolerance;
 use crate::catalog::Catalog;
 use crate::config::{LoaderTables, Rank};
@@ -39,7 +42,7 @@ use crate::media::decode::ReadSettings;
 ///
 /// Copies keep their frame count, times, orientation, audio sync and, but for HDR, colours. Each is read back
 /// and compared before it gets its name. The output folder opens as a [`Catalog`] with the same
-/// entries: their labels, segments, splits, fields, boxes, named videos and views. Masks and depth are copied
+/// entries: their labels, segments, splits, fields, boxes, crops, named videos and views. Masks and depth are copied
 /// losslessly. A second run makes only what is missing, damaged or outdated.
 ///
 /// ```
@@ -189,6 +192,7 @@ impl Preparation {
     pub fn run(&self, catalog: &Catalog, folder: impl AsRef<Path>) -> Result<PreparationReport> {
         let root = folder.as_ref();
         require!(Source::from(root).path().is_some(), "the output folder must be a local one, and not a URL");
+        refuse_tilde(root)?;
         self.settings.validate()?;
         require!((1..=1024).contains(&self.workers), "there must be from 1 to 1024 workers, not {}", self.workers);
         let table = LoaderTables::config_of(catalog);
@@ -196,10 +200,7 @@ impl Preparation {
         let tone_map = self.tone_map.or(table.tone_map).unwrap_or(self.settings.tone_map);
         let settings = CopySettings { tone_map, ..self.settings };
         let workload = Workload::plan(catalog, root, &settings.to_string())?;
-        let earlier = folder::survey(root, &workload)?;
-        let listed: HashSet<&Path> = earlier.lines.iter().map(|line| &*line.path).collect();
-        let all_lines = workload.lines.iter().chain(&earlier.lines);
-        let sized: HashSet<&Path> = all_lines.filter(|line| line.depends_on_size()).map(|line| &*line.path).collect();
+        let (listed, owners) = folder::survey(root, &workload).map(|Listing { paths, owners, .. }| (paths, owners))?;
         let claim = Claim::take(root, &workload, self.rank)?;
 
         // x264's output depends on its threads, so their number goes by the whole workload and not by the share.
@@ -216,9 +217,8 @@ impl Preparation {
             let Video { source, path, clocks } = share[number];
             let destination = Destination {
                 path: &root.join(path),
-                has_lines: listed.contains(&**path),
-                owner: earlier.owners.get(&key_of(path)).map(|owner| &owner.identity),
-                lines_depend_on_size: sized.contains(&**path),
+                has_lines: listed.contains(path),
+                owner: owners.get(&key_of(path)),
             };
             let outcome = Copier::open(source, clocks, &settings, &reading)
                 .and_then(|copier| prepare(&copier, source, &destination, root))
@@ -264,8 +264,7 @@ fn prepare(copier: &Copier, source: &Source, destination: &Destination, root: &P
     let bytes = path.metadata().map_err(|cause| Error::io("read the copy", cause).in_file(path.display()))?.len();
     let source_bytes = copier.source_bytes();
     let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-    let sizes = if destination.lines_depend_on_size { Some(copier.transcoder()?.sizes()) } else { None };
-    Ok((copy, Owner { identity: copier.identity()?, sizes }))
+    Ok((copy, Owner { identity: copier.identity()?, sizes: Some(copier.sizes(destination.owner)?) }))
 }
 
 impl fmt::Debug for Preparation {

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::base::atomic_file::Access;
-use crate::base::source::{Source, is_image_name};
+use crate::base::source::{Source, is_image_name, is_tiff_name};
 
 const READ: u32 = 0o4;
 const ENTER: u32 = 0o1;
@@ -22,7 +22,8 @@ pub(super) fn limit_for(original: &Source, root: &Path) -> Option<Access> {
 
 fn any_image_in(folder: &Path) -> Option<PathBuf> {
     let mut entries = folder.read_dir().ok()?.flatten();
-    entries.find(|entry| is_image_name(entry.file_name().as_encoded_bytes())).map(|entry| entry.path())
+    let is_image = |name: &[u8]| is_image_name(name) || is_tiff_name(name);
+    entries.find(|entry| is_image(entry.file_name().as_encoded_bytes())).map(|entry| entry.path())
 }
 
 /// `None` if everyone has the right.

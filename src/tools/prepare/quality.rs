@@ -40,6 +40,13 @@ impl CopySettings {
         tolerance.validated().map(drop)
     }
 
+    /// The width and height, for an upright original of these.
+    pub fn size_of_copy(&self, [width, height]: [usize; 2]) -> [usize; 2] {
+        let Some(short) = self.short_side.filter(|&short| short < width.min(height)) else { return [width, height] };
+        let long = (width.max(height) as f64 / width.min(height) as f64 * short as f64 / 2.0).round() as usize * 2;
+        if width < height { [short, long.max(short)] } else { [long.max(short), short] }
+    }
+
     /// Of a copy whose comment states these settings. `None` if it differs whatever its original is like.
     pub fn deviations(&self, stated: &str) -> Option<Deviations> {
         let rest = stated.strip_prefix(&self.common_wording())?;

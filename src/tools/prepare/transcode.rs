@@ -48,19 +48,10 @@ impl<'a> Transcoder<'a> {
         settings: &'a CopySettings,
         reading: &'a ReadSettings,
     ) -> Result<Self> {
-        let [width, height] = reader.index().size;
-        let mut transform = Transform::new();
-        if let Some(short) = settings.short_side.filter(|&short| short < width.min(height)) {
-            let long = (width.max(height) as f64 / width.min(height) as f64 * short as f64 / 2.0).round() as usize * 2;
-            transform =
-                transform.resize(if width < height { (short, long.max(short)) } else { (long.max(short), short) });
-        }
+        let [width, height] = settings.size_of_copy(reader.index().size);
+        let is_scaled = [width, height] != reader.index().size;
+        let transform = if is_scaled { Transform::new().resize((width, height)) } else { Transform::new() };
         Ok(Self { look: Look::fixed(&transform, reader.index())?, reader, clock, settings, reading })
-    }
-
-    /// The width and height of the upright original, and those of its copy.
-    pub fn sizes(&self) -> [[usize; 2]; 2] {
-        [self.reader.index().size, self.look.size()]
     }
 
     pub fn is_hdr(&mut self) -> Result<bool> {

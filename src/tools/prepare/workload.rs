@@ -5,26 +5,30 @@ use std::path::{Component, Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::line::{CLASSES, LINES, Line, Places, Sizes, UNKNOWN_SIZES, Vocabulary};
-use super::sharing;
+use super::line::{CLASSES, LINES, Line, Places, UNKNOWN_SIZES, Vocabulary};
+use super::owners::{Owners, key_of};
+use super::sharing::Sharing;
 use crate::base::error::{Result, require};
+use crate::base::interrupt;
 use crate::base::source::{ImageSeries, Source};
-use crate::catalog::{Catalog, SharedFile, is_video};
+use crate::catalog::{Catalog, Entry, is_listed_video, is_video};
 
 /// Holds the copies of named videos that are no entry's own.
 const NAMED_VIDEOS: &str = "named";
 
+/// It holds nothing for each entry: a line is worked out whenever it is needed.
 pub(super) struct Workload {
     /// Each distinct video: the entries' own in the catalog's order, and then the named ones.
     pub videos: Vec<Video>,
-    /// With the catalog's class ids, and boxes as in the originals.
-    pub lines: Vec<Line>,
     /// The same for all the ranks of a workload, and for a second run of it.
     pub id: String,
-    pub shared: SharedFile,
+    pub sharing: Sharing,
+    pub vocabulary: Vocabulary,
+    /// As [`Line::label_kind`].
+    pub label_kind: Option<&'static str>,
     catalog: Catalog,
-    /// For each entry.
-    places: Vec<Places>,
+    /// The copy that stands for a video where entries have it under a name.
+    named_copies: HashMap<Source, PathBuf>,
 }
 
 pub(super) struct Video {
@@ -44,95 +48,127 @@ struct Copies<'a> {
 }
 
 impl Copies<'_> {
-    fn add(&mut self, source: &Source, path: PathBuf) -> Result<PathBuf> {
+    fn add(&mut self, source: &Source, path: PathBuf) -> Result<()> {
         if let Some(owner) = self.owners.get(&path) {
             let shown = self.root.join(&path);
             require!(owner == source, "{owner} and {source} would both be written to {}; rename one", shown.display());
-            return Ok(path);
+            return Ok(());
         }
         let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         require!(is_inside, "the copy of {source} would lie outside the output folder; list it by a path without `..`");
         require!(!is_reserved(&path), "the copy of {source} would get a name that the folder needs; rename it");
         self.owners.insert(path.clone(), source.clone());
         self.first_paths.entry(source.clone()).or_insert_with(|| path.clone());
-        self.videos.push(Video { source: source.clone(), path: path.clone(), clocks: Vec::new() });
-        Ok(path)
+        self.videos.push(Video { source: source.clone(), path, clocks: Vec::new() });
+        Ok(())
+    }
+
+    fn add_all(&mut self, catalog: &Catalog) -> Result<()> {
+        let mut clocks: HashMap<Source, Vec<Source>> = HashMap::new();
+        let mut note_clock = |source: &Source, clock: &Source| {
+            let clocks = clocks.entry(source.clone()).or_default();
+            clocks.extend((clocks.last() != Some(clock)).then(|| clock.clone()));
+        };
+        for (index, entry) in catalog.iter().enumerate().filter(|(_, entry)| entry.has_video()) {
+            interrupt::check()?;
+            for video in entry.videos() {
+                note_clock(&video.source, if is_listed_video(&video.name) { &video.source } else { entry.source() });
+            }
+            note_clock(entry.source(), entry.source());
+            self.add(entry.source(), copy_path(catalog, index, entry.source(), entry.relative_path()))?;
+        }
+        for index in 0..catalog.len() {
+            for (number, video) in catalog.videos(index).iter().enumerate() {
+                if !self.first_paths.contains_key(&video.source) {
+                    let path = Path::new(NAMED_VIDEOS).join(&catalog.relative_video_paths(index)[number]);
+                    self.add(&video.source, copy_path(catalog, index, &video.source, &path))?;
+                }
+            }
+        }
+        for video in &mut self.videos {
+            video.clocks = clocks[&video.source].clone();
+        }
+        Ok(())
     }
 }
 
 impl Workload {
     /// Writes nothing.
     pub fn plan(catalog: &Catalog, root: &Path, settings: &str) -> Result<Self> {
-        let copy_path = |index: usize, source: &Source, relative_path: &Path| {
-            // Joined datasets may use the same names.
-            let folder = catalog.root_number(index).map(|number| number.to_string()).unwrap_or_default();
-            Path::new(&folder).join(copy_name(source, relative_path))
-        };
         let mut copies = Copies { root, videos: Vec::new(), owners: HashMap::new(), first_paths: HashMap::new() };
-        let mut clocks: HashMap<Source, Vec<Source>> = HashMap::new();
-        let mut own_paths = Vec::with_capacity(catalog.len());
-        for (index, entry) in catalog.iter().enumerate() {
-            Line::check(&entry)?;
-            for source in entry.videos().iter().map(|video| &video.source).chain([entry.source()]) {
-                let clocks = clocks.entry(source.clone()).or_default();
-                clocks.extend((clocks.last() != Some(entry.source())).then(|| entry.source().clone()));
-            }
-            own_paths.push(copies.add(entry.source(), copy_path(index, entry.source(), entry.relative_path()))?);
-        }
+        copies.add_all(catalog)?;
+        refuse_originals(&copies.videos, root)?;
+        let mut workload = Self {
+            videos: copies.videos,
+            id: String::new(),
+            sharing: Sharing::of(catalog)?,
+            vocabulary: Vocabulary::new(&catalog.field_names()),
+            label_kind: None,
+            catalog: catalog.clone(),
+            named_copies: copies.first_paths,
+        };
 
         let class_ids: Vec<usize> = (0..catalog.classes().len()).collect();
-        let mut lines = Vec::with_capacity(catalog.len());
-        let mut all_places = Vec::with_capacity(catalog.len());
-        let (shared, keys) = sharing::gather(catalog)?;
-        for (index, (entry, (own_copy, shared))) in catalog.iter().zip(own_paths.into_iter().zip(keys)).enumerate() {
-            let mut paths = Vec::new();
-            for (video, relative_path) in entry.videos().iter().zip(catalog.relative_video_paths(index)) {
-                paths.push(match copies.first_paths.get(&video.source) {
-                    Some(path) => path.clone(),
-                    None => copies.add(
-                        &video.source,
-                        copy_path(index, &video.source, &Path::new(NAMED_VIDEOS).join(relative_path)),
-                    )?,
-                });
-            }
-            let episode_row = catalog.episode_row(index).map(|place| place.row);
-            let places = Places { own_copy, named_copies: paths, shared, episode_row };
-            lines.push(Line::new(&entry, &places, &class_ids));
-            all_places.push(places);
-        }
-        for video in &mut copies.videos {
-            video.clocks = clocks[&video.source].clone();
-        }
-        refuse_originals(&copies.videos, root)?;
-
         let mut hash = Xxh3::new();
         hash.update(serde_json::json!([settings, catalog.classes()]).to_string().as_bytes());
-        for line in &lines {
+        for (index, entry) in catalog.iter().enumerate() {
+            interrupt::check()?;
+            Line::check(&entry)?;
+            let line = Line::new(&entry, &workload.places(index, &entry), &class_ids);
             hash.update(line.to_string().as_bytes());
+            workload.vocabulary.add(&line);
+            workload.label_kind = workload.label_kind.or_else(|| line.label_kind());
         }
-        let id = format!("{:016x}", hash.digest());
-        Ok(Self { videos: copies.videos, lines, id, shared, catalog: catalog.clone(), places: all_places })
+        Ok(Self { id: format!("{:016x}", hash.digest()), ..workload })
     }
 
     pub fn classes(&self) -> &[String] {
         self.catalog.classes()
     }
 
-    /// The lines as the folder gets them. `sizes_of` gives `None` for a copy that failed, whose lines are left out.
-    pub fn finished_lines(&self, class_ids: &[usize], sizes_of: impl Fn(&Path) -> Option<Sizes>) -> Vec<Line> {
-        let finished = |(entry, places): (_, &Places)| {
-            let has_all_copies = places.named_copies.iter().all(|path| sizes_of(path).is_some());
-            let sizes = sizes_of(&places.own_copy).filter(|_| has_all_copies)?;
-            let mut line = Line::new(&entry, places, class_ids);
-            line.resize(UNKNOWN_SIZES, sizes);
-            Some(line)
-        };
-        self.catalog.iter().zip(&self.places).filter_map(finished).collect()
+    pub fn entry_count(&self) -> usize {
+        self.catalog.len()
     }
 
-    pub fn vocabulary(&self) -> Vocabulary {
-        Vocabulary::new(&self.catalog.field_names(), &self.lines)
+    /// With the catalog's class ids, and boxes as in the originals.
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        let class_ids: Vec<usize> = (0..self.classes().len()).collect();
+        let line = move |(index, entry): (usize, Entry)| Line::new(&entry, &self.places(index, &entry), &class_ids);
+        self.catalog.iter().enumerate().map(line)
     }
+
+    /// An entry's line as the folder gets it. `None` unless all its copies were `made`.
+    pub fn finished_line(&self, index: usize, class_ids: &[usize], made: &Owners) -> Option<Line> {
+        let entry = self.catalog.get(index)?;
+        let places = self.places(index, &entry);
+        let mut line = Line::new(&entry, &places, class_ids);
+        if !entry.has_video() {
+            return Some(line);
+        }
+        let has_all_copies = places.named_copies.iter().all(|path| made.contains_key(&key_of(path)));
+        let sizes = made.get(&key_of(&places.own_copy)).filter(|_| has_all_copies)?.sizes();
+        line.resize(UNKNOWN_SIZES, sizes);
+        // The fields of a copy's copy still refer to the first original.
+        let first_size = self.catalog.original_size(index).map(|[height, width]| [width, height]);
+        Some(line.with_original_size(first_size.or((!self.catalog.may_be_rescaled(index)).then_some(sizes[0]))))
+    }
+
+    fn places(&self, index: usize, entry: &Entry) -> Places<'_> {
+        let own_copy =
+            entry.has_video().then(|| copy_path(&self.catalog, index, entry.source(), entry.relative_path()));
+        Places {
+            own_copy: own_copy.unwrap_or_default(),
+            named_copies: entry.videos().iter().map(|video| &*self.named_copies[&video.source]).collect(),
+            shared: self.sharing.key_of(index),
+            episode_row: self.catalog.episode_row(index).map(|place| place.row),
+        }
+    }
+}
+
+fn copy_path(catalog: &Catalog, entry: usize, source: &Source, relative_path: &Path) -> PathBuf {
+    // Joined datasets may use the same names.
+    let folder = catalog.root_number(entry).map(|number| number.to_string()).unwrap_or_default();
+    Path::new(&folder).join(copy_name(source, relative_path))
 }
 
 /// A dot in a folder's name starts no extension, and each range of a folder's frames is a video of its own.

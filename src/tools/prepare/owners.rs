@@ -1,0 +1,31 @@
+//! What the folder notes of each copy, besides its lines.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::line::{Sizes, UNKNOWN_SIZES};
+use super::provenance::Identity;
+
+/// The original of each copy, by [`key_of`] the copy's path.
+pub(super) type Owners = BTreeMap<String, Owner>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Owner {
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// Before version 4 they were noted only where the copy's lines depend on them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sizes: Option<Sizes>,
+}
+
+impl Owner {
+    pub fn sizes(&self) -> Sizes {
+        self.sizes.unwrap_or(UNKNOWN_SIZES)
+    }
+}
+
+pub(super) fn key_of(path: &Path) -> String {
+    path.as_os_str().as_encoded_bytes().escape_ascii().to_string()
+}
