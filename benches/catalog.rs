@@ -1,6 +1,7 @@
 //! Time and peak memory of opening a million rows, in each format that has rows. Linux only.
 //!
 //! Each format is written to a temporary folder, and opened by a process of its own. Arguments choose formats by name.
+//! The name `lerobot-prepare` compares opening 300,000 rows of a robot with preparing them.
 
 #[cfg(feature = "parquet")]
 #[path = "support/parquet_cases.rs"]
@@ -13,7 +14,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use tch_video::Catalog;
+use tch_video::{Catalog, Preparation};
 
 const ROWS: usize = 1_000_000;
 const CAPTION_BYTES: usize = 200;
@@ -115,9 +116,9 @@ fn comma(number: usize) -> &'static str {
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [flag, folder] = &arguments[..]
-        && flag == "--open"
+        && ["--open", "--prepare"].contains(&flag.as_str())
     {
-        return open(Path::new(folder));
+        return open(Path::new(folder), flag == "--prepare");
     }
     let is_chosen = |name: &str| arguments.is_empty() || arguments.iter().any(|argument| argument == name);
     println!("format\tfile MB\tentries\tseconds\tpeak MB of the process\tof which the catalog's");
@@ -127,6 +128,10 @@ fn main() -> Result<()> {
     #[cfg(feature = "parquet")]
     for (name, keys, file_name, write) in parquet_cases::CASES.into_iter().filter(|(name, ..)| is_chosen(name)) {
         measure(name, keys, file_name, write)?;
+    }
+    #[cfg(feature = "parquet")]
+    if is_chosen("lerobot-prepare") {
+        measure_preparing()?;
     }
     Ok(())
 }
@@ -144,16 +149,39 @@ fn measure(name: &str, keys: &str, file_name: &str, write: impl FnOnce(&Path) ->
     let file = folder.path().join(file_name);
     write(&file)?;
     fs::write(folder.path().join("datasets.toml"), format!("[datasets.rows]\npath = '{file_name}'\n{keys}"))?;
-    let output = Command::new(std::env::current_exe()?).arg("--open").arg(folder.path()).output()?;
+    print_row(name, "--open", folder.path(), &file)
+}
+
+/// Its videos have one small frame each, so that it is the rows that take the time and the memory.
+#[cfg(feature = "parquet")]
+fn measure_preparing() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let root = folder.path().join("arm");
+    for video in parquet_cases::write_lerobot(&root, 300_000)? {
+        fs::create_dir_all(video.parent().context("a video lies in a folder")?)?;
+        fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/files/single_frame.mp4"), video)?;
+    }
+    let recipe = "[datasets.rows]\npath = 'arm'\ndelta_timestamps.action = [0.0, 0.1, 0.2]";
+    fs::write(folder.path().join("datasets.toml"), recipe)?;
+    print_row("lerobot-opened", "--open", folder.path(), &root)?;
+    print_row("lerobot-prepared", "--prepare", folder.path(), &folder.path().join("copies/metadata.jsonl"))
+}
+
+fn print_row(name: &str, flag: &str, folder: &Path, file: &Path) -> Result<()> {
+    let output = Command::new(std::env::current_exe()?).arg(flag).arg(folder).output()?;
     ensure!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
     print!("{name}\t{:.0}\t{}", file.metadata()?.len() as f64 / 1e6, String::from_utf8_lossy(&output.stdout));
     Ok(())
 }
 
-fn open(folder: &Path) -> Result<()> {
+fn open(folder: &Path, prepares: bool) -> Result<()> {
     let before = peak_megabytes()?;
     let start = Instant::now();
     let catalog = Catalog::from_toml(folder.join("datasets.toml"), "rows", "")?;
+    if prepares {
+        let report = Preparation::new().workers(2).run(&catalog, folder.join("copies"))?;
+        ensure!(report.failures.is_empty(), "{}", report.failures[0]);
+    }
     let seconds = start.elapsed().as_secs_f64();
     let peak = peak_megabytes()?;
     println!("{}\t{seconds:.2}\t{peak:.0}\t{:.0}", catalog.len(), peak - before);

@@ -1,7 +1,7 @@
 //! A million rows in Parquet, compressed with Snappy as pyarrow does by default.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,7 +20,9 @@ type Case = (&'static str, &'static str, &'static str, fn(&Path) -> Result<()>);
 pub const CASES: [Case; 3] = [
     ("parquet-captions", "", "rows.parquet", write_captions),
     ("parquet-embedded", "", "rows.parquet", write_embedded),
-    ("lerobot", "format = 'lerobot'\ndelta_timestamps.action = [0.0, 0.1, 0.2]", "arm", write_lerobot),
+    ("lerobot", "format = 'lerobot'\ndelta_timestamps.action = [0.0, 0.1, 0.2]", "arm", |root| {
+        write_lerobot(root, ROWS).map(drop)
+    }),
 ];
 
 fn write_file(path: &Path, columns: &str, write: impl FnOnce(&mut Group) -> Result<()>) -> Result<()> {
@@ -69,20 +71,22 @@ fn write_embedded(file: &Path) -> Result<()> {
     })
 }
 
-/// Version 2.1, with two cameras and 14 joints.
-fn write_lerobot(root: &Path) -> Result<()> {
+/// Version 2.1, with two cameras and 14 joints. Gives the places of its videos, which it does not write.
+pub fn write_lerobot(root: &Path, rows: usize) -> Result<Vec<PathBuf>> {
     const LENGTH: usize = 500;
-    const INFO: &str = r#"{"codebase_version": "v2.1", "fps": 30, "total_episodes": 2000, "chunks_size": 1000,
+    const INFO: &str = r#"{"codebase_version": "v2.1", "fps": 30, "total_episodes": COUNT, "chunks_size": 1000,
         "data_path": "{episode_index:06d}.parquet", "video_path": "{video_key}/{episode_index:06d}.mp4",
         "features": {"top": {"dtype": "video"}, "wrist": {"dtype": "video"}, "state": {"dtype": "float32"},
         "action": {"dtype": "float32"}, "timestamp": {"dtype": "float32"}, "episode_index": {"dtype": "int64"}}}"#;
     const COLUMNS: &str = "repeated float state; repeated float action; optional float timestamp; \
                            optional int64 episode_index; optional int64 task_index;";
     fs::create_dir_all(root.join("meta"))?;
-    fs::write(root.join("meta/info.json"), INFO)?;
+    fs::write(root.join("meta/info.json"), INFO.replace("COUNT", &(rows / LENGTH).to_string()))?;
     fs::write(root.join("meta/tasks.jsonl"), r#"{"task_index": 0, "task": "Fold the towel."}"#)?;
     let mut episodes = String::new();
-    for episode in 0..ROWS / LENGTH {
+    let mut videos = Vec::new();
+    for episode in 0..rows / LENGTH {
+        videos.extend(["top", "wrist"].map(|camera| root.join(format!("{camera}/{episode:06}.mp4"))));
         episodes += &format!("{{\"episode_index\": {episode}, \"length\": {LENGTH}}}\n");
         write_file(&root.join(format!("{episode:06}.parquet")), COLUMNS, |group| {
             write_column::<FloatType>(group, LENGTH, 14, |at| (at as f32).sin())?;
@@ -92,5 +96,6 @@ fn write_lerobot(root: &Path) -> Result<()> {
             write_column::<Int64Type>(group, LENGTH, 1, |_| 0)
         })?;
     }
-    Ok(fs::write(root.join("meta/episodes.jsonl"), episodes)?)
+    fs::write(root.join("meta/episodes.jsonl"), episodes)?;
+    Ok(videos)
 }

@@ -4,6 +4,7 @@ use super::cameras::Camera;
 use crate::base::error::{Error, Result};
 use crate::base::source::{FrameFiles, ImageSeries};
 use crate::base::time::SNAP_SECONDS;
+use crate::media::index::VideoIndex;
 
 /// What a frame of labels has in common with its picture.
 #[derive(Clone, Copy)]
@@ -46,6 +47,18 @@ pub(super) fn label_frames(labels: &Camera, pictures: &Camera, frames: &[usize])
             .then_some(label)
     };
     Ok(frames.iter().map(|&frame| label_of(frame)).collect())
+}
+
+/// For a copy of the labels that is to be matched by time: each of their frames, the frame whose time it must get, and
+/// the clock which that counts in.
+pub(crate) fn label_places<'a>(labels: &'a Camera, pictures: &'a Camera) -> Result<(Vec<[usize; 2]>, &'a VideoIndex)> {
+    if matches!(Match::of(labels, pictures)?, Match::Time) {
+        let is_there = |&frame: &usize| labels.files.is_none() || !labels.index.is_absent(frame);
+        return Ok(((0..labels.index.frame_count()).filter(is_there).map(|frame| [frame; 2]).collect(), &labels.clock));
+    }
+    let all: Vec<usize> = (0..pictures.index.frame_count()).collect();
+    let labelled = label_frames(labels, pictures, &all)?.into_iter().zip(all);
+    Ok((labelled.filter_map(|(label, picture)| Some([label?, picture])).collect(), &pictures.clock))
 }
 
 impl<'a> Match<'a> {

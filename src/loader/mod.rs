@@ -49,6 +49,7 @@ pub(crate) use cameras::Camera;
 pub use clip_info::ClipInfo;
 pub use dataset::DatasetOf;
 pub use epoch::{EpochOf, EpochsOf};
+pub(crate) use label_frames::label_places;
 pub use report::{EpochReport, Fault};
 pub use resume::ResumeState;
 pub use sample::{Generator, SampleOf};

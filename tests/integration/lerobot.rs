@@ -26,7 +26,7 @@ const STEPS: [(&str, &[i32]); 6] = [
 
 type Item = Map<String, Value>;
 
-fn stored(name: &str) -> PathBuf {
+pub fn stored(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lerobot").join(name)
 }
 
@@ -110,7 +110,7 @@ fn assert_samples(catalog: Catalog, items: &[Item], cameras: &[&str]) {
     assert!(unseen.is_empty(), "{unseen:?}");
 }
 
-fn copy_of(version: &str) -> TempDir {
+pub fn copy_of(version: &str) -> TempDir {
     let copy = tempfile::tempdir().unwrap();
     for entry in walkdir::WalkDir::new(stored(version)).into_iter().map(|entry| entry.unwrap()) {
         let target = copy.path().join(entry.path().strip_prefix(stored(version)).unwrap());

@@ -33,6 +33,8 @@ mod real_videos;
 mod recorded;
 #[cfg(feature = "remote")]
 mod remote;
+#[cfg(feature = "parquet")]
+mod robots;
 mod samples;
 mod sampling;
 mod support;

@@ -175,5 +175,7 @@ fn video(text: &str) -> Option<(Cow<'_, str>, Vec<u8>, f64)> {
     let member = |key| json::member(&object, key);
     let file_name = json::string(member("file_name")?)?;
     let path = literal_path(&file_name, member(NAME_BYTES_KEY).unwrap_or_default()).ok()?.into_owned();
-    Some((json::string(member("name")?)?, path, json::number(member("offset")?)?))
+    // A copy of labels starts with the first of them.
+    let start_sec = member("start").map_or(Some(0.0), json::number)?;
+    Some((json::string(member("name")?)?, path, json::number(member("offset")?)? - start_sec))
 }

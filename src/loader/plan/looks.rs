@@ -62,8 +62,23 @@ impl Planner<'_> {
         Some([0, 1].map(cell)).filter(|&cells| cells != [1, 1]).map(Step::Grid)
     }
 
+    fn check_labels_were_kept(self, entry: usize, labels: &Camera) -> Result<()> {
+        let catalog = &self.settings.catalog;
+        let cause = if catalog.may_be_rescaled(entry) {
+            "an earlier tch-video prepared it, which kept the colours of labels and not their values: prepare it again"
+        } else if catalog.original_size(entry).is_some() && labels.index.codec_name == "h264" {
+            "it is a lossy copy, as `prepare` takes only a lossless codec for labels: store them as PNG or FFV1"
+        } else {
+            return Ok(());
+        };
+        Err(Error::data(cause).in_file(&labels.source))
+    }
+
     fn label_rule(self, id: &SampleId, view: usize) -> Result<Option<LabelRule>> {
         let rule = &self.views(id)[view];
+        if rule.labels.is_some() {
+            self.check_labels_were_kept(id.entry, &self.cameras[rule.camera])?;
+        }
         let Some((labels, name)) = rule.labels.zip(self.camera_name(rule.camera)).filter(|_| rule.is_depth) else {
             return Ok(rule.labels);
         };

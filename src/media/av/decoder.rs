@@ -132,6 +132,7 @@ impl Decoder {
             // SAFETY: the decoder is open and the frame live.
             match unsafe { ffi::avcodec_receive_frame(self.context.0, frame.raw) } {
                 0.. => {
+                    frame.follow_note()?;
                     frame.crop(self.crop)?;
                     frame.pending.tone_map = self.tone_map;
                     frames.push(frame);

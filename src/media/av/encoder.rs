@@ -6,7 +6,7 @@ use std::ptr;
 use ffmpeg_next::ffi::{self, AVPixelFormat, AVSampleFormat};
 
 use super::decoder::CodecContext;
-use super::{EAGAIN, Frame, Packet, check, enum_value, initialise};
+use super::{EAGAIN, Frame, Packet, check, enum_value, initialise, png_note};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::pixels::Plane;
 
@@ -26,12 +26,20 @@ impl ColorTags {
 }
 
 /// YUV has three planes of bytes. The others have one, whose width counts bytes, with the high byte of 16 bits first.
-#[derive(Clone, Copy)]
+/// Each grey one holds the samples of those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum PixelLayout {
     Yuv420,
     Yuv444,
     Gray8,
-    Gray16,
+    /// A second plane has 256 colours, as BGRA.
+    Palette,
+    DeepGray {
+        bits: u8,
+        full_range: bool,
+    },
+    /// With the low byte first.
+    FloatGray,
     Rgb8,
     Rgb16,
 }
@@ -44,7 +52,9 @@ impl PixelLayout {
             Self::Yuv420 => (AVPixelFormat::AV_PIX_FMT_YUV420P, vec![size, half, half]),
             Self::Yuv444 => (AVPixelFormat::AV_PIX_FMT_YUV444P, vec![size; 3]),
             Self::Gray8 => (AVPixelFormat::AV_PIX_FMT_GRAY8, vec![size]),
-            Self::Gray16 => (AVPixelFormat::AV_PIX_FMT_GRAY16BE, vec![[2 * width, height]]),
+            Self::Palette => (AVPixelFormat::AV_PIX_FMT_PAL8, vec![size, [4 * 256, 1]]),
+            Self::DeepGray { .. } => (AVPixelFormat::AV_PIX_FMT_GRAY16BE, vec![[2 * width, height]]),
+            Self::FloatGray => (AVPixelFormat::AV_PIX_FMT_RGBA, vec![[4 * width, height]]),
             Self::Rgb8 => (AVPixelFormat::AV_PIX_FMT_RGB24, vec![[3 * width, height]]),
             Self::Rgb16 => (AVPixelFormat::AV_PIX_FMT_RGB48BE, vec![[6 * width, height]]),
         }
@@ -81,6 +91,8 @@ pub(crate) struct Encoder {
     pub(super) context: CodecContext,
     /// Of the pictures that it takes.
     plane_sizes: Vec<[usize; 2]>,
+    /// For each PNG that it gives.
+    note: Option<String>,
 }
 
 impl Encoder {
@@ -97,7 +109,7 @@ impl Encoder {
             }
             let context = CodecContext::new(codec)?;
             (*context.0).flags |= ffi::AV_CODEC_FLAG_GLOBAL_HEADER as c_int;
-            Ok(Self { context, plane_sizes: Vec::new() })
+            Ok(Self { context, plane_sizes: Vec::new(), note: None })
         }
     }
 
@@ -120,6 +132,7 @@ impl Encoder {
         let mut encoder = Self::named(encoding.codec)?;
         let (format, plane_sizes) = encoding.layout.describe(encoding.size);
         encoder.plane_sizes = plane_sizes;
+        encoder.note = png_note::note_for(encoding.layout);
         let ColorTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
         encoder.set(c"colorspace", matrix)?;
         encoder.set(c"color_primaries", primaries)?;
@@ -261,8 +274,12 @@ impl Encoder {
             // SAFETY: the encoder is open and the packet blank.
             match unsafe { ffi::avcodec_receive_packet(self.context.0, packet.0) } {
                 EAGAIN | ffi::AVERROR_EOF => return Ok(packets),
-                status => check(status, "encode").map(|_| packets.push(packet))?,
-            }
+                status => check(status, "encode")?,
+            };
+            packets.push(match &self.note {
+                Some(note) => png_note::with_note(&packet, note)?,
+                None => packet,
+            });
         }
     }
 }

@@ -21,6 +21,7 @@ mod muxer;
 mod packet;
 mod parser;
 mod picture;
+mod png_note;
 mod preparer;
 mod resampler;
 mod samples;

@@ -4,6 +4,7 @@ use std::ffi::c_int;
 
 use ffmpeg_next::ffi;
 
+use super::PixelLayout;
 use super::frame::{Frame, field};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::media::pixels::{Matrix, Picture, turn_samples};
@@ -51,6 +52,20 @@ impl Frame {
         }
         let size = turn_samples(samples, [width, height], self.pending.turn);
         Ok(Picture::of_samples(samples, size))
+    }
+
+    /// One that keeps both its [`stored_samples`](Self::stored_samples) and their colours. `None` if it has no such samples.
+    pub fn layout_of_samples(&self) -> Option<PixelLayout> {
+        self.stored_samples(&mut Vec::new()).ok()?;
+        let format = self.format().ok()?;
+        let has_palette = format.flags & ffi::AV_PIX_FMT_FLAG_PAL as u64 != 0;
+        let full_range = self.is_full_range().ok()?;
+        Some(match format.comp[0].depth {
+            8 if full_range && !has_palette => PixelLayout::Gray8,
+            ..=8 => PixelLayout::Palette,
+            32 => PixelLayout::FloatGray,
+            bits => PixelLayout::DeepGray { bits: bits as u8, full_range },
+        })
     }
 
     /// `y` and the length of `row` lie within the component's plane.

@@ -5,18 +5,19 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::exact::ExactFormat;
 use super::line::Sizes;
 use super::owners::Owner;
 use super::provenance::{self, Comment, Identity};
 use super::quality::{CopySettings, Deviations};
-use super::transcode::{Coding, Transcoder, have_same_times};
+use super::timing::Timing;
+use super::transcode::{Coding, Transcoder};
 use crate::base::atomic_file::{Access, AtomicFile};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::source::{Source, Stamp, Storage};
 use crate::loader::Camera;
 use crate::media::av::{Demuxer, Media};
 use crate::media::decode::{ReadSettings, Reader};
-use crate::media::index::VideoIndex;
 use crate::media::plan::{Afterwards, Plan};
 
 /// The place of a copy, and what the folder's listing says of it.
@@ -40,6 +41,8 @@ pub(super) struct Copier<'a> {
     contents: OnceCell<String>,
     /// The width and height, once the original has been indexed.
     size: OnceCell<[usize; 2]>,
+    /// That of its [`Timing`], which is worked out for every video that may start late.
+    start_sec: OnceCell<f64>,
 }
 
 impl<'a> Copier<'a> {
@@ -59,6 +62,7 @@ impl<'a> Copier<'a> {
             reading,
             contents: OnceCell::new(),
             size: OnceCell::new(),
+            start_sec: OnceCell::new(),
         })
     }
 
@@ -83,6 +87,11 @@ impl<'a> Copier<'a> {
             None => self.reader()?.index().size,
         };
         Ok([size, self.encoding.size_of_copy(size)])
+    }
+
+    /// `None` unless the copy, which has been kept or made, starts after its original.
+    pub fn start_sec(&self) -> Option<f64> {
+        self.start_sec.get().copied().filter(|&seconds| seconds > 0.0)
     }
 
     /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
@@ -134,10 +143,14 @@ impl<'a> Copier<'a> {
 
     /// Whether a copy that states these settings is what a new one would be.
     fn is_as_new(&self, path: &Path, stated: &str) -> Result<bool> {
-        let Some(Deviations { in_tone_mapping, is_unchecked }) = self.encoding.deviations(stated) else {
+        let Some(Deviations { in_tone_mapping, is_unchecked, may_lack_samples }) = self.encoding.deviations(stated)
+        else {
             return Ok(false);
         };
         if in_tone_mapping && self.transcoder()?.is_hdr()? {
+            return Ok(false);
+        }
+        if may_lack_samples && ExactFormat::of(&mut self.reader()?)?.is_some() {
             return Ok(false);
         }
         // The videos that give it its times may have changed.
@@ -166,10 +179,7 @@ impl<'a> Copier<'a> {
 
     /// Whether a copy passes the comparison that a new one must pass.
     fn resembles(&self, path: &Path) -> bool {
-        let psnr = self.transcoder().and_then(|mut transcoder| {
-            let coding = transcoder.first_coding()?;
-            transcoder.compare(&Source::from(path), coding)
-        });
+        let psnr = self.transcoder().and_then(|mut it| it.compare(&Source::from(path), it.first_coding()));
         psnr.is_ok_and(|psnr| psnr >= self.encoding.min_psnr)
     }
 
@@ -189,9 +199,11 @@ impl<'a> Copier<'a> {
     }
 
     fn transcoder(&self) -> Result<Transcoder<'a>> {
-        let reader = self.reader()?;
-        let clock = self.clock(reader.index())?;
-        Transcoder::new(reader, clock, self.encoding, self.reading)
+        let mut reader = self.reader()?;
+        let exact = ExactFormat::of(&mut reader)?;
+        let timing = self.timing(&reader, exact.is_some() && !self.clocks.contains(self.source))?;
+        self.start_sec.get_or_init(|| timing.start_sec);
+        Transcoder::new(reader, timing, exact, self.encoding, self.reading)
     }
 
     /// Whether it may go frame by frame with an entry's own video, as it can only where one of the two is a folder.
@@ -199,23 +211,27 @@ impl<'a> Copier<'a> {
         own != self.source && (self.storage.images().is_some() || own.open().is_ok_and(|it| it.images().is_some()))
     }
 
-    /// The index whose times the copy gets: those that the loader gives the original's frames.
-    fn clock(&self, index: &Arc<VideoIndex>) -> Result<Arc<VideoIndex>> {
+    /// All the entries that have it must agree on that.
+    fn timing(&self, reader: &Reader, may_be_labels: bool) -> Result<Timing> {
+        let camera = |reader: &Reader| -> Result<Camera> {
+            let camera = Camera::new(reader.source().clone(), reader.index().clone(), 0.0, None)?;
+            Ok(Camera { files: reader.frame_files().cloned(), ..camera })
+        };
         let beside = |own: &Source| -> Result<_> {
             if !self.may_follow(own) {
-                return Ok(index.clone());
+                return Ok(Timing::whole(reader.index()));
             }
             let unreadable =
                 |cause: Error| Error::new(cause.kind(), format!("its entry's video cannot be read: {cause}"));
-            let reader = own.open().and_then(|it| Reader::open(own, it, self.reading, None)).map_err(unreadable)?;
-            let own = Camera::new(own.clone(), reader.index().clone(), 0.0, None)?;
-            Ok(Camera::new(self.source.clone(), index.clone(), 0.0, Some(&own))?.clock)
+            let own = own.open().and_then(|it| Reader::open(own, it, self.reading, None)).map_err(unreadable)?;
+            Timing::beside(&camera(reader)?, &camera(&own)?, may_be_labels)
         };
         let first = beside(&self.clocks[0])?;
         for own in &self.clocks[1..] {
             require!(
-                have_same_times(&first, &*beside(own)?),
-                "it goes frame by frame with videos of different rates: state each folder's rate with ImageSeries::fps"
+                first.is_same_as(&beside(own)?),
+                "it goes frame by frame with videos of different rates or numbers: state each folder's with \
+                 ImageSeries::fps or ImageSeries::numbers"
             );
         }
         Ok(first)
@@ -235,7 +251,7 @@ impl<'a> Copier<'a> {
         };
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder).map_err(failed)?;
-        let mut coding = transcoder.first_coding()?;
+        let mut coding = transcoder.first_coding();
         loop {
             let output = AtomicFile::create_within(path, limit).map_err(failed)?;
             let draft = output.file();

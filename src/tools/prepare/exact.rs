@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::playback::Playback;
 use crate::base::error::Result;
-use crate::media::av::{PixelLayout, Scaler, is_lossless};
+use crate::media::av::{Frame, PixelLayout, Scaler, is_lossless};
 use crate::media::decode::Reader;
-use crate::media::pixels::ColorModel;
+use crate::media::pixels::{ColorModel, Plane};
 use crate::media::transform::{Element, Filter, Look, Transform};
 
 /// What an 8-bit level is multiplied by, to reach 16 bits.
@@ -16,9 +16,14 @@ const MOST_COLORS: usize = 256;
 
 /// The least that a PNG needs to hold every frame of a video.
 #[derive(Clone, Copy)]
-pub(super) struct ExactFormat {
-    is_gray: bool,
-    has_16_bits: bool,
+pub(super) struct ExactFormat(pub PixelLayout);
+
+/// A frame at its copy's size, in both of the ways that a view can show it.
+pub(super) struct ExactFrame {
+    /// RGB, from 0 to 65535.
+    levels: Vec<u16>,
+    /// What a view of labels gives. It is empty for a video in colour.
+    samples: Vec<f32>,
 }
 
 impl ExactFormat {
@@ -27,42 +32,75 @@ impl ExactFormat {
         let index = reader.index().clone();
         // GIF is lossless for what its palettes have left of a video.
         let is_stored_exactly = is_lossless(&index.codec_name) && index.codec_name != "gif";
+        let frames = || (0..index.frame_count()).filter(|&frame| !index.is_absent(frame));
         let mut playback =
             Playback::new(reader, Look::fixed(&Transform::new().filter(Filter::Nearest), &index)?, Element::F32);
-        let (first, _) = playback.decoded(0)?;
-        let is_candidate = match Scaler::default().picture(&first)? {
-            picture if picture.model == ColorModel::Grey => is_stored_exactly || picture.depth > 8,
-            picture => is_stored_exactly && picture.model == ColorModel::Rgb,
-        };
-        if !is_candidate || first.hdr().is_some() {
+        let (first, _) = playback.decoded(frames().next().unwrap_or(0))?;
+        let (model, depth) = Scaler::default().picture(&first).map(|picture| (picture.model, picture.depth))?;
+        let is_deep_gray = model == ColorModel::Grey && depth > 8;
+        if !is_stored_exactly && !is_deep_gray || first.hdr().is_some() {
             return Ok(None);
         }
-        let mut format = Self { is_gray: true, has_16_bits: false };
-        for frame in 0..index.frame_count() {
+
+        let mut widest = Some(PixelLayout::Gray8);
+        for frame in frames() {
+            let own = playback.decoded(frame)?.0.layout_of_samples();
+            widest = widest.zip(own).map(|(earlier, own)| earlier.max(own));
+            if widest.is_none() {
+                break;
+            }
+        }
+        if widest.is_some() || ![ColorModel::Rgb, ColorModel::Grey].contains(&model) {
+            return Ok(widest.map(Self));
+        }
+        let mut has_16_bits = false;
+        for frame in frames() {
             let levels = wide_levels(&playback.painted(frame)?);
-            let pixels = levels.as_chunks::<3>().0;
-            format.is_gray &= pixels.iter().all(|[red, green, blue]| red == green && green == blue);
-            format.has_16_bits |= levels.iter().any(|level| level % WIDENING != 0);
-            if !format.is_gray && !format.has_16_bits && has_many_colors(pixels) {
+            has_16_bits |= levels.iter().any(|level| level % WIDENING != 0);
+            if !has_16_bits && has_many_colors(levels.as_chunks().0) {
                 return Ok(None);
             }
         }
-        Ok(Some(format))
+        Ok(Some(Self(if has_16_bits { PixelLayout::Rgb16 } else { PixelLayout::Rgb8 })))
     }
 
-    pub fn layout(self) -> PixelLayout {
-        match (self.is_gray, self.has_16_bits) {
-            (true, false) => PixelLayout::Gray8,
-            (true, true) => PixelLayout::Gray16,
-            (false, false) => PixelLayout::Rgb8,
-            (false, true) => PixelLayout::Rgb16,
+    /// The playback paints floats.
+    pub fn frame(self, playback: &mut Playback, decoded: &Frame) -> Result<ExactFrame> {
+        let is_color = matches!(self.0, PixelLayout::Rgb8 | PixelLayout::Rgb16);
+        let samples = if is_color { Vec::new() } else { playback.samples(decoded)? };
+        Ok(ExactFrame { levels: wide_levels(&playback.paint(decoded)?), samples })
+    }
+
+    /// Hands the planes of a frame with this many rows to `take`.
+    pub fn with_planes(self, frame: &ExactFrame, rows: usize, take: impl FnOnce(&[Plane]) -> Result<()>) -> Result<()> {
+        let narrowed = |level: u16| ((u32::from(level) + u32::from(WIDENING / 2)) / u32::from(WIDENING)) as u8;
+        let (levels, samples) = (frame.levels.iter().copied(), frame.samples.iter().copied());
+        let pixels: Vec<u8> = match self.0 {
+            PixelLayout::Rgb8 => levels.map(narrowed).collect(),
+            PixelLayout::Rgb16 => levels.flat_map(u16::to_be_bytes).collect(),
+            PixelLayout::FloatGray => samples.flat_map(f32::to_le_bytes).collect(),
+            PixelLayout::DeepGray { .. } => samples.flat_map(|sample| (sample as u16).to_be_bytes()).collect(),
+            _ => samples.map(|sample| sample as u8).collect(),
+        };
+        let stride = pixels.len() / rows;
+        let picture = Plane::packed(&pixels, stride, [stride, rows], [0, 0]);
+        if self.0 != PixelLayout::Palette {
+            return take(&[picture]);
         }
+        let mut palette = [[0, 0, 0, u8::MAX]; MOST_COLORS];
+        for (&index, color) in pixels.iter().zip(frame.levels.as_chunks::<3>().0) {
+            let [red, green, blue] = color.map(narrowed);
+            palette[usize::from(index)] = [blue, green, red, u8::MAX];
+        }
+        let palette = palette.as_flattened();
+        take(&[picture, Plane::packed(palette, palette.len(), [palette.len(), 1], [0, 0])])
     }
 
-    /// A frame that was painted as floats, in that layout.
-    pub fn packed(self, painted: &[u8]) -> Vec<u8> {
-        let levels = wide_levels(painted).into_iter().step_by(if self.is_gray { 3 } else { 1 });
-        levels.flat_map(|level| level.to_be_bytes().into_iter().take(1 + usize::from(self.has_16_bits))).collect()
+    pub fn are_alike(self, one: &ExactFrame, other: &ExactFrame) -> bool {
+        // A palette has 8 bits, also for grey whose limited range was stretched.
+        let rounding = if self.0 == PixelLayout::Palette { WIDENING.div_ceil(2) } else { 0 };
+        one.samples.iter().map(|it| it.to_bits()).eq(other.samples.iter().map(|it| it.to_bits()))
+            && one.levels.iter().zip(&other.levels).all(|(a, b)| a.abs_diff(*b) <= rounding)
     }
 }
 

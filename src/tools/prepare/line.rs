@@ -116,11 +116,7 @@ impl Line {
             }
             sample.set_inner("fields", &fields);
         }
-        let path = match columns.get("file_name_bytes") {
-            Some(bytes) => OsString::from_vec(serde_json::from_str(bytes).ok()?).into(),
-            None if sample.get("has_video") == Some("false") => PathBuf::new(),
-            None => json::string(columns.get("file_name")?)?.into_owned().into(),
-        };
+        let path = if sample.get("has_video") == Some("false") { PathBuf::new() } else { file_name(&columns)? };
         Some(Self { path, columns, sample })
     }
 
@@ -160,6 +156,19 @@ impl Line {
         let size = self.sample.get("size").map(|_| now[1]);
         let sample = std::mem::take(&mut self.sample);
         self.sample = sample.with_all("boxes", boxes.into_iter().flatten()).with("crop", crop).with("size", size);
+    }
+
+    /// Notes when the copy of each named video starts in its original. `start_of` gives `None` to leave one as it is.
+    pub fn set_starts(&mut self, start_of: impl Fn(&Path) -> Option<Option<f64>>) {
+        let with_start = |text| {
+            let mut video = Object::parse(text)?;
+            let Some(start) = start_of(&file_name(&video)?) else { return Some(video) };
+            video.members.retain(|(key, _)| key != "start");
+            Some(video.with("start", start))
+        };
+        let videos = self.sample.get("videos").and_then(json::items).unwrap_or_default();
+        let videos: Option<Vec<Object>> = videos.into_iter().map(with_start).collect();
+        self.sample = std::mem::take(&mut self.sample).with_all("videos", videos.into_iter().flatten());
     }
 
     /// In words. A dataset has labels of one kind.
@@ -235,6 +244,13 @@ impl Vocabulary {
             }
         }
     }
+}
+
+fn file_name(object: &Object) -> Option<PathBuf> {
+    Some(match object.get("file_name_bytes") {
+        Some(bytes) => OsString::from_vec(serde_json::from_str(bytes).ok()?).into(),
+        None => json::string(object.get("file_name")?)?.into_owned().into(),
+    })
 }
 
 /// JSON strings are text, so any other name is also given as its bytes.

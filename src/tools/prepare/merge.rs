@@ -60,7 +60,7 @@ impl<'a> Merge<'a> {
         self.workload.finished_line(entry, self.class_ids, self.made)
     }
 
-    /// Fitted to its copy, if that was made again at another size.
+    /// Fitted to those of its copies that were made again, with another size or start.
     fn earlier_line(self, place: usize) -> Result<Line> {
         let mut line = self.earlier.get(place)?;
         let key = key_of(&line.path);
@@ -68,6 +68,7 @@ impl<'a> Merge<'a> {
         if let Some(now) = self.made.get(&key).map(Owner::sizes).filter(|&now| now != before) {
             line.resize(before, now);
         }
+        line.set_starts(|path| Some(self.made.get(&key_of(path))?.start_sec));
         Ok(line)
     }
 

@@ -14,6 +14,7 @@ mod privacy;
 mod provenance;
 mod quality;
 mod sharing;
+mod timing;
 mod transcode;
 mod workload;
 
@@ -264,7 +265,8 @@ fn prepare(copier: &Copier, source: &Source, destination: &Destination, root: &P
     let bytes = path.metadata().map_err(|cause| Error::io("read the copy", cause).in_file(path.display()))?.len();
     let source_bytes = copier.source_bytes();
     let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
-    Ok((copy, Owner { identity: copier.identity()?, sizes: Some(copier.sizes(destination.owner)?) }))
+    let sizes = Some(copier.sizes(destination.owner)?);
+    Ok((copy, Owner { identity: copier.identity()?, sizes, start_sec: copier.start_sec() }))
 }
 
 impl fmt::Debug for Preparation {

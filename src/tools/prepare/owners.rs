@@ -18,6 +18,9 @@ pub(super) struct Owner {
     /// Before version 4 they were noted only where the copy's lines depend on them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sizes: Option<Sizes>,
+    /// When the copy's first frame comes in the original, if that is after 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_sec: Option<f64>,
 }
 
 impl Owner {

@@ -8,6 +8,8 @@ use crate::base::tolerance::Tolerance;
 const TONE_MAPPED: &str = ", tone-mapped";
 /// Copies that lack this are from version 0.1, which passed over damaged audio and misread some rare files.
 const AUDIO_CHECKED: &str = ", audio checked";
+/// Copies of masks and depth that lack this have the colours of their originals, but may have other values.
+const SAMPLES_KEPT: &str = ", samples kept";
 
 #[derive(Clone)]
 pub(super) struct CopySettings {
@@ -22,6 +24,7 @@ pub(super) struct CopySettings {
 pub(super) struct Deviations {
     pub in_tone_mapping: bool,
     pub is_unchecked: bool,
+    pub may_lack_samples: bool,
 }
 
 /// What one attempt at a copy is encoded with.
@@ -50,10 +53,11 @@ impl CopySettings {
     /// Of a copy whose comment states these settings. `None` if it differs whatever its original is like.
     pub fn deviations(&self, stated: &str) -> Option<Deviations> {
         let rest = stated.strip_prefix(&self.common_wording())?;
-        let is_known = rest.replace(TONE_MAPPED, "").replace(AUDIO_CHECKED, "").is_empty();
+        let is_known = rest.replace(TONE_MAPPED, "").replace(AUDIO_CHECKED, "").replace(SAMPLES_KEPT, "").is_empty();
         is_known.then(|| Deviations {
             in_tone_mapping: rest.contains(TONE_MAPPED) != self.tone_map,
             is_unchecked: !rest.contains(AUDIO_CHECKED),
+            may_lack_samples: !rest.contains(SAMPLES_KEPT),
         })
     }
 
@@ -82,6 +86,11 @@ impl CopySettings {
 /// As a copy's comment states them, so the wording is part of the folder's format.
 impl fmt::Display for CopySettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{AUDIO_CHECKED}", self.common_wording(), if self.tone_map { TONE_MAPPED } else { "" })
+        write!(
+            f,
+            "{}{}{AUDIO_CHECKED}{SAMPLES_KEPT}",
+            self.common_wording(),
+            if self.tone_map { TONE_MAPPED } else { "" }
+        )
     }
 }

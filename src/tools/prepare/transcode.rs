@@ -2,17 +2,16 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::exact::ExactFormat;
 use super::playback::Playback;
 use super::quality::{CopySettings, Quality};
+use super::timing::Timing;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::source::Source;
 use crate::media::av::{ColorTags, Encoder, Frame, MovieFormat, Scaler, VideoEncoding};
 use crate::media::decode::{ReadSettings, Reader, Sound};
 use crate::media::encode::{AudioEncoder, AudioFormat, Movie, YuvConverter};
-use crate::media::index::VideoIndex;
 use crate::media::pixels::Plane;
 use crate::media::transform::{Element, Filter, Look, Transform};
 
@@ -28,8 +27,9 @@ const IDENTICAL: f64 = 99.0;
 pub(super) struct Transcoder<'a> {
     reader: Reader,
     look: Look,
-    /// Its frames' times are those of the copy. It is the original's own, unless that has no times.
-    clock: Arc<VideoIndex>,
+    timing: Timing,
+    /// For masks and depth.
+    exact: Option<ExactFormat>,
     settings: &'a CopySettings,
     reading: &'a ReadSettings,
 }
@@ -44,14 +44,15 @@ pub(super) enum Coding {
 impl<'a> Transcoder<'a> {
     pub fn new(
         reader: Reader,
-        clock: Arc<VideoIndex>,
+        timing: Timing,
+        exact: Option<ExactFormat>,
         settings: &'a CopySettings,
         reading: &'a ReadSettings,
     ) -> Result<Self> {
         let [width, height] = settings.size_of_copy(reader.index().size);
         let is_scaled = [width, height] != reader.index().size;
         let transform = if is_scaled { Transform::new().resize((width, height)) } else { Transform::new() };
-        Ok(Self { look: Look::fixed(&transform, reader.index())?, reader, clock, settings, reading })
+        Ok(Self { look: Look::fixed(&transform, reader.index())?, reader, timing, exact, settings, reading })
     }
 
     pub fn is_hdr(&mut self) -> Result<bool> {
@@ -59,9 +60,8 @@ impl<'a> Transcoder<'a> {
         Ok(first.hdr().is_some())
     }
 
-    pub fn first_coding(&mut self) -> Result<Coding> {
-        let lossy = Coding::H264(Quality { crf: self.settings.crf, full_chroma: false });
-        Ok(ExactFormat::of(&mut self.reader)?.map_or(lossy, Coding::Png))
+    pub fn first_coding(&self) -> Coding {
+        self.exact.map_or(Coding::H264(Quality { crf: self.settings.crf, full_chroma: false }), Coding::Png)
     }
 
     /// Decodes all of it.
@@ -84,17 +84,15 @@ impl<'a> Transcoder<'a> {
             full_range: true,
             tags: ColorTags::UNSPECIFIED,
             pixel_aspect: index.pixel_aspect,
-            ticks_per_second: ticks_per_second(&self.clock),
-            fps: self.clock.fps(),
+            ticks_per_second: self.timing.ticks_per_second,
+            fps: self.timing.frames.len() as f64 / self.timing.duration(),
             threads: self.reading.threads,
             options: &png_options,
         };
-        let output = Output { file, comment, clock: &self.clock, settings: self.settings };
+        let output = Output { file, comment, timing: &self.timing, settings: self.settings };
         match coding {
-            Coding::Png(format) => output.write(&mut playback, &plain(format.layout()), |playback, decoded, take| {
-                let data = format.packed(&playback.paint(decoded)?);
-                let stride = data.len() / size[1];
-                take(&[Plane::packed(&data, stride, [stride, size[1]], [0, 0])])
+            Coding::Png(format) => output.write(&mut playback, &plain(format.0), |playback, decoded, take| {
+                format.with_planes(&format.frame(playback, decoded)?, size[1], take)
             }),
             Coding::H264(Quality { crf, full_chroma }) => {
                 let (first, _) = playback.decoded(0)?;
@@ -124,7 +122,7 @@ impl<'a> Transcoder<'a> {
     /// Opens a copy, and checks its size and its frames' times.
     pub fn open_copy(&self, source: &Source) -> Result<Reader> {
         let copy = Reader::open(source, source.open()?, self.reading, None)?;
-        if !have_same_times(copy.index(), &self.clock) {
+        if !self.timing.is_kept_by(copy.index()) {
             return Err(Error::new(ErrorKind::Unsupported, "its frame times cannot be kept in an MP4"));
         }
         if copy.index().size != self.look.size() {
@@ -141,23 +139,23 @@ impl<'a> Transcoder<'a> {
         let mut original = coding.playback(&mut self.reader, self.look.clone());
         let mut squares = 0;
         let mut samples = 0;
-        for frame in 0..self.clock.frame_count() {
-            let wanted = original.painted(frame)?;
-            let got = copy.painted(frame)?;
-            match coding {
-                Coding::H264(_) => {
-                    let square = |(a, b): (&u8, &u8)| u64::from(u16::from(a.abs_diff(*b)).pow(2));
-                    squares += wanted.iter().zip(&got).map(square).sum::<u64>();
-                }
-                Coding::Png(format) if format.packed(&wanted) == format.packed(&got) => {}
-                Coding::Png(_) => {
-                    let message = "it holds masks or depth, and no lossless copy could be made: load the original";
-                    return Err(Error::new(ErrorKind::Unsupported, message));
-                }
+        for (position, &frame) in self.timing.frames.iter().enumerate() {
+            let (wanted, got) = (original.decoded(frame)?.0, copy.decoded(position)?.0);
+            let Coding::Png(format) = coding else {
+                let (wanted, got) = (original.paint(&wanted)?, copy.paint(&got)?);
+                let square = |(a, b): (&u8, &u8)| u64::from(u16::from(a.abs_diff(*b)).pow(2));
+                squares += wanted.iter().zip(&got).map(square).sum::<u64>();
+                samples += wanted.len();
+                continue;
+            };
+            if !format.are_alike(&format.frame(&mut original, &wanted)?, &format.frame(&mut copy, &got)?) {
+                let message = "it holds masks or depth, and no lossless copy could be made: store all its frames with \
+                               one number of bits, or load the original";
+                return Err(Error::new(ErrorKind::Unsupported, message));
             }
-            samples += wanted.len();
         }
-        Ok((10.0 * (255.0 * 255.0 * samples as f64 / squares as f64).log10()).min(IDENTICAL))
+        let psnr = 10.0 * (255.0 * 255.0 * samples as f64 / squares as f64).log10();
+        Ok(if squares == 0 { IDENTICAL } else { psnr.min(IDENTICAL) })
     }
 }
 
@@ -175,7 +173,7 @@ impl Coding {
 struct Output<'a> {
     file: &'a File,
     comment: &'a str,
-    clock: &'a VideoIndex,
+    timing: &'a Timing,
     settings: &'a CopySettings,
 }
 
@@ -187,7 +185,7 @@ impl Output<'_> {
         encoding: &VideoEncoding,
         mut convert: impl FnMut(&mut Playback, &Frame, &mut dyn FnMut(&[Plane]) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
-        let count = self.clock.frame_count();
+        let count = self.timing.frames.len();
         let tolerance = self.settings.tolerance;
         let mut audio = AudioTrack::of(original.reader)?;
         let encoder =
@@ -195,11 +193,11 @@ impl Output<'_> {
         let audio_encoder = audio.as_ref().map(encoder).transpose()?;
         let mut movie = Movie::start(self.file, MovieFormat::Mp4, encoding, audio_encoder, (c"comment", self.comment))?;
         let mut damaged = 0;
-        for frame in 0..count {
-            let shown = self.clock.time(frame)..self.clock.time(frame + 1);
+        for (position, &frame) in self.timing.frames.iter().enumerate() {
+            let shown = self.timing.times[position]..self.timing.times[position + 1];
             let (decoded, is_picture_damaged) = original.decoded(frame)?;
             // An MP4 states the length of the last frame decoded, so that must be the last one shown.
-            let in_order = frame + 2 >= count && frame % GROUP != 0;
+            let in_order = position + 2 >= count && position % GROUP != 0;
             convert(original, &decoded, &mut |planes| movie.write_picture(planes, shown.end, in_order))?;
             let mut is_audio_damaged = false;
             if let Some(audio) = &mut audio {
@@ -216,20 +214,7 @@ impl Output<'_> {
                 return Err(Error::new(ErrorKind::TooManyFaults, message).at(shown.start));
             }
         }
-        movie.finish(self.clock.duration())
-    }
-}
-
-pub(super) fn have_same_times(one: &VideoIndex, other: &VideoIndex) -> bool {
-    let count = one.frame_count();
-    count == other.frame_count() && (0..=count).all(|frame| (one.time(frame) - other.time(frame)).abs() <= 5e-4)
-}
-
-/// A multiple of the original's, where an MP4 can hold that.
-fn ticks_per_second(index: &VideoIndex) -> i32 {
-    match index.timeline.time_base.denominator {
-        2_000_001.. => 1_000_000,
-        ticks => (90_000 + ticks - 1) / ticks * ticks,
+        movie.finish(self.timing.duration())
     }
 }
 

@@ -148,6 +148,9 @@ impl Workload {
         let has_all_copies = places.named_copies.iter().all(|path| made.contains_key(&key_of(path)));
         let sizes = made.get(&key_of(&places.own_copy)).filter(|_| has_all_copies)?.sizes();
         line.resize(UNKNOWN_SIZES, sizes);
+        if places.named_copies.iter().any(|path| made[&key_of(path)].start_sec.is_some()) {
+            line.set_starts(|path| Some(made.get(&key_of(path))?.start_sec));
+        }
         // The fields of a copy's copy still refer to the first original.
         let first_size = self.catalog.original_size(index).map(|[height, width]| [width, height]);
         Some(line.with_original_size(first_size.or((!self.catalog.may_be_rescaled(index)).then_some(sizes[0]))))

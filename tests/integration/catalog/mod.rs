@@ -16,6 +16,7 @@ mod limits;
 mod links;
 mod lists;
 mod localization;
+mod mistakes;
 mod recipes;
 mod resuming;
 mod shards;

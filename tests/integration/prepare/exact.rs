@@ -12,7 +12,7 @@ use super::{made, prepare};
 use crate::support::{corpus, open, random, read_all};
 
 /// Has ffmpeg encode frames of 32x24, given as bytes.
-fn encode(format: &str, bytes: &[u8], options: &str, out: &Path) {
+pub fn encode(format: &str, bytes: &[u8], options: &str, out: &Path) {
     let raw = tempfile::NamedTempFile::new().unwrap();
     fs::write(&raw, bytes).unwrap();
     fs::create_dir_all(out.parent().unwrap()).unwrap();

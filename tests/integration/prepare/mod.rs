@@ -3,6 +3,7 @@
 mod exact;
 mod faithfulness;
 mod frames;
+mod labels;
 mod privacy;
 mod ranks;
 mod reruns;

@@ -3,6 +3,8 @@
 mod buckets;
 mod cameras;
 mod combinations;
+mod conversations;
+mod crops;
 mod fields;
 mod geometry;
 mod hooks;
