@@ -184,7 +184,10 @@ impl DatasetTable {
             && self.keys_of_some_formats().next().is_none()
             && self.columns == ColumnNames::default()
             && self.splits.values().all(SplitTable::has_only_loader);
-        require!(has_only_loaders, "beside `concat`, it and its splits can only have a `loader`");
+        require!(
+            has_only_loaders,
+            "beside `concat`, it and its splits can only have a `loader` and `split_by_episode`"
+        );
         Ok(())
     }
 

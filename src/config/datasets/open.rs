@@ -51,7 +51,8 @@ fn open(dataset: &Path) -> Result<Catalog> {
         return Catalog::open_with(dataset, &TableOptions::new());
     }
     let text = dataset.to_str().unwrap_or_default();
-    let (name, split) = text.rsplit_once(':').unwrap_or((text, ""));
+    // The colon of a scheme that is not read, such as `hf://`, starts no split.
+    let (name, split) = text.rsplit_once(':').filter(|(_, split)| !split.starts_with("//")).unwrap_or((text, ""));
     let may_be_in_file = !name.is_empty() && !name.contains('/') && Path::new(DATASETS_FILE).is_file();
     // A malformed file matters only once the name turns out to be no path.
     let datasets_file = may_be_in_file.then(|| DatasetsFile::read(Path::new(DATASETS_FILE)));
@@ -77,7 +78,7 @@ fn open(dataset: &Path) -> Result<Catalog> {
     if let Some(file) = datasets_file.filter(|_| !name.contains('.')) {
         return file?.open(name, split);
     }
-    if let Some(mistake) = mistaken_path(Path::new(if text.starts_with("hf://") { text } else { name })) {
+    if let Some(mistake) = mistaken_path(Path::new(name)) {
         return Err(mistake.in_file(location.source()));
     }
     let cause = dataset.metadata().err().unwrap_or_else(|| io::ErrorKind::NotFound.into());

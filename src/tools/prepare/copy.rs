@@ -215,7 +215,7 @@ impl<'a> Copier<'a> {
     fn timing(&self, reader: &Reader, may_be_labels: bool) -> Result<Timing> {
         let camera = |reader: &Reader| -> Result<Camera> {
             let camera = Camera::new(reader.source().clone(), reader.index().clone(), 0.0, None)?;
-            Ok(Camera { files: reader.frame_files().cloned(), ..camera })
+            Ok(Camera { files: reader.indexes().frame_files().cloned(), ..camera })
         };
         let beside = |own: &Source| -> Result<_> {
             if !self.may_follow(own) {

@@ -111,7 +111,7 @@ fn sparse_masks_stay_with_their_frames() {
     write_pictures(8, "-pix_fmt yuv420p", &path("steady.mp4"));
     write_pictures(8, "-vf setpts=N*N -fps_mode passthrough -bf 0 -pix_fmt yuv420p", &path("uneven.mp4"));
     let plain = ImageSeries::new;
-    let cases: [(&str, &[u8], ImageSeries, f64, [i64; 8]); 9] = [
+    let cases: [(_, &[u8], _, _, _); 9] = [
         ("frames", &[10, 13, 16], plain(), 0.0, [10, NO, NO, 13, NO, NO, 16, NO]),
         ("frames", &[12, 13, 17], plain(), 0.0, [NO, NO, 12, 13, NO, NO, NO, 17]),
         ("frames", &[15], plain(), 0.0, [NO, NO, NO, NO, NO, 15, NO, NO]),

@@ -62,9 +62,8 @@ fn depth_follows_its_picture_through_the_cache_ranks_and_resuming() {
 #[test]
 fn a_folder_of_version_4_has_the_depth_and_the_statistics() {
     let stored_copy = Catalog::open(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/prepared_4")).unwrap();
-    let first_episode = open("depth").filter(|entry| entry.field("episode_index") == Some(&0.into()));
-    let [copy, original] = [stored_copy, first_episode]
+    let [copy, original] = [stored_copy, open("depth")]
         .map(|catalog| [whole_batch(&loading(catalog).normalize_fields([("action", Scaling::Quantiles)]))]);
-    assert_eq!(copy[0].clips.len(), 3);
+    assert_eq!(copy[0].clips.len(), 7);
     assert_rows_among(&copy, &original, 3.0);
 }
