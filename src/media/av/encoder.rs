@@ -45,6 +45,16 @@ pub(crate) enum PixelLayout {
 }
 
 impl PixelLayout {
+    /// `None` for one that its codec has.
+    fn note(self) -> Option<String> {
+        match self {
+            Self::DeepGray { bits: 16, full_range: true } => None,
+            Self::DeepGray { bits, full_range } => Some(png_note::for_gray(bits, full_range)),
+            Self::FloatGray => Some(png_note::FLOAT.into()),
+            _ => None,
+        }
+    }
+
     /// FFmpeg's name for it, and the bytes in a row and the rows of each plane.
     fn describe(self, size @ [width, height]: [usize; 2]) -> (AVPixelFormat, Vec<[usize; 2]>) {
         let half = size.map(|side| side.div_ceil(2));
@@ -132,7 +142,7 @@ impl Encoder {
         let mut encoder = Self::named(encoding.codec)?;
         let (format, plane_sizes) = encoding.layout.describe(encoding.size);
         encoder.plane_sizes = plane_sizes;
-        encoder.note = png_note::note_for(encoding.layout);
+        encoder.note = encoding.layout.note();
         let ColorTags { matrix, primaries, transfer, chroma_location } = encoding.tags;
         encoder.set(c"colorspace", matrix)?;
         encoder.set(c"color_primaries", primaries)?;

@@ -6,22 +6,17 @@ use std::ffi::{CStr, c_int};
 use ffmpeg_next::ffi::{self, AVPixelFormat};
 
 use super::frame::field;
-use super::{Frame, Packet, PixelLayout, check};
+use super::{Frame, Packet, check};
 use crate::base::error::Result;
 
 const KEYWORD: &CStr = c"tch-video samples";
+pub(super) const FLOAT: &str = "float";
 const LIMITED: &str = " limited";
 /// The signature and the header chunk.
 const HEADER_BYTES: usize = 33;
 
-/// `None` for a layout that PNG has.
-pub(super) fn note_for(layout: PixelLayout) -> Option<String> {
-    match layout {
-        PixelLayout::DeepGray { bits: 16, full_range: true } => None,
-        PixelLayout::DeepGray { bits, full_range } => Some(format!("{bits}{}", if full_range { "" } else { LIMITED })),
-        PixelLayout::FloatGray => Some("float".into()),
-        _ => None,
-    }
+pub(super) fn for_gray(bits: u8, full_range: bool) -> String {
+    format!("{bits}{}", if full_range { "" } else { LIMITED })
 }
 
 pub(super) fn with_note(png: &Packet, note: &str) -> Result<Packet> {
@@ -47,7 +42,7 @@ impl Frame {
             CStr::from_ptr(entry.value).to_string_lossy().into_owned()
         };
         let format = match (self.format_name()?, note.trim_end_matches(LIMITED)) {
-            (b"rgba", "float") => AVPixelFormat::AV_PIX_FMT_GRAYF32LE,
+            (b"rgba", FLOAT) => AVPixelFormat::AV_PIX_FMT_GRAYF32LE,
             (b"gray16be", "9") => AVPixelFormat::AV_PIX_FMT_GRAY9LE,
             (b"gray16be", "10") => AVPixelFormat::AV_PIX_FMT_GRAY10LE,
             (b"gray16be", "12") => AVPixelFormat::AV_PIX_FMT_GRAY12LE,
