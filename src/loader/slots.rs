@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::batch::BatchOf;
-use super::collate::Collator;
 use super::flat::FlatSample;
 use super::mixing::{mix_pair, partner_row};
 use super::sample_id::SampleId;
@@ -31,6 +30,11 @@ pub(super) struct OpenBatch {
 
 /// With the sample that was planned for its row.
 type Finished = (SampleId, FlatSample<Array>);
+
+pub(super) trait Collate {
+    /// There is at least one sample. `ids` are those that were planned for their rows.
+    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<BatchOf>;
+}
 
 pub(super) struct Collated {
     /// `None` if all its samples have failed.
@@ -82,17 +86,17 @@ impl OpenBatch {
     }
 
     /// For the worker that has settled the last row, so that the thread which takes the batch has nothing left to do.
-    pub fn collate_ahead(&self, collator: &Collator) {
+    pub fn collate_ahead(&self, collator: &impl Collate) {
         let mut collated = lock(&self.collated);
         *collated = Some(self.collate(collator));
     }
 
     /// Once all rows are settled.
-    pub fn take(&self, collator: &Collator) -> Collated {
+    pub fn take(&self, collator: &impl Collate) -> Collated {
         lock(&self.collated).take().unwrap_or_else(|| self.collate(collator))
     }
 
-    fn collate(&self, collator: &Collator) -> Collated {
+    fn collate(&self, collator: &impl Collate) -> Collated {
         let (mut ids, mut samples, mut bytes_outside) = (Vec::new(), Vec::new(), Vec::new());
         for (row, sample) in self.finished.iter().enumerate() {
             let Some((id, sample)) = lock(sample).take() else { continue };

@@ -14,7 +14,7 @@ use super::clip_info::ClipInfo;
 use super::flat::{FlatSample, Output};
 use super::mixing::{frame_size, partner_row};
 use super::sample_id::SampleId;
-use super::slots::OpenBatch;
+use super::slots::{Collate, OpenBatch};
 use crate::base::array::{Allocator, Array, Filling, Heap, Scalar};
 use crate::base::error::{Error, Result, require};
 use crate::catalog::quoted;
@@ -26,13 +26,8 @@ pub(super) struct Collator {
     labeling: Labeling,
 }
 
-impl Collator {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { labeling: Labeling::of(&settings.catalog), settings }
-    }
-
-    /// There is at least one sample. `ids` are those that were planned for their rows.
-    pub fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<BatchOf> {
+impl Collate for Collator {
+    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<BatchOf> {
         check_same_outputs(&samples)?;
         let rules = &self.settings.shapes[batch.first.bucket].views;
         let mut clips: Vec<Vec<ClipInfo>> = vec![Vec::new(); rules.len()];
@@ -52,6 +47,12 @@ impl Collator {
             patches::join(patches, &mut views, &*batch.allocator)?;
         }
         Ok(BatchOf { later_views: views.split_off(1), ..views.remove(0) })
+    }
+}
+
+impl Collator {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self { labeling: Labeling::of(&settings.catalog), settings }
     }
 
     fn view(
