@@ -24,9 +24,11 @@ from tch_video import (
     LabeledBox,
     LabeledSegment,
     Layout,
+    LogMel,
     Masking,
     MixUp,
     Mode,
+    PixelBudget,
     Preset,
     Rank,
     Sampler,
@@ -64,6 +66,15 @@ class Hashes:
             self.tensor(name, getattr(view, name), False)
         for name in ["pose", "step", "noise", "action"]:
             self.tensor(name, view.tensors.get(name), False)
+        for clip in view.videos:
+            self.tensor("listed", clip, True)
+        self.tensor("grid_thw", view.grid_thw, False)
+        self.tensor("audio_lengths", view.audio_lengths, False)
+        self.tensor("absent", view.absent if view.absent.any() else None, False)
+        for name in ["points", "ids"]:
+            self.tensor(name, view.tensors.get(name), False)
+        for name in ["points", "ids", "log_mel"]:
+            self.tensor("tensor_mask", view.tensor_mask(name) if name in view.tensors else None, False)
         for mask in view.masks:
             for tensor in mask:
                 self.tensor("mask", tensor, False)
@@ -187,6 +198,39 @@ def sample_cases(folder):
     }
 
 
+def target_cases():
+    packed = dict(
+        frames=Frames.video_llm(2, 2, 8),
+        transform=Transform().pixel_budget(PixelBudget(8, (256, 1024))),
+        batch_size=None,
+    )
+    return {
+        "labels": dict(
+            videos=entries(lambda it, _: it.with_video("mask", FILES / "gray.mp4", 1.0)),
+            views=[View("rgb"), View("mask", video="mask", labels_for="rgb", ignore_value=255)],
+        ),
+        "keypoints": dict(
+            videos=entries(lambda it, n: it.with_field("points", [[0.25, 0.5], [0.5, 0.125 * n], [0.75, 0.5]])),
+            relative_keypoints={"points": [2, 1, 0]},
+        ),
+        "token_budget": dict(packed, token_budget=16),
+        "patches": dict(
+            packed,
+            patches=(4, 2, 2),
+            token_budget=150,
+            count_tokens=lambda clips: 30 + 10 * clips[0].video_id,
+            hook=lambda sample: sample.insert("ids", [7] * (sample.info.video_id + 1)),
+        ),
+        "clip_audio": dict(
+            videos=files("audio_gap.mkv", "no_audio.mp4", "audio_gap.mkv"),
+            clip_audio=9600,
+            audio_channels=2,
+            log_mel=LogMel(8, 64, 32, padded_to=1),
+        ),
+        "streams": dict(frames=Frames.strided(4, 6), sampler=Sampler.streaming()),
+    }
+
+
 READERS = {
     "reader": ("audio_gap.mkv", {}),
     "reader_turned": (
@@ -199,7 +243,7 @@ READERS = {
 
 @pytest.mark.parametrize("name", [name for name in RECORDED if name not in READERS])
 def test_batches_equal_those_of_rust(name, tmp_path):
-    cases = pixel_cases() | frame_cases() | order_cases() | sample_cases(tmp_path / "cache")
+    cases = pixel_cases() | frame_cases() | order_cases() | sample_cases(tmp_path / "cache") | target_cases()
     usual = dict(videos=entries(), frames=Frames.strided(4, 2), transform=CROP, batch_size=3, seed=5, workers=2)
     hashes = Hashes()
     for epoch in ClipDataset(**usual | cases[name]).epochs(range(1, 3)):

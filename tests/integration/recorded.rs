@@ -55,6 +55,19 @@ impl Hashes {
         ] {
             self.tensor(name, tensor, false);
         }
+        for clip in &view.videos {
+            self.tensor("listed", Some(clip), true);
+        }
+        self.tensor("grid_thw", view.grid_thw.as_ref(), false);
+        self.tensor("audio_lengths", view.audio_lengths.as_ref(), false);
+        self.tensor("absent", Some(&view.absent).filter(|absent| absent.any().int64_value(&[]) != 0), false);
+        for name in ["points", "ids"] {
+            self.tensor(name, view.tensor(name).ok(), false);
+        }
+        // The last bit of a spectrogram depends on the system's logarithm.
+        for name in ["points", "ids", "log_mel"] {
+            self.tensor("tensor_mask", view.tensor_mask(name).ok(), false);
+        }
         for mask in &view.masks {
             for tensor in [&mask.hidden, &mask.context, &mask.target] {
                 self.tensor("mask", Some(tensor), false);
@@ -223,10 +236,35 @@ fn sample_cases(cache: &Path) -> Vec<(&'static str, ClipDatasetBuilder)> {
     ]
 }
 
+fn target_cases() -> Vec<(&'static str, ClipDatasetBuilder)> {
+    let masked = entries(|entry, _| entry.with_video("mask", corpus("gray.mp4"), 1.0));
+    let labels = View::new("mask").video("mask").labels_for("rgb").ignore_value(255.0);
+    let posed = entries(|entry, n| entry.with_field("points", [[0.25, 0.5], [0.5, 0.125 * n as f64], [0.75, 0.5]]));
+    let packed = || {
+        ClipDataset::builder(entries(|entry, _| entry))
+            .frames(Frames::video_llm(2.0, 2, 8))
+            .transform(Transform::new().pixel_budget(PixelBudget::new(8, 256..=1024)))
+    };
+    let patched = packed().patches(4, 2, 2).token_budget(150).count_tokens(|clips| Ok(30 + 10 * clips[0].video_id));
+    let patched = patched.hook(|sample| {
+        sample.insert("ids", Tensor::from_slice(&vec![7i64; sample.info.video_id + 1]));
+        Ok(())
+    });
+    let with_sound = of_files(&["audio_gap.mkv", "no_audio.mp4", "audio_gap.mkv"]).clip_audio(9600);
+    vec![
+        ("labels", loading(masked).views([View::new("rgb"), labels])),
+        ("keypoints", loading(posed).relative_keypoints("points", [2, 1, 0])),
+        ("token_budget", packed().token_budget(16)),
+        ("patches", patched),
+        ("clip_audio", with_sound.audio_channels(2).log_mel(LogMel::new(8, 64, 32).padded_to(1.0))),
+        ("streams", plain().frames(Frames::strided(4, 6)).sampler(Sampler::streaming())),
+    ]
+}
+
 #[test]
 fn batches_and_clips_are_as_recorded() {
     let cache = tempfile::tempdir().unwrap();
-    let datasets = [pixel_cases(), frame_cases(), order_cases(), sample_cases(cache.path())].into_iter().flatten();
+    let datasets = [pixel_cases(), frame_cases(), order_cases(), sample_cases(cache.path()), target_cases()];
     let both = Transform::new().short_side(24).color(Color::RgbAndGray).dtype(Kind::Half);
     let readers = [
         ("reader", "audio_gap.mkv", VideoOptions::new()),
@@ -237,7 +275,7 @@ fn batches_and_clips_are_as_recorded() {
     let mut note = |name: &str, Hashes { choices, values }| {
         writeln!(found, "{name} {:016x} {:016x}", choices.digest(), values.digest()).unwrap();
     };
-    datasets.for_each(|(name, builder)| note(name, Hashes::default().dataset(builder)));
+    datasets.into_iter().flatten().for_each(|(name, builder)| note(name, Hashes::default().dataset(builder)));
     readers.into_iter().for_each(|(name, file, options)| note(name, Hashes::default().reader(file, options)));
 
     let record = Path::new(env!("CARGO_MANIFEST_DIR")).join(RECORD);
