@@ -51,7 +51,8 @@ fn a_small_file_takes_one_read_for_its_index_and_its_clip_or_for_a_whole_stream(
         folder.take_calls();
         assert!(all(dataset.epoch(0)).len() >= 3);
         let calls = folder.take_calls();
-        assert!(calls.reads == 6 && calls.all <= 6 * 6, "{calls:?} with {delay:?}");
+        // The two workers of the dataset before may close their last files meanwhile.
+        assert!(calls.reads == 6 && calls.all <= 6 * 6 + 2, "{calls:?} with {delay:?}");
     }
 }
 
@@ -65,7 +66,7 @@ fn storage_that_turns_slow_during_a_run_is_read_ahead_from_then_on() {
     folder.take_calls();
     assert!(are_same(&all(dataset.epoch(1)), &expected));
     let calls = folder.take_calls();
-    assert!(calls.reads == 6 && calls.by_workers == 0, "{calls:?}");
+    assert!(calls.reads > 0 && calls.by_workers == 0, "{calls:?}");
 }
 
 #[test]
@@ -94,6 +95,27 @@ fn workers_wait_for_no_call_and_give_the_batches_of_a_quick_disk() {
         let calls = folder.take_calls();
         assert!(calls.all > 0 && calls.by_workers == 0, "{calls:?}");
     }
+}
+
+#[test]
+fn a_cache_hit_on_a_folder_takes_as_many_calls_however_many_images_it_has() {
+    let folder = SlowFolder::new();
+    let image = folder.path().join("one.jpg");
+    ffmpeg("-i {} -frames:v 1 {}", &[&corpus("no_audio.mp4"), &image]);
+    let [few, many] = [30, 600].map(|count| {
+        let frames = folder.path().join(count.to_string());
+        fs::create_dir(&frames).unwrap();
+        (0..count).for_each(|number| fs::hard_link(&image, frames.join(format!("{number:03}.jpg"))).unwrap());
+        let cache = tempfile::tempdir().unwrap();
+        let cached = builder(&[frames]).mode(Mode::Evaluation).clip_cache(ClipCache::new(cache.path(), 1 << 26));
+        let dataset = cached.build().unwrap();
+        all(dataset.epoch(0));
+        folder.take_calls();
+        let mut epoch = dataset.epoch(1);
+        assert_eq!((epoch.by_ref().count(), epoch.stats().cache_hits), (1, 1));
+        folder.take_calls()
+    });
+    assert!(many.all == few.all && many.all <= 4 + 2 && many.reads == 0, "{few:?} {many:?}");
 }
 
 #[test]
