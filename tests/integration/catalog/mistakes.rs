@@ -1,6 +1,6 @@
 //! Paths that were meant as something else.
 
-use tch_video::{ClipDataset, EncodedVideo, Entry, LeRobotOptions, Preparation, TableOptions};
+use tch_video::{EncodedVideo, Entry, LeRobotOptions, Preparation, TableOptions};
 
 use super::*;
 
@@ -33,12 +33,9 @@ fn a_tilde_a_pattern_or_a_hub_name_is_called_that_wherever_a_path_goes() {
     assert_refused(Catalog::from_toml("~/datasets.toml", "a", ""), &["expands `~`"]);
     let table = tree.write("clips.csv", "path\na.mp4\n");
     assert_refused(Catalog::from_table(table, &TableOptions::new().root("~/videos")), &["expands `~`"]);
-    let videos = Catalog::from_entries([Entry::new("~/a.mp4")]).unwrap();
-    for error in
-        [Preparation::new().run(&videos, "~/copies").unwrap_err(), ClipDataset::builder(videos).build().unwrap_err()]
-    {
-        assert!(error.to_string().contains("expands `~`"), "{error}");
-    }
+    assert_refused(Catalog::from_entries([Entry::new("~/a.mp4")]), &["expands `~`"]);
+    let error = Preparation::new().run(&Catalog::open(tree.path("videos")).unwrap(), "~/copies").unwrap_err();
+    assert!(error.to_string().contains("expands `~`"), "{error}");
 }
 
 #[test]
