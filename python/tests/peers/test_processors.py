@@ -42,7 +42,7 @@ def test_the_patches_of_the_same_pixels_are_qwens(frames):
 
 
 def test_the_patches_are_near_those_that_qwen_resizes_itself():
-    """It rounds to bytes before and after, and our colours are clipped to their range only after resizing."""
+    """It resizes bytes of RGB, and we the video's own planes. Single pixels near black or white differ the most."""
     ours, qwens = patches_and_qwens(Frames.video_llm(0.5, 2, 4), Transform().dtype("uint8"))
     levels = (ours - qwens).abs() * 255 * max(OPENAI_CLIP.std)
     print(f"\nresized by each: {levels.mean():.2f} levels apart on average, and at most {levels.max():.1f}")
