@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::keys::VideoKeys;
-use super::lookahead::{Wish, WishedContent, Wishes, Written};
+use super::lookahead::{Growth, Wish, WishedContent, Wishes, Written};
 use super::record::{self, AUDIO_RECORD};
 use crate::base::error::Result;
 use crate::base::stats::timed;
@@ -24,6 +24,7 @@ thread_local! {
 /// The entries that one pass writes.
 pub(super) struct Cutters<'a> {
     claim: &'a PassClaim<'a>,
+    packs: bool,
     pixels: Vec<FrameCutter<'a>>,
     audio: Vec<(Content, EntryWriter)>,
 }
@@ -37,7 +38,10 @@ struct FrameCutter<'a> {
     painter: Option<Painter>,
     /// `None` once it is given up.
     entry: Option<EntryWriter>,
+    is_packed: bool,
     estimated_bytes: u64,
+    /// What its records so far would take, if they were not packed.
+    plain_bytes: u64,
     writing: Duration,
 }
 
@@ -54,10 +58,13 @@ impl FrameSink for FrameCutter<'_> {
         let Some(entry) = &mut self.entry else { return Ok(()) };
         let is_written = RECORD.with_borrow_mut(|record| {
             record::start(record, is_damaged);
+            let mut plain_len = None;
             match &mut self.painter {
+                Some(painter) if self.is_packed => plain_len = Some(painter.cut_packed(picture, record, scratch)),
                 Some(painter) => painter.cut(picture, record, scratch),
                 None => cut_whole(picture, record),
             }
+            self.plain_bytes += plain_len.unwrap_or(record.len()) as u64;
             timed(&mut self.writing, || self.claim.append(entry, self.records[position], record))
         });
         if !is_written {
@@ -79,23 +86,25 @@ impl<'a> Cutters<'a> {
         wishes: Wishes,
         index: &VideoIndex,
     ) -> Self {
-        let mut cutters = Self { claim, pixels: Vec::new(), audio: Vec::new() };
+        let mut cutters = Self { claim, packs: wishes.packing.is_some(), pixels: Vec::new(), audio: Vec::new() };
         for choice in wishes.choices {
             let mut seen = HashSet::new();
             let mut is_taken = false;
             for Wish { key, content, bytes } in choice.into_iter().filter(|wish| seen.insert(wish.key)) {
                 let (records, correction) = match &content {
                     WishedContent::Output(output @ Content::Audio(_)) => (record::numbers(keys, output), 1.0),
-                    WishedContent::Output(output) => (record::numbers(keys, output), wishes.correction),
+                    WishedContent::Output(output) => {
+                        (record::numbers(keys, output), wishes.correction.max(1.0) * wishes.packing.unwrap_or(1.0))
+                    }
                     WishedContent::WholeFrames(frames) => {
-                        (frames.iter().map(|&it| keys.record_of(it)).collect(), wishes.correction)
+                        (frames.iter().map(|&it| keys.record_of(it)).collect(), wishes.correction.max(1.0))
                     }
                 };
                 if store.find(&key).is_some_and(|entry| records.iter().all(|&record| entry.has(record))) {
                     is_taken = true;
                     continue;
                 }
-                let reserved = (bytes as f64 * correction.max(1.0)) as u64;
+                let reserved = (bytes as f64 * correction) as u64;
                 let Some(entry) = claim.start(key, records.len(), reserved, &wishes.in_reach) else { break };
                 cutters.add(content, records, entry, bytes, index);
                 is_taken = true;
@@ -124,7 +133,8 @@ impl<'a> Cutters<'a> {
             reader.stats.frames_delivered -= cutter.frames.len() as u64;
             reader.stats.pixels = reader.stats.pixels.saturating_sub(cutter.writing);
             pass.stats.cache += cutter.writing;
-            entries.extend(cutter.entry.map(|entry| (entry, Some(cutter.estimated_bytes))));
+            let sizes = (cutter.estimated_bytes, cutter.plain_bytes, cutter.is_packed);
+            entries.extend(cutter.entry.map(|entry| (entry, Some(sizes))));
         }
         for (audio, mut entry) in self.audio {
             // Audio that cannot be read fails its sample in its own epoch.
@@ -136,12 +146,14 @@ impl<'a> Cutters<'a> {
             }
         }
         let mut written = Written::default();
-        for (entry, estimated_bytes) in entries {
+        for (entry, sizes) in entries {
             let Some(bytes) = timed(&mut pass.stats.cache, || self.claim.finish(entry)) else { continue };
             pass.stats.cache_bytes_written += bytes;
-            if let Some(estimated) = estimated_bytes {
-                written.estimated += estimated;
-                written.actual += bytes;
+            if let Some((estimated, plain, is_packed)) = sizes {
+                written.plain.add(Growth { from: estimated, to: if is_packed { plain } else { bytes } });
+                if is_packed {
+                    written.packed.add(Growth { from: plain, to: bytes });
+                }
             }
         }
         Ok(written)
@@ -167,6 +179,8 @@ impl<'a> Cutters<'a> {
             claim: self.claim,
             frames,
             records,
+            is_packed: self.packs && painter.is_some(),
+            plain_bytes: 0,
             painter,
             entry,
             estimated_bytes,

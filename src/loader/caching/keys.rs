@@ -16,7 +16,7 @@ use crate::media::decode::ReadSettings;
 use crate::media::scan::SCAN_REVISION;
 
 /// Raise it when a cutout's form changes, or the pixels or the audio that a file gives.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// What tells one run's entries from another's. It only sorts them: no entry's content relies on it.
 pub(super) fn run_settings(settings: &Settings, schedule: &ScheduleSettings) -> String {

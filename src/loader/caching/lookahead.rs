@@ -27,6 +27,9 @@ const MOST_TABLE_BYTES: u64 = 64 << 20;
 /// The videos whose clips are sized up, to learn what an epoch takes.
 const MOST_SIZED_VIDEOS: u64 = 1024;
 
+/// With room for more epochs than this, packing takes longer than the passes that it saves.
+const TIGHT_ROOM: f64 = 16.0;
+
 /// An entry that a pass is to write.
 pub(super) struct Wish {
     pub key: EntryKey,
@@ -49,13 +52,34 @@ pub(super) struct Wishes {
     pub in_reach: RangeInclusive<u64>,
     /// What estimates must be multiplied by.
     pub correction: f64,
+    /// If the outputs' entries are to be packed: what that multiplies their length by.
+    pub packing: Option<f64>,
 }
 
-/// The estimated and the true length of the entries that were written.
+/// The lengths of the entries that were written.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Written {
-    pub estimated: u64,
-    pub actual: u64,
+    /// From the estimate, which takes every source for 8-bit 4:2:0, to the length before any packing.
+    pub plain: Growth,
+    /// From that to the length on disk, for those that were packed.
+    pub packed: Growth,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Growth {
+    pub from: u64,
+    pub to: u64,
+}
+
+impl Growth {
+    pub fn add(&mut self, other: Self) {
+        self.from += other.from;
+        self.to += other.to;
+    }
+
+    fn factor(self) -> f64 {
+        if self.from == 0 { 1.0 } else { self.to as f64 / self.from as f64 }
+    }
 }
 
 pub(super) struct Lookahead {
@@ -79,13 +103,6 @@ struct Learnt {
     written: Written,
     /// That share the folder.
     ranks: Vec<usize>,
-}
-
-impl Learnt {
-    /// Estimates take every source for 8-bit 4:2:0.
-    fn correction(&self) -> f64 {
-        if self.written.estimated == 0 { 1.0 } else { self.written.actual as f64 / self.written.estimated as f64 }
-    }
 }
 
 impl Lookahead {
@@ -122,8 +139,8 @@ impl Lookahead {
 
     pub fn correct(&self, written: Written) {
         let mut learnt = lock_shared(&self.learnt);
-        learnt.written.estimated += written.estimated;
-        learnt.written.actual += written.actual;
+        learnt.written.plain.add(written.plain);
+        learnt.written.packed.add(written.packed);
     }
 
     /// Whether there is room for enough to help. If not, it says so.
@@ -157,7 +174,7 @@ impl Lookahead {
         let learnt = lock_shared(&self.learnt);
         let end = learnt.end.unwrap_or(u64::MAX);
         let is_first_epoch = learnt.first_epoch == Some(epoch);
-        let correction = learnt.correction();
+        let Written { plain, packed } = learnt.written;
         let ranks = learnt.ranks.clone();
         drop(learnt);
         let epochs_left = if self.repeats { 0 } else { end.saturating_sub(epoch).saturating_sub(1) };
@@ -168,7 +185,7 @@ impl Lookahead {
         let visit_bytes =
             typical_sample_bytes(pass.planning, &first) * present.len().div_ceil(pass.planning.views.len()) as u64;
         let frame_bytes = whole_cutout_len(index.size) as u64 + 1;
-        let most_frames = (visit_bytes as f64 * pace.room_in_epochs / frame_bytes as f64) as usize;
+        let most_frames = (visit_bytes as f64 * packed.factor() * pace.room_in_epochs / frame_bytes as f64) as usize;
         let keeps_present = self.repeats || epoch < end && self.whole_run_fits(store);
         let mut samples = if keeps_present { present } else { Vec::new() };
         let mut frames: BTreeSet<usize> = samples.iter().flat_map(|(_, clip)| all_frames(clip)).collect();
@@ -204,7 +221,10 @@ impl Lookahead {
         choices.push(outputs().take_while(|(id, _)| id.seed.epoch - epoch <= epochs_ahead).map(wish).collect());
         // Other ranks may be an epoch behind, and an earlier estimate may have looked further.
         let furthest = epoch.saturating_add(((2.0 * pace.longest()) as u64).saturating_add(2).min(epochs_left + 1));
-        Wishes { choices, in_reach: epoch.saturating_sub(1)..=furthest, correction }
+        let plain_room = pace.room_in_epochs * packed.factor();
+        let is_tight = plain_room < if self.repeats { 1.0 } else { TIGHT_ROOM.min(epochs_left as f64) };
+        let packing = is_tight.then(|| packed.factor());
+        Wishes { choices, in_reach: epoch.saturating_sub(1)..=furthest, correction: plain.factor(), packing }
     }
 
     /// The samples of the same group that these ranks load in an epoch. In the sample's own, those of later visits.
@@ -230,7 +250,9 @@ impl Lookahead {
     /// The clips of all ranks in the folder.
     fn epoch_bytes(&self) -> f64 {
         let learnt = lock_shared(&self.learnt);
-        let sample_bytes = learnt.sample_bytes as f64 / learnt.sized_videos.len() as f64 * learnt.correction();
+        let Written { plain, packed } = learnt.written;
+        let sample_bytes =
+            learnt.sample_bytes as f64 / learnt.sized_videos.len() as f64 * plain.factor() * packed.factor();
         sample_bytes * (self.samples_of_a_rank * learnt.ranks.len().max(1)) as f64
     }
 

@@ -30,6 +30,8 @@ enum Contents {
     },
     /// For labels: the stored sample under each pixel, before any warp.
     Samples,
+    /// Another cutout follows, with its header as it is and its samples packed.
+    Packed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,9 +103,61 @@ impl Painter {
         self.paint_through_levels(picture, clip, frame, scratch);
     }
 
+    /// As [`cut`](Self::cut), packed if its samples are bytes. Returns the length that it would have otherwise.
+    pub fn cut_packed(&mut self, picture: &Picture, cutout: &mut Vec<u8>, scratch: &mut Scratch) -> usize {
+        let mut plain = std::mem::take(&mut scratch.unpacked);
+        plain.clear();
+        self.cut(picture, &mut plain, scratch);
+        let (contents, mut samples) = postcard::take_from_bytes(&plain).expect("the header was just written");
+        let grids = self.grids(&contents);
+        if grids.iter().map(|[row_len, rows]| row_len * rows).sum::<usize>() == samples.len() {
+            append_header(&Contents::Packed, cutout);
+            append_header(&contents, cutout);
+            for [row_len, rows] in grids {
+                scratch.packer.pack(samples.split_off(..row_len * rows).unwrap_or_default(), row_len, cutout);
+            }
+        } else {
+            cutout.extend_from_slice(&plain);
+        }
+        scratch.unpacked = plain;
+        scratch.unpacked.len()
+    }
+
+    /// The width and the height of each plane of a cutout.
+    fn grids(&self, contents: &Contents) -> Vec<[usize; 2]> {
+        let [width, height] = self.look.size();
+        match contents {
+            Contents::Planes { planes, .. } => planes.iter().map(|it| it.region.each_ref().map(Range::len)).collect(),
+            Contents::Samples => vec![[width, height]],
+            _ => vec![[width, self.levels_len(Element::U8) / width]],
+        }
+    }
+
     /// Takes a cutout of the same look, or a whole one. `None` if it is malformed.
     pub fn paint_cutout(&mut self, cutout: &[u8], clip: &mut [u8], frame: usize, scratch: &mut Scratch) -> Option<()> {
-        let (contents, mut samples) = postcard::take_from_bytes(cutout).ok()?;
+        let (contents, samples) = postcard::take_from_bytes(cutout).ok()?;
+        if !matches!(contents, Contents::Packed) {
+            return self.paint_contents(contents, samples, clip, frame, scratch);
+        }
+        let (contents, mut packed) = postcard::take_from_bytes(samples).ok()?;
+        let mut samples = std::mem::take(&mut scratch.unpacked);
+        samples.clear();
+        for [row_len, rows] in self.grids(&contents) {
+            scratch.packer.unpack(&mut packed, row_len.checked_mul(rows)?, row_len, &mut samples)?;
+        }
+        let painted = self.paint_contents(contents, &samples, clip, frame, scratch);
+        scratch.unpacked = samples;
+        painted
+    }
+
+    fn paint_contents(
+        &mut self,
+        contents: Contents,
+        mut samples: &[u8],
+        clip: &mut [u8],
+        frame: usize,
+        scratch: &mut Scratch,
+    ) -> Option<()> {
         if matches!(contents, Contents::Samples) || self.look.labels.is_some() {
             let pixels: usize = self.look.size().iter().product();
             let is_whole =

@@ -10,7 +10,7 @@ use super::taps::Taps;
 use crate::media::transform::{ColorMap, Element, GRAY_WEIGHTS};
 
 /// Stores mostly wait for memory, and the CPU's own prefetcher stops at every page.
-const PREFETCH_BYTES: usize = 2048;
+pub(super) const PREFETCH_BYTES: usize = 2048;
 
 /// What is done to a pixel after resampling.
 #[derive(Clone, Copy)]
@@ -33,6 +33,15 @@ pub(super) struct FramePlace<'a> {
 }
 
 impl FramePlace<'_> {
+    /// Whether to store vectors of this many floats past the caches, which spares the reading of each line. That takes
+    /// offsets and lengths that are whole vectors, and a clip too large to be found in a core's cache afterwards.
+    pub fn is_better_streamed(&self, lengths: &[usize], lanes: usize) -> bool {
+        const SMALLEST_CLIP_BYTES: usize = 4 << 20;
+        let is_aligned = self.clip.as_ptr().addr().is_multiple_of(lanes * size_of::<f32>())
+            && lengths.iter().all(|floats| floats.is_multiple_of(lanes));
+        self.element == Element::F32 && self.pixel_stride == 1 && is_aligned && self.clip.len() >= SMALLEST_CLIP_BYTES
+    }
+
     /// Where the `nth` third of some rows goes: one channel, unless they are interleaved.
     #[inline(always)]
     fn third_of_rows(&self, top: usize, rows: usize, nth: usize) -> Range<*const u8> {
@@ -47,6 +56,8 @@ impl FramePlace<'_> {
 pub(super) struct Scratch {
     resample: resample::Scratch,
     pub rows: [Vec<f32>; 3],
+    #[cfg(target_arch = "x86_64")]
+    pub wide_rows: Vec<super::windows::Aligned<f32>>,
 }
 
 /// What the kernel needs to paint an area of one frame.
@@ -90,12 +101,32 @@ pub(super) fn paint<L: Lanes>(lanes: L, mut painting: Painting) {
 /// Scales and stores levels that have the area's size: a plane for each output channel, of bytes or of floats.
 #[inline(always)]
 pub(super) fn paint_levels<L: Lanes, const BYTES: usize>(lanes: L, levels: &[u8], mut painting: Painting) {
+    let FramePlace { offset, channel_stride, .. } = painting.target;
+    let pixels = painting.area[0].len() * painting.area[1].len();
     match painting.target.element {
+        Element::F32 if painting.target.is_better_streamed(&[offset, channel_stride, pixels], LANES) => {
+            stream_levels::<L, BYTES>(lanes, levels, pixels, &mut painting)
+        }
         Element::F32 => store_levels::<L, AsF32, BYTES>(lanes, levels, &mut painting),
         Element::U8 => store_levels::<L, AsU8, BYTES>(lanes, levels, &mut painting),
         Element::F16 => store_levels::<L, AsF16, BYTES>(lanes, levels, &mut painting),
         Element::Bf16 => store_levels::<L, AsBf16, BYTES>(lanes, levels, &mut painting),
     }
+}
+
+#[inline(always)]
+fn stream_levels<L: Lanes, const BYTES: usize>(lanes: L, levels: &[u8], pixels: usize, painting: &mut Painting) {
+    let FramePlace { offset, channel_stride, .. } = painting.target;
+    for (channel, plane) in levels.chunks_exact(pixels * BYTES).enumerate() {
+        let start = (offset + channel * channel_stride) * size_of::<f32>();
+        let first = painting.target.clip[start..][..pixels * size_of::<f32>()].as_mut_ptr().cast::<f32>();
+        for (chunk, levels) in plane.as_chunks::<BYTES>().0.as_chunks().0.iter().enumerate() {
+            let values = scaled(lanes, load_levels(lanes, levels), painting.colors.scaling[channel]);
+            // SAFETY: the chunk is within the plane, and the caller has checked its alignment. It is written once.
+            unsafe { lanes.stream(first.add(chunk * LANES), values) };
+        }
+    }
+    lanes.end_streaming();
 }
 
 #[inline(always)]
@@ -157,7 +188,7 @@ pub(super) fn finish<L: Lanes>(lanes: L, painting: &mut Painting, within: Range<
     }
 }
 
-trait Encoding {
+pub(super) trait Encoding {
     type Value: Copy;
 
     fn encode<L: Lanes>(lanes: L, vector: L::Vector) -> [Self::Value; LANES];
@@ -165,7 +196,7 @@ trait Encoding {
 
 macro_rules! encodings {
     ($($name:ident: $value:ty = $method:ident;)*) => {$(
-        struct $name;
+        pub(super) struct $name;
 
         impl Encoding for $name {
             type Value = $value;

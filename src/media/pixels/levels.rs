@@ -69,12 +69,12 @@ impl Painter {
             augmented.extend_from_slice(levels);
             let routine =
                 Routine::Augment { operations, levels: augmented, size, is_gray, scratch: &mut scratch.augment };
-            run(routine, scratch.is_portable);
+            run(routine, scratch.widest);
             levels = &augmented[..width * height * self.format.channels()];
         }
         let whole = self.whole_frame(self.colors(Default::default(), None), clip, frame, &mut scratch.kernel);
         let painting = Painting { sample_bytes: element.bytes(), ..whole };
-        run(Routine::Levels(levels, painting), scratch.is_portable);
+        run(Routine::Levels(levels, painting), scratch.widest);
         self.erase(clip, frame);
     }
 

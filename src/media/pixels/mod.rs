@@ -5,6 +5,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx2_bicubic;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod cutout;
 mod kernel;
 mod labels;
@@ -12,6 +14,7 @@ mod lanes;
 mod levels;
 mod matrix;
 mod nonlinear;
+mod packing;
 mod picture;
 mod resample;
 mod streaming;
@@ -19,6 +22,8 @@ mod taps;
 mod tone_map;
 mod turn;
 mod unscaled;
+#[cfg(target_arch = "x86_64")]
+mod windows;
 
 pub(crate) use cutout::{cut_whole, cutout_len, whole_cutout_len};
 pub(crate) use matrix::Matrix;
@@ -43,8 +48,19 @@ pub(crate) struct Scratch {
     augmented_levels: Vec<u8>,
     augment: augment::Scratch,
     full_planes: [Vec<u8>; 3],
-    /// Lets tests run the portable kernel on any CPU.
-    is_portable: bool,
+    unpacked: Vec<u8>,
+    packer: packing::Packer,
+    widest: Instructions,
+}
+
+/// Lets tests run the narrower kernels on any CPU.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+#[cfg_attr(not(test), allow(dead_code))]
+enum Instructions {
+    Portable,
+    Avx2,
+    #[default]
+    Avx512,
 }
 
 /// Paints frames as one look shows them.
@@ -103,7 +119,7 @@ impl Painter {
 
     fn paint_padding(&self, clip: &mut [u8], frame: usize, scratch: &mut Scratch) {
         let padding = self.colors(self.look.padding_color.map(|level| [0.0, 0.0, 0.0, f32::from(level)]), None);
-        run(Routine::Fused(self.whole_frame(padding, clip, frame, &mut scratch.kernel)), scratch.is_portable);
+        run(Routine::Fused(self.whole_frame(padding, clip, frame, &mut scratch.kernel)), scratch.widest);
     }
 
     /// The bytes of a clip of this one frame.
@@ -119,11 +135,11 @@ impl Painter {
         let [width, height] = self.look.size();
         let area = self.look.axes.each_ref().map(|axis| axis.content.clone());
         let sample_bytes = picture.sample_bytes();
-        let is_portable = scratch.is_portable;
+        let widest = scratch.widest;
         let colors = self.colors(picture.to_rgb(), self.look.jitter);
         if self.takes_shortcut(picture) {
             let painting = self.whole_frame(colors, clip, frame, &mut scratch.kernel);
-            return run(Routine::Unscaled(picture, painting), is_portable);
+            return run(Routine::Unscaled(picture, painting), widest);
         }
         if area != [0..width, 0..height] {
             self.paint_padding(clip, frame, scratch);
@@ -137,7 +153,7 @@ impl Painter {
         });
         let planes: Vec<_> = planes.collect();
         let whole = self.whole_frame(colors, clip, frame, &mut scratch.kernel);
-        run(Routine::Fused(Painting { planes: &planes, sample_bytes, area, ..whole }), is_portable);
+        run(Routine::Fused(Painting { planes: &planes, sample_bytes, area, ..whole }), widest);
     }
 
     fn whole_frame<'a>(
@@ -265,16 +281,23 @@ impl Routine<'_> {
     }
 }
 
-fn run(routine: Routine, is_portable: bool) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = avx2::Avx2::detect().filter(|_| !is_portable) {
-        return avx2.run(routine);
+#[cfg(target_arch = "x86_64")]
+fn run(routine: Routine, widest: Instructions) {
+    let avx2 = avx2::Avx2::detect().filter(|_| widest >= Instructions::Avx2);
+    let avx512 = avx512::Avx512::detect().filter(|_| widest >= Instructions::Avx512);
+    match (routine, avx512, avx2) {
+        (Routine::Fused(painting), Some(avx512), _) if avx512::Avx512::suits(&painting) => avx512.paint(painting),
+        (routine, _, Some(avx2)) => avx2.run(routine),
+        (routine, ..) => routine.run(Portable),
     }
-    let _ = is_portable;
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn run(routine: Routine, _: Instructions) {
     routine.run(Portable);
 }
 
-/// Kernels can differ in the last bit.
+/// These two can differ in the last bit.
 pub(crate) fn kernel_name() -> &'static str {
     #[cfg(target_arch = "x86_64")]
     if avx2::Avx2::detect().is_some() {

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::lanes::LANES;
+#[cfg(target_arch = "x86_64")]
+use super::windows::Windows;
 use crate::media::transform::{Axis, Filter};
 
 /// One axis of a plane, in upright orientation.
@@ -26,6 +28,8 @@ pub(super) struct Taps {
     weights: Vec<f32>,
     span: Range<usize>,
     is_copy: bool,
+    #[cfg(target_arch = "x86_64")]
+    windows: std::sync::OnceLock<Windows>,
 }
 
 impl Taps {
@@ -52,7 +56,20 @@ impl Taps {
             starts.push(start);
         }
         let span = *starts.iter().min().unwrap_or(&0)..starts.iter().max().unwrap_or(&0) + count;
-        Self { count, starts, weights, span, is_copy }
+        Self {
+            count,
+            starts,
+            weights,
+            span,
+            is_copy,
+            #[cfg(target_arch = "x86_64")]
+            windows: Default::default(),
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub fn windows(&self) -> &Windows {
+        self.windows.get_or_init(|| Windows::new(self))
     }
 
     /// The number of weights for each output.

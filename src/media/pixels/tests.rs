@@ -3,7 +3,9 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::Instructions::{Avx2, Avx512, Portable};
 use super::*;
+use crate::base::array::{Allocator, Array, Heap};
 use crate::base::draws::{Purpose, Seed};
 use crate::media::transform::{Filter, Transform};
 
@@ -50,7 +52,12 @@ impl Example {
         if self.orientation.transpose { [self.size[1], self.size[0]] } else { self.size }
     }
 
-    fn paint(&self, transform: &Transform, format: PixelFormat, is_portable: bool) -> Vec<u8> {
+    fn paint(&self, transform: &Transform, format: PixelFormat, widest: Instructions) -> Vec<u8> {
+        self.paint_clip(transform, format, widest, 1).bytes().to_vec()
+    }
+
+    /// The last frame of a clip. The others are zeros.
+    fn paint_clip(&self, transform: &Transform, format: PixelFormat, widest: Instructions, frames: usize) -> Array {
         let plane = |number: usize| {
             let size = self.plane_size(number);
             let shift = if number == 0 { [0, 0] } else { self.shift };
@@ -68,8 +75,10 @@ impl Example {
         let look =
             Look::new(transform, self.upright_size(), 1.0, 0, &mut Seed::default().draws(Purpose::Transform, 0, 0))
                 .unwrap();
-        Painter::new(look, format, self.orientation)
-            .paint_alone(&picture, &mut Scratch { is_portable, ..Scratch::default() })
+        let mut painter = Painter::new(look, format, self.orientation);
+        let mut clip = Heap.allocate(&painter.shape(frames), format.element.into()).unwrap();
+        painter.paint(&picture, clip.bytes_mut().unwrap(), frames - 1, &mut Scratch { widest, ..Scratch::default() });
+        clip
     }
 
     /// BT.709 as the standard writes it, with chroma interpolated linearly.
@@ -136,8 +145,9 @@ fn the_simd_and_portable_kernels_agree() {
             element,
             layout: [Layout::Cthw, Layout::Tchw, Layout::Thwc][case % 3],
         };
-        let [fast, portable] =
-            [false, true].map(|is_portable| values(&example.paint(&transform, format, is_portable), element));
+        let [widest, fast, portable] =
+            [Avx512, Avx2, Portable].map(|it| values(&example.paint(&transform, format, it), element));
+        assert!(widest == fast, "case {case}: {transform:?}");
         assert!(fast.iter().zip(&portable).all(|(a, b)| (a - b).abs() <= rounding), "case {case}: {transform:?}");
     }
 }
@@ -148,7 +158,8 @@ fn every_orientation_depth_and_subsampling_equals_the_standards_formula() {
     for case in 0..300 {
         let example = Example::new(&mut random);
         let format = PixelFormat { is_gray: false, element: Element::F32, layout: Layout::Thwc };
-        let painted = values(&example.paint(&Transform::new(), format, case % 2 == 0), Element::F32);
+        let painted =
+            values(&example.paint(&Transform::new(), format, [Portable, Avx2, Avx512][case % 3]), Element::F32);
         let [width, _] = example.upright_size();
         for (at, pixel) in painted.chunks(3).enumerate() {
             let expected = example.rgb_at([at % width, at / width]);
@@ -169,22 +180,19 @@ fn the_shortcuts_for_whole_frames_equal_the_kernel_but_for_rounding_to_bytes() {
         let siting = [case % 3, case / 3 % 3].map(|halves| halves as f64 / 2.0);
         let example = Example { orientation: Orientation::default(), siting, ..example };
         let layout = [Layout::Cthw, Layout::Thwc][case % 2];
-        let paint = |element, is_portable| {
-            values(
-                &example.paint(&Transform::new(), PixelFormat { is_gray: false, element, layout }, is_portable),
-                element,
-            )
+        let paint = |element, widest| {
+            values(&example.paint(&Transform::new(), PixelFormat { is_gray: false, element, layout }, widest), element)
         };
-        assert_eq!(paint(Element::U8, false), paint(Element::U8, true));
+        assert_eq!(paint(Element::U8, Avx512), paint(Element::U8, Portable));
         // A mirrored picture goes through the kernel.
         let format = PixelFormat { is_gray: case % 5 == 0, element: Element::F32, layout };
-        let mirrored = values(&example.paint(&Transform::new().random_flip(1.0), format, false), Element::F32);
+        let mirrored = values(&example.paint(&Transform::new().random_flip(1.0), format, Avx512), Element::F32);
         let channels = if layout == Layout::Thwc { format.channels() } else { 1 };
         let rows = mirrored.chunks(example.size[0] * channels);
         let kernel: Vec<f32> = rows.flat_map(|row| row.chunks(channels).rev().flatten()).copied().collect();
-        assert_eq!(values(&example.paint(&Transform::new(), format, false), Element::F32), kernel, "case {case}");
+        assert_eq!(values(&example.paint(&Transform::new(), format, Avx512), Element::F32), kernel, "case {case}");
         assert!(
-            paint(Element::U8, false).iter().zip(paint(Element::F32, false)).all(|(a, b)| (a - b).abs() < 0.62),
+            paint(Element::U8, Avx512).iter().zip(paint(Element::F32, Avx512)).all(|(a, b)| (a - b).abs() < 0.62),
             "case {case}"
         );
     }
@@ -204,15 +212,28 @@ fn augmentation_gives_the_same_levels_on_every_cpu() {
             axis @ (1 | 2) => Operation::shear(axis - 1, amount),
             axis => Operation::translation(axis - 3, amount, size),
         };
-        let [fast, portable] = [false, true].map(|is_portable| {
+        let [fast, portable] = [Avx2, Portable].map(|widest| {
             let mut levels = frame.clone();
             let scratch = &mut augment::Scratch::default();
             run(
                 Routine::Augment { operations: &[operation], levels: &mut levels, size, is_gray: false, scratch },
-                is_portable,
+                widest,
             );
             levels
         });
         assert!(fast == portable, "case {case}");
+    }
+}
+
+#[test]
+fn a_clip_that_is_stored_past_the_caches_has_the_same_values() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    let examples = std::iter::repeat_with(|| Example::new(&mut random)).filter(|it| it.depth == 8);
+    for (case, example) in examples.take(12).enumerate() {
+        let resized = Transform::new().resize((48, 32)).normalize(crate::KINETICS);
+        let transform = if case % 2 == 0 { resized } else { resized.random_grayscale(1.0) };
+        let format = PixelFormat { is_gray: false, element: Element::F32, layout: Layout::Tchw };
+        let alone = example.paint(&transform, format, Avx2);
+        assert!(example.paint_clip(&transform, format, Avx512, 256).bytes().ends_with(&alone), "case {case}");
     }
 }
