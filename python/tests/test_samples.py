@@ -192,7 +192,7 @@ def spectrum(sample):
         (lambda: new_dataset(clip_audio=True), "takes a sample rate"),
         (lambda: new_dataset(clip_audio=8000, audio=(1, 8000)), "give one of them"),
         (lambda: new_dataset(audio=16_000), r"audio takes \(seconds, sample_rate\)"),
-        (lambda: new_dataset(log_mel=LogMel(80, 400, 160)), "need audio"),
+        (lambda: new_dataset(log_mel=LogMel(80, 400, 160)), "needs audio"),
         (lambda: new_dataset(patches=14), r"patches takes \(size, frames, merge\)"),
         (lambda: new_dataset(keypoints=["pose"]), "with its flip order"),
         (lambda: new_dataset(relative_keypoints="gaze"), "with its flip order"),

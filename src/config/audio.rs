@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Config;
 use crate::base::error::{Result, require};
 use crate::media::decode::check_sample_rate;
-use crate::media::mel::Spectrograph;
+use crate::media::mel::{LogMel, Spectrograph};
 
 const MOST_CHANNELS: usize = 8;
 
@@ -31,13 +30,9 @@ pub(crate) struct AudioRule {
 }
 
 impl AudioRule {
-    pub(super) fn of(config: &Config, heard_share: f64) -> Result<Option<Self>> {
-        let channels = config.audio_channels;
-        let Some(WantedAudio { seconds, sample_rate: rate }) = config.audio else {
-            require!(
-                channels.is_none() && config.log_mel.is_none(),
-                "audio_channels and log_mel need audio: set audio or clip_audio"
-            );
+    pub(super) fn new(wanted: Option<WantedAudio>, channels: Option<usize>, heard_share: f64) -> Result<Option<Self>> {
+        let Some(WantedAudio { seconds, sample_rate: rate }) = wanted else {
+            require!(channels.is_none(), "audio_channels needs audio: set audio or clip_audio");
             return Ok(None);
         };
         check_sample_rate(rate)?;
@@ -52,8 +47,9 @@ impl AudioRule {
     }
 }
 
-pub(super) fn spectrograph(config: &Config, audio: Option<AudioRule>) -> Result<Option<Spectrograph>> {
-    let Some((log_mel, audio)) = config.log_mel.zip(audio) else { return Ok(None) };
+pub(super) fn spectrograph(log_mel: Option<LogMel>, audio: Option<AudioRule>) -> Result<Option<Spectrograph>> {
+    require!(log_mel.is_none() || audio.is_some(), "log_mel needs audio: set audio or clip_audio");
+    let Some((log_mel, audio)) = log_mel.zip(audio) else { return Ok(None) };
     let spectrograph = Spectrograph::new(log_mel, audio.rate)?;
     spectrograph.shape(audio.len.unwrap_or(0))?;
     Ok(Some(spectrograph))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::fields::no_such;
+use super::names::check_has_field;
 use crate::base::error::{Error, Result};
 use crate::catalog::{Catalog, Entry, Field, Fields, LabeledBox, quoted};
 
@@ -19,9 +19,7 @@ impl BoxFields {
             return Ok(Self::default());
         }
         let known = catalog.field_names();
-        if let Some(name) = declared.into_iter().flatten().find(|name| !known.contains(&name.as_str())) {
-            return Err(no_such("field", name, &known));
-        }
+        declared.into_iter().flatten().try_for_each(|name| check_has_field(catalog, name))?;
         let mut names = Vec::new();
         for name in known {
             let is_declared = declared.is_some_and(|names| names.iter().any(|it| it == name));

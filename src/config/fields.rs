@@ -1,10 +1,11 @@
 //! A numeric field as an array: its type and shape, which hold for the whole dataset, and one clip's values.
 
 use super::keypoints::Keypoints;
+use super::names::check_has_field;
 use super::scaling::{Scaler, Scaling};
 use crate::base::array::{Array, Scalar};
 use crate::base::error::{Error, Result, require};
-use crate::catalog::{Catalog, Field, Fields, listed, quoted};
+use crate::catalog::{Catalog, Field, Fields, quoted};
 
 pub(crate) struct CollatedField {
     pub name: String,
@@ -54,10 +55,7 @@ impl CollatedField {
         keypoints: Option<&Keypoints>,
         scaling: Option<Scaling>,
     ) -> Result<Self> {
-        let known = catalog.field_names();
-        if !known.contains(&name) {
-            return Err(no_such("field", name, &known));
-        }
+        check_has_field(catalog, name)?;
         let example = |entry: usize| {
             let field = catalog.field(entry, name)?;
             let field = keypoints.and_then(|it| it.arranged(&field).ok()).unwrap_or(field);
@@ -325,25 +323,6 @@ fn push_integers(field: &Field, integers: &mut Vec<i64>) {
 fn not_numeric(name: &str) -> Error {
     Error::argument(format!(
         "its field {} is not a number or an even array of numbers, so it cannot be collated; ClipInfo::field gives it",
-        quoted(name)
-    ))
-}
-
-/// For a name that was asked of a catalog, a batch or a sample, which has the `known` ones.
-pub(crate) fn no_such(what: &str, name: &str, known: &[&str]) -> Error {
-    Error::argument(match known {
-        [] => format!("there is no {what} {}, nor any other", quoted(name)),
-        _ => format!("there is no {what} {}, only {}", quoted(name), listed(known)),
-    })
-}
-
-/// For a tensor that was asked of a batch or a sample. Its entries have the `fields`.
-pub(crate) fn no_such_tensor(name: &str, known: &[&str], fields: &[&str]) -> Error {
-    if !fields.contains(&name) {
-        return no_such("tensor", name, known);
-    }
-    Error::argument(format!(
-        "the field {} is no tensor here: name it in collate_fields and ask the first view, or read it from a clip's fields",
         quoted(name)
     ))
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::no_such;
+use super::names::check_has_field;
 use crate::base::error::{Error, Result, require};
 use crate::catalog::{Catalog, Field, quoted};
 use crate::media::transform::Geometry;
@@ -25,10 +25,7 @@ impl Keypoints {
     pub(super) fn check(&self, catalog: &Catalog) -> Result<()> {
         const ENTRIES_SEEN: usize = 64;
         let Self { field, flip, relative } = self;
-        let known = catalog.field_names();
-        if !known.contains(&field.as_str()) {
-            return Err(no_such("field", field, &known));
-        }
+        check_has_field(catalog, field)?;
         let name = quoted(field);
         let swaps_in_pairs = flip.iter().enumerate().all(|(own, &other)| flip.get(other) == Some(&own));
         require!(swaps_in_pairs, "the flip order of {name} must give each point its twin, or itself, but is {flip:?}");

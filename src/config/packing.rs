@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Config;
 use crate::base::error::{Result, require};
 
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +26,7 @@ impl Packing {
     pub const MOST_ROWS: usize = 1024;
 
     /// `None` if clips are stacked.
-    pub(super) fn of(&Config { token_budget, patches, .. }: &Config) -> Result<Option<Self>> {
+    pub(super) fn new(token_budget: Option<u32>, patches: Option<Patches>) -> Result<Option<Self>> {
         const LONGEST_SIDE: usize = 1024;
         require!(token_budget != Some(0), "token_budget must be at least 1");
         if let Some(Patches { size, frames, merge }) = patches {

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::box_fields::BoxFields;
 use super::fields::{CollatedField, FieldRows};
+use super::names::check_has_field;
 use super::packing::Packing;
 use super::request::{ClipRequest, Requests};
 use super::settings::{Amount, OrderRule, Settings, Targets, Weighting};
@@ -61,7 +62,7 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
     require!(!catalog.is_empty(), "the dataset has no videos");
 
     let views = config.views.clone().unwrap_or_else(|| default_views(&catalog));
-    let packing = Packing::of(&config)?;
+    let packing = Packing::new(config.token_budget, config.patches)?;
     let frames = config.frames.clone().unwrap_or_else(|| match buckets.first() {
         Some(bucket) => Frames::strided(bucket.frames, 1),
         None if is_catalog => Frames::strided(16, 4),
@@ -104,7 +105,7 @@ pub(crate) fn resolve(said: &Config, videos: &Videos, rank: Rank, has_hooks: boo
         fields: collated_fields(&config, &catalog, &box_fields)?,
         frame_fields: config.frame_fields.clone().unwrap_or_default().into(),
         keypoints: config.keypoints.clone().unwrap_or_default(),
-        spectrograph: audio::spectrograph(&config, shapes[0].audio)?,
+        spectrograph: audio::spectrograph(config.log_mel, shapes[0].audio)?,
         order: order(&config, &catalog, mode, shuffles)?,
         drop_last: config.drop_last.unwrap_or(false),
         shuffle_buffer: match config.shuffle_buffer {
@@ -221,11 +222,8 @@ fn collated_fields(config: &Config, catalog: &Catalog, box_fields: &BoxFields) -
     names.extend(config.normalize_fields.iter().flat_map(|scalings| scalings.keys()));
 
     let frame_fields = config.frame_fields.as_deref().unwrap_or_default();
-    let known = catalog.field_names();
     for name in frame_fields {
-        if !known.contains(&name.as_str()) {
-            return Err(super::no_such("field", name, &known));
-        }
+        check_has_field(catalog, name)?;
         require!(!box_fields.contains(name), "the field {} cannot be that of both frames and boxes", quoted(name));
     }
     let collated = |name: &String| {

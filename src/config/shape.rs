@@ -116,7 +116,7 @@ impl ShapeSettings<'_> {
                 "the batch size must be at least 1, and at most {LARGEST_BATCH}"
             );
             let share = bucket.map_or(1.0, |bucket| bucket.frames as f64 / most_frames as f64);
-            let audio = AudioRule::of(self.config, share)?;
+            let audio = AudioRule::new(self.config.audio, self.config.audio_channels, share)?;
             Ok(Shape { batch_size, views: self.rules(bucket, audio, &mut video_names)?, audio })
         };
         let shapes = match buckets {

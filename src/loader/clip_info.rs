@@ -3,15 +3,27 @@
 use std::sync::Arc;
 
 use super::cameras::{Camera, Tie};
-use super::plan::ClipPlan;
 use super::sample_id::SampleId;
 use crate::base::error::{Error, Result};
 use crate::base::source::Source;
 use crate::base::time::SNAP_SECONDS;
 use crate::catalog::{Catalog, Entry, Field, Fields, Label, LabeledBox, LabeledSegment, quoted};
 use crate::config::{BoxFields, ClipFields, Settings, ViewRule, earlier_places};
-use crate::media::sampling::Extent;
-use crate::media::transform::Geometry;
+use crate::media::content::Content;
+use crate::media::sampling::{Extent, Picked};
+use crate::media::transform::{Geometry, Look};
+
+/// One view of one sample, as it is planned.
+pub(super) struct ClipPlan<'a> {
+    /// The video that `picked` counts in: the one that the view shows, or that of the pictures which it has labels for.
+    pub clock: &'a Camera,
+    pub picked: Picked,
+    /// For each frame that was picked, the one that the view's video has for it.
+    pub shown: Vec<Option<usize>>,
+    pub look: Look,
+    /// One for each of the view's outputs.
+    pub contents: Vec<Content>,
+}
 
 /// Where a clip came from, and what its entry says about it.
 #[derive(Clone, Debug, PartialEq)]

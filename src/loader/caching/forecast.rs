@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::lookahead::{all_frames, repeats_every_epoch, typical_sample_bytes};
+use super::lookahead::{TIGHT_ROOM, all_frames, repeats_every_epoch, typical_sample_bytes};
 use super::pace::PLANNED_SHARE;
 use crate::base::draws::Seed;
 use crate::config::Settings;
@@ -27,6 +27,8 @@ const DECODING_A_BYTE: f64 = 200.0;
 const DECODED_ON_THE_WAY: f64 = 0.7;
 const PAINTING_A_VALUE: f64 = 1.4;
 const CACHING_A_BYTE: f64 = 1.5;
+/// What packing leaves of typical footage.
+const PACKED_SHARE: f64 = 0.5;
 
 /// What a [`ClipCache`](crate::ClipCache) of one size would gain, by estimate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -102,10 +104,15 @@ impl VideoRun<'_> {
     fn room_and_cost(&self, served: u64, epochs: u64, repeats: bool) -> (f64, f64) {
         let (passes, room) = match served == epochs {
             true => (1.0, self.whole_frames_bytes().min(self.visit_bytes * if repeats { 1.0 } else { epochs as f64 })),
-            false => (1.0 + (epochs - 1) as f64 / served as f64, self.visit_bytes * (served - 1) as f64 / 2.0),
+            false => (1.0 + (epochs - 1) as f64 / served as f64, self.waiting_bytes((served - 1) as f64 / 2.0)),
         };
         let delivery = self.painting_cost() + self.visit_bytes * CACHING_A_BYTE;
         (room / PLANNED_SHARE, passes * self.pass_cost(served) + epochs as f64 * delivery)
+    }
+
+    /// What the clips of this many epochs take, in a cache that does not hold the run.
+    fn waiting_bytes(&self, epochs: f64) -> f64 {
+        self.visit_bytes * epochs * if epochs * PACKED_SHARE < TIGHT_ROOM { PACKED_SHARE } else { 1.0 }
     }
 
     /// The mean cost of decoding the frames of this many epochs at once.

@@ -28,7 +28,7 @@ const MOST_TABLE_BYTES: u64 = 64 << 20;
 const MOST_SIZED_VIDEOS: u64 = 1024;
 
 /// With room for more epochs than this, packing takes longer than the passes that it saves.
-const TIGHT_ROOM: f64 = 16.0;
+pub(super) const TIGHT_ROOM: f64 = 16.0;
 
 /// An entry that a pass is to write.
 pub(super) struct Wish {

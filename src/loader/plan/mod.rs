@@ -5,15 +5,14 @@ mod looks;
 mod sound;
 
 use super::cameras::{Camera, Tie, check_boxes_within};
-use super::clip_info::ClipInfo;
+use super::clip_info::{ClipInfo, ClipPlan};
 use super::flat::{FlatSample, Output};
 use super::label_frames::label_frames;
 use super::sample_id::SampleId;
 use crate::base::error::Result;
 use crate::config::{OutputName, Settings, ViewRule};
 use crate::media::content::{Content, Shot};
-use crate::media::sampling::Picked;
-use crate::media::transform::{Look, PixelFormat};
+use crate::media::transform::PixelFormat;
 
 /// Plans the samples of one entry.
 #[derive(Clone, Copy)]
@@ -34,18 +33,6 @@ impl PassPlanner<'_> {
     pub fn clips(self, id: SampleId) -> impl Iterator<Item = Vec<Content>> {
         self.views.iter().filter_map(move |&view| Some(self.planner.clip(&id, view).ok()?.contents))
     }
-}
-
-/// One view of one sample.
-pub(super) struct ClipPlan<'a> {
-    /// The video that `picked` counts in: the one that the view shows, or that of the pictures which it has labels for.
-    pub clock: &'a Camera,
-    pub picked: Picked,
-    /// For each frame that was picked, the one that the view's video has for it.
-    pub shown: Vec<Option<usize>>,
-    pub look: Look,
-    /// One for each of the view's outputs.
-    contents: Vec<Content>,
 }
 
 impl<'a> Planner<'a> {

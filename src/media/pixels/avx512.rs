@@ -12,8 +12,8 @@ use super::taps::Taps;
 use super::windows::{Aligned, WIDE, Windows};
 use crate::media::transform::{ColorMap, Element};
 
-/// Their vertical sums are made together, so that the stores are done by the time that they are read at other offsets.
-const ROWS: usize = 2;
+/// They share the loading of each tap. It divides `LANES`, to which the vertical taps are padded.
+const ROWS: usize = 4;
 /// The most samples that four registers hold.
 const WIDEST_WINDOW: usize = 4 * WIDE;
 
@@ -41,49 +41,64 @@ impl Avx512 {
 
     pub fn paint(self, painting: Painting) {
         assert!(Self::suits(&painting));
+        let Painting { target, area: [columns, _], .. } = &painting;
+        let lengths = [target.offset, target.channel_stride, target.row_stride, columns.start, columns.end];
         // SAFETY: `self` exists only after detection.
         unsafe {
             match painting.target.element {
-                Element::F32 => paint::<AsF32>(self.0, painting),
-                Element::U8 => paint::<AsU8>(self.0, painting),
-                Element::F16 => paint::<AsF16>(self.0, painting),
-                Element::Bf16 => paint::<AsBf16>(self.0, painting),
+                Element::F32 if target.is_better_streamed(&lengths, WIDE) => paint::<AsF32, true>(self.0, painting),
+                Element::F32 => paint::<AsF32, false>(self.0, painting),
+                Element::U8 => paint::<AsU8, false>(self.0, painting),
+                Element::F16 => paint::<AsF16, false>(self.0, painting),
+                Element::Bf16 => paint::<AsBf16, false>(self.0, painting),
             }
         }
     }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,f16c")]
-fn paint<E: Encoding>(lanes: Avx2, Painting { planes, area, colors, target, scratch, .. }: Painting) {
+fn paint<E: Encoding, const IS_STREAMED: bool>(
+    lanes: Avx2,
+    Painting { planes, area, colors, target, scratch, .. }: Painting,
+) {
     let [width, height] = [area[0].len(), area[1].len()];
     let FramePlace { offset, channel_stride, row_stride, .. } = target;
     let corner = offset + area[1].start * row_stride + area[0].start;
     let end = corner + 2 * channel_stride + (height - 1) * row_stride + width;
     assert!(end * size_of::<E::Value>() <= target.clip.len());
-    let is_streamed = target.is_better_streamed(&[corner, channel_stride, row_stride, width], WIDE);
     let corner = target.clip.as_mut_ptr().cast::<E::Value>().wrapping_add(corner);
 
     // Both planes of chroma have the same taps.
     let [luma, chroma] = [planes[0].1[0].windows(), planes[1].1[0].windows()];
-    let row_len = planes.iter().map(|(_, [across, _])| across.span().len()).max().unwrap_or(0) / WIDE + 6;
+    let longest = planes.iter().map(|(_, [across, _])| across.span().len()).max().unwrap_or(0);
+    // An odd number of cache lines keeps the rows from competing for a few of the cache's sets.
+    let row_len = (longest + WIDEST_WINDOW).div_ceil(WIDE) | 1;
     scratch.wide_rows.resize(3 * ROWS * row_len, Default::default());
     for top in (0..height).step_by(ROWS) {
-        for (y, rows) in (top..height).zip(scratch.wide_rows.chunks_exact_mut(3 * row_len)) {
-            for ((plane, taps), row) in planes.iter().zip(rows.chunks_exact_mut(row_len)) {
-                sum_down(plane, taps, y, row);
+        for ((plane, taps), rows) in planes.iter().zip(scratch.wide_rows.chunks_exact_mut(ROWS * row_len)) {
+            match taps[1].count() {
+                2 => sum_down::<2>(plane, taps, top, rows),
+                3 => sum_down::<3>(plane, taps, top, rows),
+                4 => sum_down::<4>(plane, taps, top, rows),
+                _ => sum_down::<ANY>(plane, taps, top, rows),
             }
         }
-        for (y, rows) in (top..height).zip(scratch.wide_rows.chunks_exact(3 * row_len)) {
-            let row = |plane: usize| rows[plane * row_len..].as_ptr().cast::<f32>();
-            for (group, x) in (0..width).step_by(WIDE).enumerate() {
-                // SAFETY: a window starts within its span, and each row has room for the widest beyond that.
-                let ([first], [second, third]) =
-                    unsafe { (sum_across(luma, group, [row(0)]), sum_across(chroma, group, [row(1), row(2)])) };
-                for (channel, values) in colored(&colors, [first, second, third]).into_iter().enumerate() {
-                    let place = corner.wrapping_add(channel * channel_stride + y * row_stride + x);
-                    // SAFETY: these pixels lie in the area, whose last element was checked above, as was any alignment.
+        let (first, second) = scratch.wide_rows.split_at(ROWS * row_len);
+        for (group, x) in (0..width).step_by(WIDE).enumerate() {
+            // SAFETY: a window starts within its span, and each row has room for the widest beyond that.
+            let luma: [_; ROWS] = unsafe { sum_across(luma, group, first, row_len) };
+            // SAFETY: as above.
+            let chroma: [_; 2 * ROWS] = unsafe { sum_across(chroma, group, second, row_len) };
+            for row in 0..ROWS {
+                if top + row == height {
+                    break;
+                }
+                let rgb = colored(&colors, [luma[row], chroma[row], chroma[ROWS + row]]);
+                for (channel, values) in rgb.into_iter().enumerate() {
+                    let place = corner.wrapping_add(channel * channel_stride + (top + row) * row_stride + x);
+                    // SAFETY: these pixels lie in the area, whose end was checked above. The caller has checked any alignment.
                     unsafe {
-                        match is_streamed {
+                        match IS_STREAMED {
                             true => _mm512_stream_ps(place.cast(), values),
                             false => store::<E>(lanes, place, values, width - x),
                         }
@@ -95,63 +110,89 @@ fn paint<E: Encoding>(lanes: Avx2, Painting { planes, area, colors, target, scra
     lanes.end_streaming();
 }
 
-/// Output row `y` of the plane, over the span of its horizontal taps.
+/// In place of a number of taps that is known when compiling, and for which loops are unrolled.
+const ANY: usize = 0;
+
+/// `ROWS` output rows of the plane, over the span of its horizontal taps.
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
-fn sum_down(plane: &Plane, [across, down]: &[Taps; 2], y: usize, sums: &mut [Aligned<f32>]) {
-    const STRIP: usize = 4;
+fn sum_down<const TAPS: usize>(plane: &Plane, [across, down]: &[Taps; 2], top: usize, rows: &mut [Aligned<f32>]) {
+    let count = if TAPS == ANY { down.count() } else { TAPS };
     let span = across.span();
-    let (top, weights) = (down.starts()[y], &down.weights()[y * down.count()..][..down.count()]);
-    assert!(span.end <= plane.row(top + weights.len() - 1).len());
-    let first = plane.address_of_row(top).wrapping_add(span.start);
+    assert!(count == down.count() && span.end <= plane.row(down.span().end - 1).len());
     let stride = plane.address_of_row(1).addr() - plane.address_of_row(0).addr();
-    for (x, strip) in (0..span.len()).step_by(STRIP * WIDE).zip(sums.as_chunks_mut::<STRIP>().0) {
-        let within = u64::MAX >> (STRIP * WIDE).saturating_sub(span.len() - x);
-        let mut vectors = [_mm512_setzero_ps(); STRIP];
-        for (tap, &weight) in weights.iter().enumerate() {
-            for (nth, sum) in vectors.iter_mut().enumerate() {
-                let address = first.wrapping_add(tap * stride + x + nth * WIDE);
-                // SAFETY: the mask keeps the load within the span, and that lies in the row, as asserted.
-                let bytes = unsafe { _mm_maskz_loadu_epi8((within >> (nth * WIDE)) as u16, address.cast()) };
-                *sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes)), _mm512_set1_ps(weight), *sum);
+    let last = (span.len() - 1) / WIDE;
+    let last_mask = u16::MAX >> ((last + 1) * WIDE - span.len());
+    let row_len = rows.len() / ROWS;
+    for (y, sums) in (top..).zip(rows.chunks_exact_mut(row_len)) {
+        let first = plane.address_of_row(down.starts()[y]).wrapping_add(span.start);
+        let weights = &down.weights()[y * count..][..count];
+        // A copy stays in registers, since no store can reach it.
+        let copied: [f32; TAPS] = std::array::from_fn(|tap| weights[tap]);
+        let weights = if TAPS == ANY { weights } else { &copied };
+        let sum_at = |vector: usize, mask: u16, stored: &mut Aligned<f32>| {
+            let mut sum = _mm512_setzero_ps();
+            for (tap, &weight) in weights.iter().enumerate() {
+                // SAFETY: the mask keeps the load within the span, and that lies in the rows, as asserted.
+                let bytes = unsafe { _mm_maskz_loadu_epi8(mask, first.add(tap * stride + vector * WIDE).cast()) };
+                sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes)), _mm512_set1_ps(weight), sum);
             }
-        }
-        for (stored, vector) in strip.iter_mut().zip(vectors) {
             // SAFETY: `Aligned` has a vector's size and alignment.
-            unsafe { _mm512_store_ps(stored.0.as_mut_ptr(), vector) };
+            unsafe { _mm512_store_ps(stored.0.as_mut_ptr(), sum) };
+        };
+        for (vector, stored) in sums[..last].iter_mut().enumerate() {
+            sum_at(vector, u16::MAX, stored);
         }
+        sum_at(last, last_mask, &mut sums[last]);
     }
 }
 
-/// One group of outputs, from each of some rows.
+/// One group of outputs, from each of `N` rows.
 ///
 /// # Safety
 ///
-/// Each row has [`WIDEST_WINDOW`] floats from the group's start.
+/// There are that many rows, and each has [`WIDEST_WINDOW`] floats from the group's start.
 #[inline]
 #[target_feature(enable = "avx512f")]
-unsafe fn sum_across<const N: usize>(windows: &Windows, group: usize, rows: [*const f32; N]) -> [__m512; N] {
+unsafe fn sum_across<const N: usize>(
+    windows: &Windows,
+    group: usize,
+    rows: &[Aligned<f32>],
+    row_len: usize,
+) -> [__m512; N] {
     let (start, offsets, weights) = windows.group(group);
+    let first = rows.as_ptr().cast::<f32>().wrapping_add(start);
+    // SAFETY: as the caller vouches.
+    let load = |row: usize, nth: usize| unsafe { _mm512_loadu_ps(first.add((row * row_len + nth) * WIDE)) };
+    let from_two = |row, nth, offsets| _mm512_permutex2var_ps(load(row, nth), offsets, load(row, nth + 1));
+    match windows.width.div_ceil(WIDE) {
+        1 => sum_taps(offsets, weights, |row, offsets| _mm512_permutexvar_ps(offsets, load(row, 0))),
+        2 => sum_taps(offsets, weights, |row, offsets| from_two(row, 0, offsets)),
+        _ => sum_taps(offsets, weights, |row, offsets| {
+            let is_beyond = _mm512_test_epi32_mask(offsets, _mm512_set1_epi32(2 * WIDE as i32));
+            _mm512_mask_blend_ps(is_beyond, from_two(row, 0, offsets), from_two(row, 2, offsets))
+        }),
+    }
+}
+
+/// `pick` gives a row's samples at these offsets.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn sum_taps<const N: usize>(
+    offsets: &Aligned<i32>,
+    weights: &[Aligned<f32>],
+    pick: impl Fn(usize, __m512i) -> __m512,
+) -> [__m512; N] {
     let mut sums = [_mm512_setzero_ps(); N];
-    // SAFETY: the caller vouches for the rows, and `Aligned` has a vector's size and alignment.
-    unsafe {
-        let mut offsets = _mm512_load_si512(offsets.0.as_ptr().cast());
-        let load = |row: usize, nth: usize| _mm512_loadu_ps(rows[row].add(start + nth * WIDE));
-        let pick = |row: usize, offsets: __m512i| match windows.width.div_ceil(WIDE) {
-            1 => _mm512_permutexvar_ps(offsets, load(row, 0)),
-            2 => _mm512_permutex2var_ps(load(row, 0), offsets, load(row, 1)),
-            _ => _mm512_mask_blend_ps(
-                _mm512_test_epi32_mask(offsets, _mm512_set1_epi32(2 * WIDE as i32)),
-                _mm512_permutex2var_ps(load(row, 0), offsets, load(row, 1)),
-                _mm512_permutex2var_ps(load(row, 2), offsets, load(row, 3)),
-            ),
-        };
-        for weights in weights {
-            for (row, sum) in sums.iter_mut().enumerate() {
-                *sum = _mm512_fmadd_ps(pick(row, offsets), _mm512_load_ps(weights.0.as_ptr()), *sum);
-            }
-            offsets = _mm512_add_epi32(offsets, _mm512_set1_epi32(1));
+    // SAFETY: `Aligned` has a vector's size and alignment.
+    let mut offsets = unsafe { _mm512_load_si512(offsets.0.as_ptr().cast()) };
+    for weights in weights {
+        // SAFETY: as above.
+        let weights = unsafe { _mm512_load_ps(weights.0.as_ptr()) };
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum = _mm512_fmadd_ps(pick(row, offsets), weights, *sum);
         }
+        offsets = _mm512_add_epi32(offsets, _mm512_set1_epi32(1));
     }
     sums
 }

@@ -69,7 +69,7 @@ impl Taps {
 
     #[cfg(target_arch = "x86_64")]
     pub fn windows(&self) -> &Windows {
-        self.windows.get_or_init(|| Windows::new(self))
+        self.windows.get_or_init(|| Windows::new(&self.starts, &self.weights))
     }
 
     /// The number of weights for each output.

@@ -1,7 +1,5 @@
 //! Horizontal taps as the AVX-512 kernel takes them: for each group of outputs, the window of samples that they read.
 
-use super::taps::Taps;
-
 pub(super) const WIDE: usize = 16;
 
 #[derive(Clone, Copy, Default)]
@@ -19,16 +17,18 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    pub fn new(taps: &Taps) -> Self {
-        let count = taps.count();
+    /// From each output's first sample, and the weights of one output after another.
+    pub fn new(all_starts: &[usize], weights: &[f32]) -> Self {
+        let count = weights.len() / all_starts.len();
+        let span_start = all_starts.iter().copied().min().unwrap_or(0);
         let mut windows = Self { width: 0, starts: Vec::new(), weights: Vec::new(), count };
-        for first in (0..taps.starts().len()).step_by(WIDE) {
-            let outputs: [usize; WIDE] = std::array::from_fn(|lane| (first + lane).min(taps.starts().len() - 1));
-            let starts = outputs.map(|output| taps.starts()[output]);
+        for first in (0..all_starts.len()).step_by(WIDE) {
+            let outputs: [usize; WIDE] = std::array::from_fn(|lane| (first + lane).min(all_starts.len() - 1));
+            let starts = outputs.map(|output| all_starts[output]);
             let least = starts.into_iter().min().unwrap_or(0);
             windows.width = starts.iter().map(|start| start - least + count).fold(windows.width, usize::max);
-            windows.starts.push((least - taps.span().start, Aligned(starts.map(|start| (start - least) as i32))));
-            let of_tap = |tap| Aligned(outputs.map(|output| taps.weights()[output * count + tap]));
+            windows.starts.push((least - span_start, Aligned(starts.map(|start| (start - least) as i32))));
+            let of_tap = |tap| Aligned(outputs.map(|output| weights[output * count + tap]));
             windows.weights.extend((0..count).map(of_tap));
         }
         windows

@@ -114,7 +114,7 @@ fn videos_with_other_channels_or_none_share_a_batch() {
     let mono = load(&builder.clone().clip_audio(8000))[0].audio.as_ref().unwrap().get(0);
     assert_eq!([audio.get(0).get(0), audio.get(0).get(1)], [mono.copy(), mono]);
     assert_eq!(audio.get(1).count_nonzero(None).int64_value(&[]), 0);
-    assert_refused(builder.audio_channels(2), "need audio");
+    assert_refused(builder.audio_channels(2), "needs audio");
 }
 
 /// Whisper's, by the definitions and in double precision.
