@@ -26,8 +26,24 @@ impl Timing {
     pub fn beside(named: &Camera, own: &Camera, may_be_labels: bool) -> Result<Self> {
         let as_pictures = Camera::new(named.source.clone(), named.index.clone(), 0.0, Some(own));
         let as_pictures = as_pictures.map(|camera| Self::whole(&camera.clock));
-        let places = may_be_labels.then(|| label_places(named, own).ok()).flatten();
-        let Some((places, clock)) = places.filter(|(places, _)| !places.is_empty()) else { return as_pictures };
+        if !may_be_labels {
+            return as_pictures;
+        }
+        let (places, clock) = match label_places(named, own) {
+            Ok((places, clock)) if !places.is_empty() => (places, clock),
+            // It may as well be a grey camera that has stopped early.
+            _ => {
+                let warn = |_: &Self| {
+                    log::warn!(
+                        "{}: its frames cannot be matched with those of {} as labels, so its copy goes frame by frame \
+                         from the start; if they are labels, state ImageSeries::fps or ImageSeries::numbers",
+                        named.source,
+                        own.source
+                    );
+                };
+                return as_pictures.inspect(warn);
+            }
+        };
         // A frame that has no labels has none in the copy either, so that no view can take others for them.
         let as_labels = Self::placed(places, clock);
         let only_outlasts_pictures =

@@ -12,7 +12,7 @@ use tch_video::{
 
 use super::exact::encode;
 use super::{files_in, made, prepare};
-use crate::support::{ffmpeg, random};
+use crate::support::{ffmpeg, random, warnings_about};
 
 const PIXELS: usize = 32 * 24;
 
@@ -150,6 +150,19 @@ fn the_rows_of_an_earlier_run_follow_masks_that_were_added_to() {
         prepare(&split(name).unwrap(), &out);
         assert_eq!(masks_shown(Catalog::open(&out).unwrap().split("train").unwrap()), expected);
     }
+}
+
+#[test]
+fn masks_that_cannot_be_matched_are_copied_with_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let [frames, masks, out] = ["frames", "masks", "out"].map(|name| folder.path().join(name));
+    write_pictures(4, "", &frames.join("%05d.png"));
+    write_masks(&masks, &[20, 21]);
+    let catalog = Catalog::from_entries([Entry::new(&frames).with_video("mask", &masks, 0.0)]).unwrap();
+    assert!(load(loading(catalog.clone())).unwrap_err().to_string().contains("nothing tells which belong together"));
+    warnings_about(&masks);
+    prepare(&catalog, &out);
+    assert!(warnings_about(&masks).iter().any(|warning| warning.contains("cannot be matched")));
 }
 
 #[test]

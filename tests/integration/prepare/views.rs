@@ -103,6 +103,14 @@ mod robots {
     }
 
     #[test]
+    fn a_run_over_version_3_makes_only_its_lossless_copies_again() {
+        let folder = copy_of("prepared_3");
+        assert_eq!(prepare(&few_rows(), folder.path()), [false, false, true]);
+        assert_eq!(samples(&Catalog::open(folder.path()).unwrap(), &FIELDS), samples(&few_rows(), &FIELDS));
+        assert_eq!(fs::read_to_string(folder.path().join(".tch-video-prepared")).unwrap(), "4\n");
+    }
+
+    #[test]
     fn a_folder_of_version_3_opens_and_harm_to_what_it_shares_is_named() {
         assert_eq!(samples(&Catalog::open(stored("prepared_3")).unwrap(), &FIELDS), samples(&few_rows(), &FIELDS));
         let folder = copy_of("prepared_3");
