@@ -188,7 +188,8 @@ impl Line {
         ids(self) == ids(other) && (score(self) == score(other) || score(self).zip(score(other)).is_some_and(is_close))
     }
 
-    /// Whether all that both samples have is the same, but for a field that says where the original lay.
+    /// Whether all that both samples have is the same, but for a field that says where the original lay, and the key of
+    /// what they share, which changes with the folder's version.
     pub fn agrees_with(&self, other: &Self) -> bool {
         let agree = |ours: &Object, theirs: &Object, is_exempt: &dyn Fn(&str, &str) -> bool| {
             ours.members.iter().all(|(key, text)| theirs.get(key).is_none_or(|it| it == text) || is_exempt(key, text))
@@ -196,7 +197,7 @@ impl Line {
         let is_path =
             |text: &str| json::string(text).is_some_and(|it| Path::new(&*it).file_stem() == self.path.file_stem());
         self.sample == other.sample
-            || agree(&self.sample, &other.sample, &|key, _| key == "fields")
+            || agree(&self.sample, &other.sample, &|key, _| ["fields", "shared"].contains(&key))
                 && agree(&self.sample.inner("fields"), &other.sample.inner("fields"), &|_, text| is_path(text))
     }
 
