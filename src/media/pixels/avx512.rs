@@ -3,6 +3,7 @@
 //! Nothing is transposed: the samples under sixteen outputs lie in a few registers, and each tap is a permutation of those.
 
 use std::arch::x86_64::*;
+use std::array::from_mut;
 
 use super::avx2::Avx2;
 use super::kernel::{self, AsBf16, AsF16, AsF32, AsU8, ColorSteps, Encoding, FramePlace, Painting};
@@ -14,6 +15,8 @@ use crate::media::transform::{ColorMap, Element};
 
 /// They share the loading of each tap. It divides `LANES`, to which the vertical taps are padded.
 const ROWS: usize = 4;
+/// The vectors across that share the loading of a row's weight.
+const STRIP: usize = 4;
 /// The most samples that four registers hold.
 const WIDEST_WINDOW: usize = 4 * WIDE;
 
@@ -130,20 +133,44 @@ fn sum_down<const TAPS: usize>(plane: &Plane, [across, down]: &[Taps; 2], top: u
         // A copy stays in registers, since no store can reach it.
         let copied: [f32; TAPS] = std::array::from_fn(|tap| weights[tap]);
         let weights = if TAPS == ANY { weights } else { &copied };
-        let sum_at = |vector: usize, mask: u16, stored: &mut Aligned<f32>| {
-            let mut sum = _mm512_setzero_ps();
-            for (tap, &weight) in weights.iter().enumerate() {
-                // SAFETY: the mask keeps the load within the span, and that lies in the rows, as asserted.
-                let bytes = unsafe { _mm_maskz_loadu_epi8(mask, first.add(tap * stride + vector * WIDE).cast()) };
-                sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes)), _mm512_set1_ps(weight), sum);
+        let (strips, rest) = sums[..last].as_chunks_mut::<STRIP>();
+        let (first_of_rest, first_of_last) = (strips.len() * STRIP * WIDE, last * WIDE);
+        // SAFETY: the masks keep the loads within the span, and that lies in the rows, as asserted.
+        unsafe {
+            for (nth, strip) in strips.iter_mut().enumerate() {
+                sum_strip(first.add(nth * STRIP * WIDE), stride, weights, u16::MAX, strip);
             }
-            // SAFETY: `Aligned` has a vector's size and alignment.
-            unsafe { _mm512_store_ps(stored.0.as_mut_ptr(), sum) };
-        };
-        for (vector, stored) in sums[..last].iter_mut().enumerate() {
-            sum_at(vector, u16::MAX, stored);
+            for (nth, vector) in rest.iter_mut().enumerate() {
+                sum_strip(first.add(first_of_rest + nth * WIDE), stride, weights, u16::MAX, from_mut(vector));
+            }
+            sum_strip(first.add(first_of_last), stride, weights, last_mask, from_mut(&mut sums[last]));
         }
-        sum_at(last, last_mask, &mut sums[last]);
+    }
+}
+
+/// # Safety
+///
+/// There is a row for each weight, which holds the samples that the mask takes of each vector.
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl")]
+unsafe fn sum_strip<const N: usize>(
+    first: *const u8,
+    stride: usize,
+    weights: &[f32],
+    mask: u16,
+    strip: &mut [Aligned<f32>; N],
+) {
+    let mut sums = [_mm512_setzero_ps(); N];
+    for (tap, &weight) in weights.iter().enumerate() {
+        for (nth, sum) in sums.iter_mut().enumerate() {
+            // SAFETY: as the caller vouches.
+            let bytes = unsafe { _mm_maskz_loadu_epi8(mask, first.add(tap * stride + nth * WIDE).cast()) };
+            *sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytes)), _mm512_set1_ps(weight), *sum);
+        }
+    }
+    for (stored, sum) in strip.iter_mut().zip(sums) {
+        // SAFETY: `Aligned` has a vector's size and alignment.
+        unsafe { _mm512_store_ps(stored.0.as_mut_ptr(), sum) };
     }
 }
 

@@ -226,6 +226,20 @@ fn augmentation_gives_the_same_levels_on_every_cpu() {
 }
 
 #[test]
+fn wide_pictures_at_any_scale_have_the_same_values_with_avx512() {
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    for case in 0..60 {
+        let mut example = Example { size: [random.random_range(60..330), 6], depth: 8, ..Example::new(&mut random) };
+        let len = |number| example.plane_size(number).iter().product();
+        example.samples = (0..3).map(|number| (0..len(number)).map(|_| random.random()).collect()).collect();
+        let transform =
+            Transform::new().resize((random.random_range(30..200), random.random_range(1..9))).random_flip(0.5);
+        let format = PixelFormat { is_gray: false, element: Element::F32, layout: Layout::Cthw };
+        assert!(example.paint(&transform, format, Avx512) == example.paint(&transform, format, Avx2), "case {case}");
+    }
+}
+
+#[test]
 fn a_clip_that_is_stored_past_the_caches_has_the_same_values() {
     let mut random = ChaCha8Rng::seed_from_u64(5);
     let examples = std::iter::repeat_with(|| Example::new(&mut random)).filter(|it| it.depth == 8);
