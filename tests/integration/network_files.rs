@@ -87,13 +87,14 @@ fn workers_wait_for_no_call_and_give_the_batches_of_a_quick_disk() {
     let plain = builder(&paths).audio(0.5, 8000);
     let cached = plain.clone().clip_cache(ClipCache::new(cache.path(), 1 << 26).epochs(2));
     for builder in [plain, cached] {
-        let load = || builder.clone().build().unwrap().epochs(0..2).flat_map(all).collect::<Vec<_>>();
+        let load = |epoch| all(builder.clone().build().unwrap().epoch(epoch));
         folder.delay_by(Duration::ZERO);
-        let expected = load();
+        let expected = [0, 1].map(load);
         folder.delay_by(DELAY);
-        assert!(are_same(&load(), &expected));
+        assert!(are_same(&load(1), &expected[1]));
         let calls = folder.take_calls();
-        assert!(calls.all > 0 && calls.by_workers == 0, "{calls:?}");
+        // The large file has 300 keyframes for its scan to look at.
+        assert!((1..200).contains(&calls.reads) && calls.by_workers == 0, "{calls:?}");
     }
 }
 

@@ -88,11 +88,17 @@ impl Buffered {
         }
         let goes_on = offset.checked_sub(latest.end()).is_some_and(|gap| gap <= NEAR);
         let len = (4 * wanted).max(if goes_on { 2 * latest.bytes.len() } else { 0 });
-        offset..(offset + len.clamp(SMALLEST_PIECE, LARGEST_PIECE) as u64).min(self.stamp.len)
+        // A scan that has jumped to a keyframe looks at the packet before it next.
+        let behind = if offset != latest.end() && self.latency.is_high() { NEAR } else { 0 };
+        offset.saturating_sub(behind)..(offset + len.clamp(SMALLEST_PIECE, LARGEST_PIECE) as u64).min(self.stamp.len)
     }
 }
 
 impl State {
+    fn has_whole(&self, stamp: Stamp) -> bool {
+        self.latest.bytes.len() as u64 == stamp.len
+    }
+
     fn held_from(&self, offset: u64) -> Option<&[u8]> {
         self.warmed.iter().chain([&self.latest]).find_map(|piece| piece.bytes_from(offset))
     }
@@ -136,7 +142,7 @@ impl Storage for Buffered {
         }
         let room = MOST_WARM - state.warmed.iter().map(|piece| piece.bytes.len() as u64).sum::<u64>();
         let end = bytes.end.saturating_add(NEAR).min(self.stamp.len).min(start.saturating_add(room));
-        if start < end {
+        if start < end && !state.has_whole(self.stamp) {
             let piece = match state.latest.bytes_from(start).and_then(|held| held.get(..(end - start) as usize)) {
                 Some(held) => Piece { start, bytes: held.to_vec() },
                 None => self.read_piece(&mut state, start..end, Vec::new())?,
@@ -150,7 +156,9 @@ impl Storage for Buffered {
         self.check_unchanged()?;
         let mut state = lock(&self.state);
         state.file = None;
-        state.latest = Piece::default();
+        if !state.has_whole(self.stamp) {
+            state.latest = Piece::default();
+        }
         Ok(())
     }
 }

@@ -73,7 +73,7 @@ pub(crate) trait Storage: Send + Sync {
         Ok(())
     }
 
-    /// Checks the file, and lets go of it and of all bytes but the warmed ones. A read of others opens it again.
+    /// Checks the file, and lets go of it. A read of bytes that were not warmed may open it again.
     fn close(&self) -> Result<()> {
         Ok(())
     }
