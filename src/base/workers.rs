@@ -1,4 +1,4 @@
-//! Long-lived worker threads. Each task has a channel of its own, so that results can be taken in order.
+//! Long-lived worker threads. Each task has a ticket of its own, so that results can be taken in order.
 //!
 //! A thread that blocks for good cannot be stopped. Its task is written off, and the pool starts new threads.
 
@@ -6,11 +6,9 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::{Duration, Instant};
-
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::interrupt::{Cancel, Scope};
@@ -31,8 +29,6 @@ struct SharedPool {
     /// Ours and not rayon's, so that waiting tasks can move to new threads.
     queue: Arc<Mutex<Queue>>,
     tasks_so_far: AtomicI64,
-    /// Tells that a thread has run out of work.
-    idling: (Sender<()>, Receiver<()>),
 }
 
 #[derive(Default)]
@@ -41,6 +37,10 @@ struct Queue {
     /// For each lane with a task that is ready or running: those that wait for that one.
     held_up: HashMap<usize, Waiting>,
     running: Vec<Arc<TaskContext>>,
+    /// The task whose ticket is to hear when a thread runs out of work.
+    awaited: Option<Arc<TaskContext>>,
+    /// One has, and nobody has heard.
+    has_idled: bool,
 }
 
 type Task = Box<dyn FnOnce(&TaskContext) + Send>;
@@ -61,34 +61,41 @@ pub(crate) struct TaskContext {
     lane: Option<usize>,
     cancel: Cancel,
     stuck_after: Mutex<Option<Instant>>,
-    /// Tells the ticket that no result will come.
-    write_off: Sender<()>,
+    /// Not channels, which would be the greatest part of the work of the thread that starts the tasks.
+    news: Mutex<Option<News>>,
+    has_news: Condvar,
+}
+
+/// What a ticket waits for.
+#[derive(Clone, Copy, PartialEq)]
+enum News {
+    ThreadIsIdle,
+    /// It has run, or never will.
+    Ended,
+    WrittenOff,
 }
 
 /// The claim to one task's result. Dropping it cancels the task.
 pub(crate) struct Ticket<T> {
     pool: Pool,
     context: Arc<TaskContext>,
-    result: Receiver<Result<T>>,
-    written_off: Receiver<()>,
+    result: Arc<Mutex<Option<Result<T>>>>,
 }
 
 impl Pool {
     pub fn new(name: &'static str, size: usize) -> Self {
-        let idling = crossbeam_channel::bounded(1);
         Self(Arc::new(SharedPool {
             name,
             size,
             threads: Mutex::default(),
             queue: Arc::default(),
             tasks_so_far: 0.into(),
-            idling,
         }))
     }
 
     /// Whether it has fewer tasks that can run than threads.
     pub fn has_idle_threads(&self) -> bool {
-        let queue = lock(&self.0.queue);
+        let queue = lock_shared(&self.0.queue);
         queue.ready.len() + queue.running.len() < self.0.size
     }
 
@@ -107,20 +114,24 @@ impl Pool {
         priority: Priority,
         work: impl FnOnce(&TaskContext) -> T + Send + 'static,
     ) -> Result<Ticket<T>> {
-        // Room for the result, so that a worker never waits for the consumer.
-        let (sender, result) = crossbeam_channel::bounded(1);
-        let (write_off, written_off) = crossbeam_channel::bounded(1);
+        let result = Arc::new(Mutex::new(None));
+        let shared_result = result.clone();
         let number = self.0.tasks_so_far.fetch_add(1, Ordering::Relaxed);
         let turn = if priority == Priority::First { -number } else { number };
-        let context =
-            Arc::new(TaskContext { turn, lane, cancel: Cancel::default(), stuck_after: Mutex::default(), write_off });
+        let context = Arc::new(TaskContext {
+            turn,
+            lane,
+            cancel: Cancel::default(),
+            stuck_after: Mutex::default(),
+            news: Mutex::default(),
+            has_news: Condvar::new(),
+        });
         let task: Task = Box::new(move |context| {
             let outcome = catch_unwind(AssertUnwindSafe(|| work(context)));
-            // Nobody may be listening any more.
-            let _ = sender.send(outcome.map_err(|payload| Error::panicked("a worker", &*payload)));
+            *lock(&shared_result) = Some(outcome.map_err(|payload| Error::panicked("a worker", &*payload)));
         });
-        let is_ready = lock(&self.0.queue).add(context.clone(), task);
-        let ticket = Ticket { pool: self.clone(), context, result, written_off };
+        let is_ready = lock_shared(&self.0.queue).add(context.clone(), task);
+        let ticket = Ticket { pool: self.clone(), context, result };
         self.wake(is_ready.into())?;
         Ok(ticket)
     }
@@ -140,15 +151,14 @@ impl Pool {
         };
         for _ in 0..tasks {
             let queue = self.0.queue.clone();
-            let idling = self.0.idling.0.clone();
-            threads.spawn_fifo(move || run_next(&queue, &idling));
+            threads.spawn_fifo(move || run_next(&queue));
         }
         Ok(())
     }
 
     /// Writes off the running tasks for which `is_stuck` holds, and replaces their threads.
     fn write_off(&self, is_stuck: impl Fn(&Arc<TaskContext>) -> bool) -> Result<()> {
-        let mut queue = lock(&self.0.queue);
+        let mut queue = lock_shared(&self.0.queue);
         let stuck: Vec<_> = queue.running.extract_if(.., |context| is_stuck(context)).collect();
         if stuck.is_empty() {
             return Ok(());
@@ -156,7 +166,7 @@ impl Pool {
         for context in stuck {
             queue.free_lane_of(&context);
             context.cancel.set();
-            let _ = context.write_off.try_send(());
+            context.tell(News::WrittenOff);
         }
         // rayon cannot add a thread. The old ones end as they run out of work.
         lock(&self.0.threads).take();
@@ -207,19 +217,21 @@ impl Queue {
     }
 }
 
-fn run_next(queue: &Mutex<Queue>, idling: &Sender<()>) {
+fn run_next(queue: &Mutex<Queue>) {
     let mut next = lock_shared(queue).take_next();
     while let Some((context, task)) = next {
         task(&context);
+        context.tell(News::Ended);
         let mut queue = lock_shared(queue);
         // One that was written off has freed its lane already.
         let was_running = queue.running.extract_if(.., |other| Arc::ptr_eq(other, &context)).next().is_some();
         // No thread has been woken for a task that was held up.
         next = if was_running && queue.free_lane_of(&context) { queue.take_next() } else { None };
-        let is_idle = next.is_none() && queue.ready.is_empty();
-        drop(queue);
-        if is_idle {
-            let _ = idling.try_send(());
+        if next.is_none() && queue.ready.is_empty() {
+            let awaited = queue.awaited.take();
+            queue.has_idled = awaited.as_ref().is_none_or(|awaited| awaited.is_over());
+            drop(queue);
+            awaited.inspect(|awaited| awaited.tell(News::ThreadIsIdle));
         }
     }
 }
@@ -236,6 +248,27 @@ impl TaskContext {
 
     pub fn is_cancelled(&self) -> bool {
         self.cancel.is_set()
+    }
+
+    /// The first that ends the task stands.
+    fn tell(&self, news: News) {
+        let mut told = lock(&self.news);
+        if matches!(*told, None | Some(News::ThreadIsIdle)) {
+            *told = Some(news);
+        }
+        drop(told);
+        self.has_news.notify_all();
+    }
+
+    /// News of an idle thread is given once.
+    fn listen(&self, patience: Duration) -> Option<News> {
+        let waited = self.has_news.wait_timeout_while(lock(&self.news), patience, |news| news.is_none());
+        let (mut news, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        news.take_if(|news| *news == News::ThreadIsIdle).or(*news)
+    }
+
+    fn is_over(&self) -> bool {
+        matches!(*lock(&self.news), Some(News::Ended | News::WrittenOff))
     }
 
     fn is_stuck(&self) -> bool {
@@ -255,34 +288,46 @@ impl<T> Ticket<T> {
 
     /// As [`wait`](Self::wait), for a tenth of a second, or until one of the pool's threads runs out of work.
     pub fn poll(&self) -> Result<Poll<Option<T>>> {
-        let received = crossbeam_channel::select_biased! {
-            recv(self.result) -> result => result.map_err(|_| RecvTimeoutError::Disconnected),
-            recv(self.pool.0.idling.1) -> _ => Err(RecvTimeoutError::Timeout),
-            default(Duration::from_millis(100)) => Err(RecvTimeoutError::Timeout),
-        };
-        if self.written_off.try_recv().is_ok() {
-            return Ok(Poll::Ready(None));
+        if !self.context.is_over() {
+            let mut queue = lock_shared(&self.pool.0.queue);
+            let has_idled = std::mem::take(&mut queue.has_idled);
+            queue.awaited = Some(self.context.clone());
+            drop(queue);
+            self.context.listen(if has_idled { Duration::ZERO } else { Duration::from_millis(100) });
         }
-        match received {
-            Ok(result) => result.map(|value| Poll::Ready(Some(value))),
-            Err(RecvTimeoutError::Disconnected) => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+        let news = *lock(&self.context.news);
+        match news {
+            Some(News::WrittenOff) => Ok(Poll::Ready(None)),
+            Some(News::Ended) => match lock(&self.result).take() {
+                Some(result) => result.map(|value| Poll::Ready(Some(value))),
+                None => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            },
             // Any task may be the one that keeps this one from starting.
-            Err(RecvTimeoutError::Timeout) => self.pool.write_off(|context| context.is_stuck()).map(|()| Poll::Pending),
+            _ => self.pool.write_off(|context| context.is_stuck()).map(|()| Poll::Pending),
         }
     }
 
     pub fn cancel(&self) {
+        if self.context.is_over() {
+            return;
+        }
         self.context.cancel.set();
-        let unstarted = lock(&self.pool.0.queue).withdraw(&self.context);
+        let unstarted = lock_shared(&self.pool.0.queue).withdraw(&self.context);
         // The task may hold other tickets, so it is dropped without the lock.
-        drop(unstarted);
+        if let Some(task) = unstarted {
+            drop(task);
+            self.context.tell(News::Ended);
+        }
     }
 
     /// Gives a cancelled task until then to let go of what it holds.
     pub fn abandon(self, patience: Instant) {
-        if self.result.recv_deadline(patience).is_err_and(|error| error.is_timeout()) {
-            // If threads cannot be started now, the next task reports it.
-            let _ = self.pool.write_off(|context| Arc::ptr_eq(context, &self.context));
+        while !self.context.is_over() {
+            if self.context.listen(patience.saturating_duration_since(Instant::now())).is_none() {
+                // If threads cannot be started now, the next task reports it.
+                let _ = self.pool.write_off(|context| Arc::ptr_eq(context, &self.context));
+                return;
+            }
         }
     }
 }
@@ -338,5 +383,19 @@ mod tests {
         drop((held_up, ready));
         stuck.abandon(Instant::now());
         assert_eq!([after_stuck, after_ready].map(|ticket| ticket.wait().unwrap()), [Some(0), Some(1)]);
+    }
+
+    #[test]
+    fn a_ticket_gives_its_result_a_panic_or_that_it_was_cancelled() {
+        let pool = Pool::new("test", 1);
+        let (release, blocked) = crossbeam_channel::bounded::<()>(0);
+        let first = pool.start(Priority::InTurn, move |_| blocked.iter().count()).unwrap();
+        let unstarted = pool.start(Priority::InTurn, |_| ()).unwrap();
+        let panicking = pool.start(Priority::InTurn, |_| std::panic::resume_unwind(Box::new("on purpose"))).unwrap();
+        unstarted.cancel();
+        assert_eq!(unstarted.wait().unwrap_err().kind(), ErrorKind::Cancelled);
+        drop(release);
+        assert_eq!(first.wait().unwrap(), Some(0));
+        assert!(panicking.wait().map(|_: Option<()>| ()).unwrap_err().to_string().contains("on purpose"));
     }
 }

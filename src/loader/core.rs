@@ -111,7 +111,15 @@ impl DatasetCore {
 
     /// The most batches that are loaded ahead at present, memory permitting.
     pub fn batches_ahead(&self) -> usize {
-        self.window.batches(self.has_remote_videos || self.worker.readers.are_files_slow())
+        self.window.batches(self.has_slow_storage())
+    }
+
+    pub fn is_fetched_ahead(&self, entry: usize) -> bool {
+        self.has_slow_storage() && self.worker.readers.is_slow(&self.settings.catalog.source(entry))
+    }
+
+    fn has_slow_storage(&self) -> bool {
+        self.has_remote_videos || self.worker.readers.are_files_slow()
     }
 }
 

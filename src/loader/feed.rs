@@ -127,11 +127,10 @@ impl Feed {
                 return Ok(Poll::Pending);
             }
             let Some(StartedJob { job, .. }) = self.jobs.remove(last) else { break };
-            let (places, job_stats) = job.take_places(&self.core.worker);
+            let (mut pending, job_stats) = job.take_places(&self.core.worker);
             *stats += job_stats;
             // Only a worker that is stuck leaves any pending.
-            let (pending, settled): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.pending.is_some());
-            for place in settled {
+            for place in pending.extract_if(.., |place| place.pending.is_none()) {
                 let (batch, _) = self.locate(place.position);
                 self.batches[batch].settled.push(place);
             }
@@ -209,12 +208,12 @@ impl Feed {
 
     fn start_job(&self, places: Vec<Place>, stream: Option<Arc<Stream>>, priority: Priority) -> Result<StartedJob> {
         let first_position = places.iter().map(|place| place.position).min().unwrap_or(0);
-        let ids: Vec<_> = places.iter().filter_map(|place| place.pending).filter(|id| !id.is_substitute).collect();
+        let ids = places.iter().filter_map(|place| place.pending).filter(|id| !id.is_substitute);
         let worker = self.core.worker.clone();
         let mut fetch = None;
-        let is_slow = |id: &SampleId| worker.readers.is_slow(&self.core.settings.catalog.source(id.entry));
         // A stream has its own reader, which reads ahead in order.
-        if stream.is_none() && ids.first().is_some_and(is_slow) {
+        if stream.is_none() && ids.clone().next().is_some_and(|id| self.core.is_fetched_ahead(id.entry)) {
+            let ids: Vec<_> = ids.collect();
             let worker = worker.clone();
             let epoch = self.context.clone();
             fetch = Some(self.core.fetchers.start(priority, move |context| worker.fetch(&ids, &epoch, context))?);

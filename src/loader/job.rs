@@ -75,10 +75,10 @@ impl Job {
         let mut fetched = fetch.map(|ticket| ticket.wait()?.unwrap_or_else(|| Err(blocked("a read", worker))));
         while !context.is_cancelled() {
             let (numbers, samples) = self.next_attempt();
+            self.stake(numbers.clone(), "a read");
             if numbers.is_empty() {
                 return;
             }
-            self.stake(numbers.clone(), "a read");
             let mut stats = Stats::default();
             let attempt = Attempt {
                 samples: &samples,

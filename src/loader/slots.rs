@@ -112,6 +112,8 @@ impl OpenBatch {
         };
         let inside: usize = lock(&self.stacks).values().map(Stack::footprint).sum();
         let batch = (!samples.is_empty()).then(|| collator.collate(self, samples, &ids));
+        // They are freed here, and not by the thread that takes the batch.
+        lock(&self.stacks).clear();
         Collated { batch, bytes: inside.saturating_add(outside) }
     }
 }
