@@ -77,7 +77,7 @@ pub struct ClipInfo {
     frame_fields: Arc<[String]>,
     /// The boxes whose items those fields have, if there are any such fields. A hook may change `boxes`.
     described_boxes: Vec<LabeledBox>,
-    /// How long a frame of the video lasts, and how long one of the clip.
+    /// How long its latest frame lasts in the video, and how long its last one in the clip.
     frame_seconds: f64,
     step_seconds: f64,
 }
@@ -102,7 +102,8 @@ impl ClipInfo {
             segment.end += clock.offset_sec;
         }
         let frames = &picked.frames;
-        let frame_seconds = 1.0 / clock.clock.fps();
+        let latest = frames.iter().copied().max().unwrap_or(0);
+        let frame_seconds = 1.0 / clock.clock.fps() + clock.clock.overrun(latest..latest + 1);
         // Boxes are those of the entry's own video, and of its moment if it has one.
         let has_boxes =
             !is_absent && camera.is_in_step_with(&cameras[0]) && !(view.has_own_moment && entry.moment().is_some());

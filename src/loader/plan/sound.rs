@@ -13,9 +13,9 @@ impl Planner<'_> {
     /// From a clip's first frame until the next after its last would come.
     pub(super) fn clip_seconds(self, id: &SampleId, view: usize, picked: &Picked) -> f64 {
         let names_frames = self.settings.wanted(id.entry).is_some_and(|wanted| wanted.frames.is_some());
-        match (self.frames_of(id, view).length(), picked.step_seconds) {
+        match (self.frames_of(id, view).length(), picked.seconds) {
             (Length::Seconds(seconds), _) if !names_frames => seconds,
-            (_, Some(step)) => picked.frames.len() as f64 * step,
+            (_, Some(seconds)) => seconds,
             _ => {
                 let clock = &self.cameras[self.views(id)[view].camera].clock;
                 let earliest = picked.frames.iter().copied().min().unwrap_or(0);

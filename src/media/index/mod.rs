@@ -184,6 +184,15 @@ impl VideoIndex {
         self.frame_count() as f64 * f64::from(base.denominator) / (ticks as f64 * f64::from(base.numerator))
     }
 
+    /// How much longer these frames last than they would at the mean rate. It is 0 where the rate is steady.
+    pub fn overrun(&self, frames: std::ops::Range<usize>) -> f64 {
+        /// Matroska rounds each time to a millisecond.
+        const ROUNDING_SECONDS: f64 = 1.5e-3;
+        let [start, end] = [frames.start, frames.end].map(|frame| frame.min(self.frame_count()));
+        let seconds = self.time(end) - self.time(start) - (end - start) as f64 / self.fps();
+        if seconds.abs() < ROUNDING_SECONDS { 0.0 } else { seconds }
+    }
+
     /// The first frame that starts at or after this time, or the frame count.
     pub fn frame_from(&self, seconds: f64) -> usize {
         let tick = self.time_base().tick_at_or_after(seconds);

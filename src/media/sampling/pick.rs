@@ -20,8 +20,10 @@ pub(crate) struct Picked {
     /// The frames of anchor windows, end to end.
     pub windows: Vec<usize>,
     pub is_reversed: bool,
-    /// From one frame to the next, for rules that have a steady step.
+    /// From its last frame to where the next would come, for rules that have a steady step.
     pub step_seconds: Option<f64>,
+    /// From its earliest frame to there.
+    pub seconds: Option<f64>,
     /// The seconds of the video that the clip goes round in, if it does.
     pub looped: Option<Range<f64>>,
 }
@@ -223,16 +225,28 @@ impl Frames {
             return Err(Error::new(ErrorKind::TooShort, message));
         }
         require!(!self.has_random_timing(), "random speeds and reversals need a ClipDataset");
-        picked.step_seconds = match self.rule {
+        let (step, stride) = match self.rule {
             Rule::Spread { stride, as_in: Spreading::SlowFast, .. } => {
-                Some(stride as f64 * self.speed() / SLOWFAST_FPS)
+                (Some(stride as f64 * self.speed() / SLOWFAST_FPS), 0)
             }
             Rule::Strided { stride, .. } | Rule::Spread { stride, .. } => {
-                Some(stride as f64 * self.speed() / index.fps())
+                (Some(stride as f64 * self.speed() / index.fps()), stride)
             }
-            Rule::AtFps { fps, .. } => Some(self.speed() / fps),
-            _ => None,
+            Rule::AtFps { fps, .. } => (Some(self.speed() / fps), 0),
+            _ => (None, 0),
         };
+        // At a variable rate, a step that is counted in frames takes as long as those do.
+        let [first, last] = [picked.frames.first(), picked.frames.last()].map(|frame| frame.copied().unwrap_or(0));
+        let overrun = |from: usize, steps| index.overrun(from..from.saturating_add(self.strides(steps, stride)));
+        let step_overrun = match self.reversal == 1.0 {
+            true => {
+                index.overrun((first + 1).saturating_sub(self.strides(1, stride).max(1))..first)
+                    + index.overrun(last..last + 1)
+            }
+            false => overrun(last, 1),
+        };
+        picked.step_seconds = step.map(|step| step + step_overrun);
+        picked.seconds = step.map(|step| count as f64 * step + overrun(first, count));
         if self.reversal == 1.0 {
             picked.frames.reverse();
             picked.padding.reverse();

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 use std::path::Path;
 
-use tch_video::{Bucket, LogMel, ShortVideo};
+use tch_video::{Bucket, LabeledSegment, LogMel, ShortVideo};
 
 use super::*;
 
@@ -99,6 +99,27 @@ fn audio_keeps_its_channels_and_lasts_as_long_as_its_clip() {
             }
         }
         assert_reproducible(&builder);
+    }
+}
+
+#[test]
+fn at_a_variable_rate_a_clips_audio_and_segments_last_until_the_next_clip() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("uneven.mov");
+    let inputs = "-f lavfi -i testsrc=s=32x24:r=10:d=3 -f lavfi -i sine=d=3";
+    let thinned = r"-vf select=lt(n\,10)+not(mod(n\,3)) -fps_mode vfr";
+    ffmpeg(&format!("{inputs} {thinned} -bf 0 -pix_fmt yuv420p -c:a pcm_s16le {{}}"), &[&path]);
+    let entry = Entry::new(path).with_labeled_segments([LabeledSegment::new(0.0, 9.0, 0)]);
+    let stream =
+        of_entries([entry]).sampler(Sampler::streaming()).mode(Mode::Evaluation).batch_size(1).clip_audio(8000);
+    // Frames 0, 4, 8 and 12 come at 0, 0.4, 0.8 and 1.8 s.
+    let expected = [0.4, 0.4, 1.0];
+    for frames in [Frames::strided(4, 1), Frames::strided(2, 2)] {
+        let batches = load(&stream.clone().frames(frames));
+        for (batch, seconds) in batches[..3].iter().zip(expected) {
+            assert_eq!(values(batch.audio_lengths.as_ref().unwrap()), [seconds * 8000.0]);
+            assert!((batch.clips[0].segments()[0].end - seconds).abs() < 1e-6);
+        }
     }
 }
 
