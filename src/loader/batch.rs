@@ -6,6 +6,7 @@ use super::clip_info::ClipInfo;
 use crate::base::array::Array;
 use crate::base::error::Result;
 use crate::catalog::Catalog;
+use crate::config::Patches;
 use crate::config::{no_such, no_such_tensor};
 use crate::media::transform::{Normalization, PixelFormat};
 
@@ -69,6 +70,8 @@ pub struct BatchOf<T = Array> {
     pub(crate) catalog: Catalog,
     pub(crate) appearance: (PixelFormat, Option<Normalization>),
     pub(crate) has_labels: bool,
+    /// Those that `grid_thw` counts.
+    pub(super) patches: Option<Patches>,
     pub(super) tensors: Vec<(String, T)>,
     pub(super) tensor_masks: Vec<(String, T)>,
     pub(super) view_name: Option<Arc<str>>,
@@ -158,6 +161,7 @@ impl<T> BatchOf<T> {
             clips: self.clips,
             catalog: self.catalog,
             appearance: self.appearance,
+            patches: self.patches,
             tensors: convert_named(self.tensors, change)?,
             tensor_masks: convert_named(self.tensor_masks, change)?,
             has_labels: self.has_labels,

@@ -123,6 +123,7 @@ impl Collator {
             video,
             videos,
             grid_thw: None,
+            patches: None,
             audio_lengths,
             slow,
             gray,

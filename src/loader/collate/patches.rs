@@ -1,7 +1,9 @@
 //! Lays clips out as the flat patches that Qwen's models take.
 
+use std::ops::Range;
+
 use super::shaped;
-use crate::base::array::{Allocator, Array};
+use crate::base::array::{Allocator, Array, Framework, Heap};
 use crate::base::error::{Error, Result};
 use crate::config::Patches;
 use crate::loader::batch::BatchOf;
@@ -36,13 +38,52 @@ pub(super) fn join(patches: Patches, views: &mut [BatchOf], allocator: &dyn Allo
     let mut flat = allocator.allocate(&shape, dtype)?;
     let mut lines = flat.bytes_mut()?.chunks_exact_mut(patches.size * dtype.bytes());
     for clip in &clips {
-        clip.write(patches, &mut lines);
+        clip.for_each_line(patches, |bytes| {
+            lines.next().expect("the grids count all patches").copy_from_slice(&clip.array.bytes()[bytes]);
+        });
     }
     let grid_thw: Vec<i64> = grids.as_flattened().iter().map(|&count| count as i64).collect();
     views.iter_mut().filter(|view| !view.has_labels).for_each(|view| view.videos.clear());
     views[0].video = flat;
+    views[0].patches = Some(patches);
     views[0].grid_thw = Some(shaped(&grid_thw, &[grids.len(), 3])?);
     Ok(())
+}
+
+impl<T: Framework> BatchOf<T> {
+    /// Puts together the clip that this row has in one of the batch's views. `None` if it is not among its patches.
+    pub(crate) fn clip_from_patches(&self, view: &Self, row: usize) -> Result<Option<Array>> {
+        let (Some(patches), Some(grids)) = (self.patches, &self.grid_thw) else { return Ok(None) };
+        let views = || std::iter::once(self).chain(&self.later_views).filter(|it| !it.has_labels);
+        let all = (0..self.clips.len()).flat_map(|row| views().map(move |view| (view, row)));
+        let mut shown = all.filter(|(view, row)| view.clips.get(*row).is_some_and(|clip| !clip.is_blank()));
+        let Some(number) = shown.position(|(other, at)| std::ptr::eq(other, view) && at == row) else {
+            return Ok(None);
+        };
+        let changed = || Error::argument("the batch's patches and its grid_thw are not as they were loaded");
+        let grids = grids.to_array()?;
+        let grids = grids.values::<i64>().ok_or_else(changed)?.as_chunks::<3>().0;
+        let count = |grid: &[i64; 3]| grid.iter().fold(1, |count, &side| (side as usize).saturating_mul(count));
+        let [times, down, across] = grids.get(number).ok_or_else(changed)?.map(|side| side as usize);
+        let &[total, values] = &self.video.lengths()?[..] else { return Err(changed()) };
+        if grids.iter().map(count).fold(0, usize::saturating_add) != total {
+            return Err(changed());
+        }
+        let first: usize = grids[..number].iter().map(count).sum();
+        let flat = self.video.part(0, first..first + count(&grids[number]))?;
+
+        let layout = view.appearance.0.layout;
+        let (channels, frames) = (values / (patches.frames * patches.size.pow(2)), times * patches.frames);
+        let [outer, inner] = if layout == Layout::Cthw { [channels, frames] } else { [frames, channels] };
+        let mut array = Heap.allocate(&[outer, inner, down * patches.size, across * patches.size], flat.dtype())?;
+        let mut places = Vec::new();
+        Clip::new(&array, layout, patches, None)?.for_each_line(patches, |bytes| places.push(bytes));
+        let bytes = array.bytes_mut()?;
+        for (place, line) in places.into_iter().zip(flat.bytes().chunks_exact(patches.size * flat.dtype().bytes())) {
+            bytes[place].copy_from_slice(line);
+        }
+        Ok(Some(array))
+    }
 }
 
 impl<'a> Clip<'a> {
@@ -67,7 +108,8 @@ impl<'a> Clip<'a> {
     }
 
     /// Patches go by time, then by token, and then within their token. Each has its channels, frames and lines in turn.
-    fn write<'b>(&self, patches: Patches, lines: &mut impl Iterator<Item = &'b mut [u8]>) {
+    /// `visit` gets the bytes that each line has in the clip.
+    fn for_each_line(&self, patches: Patches, mut visit: impl FnMut(Range<usize>)) {
         let Patches { size, merge, .. } = patches;
         let [times, down, across] = self.grid(patches);
         let value_bytes = self.array.dtype().bytes();
@@ -80,7 +122,7 @@ impl<'a> Clip<'a> {
             } else {
                 frame * self.channels + channel
             };
-            &self.array.bytes()[number * self.height * row_bytes..]
+            number * self.height * row_bytes
         };
         for (time, patch) in (0..times).flat_map(|time| (0..down * across).map(move |patch| (time, patch))) {
             let (token, within) = (patch / merge.pow(2), patch % merge.pow(2));
@@ -88,9 +130,9 @@ impl<'a> Clip<'a> {
             let left = (token % (across / merge) * merge + within % merge) * size;
             for channel in 0..self.channels {
                 for frame in time * patches.frames..(time + 1) * patches.frames {
-                    let rows = plane(channel, frame)[top * row_bytes + left * value_bytes..].chunks(row_bytes);
-                    for (row, line) in rows.take(size).zip(&mut *lines) {
-                        line.copy_from_slice(&row[..line.len()]);
+                    let corner = plane(channel, frame) + top * row_bytes + left * value_bytes;
+                    for start in (0..size).map(|row| corner + row * row_bytes) {
+                        visit(start..start + size * value_bytes);
                     }
                 }
             }

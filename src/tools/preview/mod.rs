@@ -129,7 +129,15 @@ impl Preview {
         for slot in 0..batch.clips.len().min(self.most_clips.saturating_sub(self.clips)) {
             for (number, &(name, view)) in views.iter().enumerate() {
                 let fields = if number == 0 { caption::fields(&view.clips[slot], &self.fields) } else { Vec::new() };
-                self.add_clip(view, slot, caption::title(name, view, slot)?, fields)?;
+                let listed = match view.videos.get(slot) {
+                    Some(clip) => Some(clip.to_array()?),
+                    None if batch.grid_thw.is_some() => match batch.clip_from_patches(view, slot)? {
+                        None => continue,
+                        clip => clip,
+                    },
+                    None => None,
+                };
+                self.add_clip(view, slot, listed, caption::title(name, view, slot)?, fields)?;
             }
             self.clips += 1;
         }
@@ -169,18 +177,19 @@ impl Preview {
         atomic_file::write(path, &self.to_png()?[..])
     }
 
+    /// `listed` is the clip, unless the view has it stacked.
     fn add_clip(
         &mut self,
         view: &BatchOf<impl Framework>,
         slot: usize,
+        listed: Option<Array>,
         title: String,
         fields: Vec<String>,
     ) -> Result<()> {
         let (format, normalization) = view.appearance;
         let layout = format.layout;
-        let listed = view.videos.get(slot);
-        let shape = match listed {
-            Some(clip) => [vec![view.clips.len()], clip.lengths()?].concat(),
+        let shape = match &listed {
+            Some(clip) => [vec![view.clips.len()], clip.shape().to_vec()].concat(),
             None => view.video.lengths()?,
         };
         if listed.is_some() && shape.contains(&0) {
@@ -203,8 +212,7 @@ impl Preview {
         let old_pixels: usize = self.strips.iter().flat_map(|strip| &strip.columns).map(|it| it.pixels.len() / 3).sum();
         check_pixels((count * (1 + view.masks.len()) * shown_width * shown_height + old_pixels) as u64)?;
 
-        let clip =
-            listed.map_or_else(|| view.video.part(0, slot..slot + 1), Framework::to_array)?.reshaped(&shape[1..]);
+        let clip = listed.map_or_else(|| view.video.part(0, slot..slot + 1), Ok)?.reshaped(&shape[1..]);
         let clip = if view.has_labels { labels::colored(&clip, layout)? } else { clip };
         let layout = if view.has_labels { Layout::Thwc } else { layout };
         let column_of = |&frame: &usize| {

@@ -96,6 +96,18 @@ fn patches_come_in_the_order_of_a_conversations_placeholders() {
 }
 
 #[test]
+fn a_preview_of_patches_is_that_of_the_listed_clips() {
+    let folder = tempfile::tempdir().unwrap();
+    let listed = within_budget(write_conversations(folder.path())).mode(Mode::Evaluation).token_budget(1000);
+    let [from_patches, from_list] = [listed.clone().patches(14, 2, 2), listed].map(|builder| {
+        let mut preview = tch_video::Preview::new().height(16);
+        preview.add(&load(&builder)[0]).unwrap();
+        preview.to_png().unwrap()
+    });
+    assert!(from_patches == from_list);
+}
+
+#[test]
 fn a_conversation_whose_video_is_not_found_is_no_row_of_text() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("chats.json");
