@@ -33,6 +33,33 @@ fn a_video_smaller_than_the_datasets_crop_is_unusable() {
 }
 
 #[test]
+fn labels_may_be_sparse_but_must_go_with_their_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    ffmpeg("-f lavfi -i testsrc=s=32x24:r=5:d=2 -pix_fmt yuv420p {}", &[&path("a.mp4")]);
+    ffmpeg("-i {} -frames:v 1 -pix_fmt gray {}", &[&path("a.mp4"), &path("mask.png")]);
+    let check = |numbers: &[u8], steps: usize, loader: &str, flags: &str| {
+        let _ = fs::remove_dir_all(path("masks"));
+        fs::create_dir(path("masks")).unwrap();
+        numbers.iter().for_each(|it| fs::hard_link(path("mask.png"), path(&format!("masks/{it}.png"))).unwrap());
+        let row = serde_json::json!({ "path": "a.mp4", "start": 1, "end": 2, "m": "masks", "step": vec![0; steps] });
+        fs::write(path("rows.jsonl"), row.to_string()).unwrap();
+        let table = format!("[datasets.one]\npath = 'rows.jsonl'\ncolumns.videos.mask = 'm'\nloader.{loader}\n");
+        fs::write(path("datasets.toml"), table).unwrap();
+        tch_video(folder.path(), &format!("check one{flags}"))
+    };
+    let views = "views = [{ name = 'rgb' }, { name = 'mask', labels_for = 'rgb' }]";
+    for flags in ["", " --deep"] {
+        let (status, out, _) = check(&[0, 1, 7], 10, views, flags);
+        assert!(status == 0 && out.starts_with("2 videos checked"), "{out}");
+    }
+    let (status, out, _) = check(&[1, 2, 7], 10, views, "");
+    assert!(status == 1 && out.contains("masks: it has labels for"), "{out}");
+    let (status, out, _) = check(&[0], 9, "frame_fields = ['step']", "");
+    assert!(status == 1 && out.contains("9 items for its 10 frames"), "{out}");
+}
+
+#[test]
 fn short_videos_are_counted_in_one_line() {
     let folder = dataset(&["a/single_frame.mp4", "b/single_frame.mp4", "c/single_frame.mp4", "c/h264_single_gop.mp4"]);
     let (status, out, _) = tch_video(folder.path(), "check data");

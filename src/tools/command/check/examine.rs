@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::summary::VideoFacts;
 use super::usage::Usage;
-use crate::base::array::Dtype;
-use crate::base::error::{ErrorKind, Result};
+use crate::base::array::{Array, Dtype};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::config::Settings;
 use crate::loader::{BuilderOf, DatasetOf};
 use crate::media::sampling::{Sampler, ShortVideo};
@@ -44,7 +44,9 @@ pub struct Findings {
 /// What the dataset will ask of its videos, and how hard to look.
 pub struct Examiner {
     pub settings: Settings,
-    /// For views and buckets. Without those, the settings' frames and transform say all about a clip.
+    /// Without views and buckets, the settings' frames and transform say all about a clip's pictures.
+    is_plain: bool,
+    /// For those, and for the fields that follow a clip.
     trials: Option<DatasetOf>,
     options: VideoOptions,
     is_deep: bool,
@@ -55,7 +57,8 @@ impl Examiner {
         let settings = builder.resolve()?;
         let is_plain = settings.views().is_empty() && settings.buckets().is_empty();
         // Another sampler might open every video.
-        let trials = (!is_plain).then(|| build_for_trials(builder.sampler(Sampler::center()))).transpose()?;
+        let needs_trials = !is_plain || !settings.frame_fields.is_empty() || !settings.keypoints.is_empty();
+        let trials = needs_trials.then(|| build_for_trials(builder.sampler(Sampler::center()))).transpose()?;
         // Only the marks on frames matter, so they are painted as cheaply as can be.
         let tiny = Transform::new().resize(8).filter(Filter::Nearest).dtype(Dtype::U8);
         let mut options =
@@ -63,21 +66,23 @@ impl Examiner {
         if let Some(folder) = &settings.read.cache_folder {
             options = options.index_cache(folder);
         }
-        Ok(Self { settings, trials, options, is_deep })
+        Ok(Self { settings, is_plain, trials, options, is_deep })
     }
 
     pub fn examine(&self, usage: &Usage) -> Findings {
         let mut problems = Vec::new();
         let mut report =
             |kind, cause, usable| problems.push(Problem { path: usage.source.name(), kind, cause, usable });
+        let is_labels = self.is_labels(usage);
         let outcome = VideoOf::open_with(&usage.source, &self.options).and_then(|mut video| {
             let short_segments = usage.segments.iter().filter_map(|segment| self.shortness(&video, segment.clone()));
             let uncovered = usage.alongside.iter().filter_map(|stretch| lack_alongside(&video, stretch));
-            for (cause, usable) in short_segments.chain(uncovered).chain(lack_of_moment(&video, usage.moments)) {
+            let lacks = short_segments.chain(uncovered).chain(lack_of_moment(&video, usage.moments));
+            for (cause, usable) in lacks.filter(|_| !is_labels) {
                 report(ProblemKind::TooShort, cause, usable);
             }
             // A video that entries have only under a name is for a view, whose transform may be another.
-            if self.trials.is_none()
+            if self.is_plain
                 && !usage.entries.is_empty()
                 && let Err(error) =
                     self.settings.transform().check_fits([video.width(), video.height()], video.pixel_aspect())
@@ -92,8 +97,9 @@ impl Examiner {
             } else if let Some((kind, cause)) = self.unsuitability(usage) {
                 report(kind, cause, false);
             }
-            let damage = if self.is_deep { self.all_damage(&mut video)? } else { self.evident_damage(&mut video)? };
-            for (cause, usable) in damage {
+            let may_have_gaps = is_labels && Path::new(video.name()).is_dir();
+            let find_damage = if self.is_deep { Self::all_damage } else { Self::evident_damage };
+            for (cause, usable) in find_damage(self, &mut video, may_have_gaps)? {
                 report(ProblemKind::Damaged, cause, usable);
             }
             VideoFacts::of(&mut video, usage)
@@ -105,27 +111,46 @@ impl Examiner {
         Findings { facts: outcome.ok(), problems }
     }
 
-    /// Why the views or buckets cannot use an entry of this video. Faults of other files are reported with those.
+    /// Whether only views of labels show it. It then need not cover its entries, unless it is a robot's depth.
+    fn is_labels(&self, usage: &Usage) -> bool {
+        let is_labels = |name: &String| {
+            let camera = self.settings.video_names.iter().position(|it| it == name).map(|place| place + 1);
+            let mut views = self.settings.all_views().filter(|view| Some(view.camera) == camera).peekable();
+            views.peek().is_some() && views.all(|view| view.labels_for.is_some() && !view.is_depth)
+        };
+        usage.roles.iter().all(|role| role.as_ref().is_some_and(is_labels))
+    }
+
+    /// Why the dataset cannot use an entry of this video. A file that does not open is reported by itself.
     fn unsuitability(&self, usage: &Usage) -> Option<(ProblemKind, String)> {
         // A robot's video has an entry for each frame.
         const MOST_TRIED: usize = 64;
         let dataset = self.trials.as_ref()?;
-        let tried = usage.entries.iter().step_by(usage.entries.len().div_ceil(MOST_TRIED).max(1));
-        let mut errors = tried.filter_map(|&entry| dataset.dry_run(entry).err());
-        let error =
-            errors.find(|error| error.kind() == ErrorKind::TooSmall || error.file() == Some(&usage.source.name()))?;
+        let mut tried = usage.entries.iter().step_by(usage.entries.len().div_ceil(MOST_TRIED).max(1));
+        let is_in_own = |error: &Error| error.file() == Some(&usage.source.name());
+        let is_mismatch = |entry: usize, error: &Error| {
+            let named = self.settings.catalog.videos(entry);
+            let blamed = named.iter().find(|video| error.file() == Some(&video.source.name()));
+            blamed.is_some_and(|video| VideoOf::<Array>::open_with(&video.source, &self.options).is_ok())
+        };
+        let counts = |entry: usize, error: &Error| match error.kind() {
+            ErrorKind::InvalidData => is_in_own(error) || is_mismatch(entry, error),
+            kind => !self.is_plain && (kind == ErrorKind::TooSmall || is_in_own(error)),
+        };
+        let error = tried.find_map(|&entry| dataset.dry_run(entry).err().filter(|it| counts(entry, it)))?;
         let kind = match error.kind() {
             ErrorKind::TooSmall => ProblemKind::TooSmall,
             ErrorKind::TooShort => ProblemKind::TooShort,
             ErrorKind::InvalidData => ProblemKind::Unreadable,
             _ => ProblemKind::Missing,
         };
-        Some((kind, error.message().to_owned()))
+        let names_other = error.kind() == ErrorKind::InvalidData && !is_in_own(&error);
+        Some((kind, if names_other { error.to_string() } else { error.message().to_owned() }))
     }
 
     /// Why the segment is too short for a clip, and whether it is usable all the same.
     fn shortness(&self, video: &VideoOf, segment: Option<Range<f64>>) -> Option<(String, bool)> {
-        let frames = self.trials.is_none().then(|| self.settings.frames())?;
+        let frames = self.is_plain.then(|| self.settings.frames())?;
         let stretch = segment.clone().unwrap_or(0.0..f64::INFINITY);
         let unpadded = frames.clone().when_short(ShortVideo::Reject);
         let error = video.sample_indices(&unpadded, stretch.start, stretch.end).err()?;
@@ -135,10 +160,13 @@ impl Examiner {
     }
 
     /// What the index and the first frame show, and whether each leaves the video usable.
-    fn evident_damage(&self, video: &mut VideoOf) -> Result<Vec<(String, bool)>> {
+    fn evident_damage(&self, video: &mut VideoOf, may_have_gaps: bool) -> Result<Vec<(String, bool)>> {
         let absent = video.absent_frames();
         let total = video.frame_count();
         let is_first_damaged = video.get_frames(&[0])?.damaged[0];
+        if absent > 0 && may_have_gaps {
+            return Ok(Vec::new());
+        }
         if absent > 0 {
             let holder = if Path::new(video.name()).is_dir() { "folder" } else { "file" };
             let cause = format!("the {holder} lacks {absent} of {total} frames; --deep tells if others are damaged");
@@ -149,7 +177,7 @@ impl Examiner {
     }
 
     /// What decoding everything shows, and whether each leaves the video usable.
-    fn all_damage(&self, video: &mut VideoOf) -> Result<Vec<(String, bool)>> {
+    fn all_damage(&self, video: &mut VideoOf, may_have_gaps: bool) -> Result<Vec<(String, bool)>> {
         const FRAMES_AT_A_TIME: usize = 250;
         let cuts: Vec<f64> = video.frame_times().into_iter().step_by(FRAMES_AT_A_TIME).chain([f64::INFINITY]).collect();
         let mut damaged_times: Vec<f64> = Vec::new();
@@ -161,10 +189,12 @@ impl Examiner {
             is_audio_damaged |= clip.audio_damaged;
         }
         let mut damage = Vec::new();
-        if let Some(first) = damaged_times.first() {
-            let count = damaged_times.len();
-            let total = video.frame_count();
-            let cause = format!("{count} of {total} frames are damaged, the first at {first:.3} s");
+        let gaps = if may_have_gaps { video.absent_frames() } else { 0 };
+        if damaged_times.len() > gaps {
+            let count = damaged_times.len() - gaps;
+            let total = video.frame_count() - gaps;
+            let first = if gaps == 0 { format!(", the first at {:.3} s", damaged_times[0]) } else { String::new() };
+            let cause = format!("{count} of {total} frames are damaged{first}");
             damage.push((cause, self.settings.clip_tolerance.allows(count, total)));
         }
         if is_audio_damaged {
