@@ -69,7 +69,9 @@ pub fn field(value: &Bound<PyAny>) -> PyResult<Field> {
     } else if value.is_instance_of::<PyString>() {
         value.extract().map(Field::Text)
     } else if let Ok(items) = value.cast::<PyList>() {
-        items.iter().map(|item| field(&item)).collect::<PyResult<_>>().map(Field::Array)
+        // As JSON's null is, for a point or a frame without annotation.
+        let of_item = |item: Bound<PyAny>| if item.is_none() { Ok(Field::Float(f64::NAN)) } else { field(&item) };
+        items.iter().map(of_item).collect::<PyResult<_>>().map(Field::Array)
     } else {
         Err(misuse(format!("a field is text, a number, a boolean or a list of those, not {}", value.get_type())))
     }

@@ -209,3 +209,8 @@ def spectrum(sample):
 def test_a_mistake_is_made_plain(call, words):
     with pytest.raises(Error, match=words):
         call()
+
+
+def test_none_stands_for_a_point_that_is_missing():
+    videos = Catalog.from_entries([Entry(FILES / "h264_baseline.mp4", fields={"pose": [None, [40, 24]]})])
+    assert first_batch(videos=videos, keypoints={"pose": []}).tensor("pose").tolist() == [[[0, 0, 0], [8, 4, 1]]]
