@@ -27,6 +27,8 @@ pub struct NamedVideo {
     pub source: Source,
     /// The time `t` of the entry's own video is `t + offset_sec` in this one.
     pub offset_sec: f64,
+    /// The entry's videos that this prepared copy must not give labels for, by name. That of its own is empty.
+    pub(crate) unmatched: Vec<String>,
 }
 
 /// A video, or a time segment of one, with its label. It may also have fields, boxes, labelled segments, a moment, a
@@ -192,7 +194,7 @@ impl Entry {
     /// Sets a further video. The time `t` of the entry's own video is `t + offset_sec` there.
     #[must_use]
     pub fn with_video(mut self, name: impl Into<String>, source: impl Into<Source>, offset_sec: f64) -> Self {
-        let video = NamedVideo { name: name.into(), source: source.into(), offset_sec };
+        let video = NamedVideo { name: name.into(), source: source.into(), offset_sec, unmatched: Vec::new() };
         match self.videos.iter_mut().find(|earlier| earlier.name == video.name) {
             Some(earlier) => *earlier = video,
             None => self.videos.push(video),

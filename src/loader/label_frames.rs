@@ -71,11 +71,20 @@ impl<'a> Match<'a> {
         let have_one_rate = (labels.index.fps() / pictures.index.fps() - 1.0).abs() < 1e-4;
         let span = |files: &FrameFiles| (files.numbers[0], files.numbers[files.numbers.len() - 1]);
         let lies_within = |inner, outer| span(outer).0 <= span(inner).0 && span(inner).1 <= span(outer).1;
+        // One for each picture, where either were numbered anew: 0, 1, 2 for 0, 5, 10.
+        let are_paired = |labels: &FrameFiles, pictures: &FrameFiles| {
+            label_count == picture_count
+                && labels.numbers.len() == pictures.numbers.len()
+                && span(labels) != span(pictures)
+        };
 
         match (numbered(labels), numbered(pictures)) {
             _ if have_rates && !have_one_rate => Ok(Self::Time),
             _ if states_numbers(labels) && (states_numbers(pictures) || pictures.files.is_none()) => Ok(Self::Position),
-            (Some(labels), Some(pictures)) if lies_within(labels, pictures) || lies_within(pictures, labels) => {
+            (Some(labels), Some(pictures))
+                if (lies_within(labels, pictures) || lies_within(pictures, labels))
+                    && !are_paired(labels, pictures) =>
+            {
                 Ok(Self::Numbers { labels, pictures })
             }
             _ if have_rates => Ok(Self::Time),
@@ -100,11 +109,17 @@ impl<'a> Match<'a> {
 
 /// A mask that was drawn on the stored frames of a turned video would be stretched across it.
 fn check_is_upright(labels: &Camera, pictures: &Camera) -> Result<()> {
-    let [width, height] = pictures.index.size;
-    if width == height || labels.index.size != [height, width] {
+    /// What rounding the sides of a scaled picture changes their ratio by, at most.
+    const ROUNDING: f64 = 0.03;
+    let [[label_width, label_height], [width, height]] = [labels, pictures].map(|camera| camera.index.size);
+    let [label_shape, shape] = [labels, pictures].map(|it| (it.index.size[0] as f64 / it.index.size[1] as f64).ln());
+    let is_swapped = width != height && [label_width, label_height] == [height, width];
+    let is_swapped_and_scaled = shape.abs() > ROUNDING && (label_shape + shape).abs() < ROUNDING;
+    if !is_swapped && !is_swapped_and_scaled {
         return Ok(());
     }
     Err(Error::data(format!(
-        "its labels are {height}x{width}, but upright their pictures are {width}x{height}: turn them as the pictures are"
+        "its labels are {label_width}x{label_height}, but upright their pictures are {width}x{height}: turn them as the \
+         pictures are"
     )))
 }

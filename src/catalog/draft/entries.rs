@@ -55,6 +55,7 @@ impl Draft {
             self.add_labeled_segment(segment.start..segment.end, (&Label::Class(segment.class)).into())?;
         }
         for video in &entry.videos {
+            self.add_unmatched(&video.name, &video.unmatched)?;
             self.add_video(
                 &video.name,
                 Place::Source(&video.source, video.source.name().as_bytes()),

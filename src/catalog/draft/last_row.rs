@@ -160,6 +160,11 @@ impl Draft {
         rows.videos.push(row, StoredVideo { name: number as u32, location, offset_sec })
     }
 
+    pub fn add_unmatched(&mut self, labels: &str, pictures: &[String]) -> Result<(), String> {
+        let row = self.last_row();
+        pictures.iter().try_for_each(|name| self.rows.unmatched.push(row, [labels.to_owned(), name.clone()]))
+    }
+
     pub fn last_row(&self) -> usize {
         self.len() - 1
     }

@@ -113,8 +113,9 @@ pub(super) fn add_sample<'a>(
             _ => {
                 let videos =
                     json::items(value).and_then(|items| items.into_iter().map(video).collect::<Option<Vec<_>>>());
-                for (name, path, offset_sec) in videos.ok_or_else(malformed)? {
+                for VideoCopy { name, path, offset_sec, unmatched } in videos.ok_or_else(malformed)? {
                     draft.add_video(&name, Place::File(root, &path), offset_sec)?;
+                    draft.add_unmatched(&name, &unmatched)?;
                 }
             }
         }
@@ -170,12 +171,24 @@ fn sound_shared(text: &str) -> Option<Vec<(String, Arc<Shared>)>> {
     Some(all.into_iter().filter_map(with_robot).collect())
 }
 
-fn video(text: &str) -> Option<(Cow<'_, str>, Vec<u8>, f64)> {
+struct VideoCopy<'a> {
+    name: Cow<'a, str>,
+    path: Vec<u8>,
+    offset_sec: f64,
+    unmatched: Vec<String>,
+}
+
+fn video(text: &str) -> Option<VideoCopy<'_>> {
     let object = json::members(text)?;
     let member = |key| json::member(&object, key);
     let file_name = json::string(member("file_name")?)?;
     let path = literal_path(&file_name, member(NAME_BYTES_KEY).unwrap_or_default()).ok()?.into_owned();
     // A copy of labels starts with the first of them.
     let start_sec = member("start").map_or(Some(0.0), json::number)?;
-    Some((json::string(member("name")?)?, path, json::number(member("offset")?)? - start_sec))
+    Some(VideoCopy {
+        name: json::string(member("name")?)?,
+        path,
+        offset_sec: json::number(member("offset")?)? - start_sec,
+        unmatched: serde_json::from_str(member("unmatched").unwrap_or("[]")).ok()?,
+    })
 }

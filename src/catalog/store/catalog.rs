@@ -204,6 +204,12 @@ impl Catalog {
         part.rows.originals.get(row) == Original::Unknown
     }
 
+    /// Whether the video `labels` is a prepared copy whose times are not those that it has as labels for `pictures`.
+    pub(crate) fn is_unmatched(&self, index: usize, labels: &str, pictures: &str) -> bool {
+        let (part, row) = self.locate(index);
+        part.rows.unmatched.get(row).iter().any(|pair| *pair == [labels, pictures])
+    }
+
     /// As `[[top, left], [height, width]]`, in pixels of the entry's own upright video. It is never empty, but may
     /// reach beyond the picture.
     pub(crate) fn crop(&self, index: usize) -> Option<[[usize; 2]; 2]> {

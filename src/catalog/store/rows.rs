@@ -36,6 +36,8 @@ pub(crate) struct Rows {
     /// The left, top, right and bottom edge. Zeros stand for none.
     pub crops: Values<[u32; 4]>,
     pub videos: Lists<StoredVideo>,
+    /// The name of a prepared copy, and that of a video which it must not give labels for.
+    pub unmatched: Lists<[String; 2]>,
     pub video_names: IndexSet<String>,
     pub video_locations: Locations,
     pub origins: Values<u32>,
@@ -136,10 +138,15 @@ impl Rows {
     }
 
     pub fn named_videos(&self, row: usize) -> Vec<NamedVideo> {
-        let named = |video: &StoredVideo| NamedVideo {
-            name: self.video_names[video.name as usize].clone(),
-            source: self.video_locations.source(video.location as usize),
-            offset_sec: video.offset_sec,
+        let named = |video: &StoredVideo| {
+            let name = &self.video_names[video.name as usize];
+            let unmatched = self.unmatched.get(row).iter().filter(|[labels, _]| labels == name);
+            NamedVideo {
+                name: name.clone(),
+                source: self.video_locations.source(video.location as usize),
+                offset_sec: video.offset_sec,
+                unmatched: unmatched.map(|[_, pictures]| pictures.clone()).collect(),
+            }
         };
         self.videos.get(row).iter().map(named).collect()
     }

@@ -9,7 +9,7 @@ use super::clip_info::{ClipInfo, ClipPlan};
 use super::flat::{FlatSample, Output};
 use super::label_frames::label_frames;
 use super::sample_id::SampleId;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::config::{OutputName, Settings, ViewRule};
 use crate::media::content::{Content, Shot};
 use crate::media::transform::PixelFormat;
@@ -59,6 +59,20 @@ impl<'a> Planner<'a> {
         camera.checked_sub(1).map(|place| self.settings.video_names[place].as_str())
     }
 
+    /// A copy has only times, so what else told its original's frames apart was settled when it was made.
+    fn check_copy_is_matched(self, entry: usize, labels: usize, pictures: usize) -> Result<()> {
+        let [labels_name, pictures_name] = [labels, pictures].map(|camera| self.camera_name(camera).unwrap_or(""));
+        if !self.settings.catalog.is_unmatched(entry, labels_name, pictures_name) {
+            return Ok(());
+        }
+        let message = format!(
+            "`prepare` has not matched its frames with those of {}: state the original's ImageSeries::fps or \
+             ImageSeries::numbers, or give the dataset a loader table whose views say what it labels, and prepare it again",
+            self.cameras[pictures].source
+        );
+        Err(Error::data(message).in_file(&self.cameras[labels].source))
+    }
+
     fn clip(self, id: &SampleId, view: usize) -> Result<ClipPlan<'a>> {
         let rule = &self.views(id)[view];
         let camera = &self.cameras[rule.camera];
@@ -72,7 +86,10 @@ impl<'a> Planner<'a> {
         let present = |frames: &[usize]| frames.iter().map(|&frame| (!is_absent).then_some(frame)).collect::<Vec<_>>();
         let shown = match is_absent || std::ptr::eq(clock, camera) {
             true => present(&picked.frames),
-            false => label_frames(camera, clock, &picked.frames)?,
+            false => {
+                self.check_copy_is_matched(id.entry, rule.camera, self.views(id)[timed_view].camera)?;
+                label_frames(camera, clock, &picked.frames)?
+            }
         };
         let look = if is_absent { self.blank_look(id, view) } else { self.look(id, view, picked.frames.len())? };
 

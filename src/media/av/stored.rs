@@ -27,6 +27,11 @@ impl Frame {
                  store them as grey or palette PNG, or as FFV1 with -pix_fmt gray",
             ));
         }
+        if self.is_drawn_in_alpha()? {
+            return Err(Error::data(
+                "its labels are drawn only in its transparency: store that channel as a grey or palette PNG",
+            ));
+        }
         let sample_bytes = (depth as usize).div_ceil(8);
         samples.clear();
         let mut row = vec![0; width];
@@ -52,6 +57,27 @@ impl Frame {
         }
         let size = turn_samples(samples, [width, height], self.pending.turn);
         Ok(Picture::of_samples(samples, size))
+    }
+
+    /// Whether its opacity varies, and its first channel does not.
+    pub fn is_drawn_in_alpha(&self) -> Result<bool> {
+        let format = self.format()?;
+        if format.flags & ffi::AV_PIX_FMT_FLAG_ALPHA as u64 == 0 || format.nb_components < 2 {
+            return Ok(false);
+        }
+        let (width, height) = self.size();
+        let mut row = vec![0; width];
+        let mut varies = |component: c_int| -> Result<bool> {
+            let mut first = None;
+            for y in 0..height {
+                self.read_row(component, y, &mut row)?;
+                if row.iter().any(|&sample| sample != *first.get_or_insert(sample)) {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        Ok(!varies(0)? && varies(c_int::from(format.nb_components) - 1)?)
     }
 
     /// One that keeps both its [`stored_samples`](Self::stored_samples) and their colours. `None` if it has no such samples.

@@ -1,6 +1,7 @@
 //! One video's copy: whether the file that is there can stay or may be replaced, and making a new one.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
@@ -12,9 +13,11 @@ use super::provenance::{self, Comment, Identity};
 use super::quality::{CopySettings, Deviations};
 use super::timing::Timing;
 use super::transcode::{Coding, Transcoder};
+use super::workload::Clock;
 use crate::base::atomic_file::{Access, AtomicFile};
 use crate::base::error::{Error, ErrorKind, Result, require};
 use crate::base::source::{Source, Stamp, Storage};
+use crate::base::tolerance::Tolerance;
 use crate::loader::Camera;
 use crate::media::av::{Demuxer, Media};
 use crate::media::decode::{ReadSettings, Reader};
@@ -28,10 +31,17 @@ pub(super) struct Destination<'a> {
     pub owner: Option<&'a Owner>,
 }
 
+/// What the rows that have a copy under a name must say of it, as in [`Owner`].
+#[derive(Clone, Default)]
+pub(super) struct Placement {
+    pub start_sec: Option<f64>,
+    pub unmatched: BTreeSet<String>,
+}
+
 /// An opened original.
 pub(super) struct Copier<'a> {
     source: &'a Source,
-    clocks: &'a [Source],
+    clocks: &'a [Clock],
     storage: Arc<dyn Storage>,
     /// For a folder, it covers each image.
     stamp: Stamp,
@@ -41,14 +51,14 @@ pub(super) struct Copier<'a> {
     contents: OnceCell<String>,
     /// The width and height, once the original has been indexed.
     size: OnceCell<[usize; 2]>,
-    /// That of its [`Timing`], which is worked out for every video that may start late.
-    start_sec: OnceCell<f64>,
+    /// It comes with the [`Timing`], which is worked out for every video that others may give their times.
+    placement: OnceCell<Placement>,
 }
 
 impl<'a> Copier<'a> {
     pub fn open(
         source: &'a Source,
-        clocks: &'a [Source],
+        clocks: &'a [Clock],
         encoding: &'a CopySettings,
         reading: &'a ReadSettings,
     ) -> Result<Self> {
@@ -62,7 +72,7 @@ impl<'a> Copier<'a> {
             reading,
             contents: OnceCell::new(),
             size: OnceCell::new(),
-            start_sec: OnceCell::new(),
+            placement: OnceCell::new(),
         })
     }
 
@@ -89,9 +99,9 @@ impl<'a> Copier<'a> {
         Ok([size, self.encoding.size_of_copy(size)])
     }
 
-    /// `None` unless the copy, which has been kept or made, starts after its original.
-    pub fn start_sec(&self) -> Option<f64> {
-        self.start_sec.get().copied().filter(|&seconds| seconds > 0.0)
+    /// Of the copy, which has been kept or made.
+    pub fn placement(&self) -> Placement {
+        self.placement.get().cloned().unwrap_or_default()
     }
 
     /// Whether an up-to-date copy is there. Fails if the place is not this video's to take.
@@ -154,7 +164,7 @@ impl<'a> Copier<'a> {
             return Ok(false);
         }
         // The videos that give it its times may have changed.
-        if self.clocks.iter().any(|clock| self.may_follow(clock))
+        if (self.may_drop_frames() || self.clocks.iter().any(|clock| self.may_follow(clock)))
             && self.transcoder()?.open_copy(&Source::from(path)).is_err()
         {
             return Ok(false);
@@ -201,40 +211,86 @@ impl<'a> Copier<'a> {
     fn transcoder(&self) -> Result<Transcoder<'a>> {
         let mut reader = self.reader()?;
         let exact = ExactFormat::of(&mut reader)?;
-        let timing = self.timing(&reader, exact.is_some() && !self.clocks.contains(self.source))?;
-        self.start_sec.get_or_init(|| timing.start_sec);
+        let (mut timing, unmatched) = self.timing(&reader, exact.is_some())?;
+        if exact.is_some() && self.may_drop_frames() {
+            timing = self.without_damage(timing, &mut reader)?;
+        }
+        self.placement
+            .get_or_init(|| Placement { start_sec: Some(timing.start_sec).filter(|&it| it > 0.0), unmatched });
         Transcoder::new(reader, timing, exact, self.encoding, self.reading)
     }
 
-    /// Whether it may go frame by frame with an entry's own video, as it can only where one of the two is a folder.
-    fn may_follow(&self, own: &Source) -> bool {
-        own != self.source && (self.storage.images().is_some() || own.open().is_ok_and(|it| it.images().is_some()))
+    fn is_entrys_own(&self) -> bool {
+        self.clocks.iter().any(|clock| clock.own == *self.source)
     }
 
-    /// All the entries that have it must agree on that.
-    fn timing(&self, reader: &Reader, may_be_labels: bool) -> Result<Timing> {
-        let camera = |reader: &Reader| -> Result<Camera> {
-            let camera = Camera::new(reader.source().clone(), reader.index().clone(), 0.0, None)?;
+    fn may_drop_frames(&self) -> bool {
+        self.encoding.tolerance != Tolerance::Strict
+            && self.clocks.iter().all(|clock| !clock.pictures.is_empty())
+            && !self.is_entrys_own()
+    }
+
+    /// What stands in for damaged labels is another frame's. Too many of them stay, for the copy to fail on.
+    fn without_damage(&self, timing: Timing, reader: &mut Reader) -> Result<Timing> {
+        let plan = Plan::new(reader.index(), 0..reader.index().frame_count(), Afterwards::Nothing);
+        let mut damaged = Vec::new();
+        for &frame in &timing.frames {
+            damaged.extend(reader.frame(&plan, frame)?.is_damaged.then_some(frame));
+        }
+        let count = timing.frames.len();
+        let is_tolerated = damaged.len() < count && self.encoding.tolerance.allows(damaged.len(), count);
+        Ok(if is_tolerated { timing.without(&damaged) } else { timing })
+    }
+
+    /// Whether it may go frame by frame with another of the entry's videos, as it can only where one is a folder.
+    fn may_follow(&self, clock: &Clock) -> bool {
+        let mut others =
+            [&clock.own].into_iter().chain(clock.pictures.iter().map(|it| &it.1).filter(|it| **it != clock.own));
+        let is_folder = |other: &Source| other.open().is_ok_and(|it| it.images().is_some());
+        clock.own != *self.source && (self.storage.images().is_some() || others.any(is_folder))
+    }
+
+    /// All the entries that have it must agree on that. With it come the videos whose labels it would misplace.
+    fn timing(&self, reader: &Reader, is_exact: bool) -> Result<(Timing, BTreeSet<String>)> {
+        // As the loader has it in an entry with the video `own`.
+        let camera = |reader: &Reader, own: Option<&Camera>| -> Result<Camera> {
+            let camera = Camera::new(reader.source().clone(), reader.index().clone(), 0.0, own)?;
             Ok(Camera { files: reader.indexes().frame_files().cloned(), ..camera })
         };
-        let beside = |own: &Source| -> Result<_> {
-            if !self.may_follow(own) {
+        let opened = |source: &Source, own: Option<&Camera>| {
+            camera(&Reader::open(source, source.open()?, self.reading, None)?, own)
+        };
+        let named = camera(reader, None)?;
+        let may_be_labels = is_exact && !self.is_entrys_own();
+        let mut unmatched = BTreeSet::new();
+        let mut beside = |clock: &Clock| -> Result<_> {
+            if !self.may_follow(clock) {
                 return Ok(Timing::whole(reader.index()));
             }
             let unreadable =
                 |cause: Error| Error::new(cause.kind(), format!("its entry's video cannot be read: {cause}"));
-            let own = own.open().and_then(|it| Reader::open(own, it, self.reading, None)).map_err(unreadable)?;
-            Timing::beside(&camera(reader)?, &camera(&own)?, may_be_labels)
+            let own = opened(&clock.own, None).map_err(unreadable)?;
+            let candidates = if is_exact { &clock.pictures[..] } else { &[] };
+            let other = |source: &Source| (*source != clock.own).then(|| opened(source, Some(&own)));
+            let others: Vec<_> = candidates.iter().map(|(_, source)| other(source)).collect();
+            let pictures: Vec<Option<&Camera>> =
+                others.iter().map(|other| other.as_ref().map_or(Some(&own), |it| it.as_ref().ok())).collect();
+            let labelled = pictures.first().copied().flatten().unwrap_or(&own);
+            let timing = Timing::beside(&named, &own, may_be_labels.then_some(labelled))?;
+            for ((name, _), pictures) in candidates.iter().zip(pictures) {
+                unmatched.extend((!pictures.is_some_and(|it| timing.matches(&named, it))).then(|| name.clone()));
+            }
+            Ok(timing)
         };
         let first = beside(&self.clocks[0])?;
-        for own in &self.clocks[1..] {
+        for clock in &self.clocks[1..] {
             require!(
-                first.is_same_as(&beside(own)?),
+                first.is_same_as(&beside(clock)?),
                 "it goes frame by frame with videos of different rates or numbers: state each folder's with \
                  ImageSeries::fps or ImageSeries::numbers"
             );
         }
-        Ok(first)
+        Ok((first, unmatched))
     }
 
     /// Gives the copy's PSNR. An error names the copy if, and only if, it could not be written.

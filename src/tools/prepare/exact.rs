@@ -55,7 +55,12 @@ impl ExactFormat {
         }
         let mut has_16_bits = false;
         for frame in frames() {
-            let levels = wide_levels(&playback.painted(frame)?);
+            let (decoded, _) = playback.decoded(frame)?;
+            // A copy has no transparency, and would pass for empty masks.
+            if decoded.is_drawn_in_alpha()? {
+                return Ok(None);
+            }
+            let levels = wide_levels(&playback.paint(&decoded)?);
             has_16_bits |= levels.iter().any(|level| level % WIDENING != 0);
             if !has_16_bits && has_many_colors(levels.as_chunks().0) {
                 return Ok(None);

@@ -1,7 +1,7 @@
 //! One line of `metadata.jsonl`.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,6 +9,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use super::object::{Object, json_text};
+use super::owners::{Owners, key_of};
 use crate::base::error::{Error, Result};
 use crate::catalog::{Entry, Field, Label, LabeledBox, NamedVideo, SAMPLE_KEY, folded, json, quoted, sample_members};
 
@@ -65,6 +66,7 @@ impl Line {
         let of_video = |(video, copy): (&NamedVideo, &&Path)| {
             with_file_name(Object::default().with("name", Some(&video.name)), copy)
                 .with("offset", Some(video.offset_sec))
+                .with("unmatched", Some(&video.unmatched).filter(|names| !names.is_empty()))
         };
         let mut sample = Object::default();
         sample.set_inner("fields", &fields);
@@ -158,16 +160,19 @@ impl Line {
         self.sample = sample.with_all("boxes", boxes.into_iter().flatten()).with("crop", crop).with("size", size);
     }
 
-    /// Notes when the copy of each named video starts in its original. `start_of` gives `None` to leave one as it is.
-    pub fn set_starts(&mut self, start_of: impl Fn(&Path) -> Option<Option<f64>>) {
-        let with_start = |text| {
+    /// Notes when each named video that was `made` starts in its original, and what it must not give labels for.
+    pub fn place_videos(&mut self, made: &Owners) {
+        let placed = |text| {
             let mut video = Object::parse(text)?;
-            let Some(start) = start_of(&file_name(&video)?) else { return Some(video) };
-            video.members.retain(|(key, _)| key != "start");
-            Some(video.with("start", start))
+            let Some(copy) = made.get(&key_of(&file_name(&video)?)) else { return Some(video) };
+            // A copy's copy is no better matched than the first.
+            let mut unmatched: BTreeSet<String> = serde_json::from_str(video.get("unmatched").unwrap_or("[]")).ok()?;
+            unmatched.extend(copy.unmatched.iter().cloned());
+            video.members.retain(|(key, _)| key != "start" && key != "unmatched");
+            Some(video.with("start", copy.start_sec).with("unmatched", Some(unmatched).filter(|it| !it.is_empty())))
         };
         let videos = self.sample.get("videos").and_then(json::items).unwrap_or_default();
-        let videos: Option<Vec<Object>> = videos.into_iter().map(with_start).collect();
+        let videos: Option<Vec<Object>> = videos.into_iter().map(placed).collect();
         self.sample = std::mem::take(&mut self.sample).with_all("videos", videos.into_iter().flatten());
     }
 

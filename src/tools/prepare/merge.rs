@@ -68,7 +68,7 @@ impl<'a> Merge<'a> {
         if let Some(now) = self.made.get(&key).map(Owner::sizes).filter(|&now| now != before) {
             line.resize(before, now);
         }
-        line.set_starts(|path| Some(self.made.get(&key_of(path))?.start_sec));
+        line.place_videos(self.made);
         Ok(line)
     }
 

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use self::copy::{Copier, Destination};
+use self::copy::{Copier, Destination, Placement};
 use self::folder::Claim;
 use self::listing::Listing;
 use self::owners::{Owner, Owners, key_of};
@@ -266,7 +266,8 @@ fn prepare(copier: &Copier, source: &Source, destination: &Destination, root: &P
     let source_bytes = copier.source_bytes();
     let copy = PreparedVideo { source: source.clone(), path: path.to_owned(), source_bytes, bytes, psnr };
     let sizes = Some(copier.sizes(destination.owner)?);
-    Ok((copy, Owner { identity: copier.identity()?, sizes, start_sec: copier.start_sec() }))
+    let Placement { start_sec, unmatched } = copier.placement();
+    Ok((copy, Owner { identity: copier.identity()?, sizes, start_sec, unmatched }))
 }
 
 impl fmt::Debug for Preparation {

@@ -1,6 +1,6 @@
 //! What the folder notes of each copy, besides its lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,9 @@ pub(super) struct Owner {
     /// When the copy's first frame comes in the original, if that is after 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_sec: Option<f64>,
+    /// The names of the videos for which the copy would give other labels than the original.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unmatched: BTreeSet<String>,
 }
 
 impl Owner {

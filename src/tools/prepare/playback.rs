@@ -50,9 +50,4 @@ impl<'a> Playback<'a> {
         self.label_painter.paint_labels(&picture, bytemuck::cast_slice_mut(&mut samples), 0, &mut self.scratch)?;
         Ok(samples)
     }
-
-    pub fn painted(&mut self, frame: usize) -> Result<Vec<u8>> {
-        let (decoded, _) = self.decoded(frame)?;
-        self.paint(&decoded)
-    }
 }

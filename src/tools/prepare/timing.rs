@@ -22,33 +22,53 @@ impl Timing {
         Self::placed((0..clock.frame_count()).map(|frame| [frame; 2]).collect(), clock)
     }
 
-    /// For a video that an entry with the video `own` has under a name.
-    pub fn beside(named: &Camera, own: &Camera, may_be_labels: bool) -> Result<Self> {
+    /// For a video that an entry with the video `own` has under a name. It may be the labels of the `pictures`.
+    pub fn beside(named: &Camera, own: &Camera, pictures: Option<&Camera>) -> Result<Self> {
         let as_pictures = Camera::new(named.source.clone(), named.index.clone(), 0.0, Some(own));
         let as_pictures = as_pictures.map(|camera| Self::whole(&camera.clock));
-        if !may_be_labels {
-            return as_pictures;
-        }
-        let (places, clock) = match label_places(named, own) {
-            Ok((places, clock)) if !places.is_empty() => (places, clock),
+        let Some(pictures) = pictures else { return as_pictures };
+        let Some(as_labels) = Self::of_labels(named, pictures) else {
             // It may as well be a grey camera that has stopped early.
-            _ => {
-                let warn = |_: &Self| {
-                    log::warn!(
-                        "{}: its frames cannot be matched with those of {} as labels, so its copy goes frame by frame \
-                         from the start; if they are labels, state ImageSeries::fps or ImageSeries::numbers",
-                        named.source,
-                        own.source
-                    );
-                };
-                return as_pictures.inspect(warn);
-            }
+            let warn = |_: &Self| {
+                log::warn!(
+                    "{}: its frames cannot be matched with those of {}, so a view of labels will refuse its copy; if \
+                     they are labels, state ImageSeries::fps or ImageSeries::numbers",
+                    named.source,
+                    pictures.source
+                );
+            };
+            return as_pictures.inspect(warn);
         };
-        // A frame that has no labels has none in the copy either, so that no view can take others for them.
-        let as_labels = Self::placed(places, clock);
-        let only_outlasts_pictures =
-            |whole: &Self| as_labels.frames.len() == own.index.frame_count() && whole.starts_as(&as_labels);
-        Ok(as_pictures.ok().filter(only_outlasts_pictures).unwrap_or(as_labels))
+        Ok(as_pictures.ok().filter(|whole| whole.only_outlasts(&as_labels, pictures)).unwrap_or(as_labels))
+    }
+
+    /// Whether a copy at these times gives the labels for the `pictures` that its original does.
+    pub fn matches(&self, named: &Camera, pictures: &Camera) -> bool {
+        Self::of_labels(named, pictures).is_some_and(|it| self.is_same_as(&it) || self.only_outlasts(&it, pictures))
+    }
+
+    /// A frame that has no labels has none in the copy either, so that no view can take others for them.
+    fn of_labels(named: &Camera, pictures: &Camera) -> Option<Self> {
+        let (places, clock) = label_places(named, pictures).ok()?;
+        (!places.is_empty()).then(|| Self::placed(places, clock))
+    }
+
+    fn only_outlasts(&self, labels: &Self, pictures: &Camera) -> bool {
+        labels.frames.len() == pictures.index.frame_count() && self.starts_as(labels)
+    }
+
+    /// The other frames keep their times. `dropped` is in order, and leaves at least one.
+    pub fn without(self, dropped: &[usize]) -> Self {
+        let is_kept = |&position: &usize| dropped.binary_search(&self.frames[position]).is_err();
+        let kept: Vec<usize> = (0..self.frames.len()).filter(is_kept).collect();
+        let delay = self.times[kept[0]];
+        let bounds = kept.iter().copied().chain([kept[kept.len() - 1] + 1]);
+        Self {
+            times: bounds.map(|position| self.times[position] - delay).collect(),
+            frames: kept.iter().map(|&position| self.frames[position]).collect(),
+            start_sec: self.start_sec + delay,
+            ticks_per_second: self.ticks_per_second,
+        }
     }
 
     /// Each place is a frame, and the one of the `clock` whose time it gets. There is at least one.

@@ -11,7 +11,8 @@ use super::sharing::Sharing;
 use crate::base::error::{Result, require};
 use crate::base::interrupt;
 use crate::base::source::{ImageSeries, Source};
-use crate::catalog::{Catalog, Entry, is_listed_video, is_video};
+use crate::catalog::{Catalog, Entry, NamedVideo, is_listed_video, is_video};
+use crate::config::{LoaderTables, View};
 
 /// Holds the copies of named videos that are no entry's own.
 const NAMED_VIDEOS: &str = "named";
@@ -35,8 +36,36 @@ pub(super) struct Video {
     pub source: Source,
     /// Of the copy, below the output folder.
     pub path: PathBuf,
-    /// The own videos of the entries that have it. Where one of a pair has no stated rate, it takes their times.
-    pub clocks: Vec<Source>,
+    /// Those of the entries that have it.
+    pub clocks: Vec<Clock>,
+}
+
+/// What gives a video its times in one entry.
+#[derive(Clone, PartialEq)]
+pub(super) struct Clock {
+    /// The entry's own video. Where one of a pair has no stated rate, the other takes its times.
+    pub own: Source,
+    /// The videos that a view could take it as labels for, by name. The first is the one that its copy is made for.
+    pub pictures: Vec<(String, Source)>,
+}
+
+impl Clock {
+    fn of(own: &Source) -> Self {
+        Self { own: own.clone(), pictures: Vec::new() }
+    }
+
+    /// `views` are those of the dataset's `loader` table.
+    fn of_named(video: &NamedVideo, entry: &Entry, views: &[View]) -> Self {
+        let shown_by = |view: &View| view.video.clone().unwrap_or_else(|| view.name.clone());
+        let labelled =
+            views.iter().filter(|view| shown_by(view) == video.name).find_map(|view| view.labels_for.as_ref());
+        let labelled = views.iter().find(|view| Some(&view.name) == labelled).map(shown_by);
+        let others = entry.videos().iter().filter(|other| other.name != video.name);
+        let mut pictures = vec![(String::new(), entry.source().clone())];
+        pictures.extend(others.map(|other| (other.name.clone(), other.source.clone())));
+        pictures.sort_by_key(|(name, _)| Some(name) != labelled.as_ref());
+        Self { own: entry.source().clone(), pictures }
+    }
 }
 
 /// The copies that are planned so far.
@@ -64,17 +93,24 @@ impl Copies<'_> {
     }
 
     fn add_all(&mut self, catalog: &Catalog) -> Result<()> {
-        let mut clocks: HashMap<Source, Vec<Source>> = HashMap::new();
-        let mut note_clock = |source: &Source, clock: &Source| {
+        let mut clocks: HashMap<Source, Vec<Clock>> = HashMap::new();
+        let views = LoaderTables::config_of(catalog).views.unwrap_or_default();
+        let mut note_clock = |source: &Source, clock: Clock| {
             let clocks = clocks.entry(source.clone()).or_default();
-            clocks.extend((clocks.last() != Some(clock)).then(|| clock.clone()));
+            clocks.extend((clocks.last() != Some(&clock)).then_some(clock));
         };
         for (index, entry) in catalog.iter().enumerate().filter(|(_, entry)| entry.has_video()) {
             interrupt::check()?;
             for video in entry.videos() {
-                note_clock(&video.source, if is_listed_video(&video.name) { &video.source } else { entry.source() });
+                let clock = match catalog.episode_row(index) {
+                    _ if is_listed_video(&video.name) => Clock::of(&video.source),
+                    // A robot's rows name the frames of each camera.
+                    Some(_) => Clock::of(entry.source()),
+                    None => Clock::of_named(video, &entry, &views),
+                };
+                note_clock(&video.source, clock);
             }
-            note_clock(entry.source(), entry.source());
+            note_clock(entry.source(), Clock::of(entry.source()));
             self.add(entry.source(), copy_path(catalog, index, entry.source(), entry.relative_path()))?;
         }
         for index in 0..catalog.len() {
@@ -148,8 +184,9 @@ impl Workload {
         let has_all_copies = places.named_copies.iter().all(|path| made.contains_key(&key_of(path)));
         let sizes = made.get(&key_of(&places.own_copy)).filter(|_| has_all_copies)?.sizes();
         line.resize(UNKNOWN_SIZES, sizes);
-        if places.named_copies.iter().any(|path| made[&key_of(path)].start_sec.is_some()) {
-            line.set_starts(|path| Some(made.get(&key_of(path))?.start_sec));
+        let mut named_copies = places.named_copies.iter().map(|path| &made[&key_of(path)]);
+        if named_copies.any(|copy| copy.start_sec.is_some() || !copy.unmatched.is_empty()) {
+            line.place_videos(made);
         }
         // The fields of a copy's copy still refer to the first original.
         let first_size = self.catalog.original_size(index).map(|[height, width]| [width, height]);

@@ -111,7 +111,8 @@ fn sparse_masks_stay_with_their_frames() {
     write_pictures(8, "-pix_fmt yuv420p", &path("steady.mp4"));
     write_pictures(8, "-vf setpts=N*N -fps_mode passthrough -bf 0 -pix_fmt yuv420p", &path("uneven.mp4"));
     let plain = ImageSeries::new;
-    let cases: [(_, &[u8], _, _, _); 9] = [
+    let cases: [(_, &[u8], _, _, _); 10] = [
+        ("frames", &[0, 5, 10, 15, 20, 25, 30, 35], plain(), 0.0, [0, 5, 10, 15, 20, 25, 30, 35]),
         ("frames", &[10, 13, 16], plain(), 0.0, [10, NO, NO, 13, NO, NO, 16, NO]),
         ("frames", &[12, 13, 17], plain(), 0.0, [NO, NO, 12, 13, NO, NO, NO, 17]),
         ("frames", &[15], plain(), 0.0, [NO, NO, NO, NO, NO, 15, NO, NO]),
@@ -153,16 +154,97 @@ fn the_rows_of_an_earlier_run_follow_masks_that_were_added_to() {
 }
 
 #[test]
-fn masks_that_cannot_be_matched_are_copied_with_a_warning() {
+fn masks_that_cannot_be_matched_are_refused_in_every_copy() {
     let folder = tempfile::tempdir().unwrap();
-    let [frames, masks, out] = ["frames", "masks", "out"].map(|name| folder.path().join(name));
+    let [frames, masks, out, again] = ["frames", "masks", "out", "again"].map(|name| folder.path().join(name));
     write_pictures(4, "", &frames.join("%05d.png"));
     write_masks(&masks, &[20, 21]);
     let catalog = Catalog::from_entries([Entry::new(&frames).with_video("mask", &masks, 0.0)]).unwrap();
-    assert!(load(loading(catalog.clone())).unwrap_err().to_string().contains("nothing tells which belong together"));
+    let refusal = |catalog| load(loading(catalog)).unwrap_err().to_string();
+    assert!(refusal(catalog.clone()).contains("nothing tells which belong together"));
     warnings_about(&masks);
     prepare(&catalog, &out);
     assert!(warnings_about(&masks).iter().any(|warning| warning.contains("cannot be matched")));
+    assert_eq!(prepare(&catalog, &out), [false; 2]);
+    let copy = Catalog::open(&out).unwrap();
+    prepare(&copy, &again);
+    for copy in [Catalog::from_entries(copy.iter()).unwrap(), copy, Catalog::open(&again).unwrap()] {
+        assert!(refusal(copy).contains("has not matched its frames"));
+    }
+
+    write_masks(&masks, &[2, 4]);
+    prepare(&catalog, &out);
+    assert_eq!(masks_shown(Catalog::open(&out).unwrap()), [-1, 2, -1, 4]);
+}
+
+#[test]
+fn masks_of_another_camera_stay_with_its_frames_or_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    write_pictures(4, "-start_number 0", &path("own/%05d.png"));
+    write_pictures(4, "-start_number 0", &path("alike/%05d.png"));
+    write_pictures(4, "-start_number 1", &path("side/%05d.png"));
+    write_masks(&path("masks"), &[2, 3]);
+    fs::write(path("rows.csv"), "path,a,s,m\nown,alike,side,masks\n").unwrap();
+    let dataset = "[datasets.rows]\npath = 'rows.csv'\ncolumns.videos = { alike = 'a', side = 's', mask = 'm' }\n";
+    let shown = |catalog: &Catalog, camera: &str| {
+        let views = [View::new(camera), View::new("mask").labels_for(camera)];
+        let batch = load(loading(catalog.clone()).views(views)).map_err(|error| error.to_string());
+        assert!(batch.as_ref().err().is_none_or(|message| message.contains("has not matched its frames")));
+        Some(batch.ok()?.view("mask").unwrap().video.flatten(3, 4).select(3, 0).flatten(0, -1).try_into().unwrap())
+    };
+    let [early, late]: [Option<Vec<i64>>; 2] = [Some(vec![-100, 2, 3, -100]), Some(vec![-100, -100, 2, 3])];
+    for (table, expected) in [
+        ("", [late.clone(), late.clone(), None]),
+        ("loader.views = [{ name = 'side' }, { name = 'mask', labels_for = 'side' }]", [None, None, early.clone()]),
+    ] {
+        fs::write(path("datasets.toml"), format!("{dataset}{table}")).unwrap();
+        let original = Catalog::from_toml(path("datasets.toml"), "rows", "").unwrap();
+        let all_shown = |catalog: &Catalog| ["own", "alike", "side"].map(|camera| shown(catalog, camera));
+        assert_eq!(all_shown(&original), [late.clone(), late.clone(), early.clone()]);
+        prepare(&original, &path("out"));
+        assert_eq!(all_shown(&Catalog::open(path("out")).unwrap()), expected);
+    }
+}
+
+#[test]
+fn a_damaged_mask_that_is_tolerated_is_absent_from_the_copy() {
+    let folder = tempfile::tempdir().unwrap();
+    let [rgb, masks] = ["rgb.mp4", "masks"].map(|name| folder.path().join(name));
+    write_pictures(4, "-pix_fmt yuv420p", &rgb);
+    let catalog = Catalog::from_entries([Entry::new(&rgb).with_video("mask", &masks, 0.0)]).unwrap();
+    for damaged in [0, 2, 3] {
+        write_masks(&masks, &[0, 1, 2, 3]);
+        let file = masks.join(format!("{damaged:05}.png"));
+        fs::write(&file, &fs::read(&file).unwrap()[..100]).unwrap();
+        let out = tempfile::tempdir().unwrap();
+        for _ in 0..2 {
+            made(Preparation::new().tolerance(Tolerance::Fraction(0.3)), &catalog, out.path());
+            let expected = [0, 1, 2, 3].map(|frame| if frame == damaged { -1 } else { frame });
+            assert_eq!(masks_shown(Catalog::open(out.path()).unwrap()), expected);
+        }
+    }
+}
+
+#[test]
+fn masks_that_are_turned_or_drawn_in_transparency_are_refused_in_a_copy_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    write_pictures(1, "-pix_fmt yuv420p", &path("rgb.mp4"));
+    write_pictures(1, "-vf scale=12:16", &path("turned/%d.png"));
+    let matte: Vec<u8> = (0..PIXELS).flat_map(|pixel| [0, 0, 0, if pixel < 99 { 255 } else { 0 }]).collect();
+    encode("rgba", &matte, "", &path("matte/%d.png"));
+    for (masks, cause, in_copy) in [("turned", "turn them", "has not matched"), ("matte", "transparency", "lossy copy")]
+    {
+        let catalog =
+            Catalog::from_entries([Entry::new(path("rgb.mp4")).with_video("mask", path(masks), 0.0)]).unwrap();
+        let out = tempfile::tempdir().unwrap();
+        prepare(&catalog, out.path());
+        for (catalog, cause) in [(catalog, cause), (Catalog::open(out.path()).unwrap(), in_copy)] {
+            let refusal = load(loading(catalog)).unwrap_err().to_string();
+            assert!(refusal.contains(cause), "{refusal}");
+        }
+    }
 }
 
 #[test]
