@@ -304,3 +304,54 @@ fn an_epoch_that_changes_its_ranks_and_batch_size_still_has_every_sample_once() 
         assert!(seen.into_iter().eq(all), "seed {seed}");
     }
 }
+
+/// Each rank's batches, with whether each sample starts a stream.
+fn dealt(shared: &ScheduleSettings, world: usize, seed: u64) -> Vec<Vec<Vec<(ScheduledSample, bool)>>> {
+    let of_rank = |rank| {
+        let own = ScheduleSettings { rank: Rank::new(rank, world).unwrap(), ..shared.clone() };
+        let schedule = Schedule::new(&own, Seed { seed, epoch: 0 }, &[]);
+        let batch = |batch| schedule.start_of(batch)..schedule.start_of(batch + 1);
+        let sample = |position| (schedule.sample(position), schedule.starts_stream(position));
+        (0..schedule.batch_count()).map(|number| batch(number).map(sample).collect()).collect()
+    };
+    (0..world).map(of_rank).collect()
+}
+
+#[test]
+fn tokens_and_streams_keep_their_rules_with_equal_steps_and_every_sample_once() {
+    const BUDGET: u32 = 100;
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    for seed in 0..400 {
+        let (videos, world, rows) = (random.random_range(1..40), random.random_range(1..5), random.random_range(1..7));
+        let tokens: Vec<u32> = (0..videos).map(|_| random.random_range(0..=BUDGET)).collect();
+        let counts = SampleCounts::Varying((0..videos).map(|_| random.random_range(1..6)).collect());
+        let has_streams = seed % 2 == 0;
+        let shared = ScheduleSettings {
+            batching: match has_streams {
+                true => Batching::Streams { samples_per_clip: 1 },
+                false => Batching::Tokens { budget: BUDGET, counts: tokens.clone().into() },
+            },
+            is_balanced: random.random(),
+            drop_last: random.random(),
+            batch_sizes: vec![rows],
+            ..settings(counts.clone(), if random.random() { Order::Listed } else { Order::Shuffled })
+        };
+        let ranks = dealt(&shared, world, seed);
+        assert!(!shared.is_balanced || ranks.iter().all(|batches| batches.len() == ranks[0].len()), "seed {seed}");
+        let mut seen = BTreeSet::new();
+        for (batches, step) in ranks.iter().flat_map(|batches| (0..batches.len()).map(move |step| (batches, step))) {
+            let batch = &batches[step];
+            assert!((1..=rows).contains(&batch.len()), "seed {seed}");
+            assert!(has_streams || batch.iter().map(|(it, _)| tokens[it.video]).sum::<u32>() <= BUDGET, "seed {seed}");
+            for (row, &(sample, starts_stream)) in batch.iter().enumerate() {
+                assert!(sample.is_repeat || seen.insert((sample.video, sample.number)), "seed {seed}");
+                assert_eq!(starts_stream, has_streams && sample.number == 0, "seed {seed}");
+                if has_streams && !starts_stream {
+                    let (before, _) = batches[step - 1][row];
+                    assert_eq!((before.video, before.number + 1), (sample.video, sample.number), "seed {seed}");
+                }
+            }
+        }
+        assert!(shared.drop_last && shared.is_balanced || seen.len() as u64 == counts.total(), "seed {seed}");
+    }
+}
