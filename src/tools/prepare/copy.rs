@@ -7,8 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::exact::ExactFormat;
-use super::line::Sizes;
-use super::owners::Owner;
+use super::owners::{Owner, Sizes};
 use super::provenance::{self, Comment, Identity};
 use super::quality::{CopySettings, Deviations};
 use super::timing::Timing;

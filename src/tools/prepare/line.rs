@@ -9,18 +9,13 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use super::object::{Object, json_text};
-use super::owners::{Owners, key_of};
+use super::owners::{Owners, Sizes, UNKNOWN_SIZES, key_of};
 use crate::base::error::{Error, Result};
 use crate::catalog::{Entry, Field, Label, LabeledBox, NamedVideo, SAMPLE_KEY, folded, json, quoted, sample_members};
 
 pub(super) const LINES: &str = "metadata.jsonl";
 /// The names that the lines' class ids stand for.
 pub(super) const CLASSES: &str = "classes.json";
-
-/// The width and height of an original, and those of its copy.
-pub(super) type Sizes = [[usize; 2]; 2];
-/// For a copy that is not made yet, or whose sizes an earlier version had no need of.
-pub(super) const UNKNOWN_SIZES: Sizes = [[1; 2]; 2];
 
 /// A hash of what a line is about: its file, its split, and its segment and moment. Without a file, it is its fields.
 pub(super) type Subject = u64;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::line::{Line, Subject, UNKNOWN_SIZES};
+use super::line::{Line, Subject};
 use super::lines_file::LinesFile;
-use super::owners::{Owner, Owners, key_of};
+use super::owners::{Owner, Owners, UNKNOWN_SIZES, key_of};
 use super::workload::Workload;
 use crate::base::error::Result;
 use crate::base::interrupt;

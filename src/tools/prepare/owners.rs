@@ -5,8 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::line::{Sizes, UNKNOWN_SIZES};
 use super::provenance::Identity;
+
+/// The width and height of an original, and those of its copy.
+pub(super) type Sizes = [[usize; 2]; 2];
+/// For a copy that is not made yet, or whose sizes an earlier version had no need of.
+pub(super) const UNKNOWN_SIZES: Sizes = [[1; 2]; 2];
 
 /// The original of each copy, by [`key_of`] the copy's path.
 pub(super) type Owners = BTreeMap<String, Owner>;

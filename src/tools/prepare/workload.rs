@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::line::{CLASSES, LINES, Line, Places, UNKNOWN_SIZES, Vocabulary};
-use super::owners::{Owners, key_of};
+use super::line::{CLASSES, LINES, Line, Places, Vocabulary};
+use super::owners::{Owners, UNKNOWN_SIZES, key_of};
 use super::sharing::Sharing;
 use crate::base::error::{Result, require};
 use crate::base::interrupt;
