@@ -48,7 +48,7 @@ fn compile_adopt() {
     let abi = env::var("LIBTORCH_CXX11_ABI").unwrap_or_else(|_| "1".to_owned());
     let compiles = |standard: &str| {
         let mut build = cc::Build::new();
-        build.cpp(true).std(standard).warnings(false).cargo_warnings(false).opt_level(0).debug(false);
+        build.cpp(true).std(standard).warnings(false).cargo_warnings(false).opt_level(1).debug(false);
         build
             .include(prefix.join("include"))
             .define("_GLIBCXX_USE_CXX11_ABI", &*abi)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::bucketing;
 use super::budget::MemoryBudget;
 use super::caching::Caching;
-use super::collate::Collator;
+use super::collate::{Collator, Conversion};
 use super::finish::{Finisher, Hook};
 use super::measure::Measures;
 use super::readers::Readers;
@@ -44,6 +44,7 @@ impl DatasetCore {
         hooks: Vec<Hook>,
         counter: TokenCounter,
         allocator: Option<Arc<dyn Allocator>>,
+        conversion: Conversion,
     ) -> Result<Self> {
         require!(counter.0.is_none() || settings.token_budget().is_some(), "count_tokens needs a token_budget");
         let settings = Arc::new(settings);
@@ -101,7 +102,7 @@ impl DatasetCore {
                 caching,
                 finisher: Finisher::new(hooks, &settings),
                 counter,
-                collator: Collator::new(settings.clone()),
+                collator: Collator::new(settings.clone(), conversion),
                 unread,
             }),
             timetable: Arc::new(timetable),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::builder::BuilderOf;
 use super::clip_info::ClipInfo;
+use super::collate::converted;
 use super::core::DatasetCore;
 use super::epoch::{Delivery, EpochOf, EpochsOf};
 use super::resume::{Progress, ResumeState};
@@ -61,7 +62,10 @@ impl<T: Framework> BuilderOf<T> {
         let settings = self.resolve()?;
         let delivery = self.delivery?;
         let allocator = delivery.as_ref().and_then(|destination| destination.allocator());
-        Ok(DatasetOf { core: Arc::new(DatasetCore::new(settings, self.hooks, self.counter, allocator)?), delivery })
+        // A copy to a device must be queued by the thread that uses it.
+        let conversion = if delivery.is_some() { converted::<Array> } else { converted::<T> };
+        let core = DatasetCore::new(settings, self.hooks, self.counter, allocator, conversion)?;
+        Ok(DatasetOf { core: Arc::new(core), delivery })
     }
 }
 

@@ -15,7 +15,7 @@ use super::feed::Feed;
 use super::job::Place;
 use super::report::EpochReport;
 use super::resume::{Progress, ResumeState};
-use super::slots::Collated;
+use super::slots::{AnyBatch, Collated};
 use super::substitute::is_tolerable;
 use crate::base::array::{Array, Destination, Framework};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -187,20 +187,24 @@ impl<T: Framework> EpochOf<T> {
         let failed_clips = self.count_failures(&places)?;
         let Collated { batch: collated, bytes } = open.take(&self.core.worker.collator);
         self.core.memory.note_batch(bytes);
-        let mut batch = None;
-        if let Some(arrays) = collated.transpose()? {
-            self.report.note_delivery(&arrays);
-            self.stats.clips += arrays.clips.len() as u64;
-            batch = Some(match &self.delivery {
-                Some(destination) => arrays.convert(&|array| destination.deliver(array))?,
-                None => arrays.convert(&T::from_array)?,
-            });
+        let batch = collated.map(|batch| self.deliver(batch?)).transpose()?;
+        if let Some(batch) = &batch {
+            self.report.note_delivery(batch);
+            self.stats.clips += batch.clips.len() as u64;
         }
         self.progress.batches_done += 1;
         self.progress.failed_clips += failed_clips;
         // The state counts this batch, so an error in loading ahead must not take its place.
         self.feed = Some(self.load_ahead(&mut feed).map(|()| feed));
         Ok(batch)
+    }
+
+    fn deliver(&self, batch: AnyBatch) -> Result<BatchOf<T>> {
+        const AS_BUILT: &str = "the dataset was built with this conversion";
+        match &self.delivery {
+            Some(destination) => batch.downcast::<BatchOf>().expect(AS_BUILT).convert(&|it| destination.deliver(it)),
+            None => Ok(*batch.downcast().expect(AS_BUILT)),
+        }
     }
 
     /// Failures are counted as batches are taken, so that timing cannot decide which one ends the epoch.

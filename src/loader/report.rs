@@ -49,7 +49,7 @@ impl EpochReport {
         self.note(Fault { video_id, file, error: Some(error.kind()), cause, clips });
     }
 
-    pub(super) fn note_delivery(&mut self, batch: &BatchOf) {
+    pub(super) fn note_delivery<T>(&mut self, batch: &BatchOf<T>) {
         self.delivered_clips += batch.clips.len();
         for view in std::iter::once(batch).chain(&batch.later_views) {
             for clip in &view.clips {

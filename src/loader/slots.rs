@@ -1,10 +1,10 @@
 //! A batch while it is loaded: the memory that workers write straight into, and the samples that are finished.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::batch::BatchOf;
 use super::flat::FlatSample;
 use super::mixing::{mix_pair, partner_row};
 use super::sample_id::SampleId;
@@ -31,14 +31,17 @@ pub(super) struct OpenBatch {
 /// With the sample that was planned for its row.
 type Finished = (SampleId, FlatSample<Array>);
 
+/// A batch, whose type of arrays only its dataset knows.
+pub(super) type AnyBatch = Box<dyn Any + Send>;
+
 pub(super) trait Collate {
     /// There is at least one sample. `ids` are those that were planned for their rows.
-    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<BatchOf>;
+    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<AnyBatch>;
 }
 
 pub(super) struct Collated {
     /// `None` if all its samples have failed.
-    pub batch: Option<Result<BatchOf>>,
+    pub batch: Option<Result<AnyBatch>>,
     /// The memory that such a batch takes.
     pub bytes: usize,
 }

@@ -24,10 +24,6 @@ const KINDS: [(Dtype, Kind); 13] = [
     (Dtype::ComplexF64, Kind::ComplexDouble),
 ];
 
-/// Below this, a copy costs less than sharing.
-#[cfg(has_adopt)]
-const SMALLEST_SHARED: usize = 1024;
-
 impl From<Dtype> for Kind {
     fn from(dtype: Dtype) -> Self {
         KINDS.into_iter().find(|(own, _)| *own == dtype).expect("every type is listed").1
@@ -52,11 +48,13 @@ impl From<TchError> for Error {
 }
 
 impl Framework for Tensor {
+    #[cfg(has_adopt)]
     fn from_array(array: Array) -> Result<Self> {
-        #[cfg(has_adopt)]
-        if array.bytes().len() >= SMALLEST_SHARED {
-            return adopt(array);
-        }
+        adopt(array)
+    }
+
+    #[cfg(not(has_adopt))]
+    fn from_array(array: Array) -> Result<Self> {
         // Unlike tch's constructors, this does not wake torch's threads, which would then spin.
         let tensor = Self::f_empty(sizes(array.shape()), (array.dtype().into(), Device::Cpu))?;
         if !array.bytes().is_empty() {
@@ -100,7 +98,7 @@ fn adopt(array: Array) -> Result<Tensor> {
             data: *mut u8,
             sizes: *const i64,
             dimensions: usize,
-            like: *const C_tensor,
+            kind: usize,
             owner: *mut c_void,
             release: unsafe extern "C" fn(*mut c_void),
         ) -> *mut C_tensor;
@@ -111,12 +109,12 @@ fn adopt(array: Array) -> Result<Tensor> {
         drop(unsafe { Box::from_raw(array.cast::<Array>()) });
     }
 
-    let like = Tensor::f_empty([0], (array.dtype().into(), Device::Cpu))?;
+    let kind = KINDS.iter().position(|(dtype, _)| *dtype == array.dtype()).expect("every type is listed");
     let sizes = sizes(array.shape());
     let data = array.as_ptr();
     let owner = Box::into_raw(Box::new(array)).cast();
     // SAFETY: the array has these sizes, and lives until `release` is called.
-    let tensor = unsafe { tch_video_adopt(data, sizes.as_ptr(), sizes.len(), like.as_ptr(), owner, release) };
+    let tensor = unsafe { tch_video_adopt(data, sizes.as_ptr(), sizes.len(), kind, owner, release) };
     if tensor.is_null() {
         return Err(Error::new(ErrorKind::Torch, "libtorch cannot make a tensor of an array"));
     }
@@ -136,7 +134,8 @@ mod tests {
             for tensor in [whole.transpose(0, 2), whole.get(1).get(3), whole.narrow(0, 0, 0), whole.conj()] {
                 let array = tensor.to_array().unwrap();
                 assert_eq!((array.dtype(), array.bytes().len()), (dtype, tensor.numel() * kind.elt_size_in_bytes()));
-                assert!(Tensor::from_array(array).unwrap().equal(&tensor), "{kind:?}");
+                let back = Tensor::from_array(array).unwrap();
+                assert!(back.kind() == kind && back.equal(&tensor), "{kind:?}");
             }
         }
     }

@@ -14,8 +14,8 @@ use super::clip_info::ClipInfo;
 use super::flat::{FlatSample, Output};
 use super::mixing::{frame_size, partner_row};
 use super::sample_id::SampleId;
-use super::slots::{Collate, OpenBatch};
-use crate::base::array::{Allocator, Array, Filling, Heap, Scalar};
+use super::slots::{AnyBatch, Collate, OpenBatch};
+use crate::base::array::{Allocator, Array, Filling, Framework, Heap, Scalar};
 use crate::base::error::{Error, Result, require};
 use crate::catalog::quoted;
 use crate::config::{OutputName, Settings};
@@ -24,10 +24,17 @@ use crate::media::augment::Mix;
 pub(super) struct Collator {
     settings: Arc<Settings>,
     labeling: Labeling,
+    conversion: Conversion,
+}
+
+pub(super) type Conversion = fn(BatchOf) -> Result<AnyBatch>;
+
+pub(super) fn converted<T: Framework>(arrays: BatchOf) -> Result<AnyBatch> {
+    Ok(Box::new(arrays.convert(&T::from_array)?))
 }
 
 impl Collate for Collator {
-    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<BatchOf> {
+    fn collate(&self, batch: &OpenBatch, samples: Vec<FlatSample<Array>>, ids: &[SampleId]) -> Result<AnyBatch> {
         check_same_outputs(&samples)?;
         let rules = &self.settings.shapes[batch.first.bucket].views;
         let mut clips: Vec<Vec<ClipInfo>> = vec![Vec::new(); rules.len()];
@@ -46,13 +53,13 @@ impl Collate for Collator {
         if let Some(patches) = self.settings.packing.and_then(|packing| packing.patches) {
             patches::join(patches, &mut views, &*batch.allocator)?;
         }
-        Ok(BatchOf { later_views: views.split_off(1), ..views.remove(0) })
+        (self.conversion)(BatchOf { later_views: views.split_off(1), ..views.remove(0) })
     }
 }
 
 impl Collator {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { labeling: Labeling::of(&settings.catalog), settings }
+    pub fn new(settings: Arc<Settings>, conversion: Conversion) -> Self {
+        Self { conversion, labeling: Labeling::of(&settings.catalog), settings }
     }
 
     fn view(
