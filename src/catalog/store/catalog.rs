@@ -146,7 +146,8 @@ impl Catalog {
 
     /// As [`missing`](Self::missing), for the entries' own videos and the named ones that are in use.
     pub(crate) fn missing_among(&self, is_used: impl Fn(&str) -> bool + Sync) -> Vec<usize> {
-        const CHUNK: usize = 1024;
+        // On a network file system, even a small catalog is worth all the threads.
+        let chunk_len = self.len().div_ceil(parallel::STORAGE_THREADS).clamp(8, 1024);
         let check = |chunk| {
             // Neighbours are often moments or segments of the same files.
             let mut last_sources = Vec::new();
@@ -160,9 +161,9 @@ impl Catalog {
                 }
                 lacks_one
             };
-            (chunk * CHUNK..self.len()).take(CHUNK).filter(is_missing).collect::<Vec<_>>()
+            (chunk * chunk_len..self.len()).take(chunk_len).filter(is_missing).collect::<Vec<_>>()
         };
-        parallel::map(self.len().div_ceil(CHUNK), parallel::STORAGE_THREADS, check).concat()
+        parallel::map(self.len().div_ceil(chunk_len), parallel::STORAGE_THREADS, check).concat()
     }
 
     pub(crate) fn source(&self, index: usize) -> Source {
