@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::keys::VideoKeys;
-use super::lookahead::{Growth, Wish, WishedContent, Wishes, Written};
+use super::lookahead::{Growth, Packing, Wish, WishedContent, Wishes, Written};
 use super::record::{self, AUDIO_RECORD};
 use crate::base::error::Result;
 use crate::base::stats::timed;
@@ -24,7 +24,7 @@ thread_local! {
 /// The entries that one pass writes.
 pub(super) struct Cutters<'a> {
     claim: &'a PassClaim<'a>,
-    packs: bool,
+    packing: Packing,
     pixels: Vec<FrameCutter<'a>>,
     audio: Vec<(Content, EntryWriter)>,
 }
@@ -38,7 +38,7 @@ struct FrameCutter<'a> {
     painter: Option<Painter>,
     /// `None` once it is given up.
     entry: Option<EntryWriter>,
-    is_packed: bool,
+    packing: Packing,
     estimated_bytes: u64,
     /// What its records so far would take, if they were not packed.
     plain_bytes: u64,
@@ -60,7 +60,9 @@ impl FrameSink for FrameCutter<'_> {
             record::start(record, is_damaged);
             let mut plain_len = None;
             match &mut self.painter {
-                Some(painter) if self.is_packed => plain_len = Some(painter.cut_packed(picture, record, scratch)),
+                Some(painter) if self.packing != Packing::Never => {
+                    plain_len = Some(painter.cut_packed(picture, self.packing == Packing::Always, record, scratch));
+                }
                 Some(painter) => painter.cut(picture, record, scratch),
                 None => cut_whole(picture, record),
             }
@@ -86,7 +88,7 @@ impl<'a> Cutters<'a> {
         wishes: Wishes,
         index: &VideoIndex,
     ) -> Self {
-        let mut cutters = Self { claim, packs: wishes.packing.is_some(), pixels: Vec::new(), audio: Vec::new() };
+        let mut cutters = Self { claim, packing: wishes.packing, pixels: Vec::new(), audio: Vec::new() };
         for choice in wishes.choices {
             let mut seen = HashSet::new();
             let mut is_taken = false;
@@ -94,7 +96,7 @@ impl<'a> Cutters<'a> {
                 let (records, correction) = match &content {
                     WishedContent::Output(output @ Content::Audio(_)) => (record::numbers(keys, output), 1.0),
                     WishedContent::Output(output) => {
-                        (record::numbers(keys, output), wishes.correction.max(1.0) * wishes.packing.unwrap_or(1.0))
+                        (record::numbers(keys, output), wishes.correction.max(1.0) * wishes.packed_share)
                     }
                     WishedContent::WholeFrames(frames) => {
                         (frames.iter().map(|&it| keys.record_of(it)).collect(), wishes.correction.max(1.0))
@@ -133,7 +135,7 @@ impl<'a> Cutters<'a> {
             reader.stats.frames_delivered -= cutter.frames.len() as u64;
             reader.stats.pixels = reader.stats.pixels.saturating_sub(cutter.writing);
             pass.stats.cache += cutter.writing;
-            let sizes = (cutter.estimated_bytes, cutter.plain_bytes, cutter.is_packed);
+            let sizes = (cutter.estimated_bytes, cutter.plain_bytes, cutter.packing != Packing::Never);
             entries.extend(cutter.entry.map(|entry| (entry, Some(sizes))));
         }
         for (audio, mut entry) in self.audio {
@@ -179,7 +181,7 @@ impl<'a> Cutters<'a> {
             claim: self.claim,
             frames,
             records,
-            is_packed: self.packs && painter.is_some(),
+            packing: if painter.is_some() { self.packing } else { Packing::Never },
             plain_bytes: 0,
             painter,
             entry,

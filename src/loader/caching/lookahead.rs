@@ -27,7 +27,7 @@ const MOST_TABLE_BYTES: u64 = 64 << 20;
 /// The videos whose clips are sized up, to learn what an epoch takes.
 const MOST_SIZED_VIDEOS: u64 = 1024;
 
-/// With room for more epochs than this, packing takes longer than the passes that it saves.
+/// With room for more epochs than this, packing planes takes longer than the passes that it saves.
 pub(super) const TIGHT_ROOM: f64 = 16.0;
 
 /// An entry that a pass is to write.
@@ -52,8 +52,17 @@ pub(super) struct Wishes {
     pub in_reach: RangeInclusive<u64>,
     /// What estimates must be multiplied by.
     pub correction: f64,
-    /// If the outputs' entries are to be packed: what that multiplies their length by.
-    pub packing: Option<f64>,
+    pub packing: Packing,
+    /// The share of their plain length that is reserved for the outputs' entries.
+    pub packed_share: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Packing {
+    /// For entries that are read many times.
+    Never,
+    WhereFaster,
+    Always,
 }
 
 /// The lengths of the entries that were written.
@@ -61,7 +70,7 @@ pub(super) struct Wishes {
 pub(super) struct Written {
     /// From the estimate, which takes every source for 8-bit 4:2:0, to the length before any packing.
     pub plain: Growth,
-    /// From that to the length on disk, for those that were packed.
+    /// From that to the length on disk, for those that may be packed.
     pub packed: Growth,
 }
 
@@ -223,8 +232,18 @@ impl Lookahead {
         let furthest = epoch.saturating_add(((2.0 * pace.longest()) as u64).saturating_add(2).min(epochs_left + 1));
         let plain_room = pace.room_in_epochs * packed.factor();
         let is_tight = plain_room < if self.repeats { 1.0 } else { TIGHT_ROOM.min(epochs_left as f64) };
-        let packing = is_tight.then(|| packed.factor());
-        Wishes { choices, in_reach: epoch.saturating_sub(1)..=furthest, correction: plain.factor(), packing }
+        let (packing, packed_share) = match (is_tight, self.repeats) {
+            (true, _) => (Packing::Always, packed.factor()),
+            (false, false) => (Packing::WhereFaster, 1.0),
+            (false, true) => (Packing::Never, 1.0),
+        };
+        Wishes {
+            choices,
+            in_reach: epoch.saturating_sub(1)..=furthest,
+            correction: plain.factor(),
+            packing,
+            packed_share,
+        }
     }
 
     /// The samples of the same group that these ranks load in an epoch. In the sample's own, those of later visits.

@@ -104,7 +104,19 @@ impl Painter {
     }
 
     /// As [`cut`](Self::cut), packed if its samples are bytes. Returns the length that it would have otherwise.
-    pub fn cut_packed(&mut self, picture: &Picture, cutout: &mut Vec<u8>, scratch: &mut Scratch) -> usize {
+    ///
+    /// Levels and labels pack so well that it saves time. The source's planes are packed only where it `saves_room` that is short.
+    pub fn cut_packed(
+        &mut self,
+        picture: &Picture,
+        saves_room: bool,
+        cutout: &mut Vec<u8>,
+        scratch: &mut Scratch,
+    ) -> usize {
+        if !saves_room && self.look.labels.is_none() && self.regions_if_smaller(picture).is_some() {
+            self.cut(picture, cutout, scratch);
+            return cutout.len();
+        }
         let mut plain = std::mem::take(&mut scratch.unpacked);
         plain.clear();
         self.cut(picture, &mut plain, scratch);

@@ -34,20 +34,17 @@ fn a_run_that_does_not_fit_stays_in_bounds_and_has_as_many_passes_in_every_epoch
 
 #[test]
 fn where_room_is_tight_clips_are_packed_without_loss() {
-    // The first is kept as planes, and the second as levels.
-    for transform in [Transform::new().random_crop(81).resize(90), Transform::new().random_crop(90).resize(57)] {
-        let builder = plain(4).transform(transform);
-        let folder = tempfile::tempdir().unwrap();
-        let [ample, tight] =
-            [AMPLE, 400_000].map(|bytes| cached(&builder, &folder.path().join(bytes.to_string()), bytes, 8));
-        let bytes_of_a_hit = [&ample, &tight].map(|dataset| {
-            let mut total = Stats::default();
-            (0..3).for_each(|epoch| total += load(dataset, epoch).1);
-            total.cache_bytes_read / total.cache_hits
-        });
-        assert!(bytes_of_a_hit[1] < bytes_of_a_hit[0] / 2, "{bytes_of_a_hit:?}");
-        assert_alike(&load(&tight, 3).0, &load(&ample, 3).0, 0.0);
-    }
+    let builder = plain(4).transform(Transform::new().random_crop(81).resize(90));
+    let folder = tempfile::tempdir().unwrap();
+    let [ample, tight] =
+        [AMPLE, 400_000].map(|bytes| cached(&builder, &folder.path().join(bytes.to_string()), bytes, 8));
+    let bytes_of_a_hit = [&ample, &tight].map(|dataset| {
+        let mut total = Stats::default();
+        (0..3).for_each(|epoch| total += load(dataset, epoch).1);
+        total.cache_bytes_read / total.cache_hits
+    });
+    assert!(bytes_of_a_hit[1] < bytes_of_a_hit[0] / 2, "{bytes_of_a_hit:?}");
+    assert_alike(&load(&tight, 3).0, &load(&ample, 3).0, 0.0);
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn the_smallest_form_is_kept() {
     let planes = written(Transform::new().random_crop(40).resize(200), 2);
     assert!((8 * 40 * 40 * 3 / 2..8 * 44 * 44 * 3 / 2).contains(&planes), "{planes}");
     let levels = written(Transform::new().random_crop(90).resize(20), 2);
-    assert!((8 * 20 * 20 * 3..8 * 21 * 21 * 3).contains(&levels), "{levels}");
+    assert!((8 * 20 * 20..8 * 20 * 20 * 3).contains(&levels), "{levels}");
     let whole_frames = written(Transform::new().random_crop(90), 80);
     assert!((60 * frame..76 * frame).contains(&whole_frames), "{whole_frames}");
 }
