@@ -4,9 +4,10 @@ use super::av::Scaler;
 use super::canvas::Canvas;
 use super::content::{Content, Excerpt};
 use super::decode::{Reader, Sound};
+use super::index::VideoIndex;
 use super::pixels::{Picture, Scratch};
 use super::plan::{Afterwards, Plan};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::stats::timed;
 
 /// Something that takes decoded frames.
@@ -87,13 +88,16 @@ impl Renderer {
             Some(plan) => plan,
             None => &Plan::new(reader.index(), uses.iter().map(|it| it.frame), Afterwards::Nothing),
         };
+        let index = reader.index().clone();
         for uses in uses.chunk_by(|a, b| a.frame == b.frame) {
             let delivered = reader.frame(plan, uses[0].frame)?;
             reader.stats.frames_delivered += uses.len() as u64;
             let painted: Result<()> = timed(&mut reader.stats.pixels, || {
                 for uses in uses.chunk_by(|a, b| a.takes_labels == b.takes_labels) {
                     let picture = match uses[0].takes_labels {
-                        true => delivered.picture.stored_samples(&mut self.stored_samples)?,
+                        true => {
+                            lying_as_the_others(delivered.picture.stored_samples(&mut self.stored_samples)?, &index)?
+                        }
                         false => self.scaler.picture(&delivered.picture)?,
                     };
                     for &FrameUse { sink, position, .. } in uses {
@@ -106,6 +110,19 @@ impl Renderer {
         }
         Ok(())
     }
+}
+
+/// A frame of another size is scaled, which would put the labels of one that is turned on the wrong pixels.
+fn lying_as_the_others<'a>(labels: Picture<'a>, index: &VideoIndex) -> Result<Picture<'a>> {
+    let [across, down] = labels.planes[0].size;
+    let [width, height] = if index.orientation.transpose { [down, across] } else { [across, down] };
+    let [usual_width, usual_height] = index.size;
+    if width == height || width.cmp(&height) != usual_height.cmp(&usual_width) {
+        return Ok(labels);
+    }
+    Err(Error::data(format!(
+        "one of its frames of labels is {width}x{height}, and the first {usual_width}x{usual_height}: turn them all alike"
+    )))
 }
 
 /// `None` for a video without audio.

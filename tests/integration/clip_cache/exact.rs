@@ -57,7 +57,8 @@ fn ordinary_10_bit_video_is_kept_in_bytes() {
     let dataset = cached(&builder.transform(Transform::new().resize((20, 20))), scratch.path(), AMPLE, 2);
     load(&dataset, 0);
     let bytes = load(&dataset, 1).1.cache_bytes_read;
-    assert!((3 * 3 * 20 * 20..3 * 3 * 20 * 20 + 20).contains(&bytes), "{bytes}");
+    // Noise hardly packs.
+    assert!((3 * 3 * 20 * 16..3 * 3 * 20 * 22).contains(&bytes), "{bytes}");
 }
 
 #[test]

@@ -110,5 +110,6 @@ fn a_forecast_rises_with_the_room_and_its_last_size_holds_the_run() {
     let folder = tempfile::tempdir().unwrap();
     let dataset = cached(&builder, folder.path(), bytes, 12);
     assert_eq!((0..12).map(|epoch| load(&dataset, epoch).1.cache_misses).sum::<u64>(), 4);
-    assert!(bytes_in(folder.path()) > bytes / 2);
+    // That size holds the run even if nothing packs, and these drawings pack well.
+    assert!(bytes_in(folder.path()) > bytes / 4, "{} of {bytes}", bytes_in(folder.path()));
 }

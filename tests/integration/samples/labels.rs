@@ -252,6 +252,9 @@ fn labels_whose_values_are_in_doubt_are_refused() {
     assert_refused(files.with(telling_video(files.folder.path().join("rgb.mkv"), SIZE)), "in colour");
     let turned = files.encoded("turned.mkv", "gray", "-vf transpose -c:v ffv1", |frame| stored::<1>(id, frame));
     assert_refused(files.with(turned), "turn them");
+    let masks = files.masks("masks");
+    ffmpeg("-i {} -vf transpose -pix_fmt gray {}", &[&masks.join("00000.png"), &masks.join("00009.png")]);
+    assert_refused(files.with(masks).frames(Frames::all()), "turn them all alike");
 }
 
 #[test]
