@@ -5,7 +5,7 @@ use tch_video::Rank;
 use super::*;
 use crate::dataset::all;
 
-/// What one clip of `plain` takes on disk.
+/// What one clip of `plain` takes on disk, unless it is packed.
 const CLIP: u64 = 12_544;
 
 #[test]
@@ -28,8 +28,9 @@ fn a_run_that_does_not_fit_stays_in_bounds_and_has_as_many_passes_in_every_epoch
             assert_alike(&batches, &load(&cached(&builder, &folder.path().join("none"), 0, 12), number).0, 0.0);
         }
     }
-    // Room for 2.25 clips a video lets a pass serve five epochs.
-    assert!(passes[0] == VIDEOS && passes[1..].iter().all(|count| (4..=13).contains(count)), "{passes:?}");
+    // Packed, some three clips a video fit, so a pass serves about seven epochs. Towards the end, more serve all that are left.
+    assert!(passes[0] == VIDEOS && passes[1..].iter().all(|&count| count <= 13), "{passes:?}");
+    assert!(passes[1..9].iter().all(|&count| count >= 2), "{passes:?}");
 }
 
 #[test]
